@@ -1,0 +1,20 @@
+// Finds an operator's policy, and an argument's role, in the tables.
+#pragma once
+
+#include <string_view>
+
+#include "policies/policy.h"
+
+namespace dropcast {
+
+Policy built_in_policy(const OperatorId& id);
+
+// The policy that results when a user asks for `rule`.
+Policy overridden(const Policy& built_in, Rule rule);
+
+Role role_of(std::string_view argument_name);
+
+// Whether a collective writes to this argument: c10d's schemas do not say.
+bool collective_writes(const OperatorId& id, std::string_view argument_name);
+
+}  // namespace dropcast

@@ -1,0 +1,21 @@
+// The built-in rules, as groups of operators that share a reason.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "policies/policy.h"
+
+namespace dropcast {
+
+struct OperatorGroup {
+  Policy policy;
+  // Separated by spaces: `name`, `name.overload` or `space::name`. A `*` may stand at either end.
+  // A name covers its in-place form. An exact name wins over a pattern, and an earlier pattern
+  // over a later one.
+  std::string_view names;
+};
+
+std::span<const OperatorGroup> operator_groups();
+
+}  // namespace dropcast

@@ -1,0 +1,120 @@
+#include "policies/options.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <stdexcept>
+
+#include "policies/text.h"
+
+namespace dropcast {
+namespace {
+
+[[noreturn]] void reject(std::string_view source, std::string_view value, std::string_view valid) {
+  throw std::invalid_argument(
+      fmt::format("{}={} is not valid. Valid values: {}", source, json_string(value), valid));
+}
+
+bool means_on(std::string_view word) {
+  return word == "1" || word == "on" || word == "true";
+}
+
+bool means_off(std::string_view word) {
+  return word.empty() || word == "0" || word == "off" || word == "false";
+}
+
+void set_report(Options& options, std::string_view /*name*/, std::string_view value) {
+  const std::string word = folded(value);
+  options.report_table = means_on(word);
+  options.report_path = means_on(word) || means_off(word) ? "" : trimmed(value);
+}
+
+void set_outputs(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (word != "fp32" && word != "lowered") reject(name, value, "lowered, fp32");
+  options.fp32_outputs = word == "fp32";
+}
+
+void set_cache(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "auto") return;
+  uint32_t mebibytes = 0;
+  const char* const last = word.data() + word.size();
+  const auto [end, error] = std::from_chars(word.data(), last, mebibytes);
+  if (!means_off(word) && (error != std::errc() || end != last)) {
+    reject(name, value, "auto, off, or a whole number of MiB");
+  }
+  options.cache_bytes = int64_t{mebibytes} << 20;
+}
+
+struct Variable {
+  std::string_view name;
+  void (*set)(Options&, std::string_view name, std::string_view value);
+};
+
+constexpr auto kVariables = std::to_array<Variable>({
+    {"DROPCAST", [](Options& options, std::string_view name,
+                    std::string_view value) { options.precision = parse_precision(name, value); }},
+    {"DROPCAST_DEVICES",
+     [](Options& options, std::string_view name, std::string_view value) {
+       options.devices = parse_devices(name, value);
+     }},
+    {"DROPCAST_RULES",
+     [](Options& options, std::string_view /*name*/, std::string_view value) {
+       options.rules = UserRules::from_setting(value);
+     }},
+    {"DROPCAST_REPORT", set_report},
+    {"DROPCAST_OUTPUTS", set_outputs},
+    {"DROPCAST_CACHE", set_cache},
+});
+
+std::string unknown_variable(std::string_view name) {
+  std::vector<std::string> names(kVariables.size());
+  std::transform(kVariables.begin(), kVariables.end(), names.begin(),
+                 [](const Variable& variable) { return std::string(variable.name); });
+  return fmt::format("{} is not a setting and is ignored. The nearest is {}", name,
+                     nearest(name, names));
+}
+
+}  // namespace
+
+Precision parse_precision(std::string_view source, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "bf16") return Precision::bf16;
+  if (word == "fp16") return Precision::fp16;
+  if (word == "auto" || means_on(word)) return Precision::automatic;
+  if (means_off(word)) return Precision::off;
+  reject(source, value, "bf16, fp16, auto (or 1, on, true), off (or 0, false)");
+}
+
+DeviceSet parse_devices(std::string_view source, std::string_view value) {
+  const std::string words = folded(value);
+  DeviceSet devices;
+  for (const std::string_view word : split(words, ',')) {
+    if (word != "cuda" && word != "cpu") reject(source, value, "cuda, cpu, or both as cuda,cpu");
+    (word == "cuda" ? devices.cuda : devices.cpu) = true;
+  }
+  return devices;
+}
+
+Options parse_options(std::span<const std::string_view> environment) {
+  Options options;
+  for (const std::string_view assignment : environment) {
+    const size_t equals = assignment.find('=');
+    if (!assignment.starts_with("DROPCAST") || equals == std::string_view::npos) continue;
+    const std::string_view name = assignment.substr(0, equals);
+    const std::string_view value = assignment.substr(equals + 1);
+    const auto* const variable = std::find_if(kVariables.begin(), kVariables.end(),
+                                              [&](const Variable& v) { return v.name == name; });
+    if (variable == kVariables.end()) {
+      options.warnings.push_back(unknown_variable(name));
+    } else if (!trimmed(value).empty()) {
+      variable->set(options, name, value);
+    }
+  }
+  return options;
+}
+
+}  // namespace dropcast

@@ -1,0 +1,41 @@
+// The DROPCAST* settings. Parsers throw std::invalid_argument with a message for the user.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policies/user_rules.h"
+
+namespace dropcast {
+
+enum class Precision : uint8_t { off, automatic, bf16, fp16 };
+
+struct DeviceSet {
+  bool cuda = false;
+  bool cpu = false;
+  bool operator==(const DeviceSet&) const = default;
+};
+
+struct Options {
+  Precision precision = Precision::off;
+  DeviceSet devices{.cuda = true};
+  UserRules rules;
+  bool report_table = false;
+  std::string report_path;
+  bool fp32_outputs = false;
+  std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory
+  std::vector<std::string> warnings;
+};
+
+// `source` names the variable or argument in messages.
+Precision parse_precision(std::string_view source, std::string_view value);
+DeviceSet parse_devices(std::string_view source, std::string_view value);
+
+// From `NAME=value` strings, as in the environment.
+Options parse_options(std::span<const std::string_view> environment);
+
+}  // namespace dropcast

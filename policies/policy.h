@@ -1,0 +1,78 @@
+// What dropcast does with an operator.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace dropcast {
+
+enum class Rule : uint8_t {
+  lower,    // run in 16 bits
+  fp32,     // widen 16-bit inputs
+  promote,  // give mixed inputs their widest dtype
+  keep,     // pass the inputs as they are
+};
+
+// How a rule is carried out, where the operator's shape calls for more than the plain way.
+enum class Form : uint8_t {
+  plain,
+  product,        // lower: only when it is model maths
+  convolution,    // lower: unless it is a fixed image filter
+  recurrent,      // lower: with the weights in one flat buffer
+  normalization,  // promote: 16-bit input with fp32 parameters is intended
+  per_index,      // promote: lists whose tensors meet by position
+  view,           // keep: not even intercepted
+  like,           // keep: takes its result's dtype from a template tensor
+  conversion,     // keep: `to`
+  numpy_export,   // keep: the last operator before NumPy reads the memory
+  expects_fp32,   // keep: but lowered tensors arrive as the fp32 that they stand for
+  script_cast,    // keep: a cast that TorchScript's autocast pass inserted
+  collective,     // keep: writes without saying so, and finishes later
+  region_enter,   // keep: the profiler calls that mark an optimizer step
+  region_exit,
+};
+
+enum Trait : uint8_t {
+  kMixesNatively = 1U << 0U,       // promotes by itself, forward and backward
+  kAccumulates = 1U << 1U,         // its `dtype` argument widens without a copy of the input
+  kAdds = 1U << 2U,                // lengthens a running sum
+  kScales = 1U << 3U,              // carries a running sum on
+  kStoresScalar = 1U << 4U,        // its scalar ends up in the result
+  kFollowsDestination = 1U << 5U,  // in place, it only copies from its other tensors
+};
+
+struct Policy {
+  Rule rule = Rule::promote;
+  Form form = Form::plain;
+  unsigned traits = 0;
+  std::string_view reason;
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
+};
+
+// What a tensor argument is to its operator.
+enum class Role : uint8_t {
+  data,
+  weight,     // decides a layer's dtype if the job made it 16-bit; its copy is cached
+  bias,       // cached, but decides nothing
+  mask,       // added to scores, so its huge values must stay finite
+  statistic,  // updated in place, though the schema may not say so
+  exempt,     // has a dtype of its own by design
+};
+
+// An operator's name in pieces: aten::add_.Tensor is {"aten", "add_", "Tensor"}.
+struct OperatorId {
+  std::string_view space;
+  std::string_view name;
+  std::string_view overload;
+
+  static OperatorId parse(std::string_view qualified_name, std::string_view overload);
+  // The name without an in-place underscore.
+  std::string_view family() const;
+};
+
+std::string_view name_of(Rule rule);
+std::optional<Rule> rule_named(std::string_view name);
+
+}  // namespace dropcast

@@ -1,0 +1,25 @@
+// String helpers for parsing settings and for writing messages.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dropcast {
+
+std::string_view trimmed(std::string_view text);
+
+// Lower case with no white space: the form in which settings are compared.
+std::string folded(std::string_view text);
+
+// Empty pieces are kept, so that positions can serve as line numbers.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// The candidate that is the fewest edits away from `word`; empty if there are no candidates.
+std::string nearest(std::string_view word, std::span<const std::string> candidates);
+
+// A quoted JSON string. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+}  // namespace dropcast
