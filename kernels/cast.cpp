@@ -1,0 +1,84 @@
+#include "kernels/cast.h"
+
+#include <ATen/ops/where.h>
+#include <c10/util/SmallVector.h>
+
+#include <limits>
+
+#include "kernels/cast_history.h"
+#include "kernels/cast_spans.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+bool suits_kernel(const at::Tensor& tensor, c10::ScalarType dtype) {
+  return uses_cuda_kernel(tensor.device(), tensor.scalar_type(), dtype) && is_plain_run(tensor) &&
+         !operators_are_observed();
+}
+
+at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype) {
+  return tensor_on(allocate(tensor.device(), tensor.numel(), dtype), 0, dtype, tensor);
+}
+
+CastSpan span_between(const at::Tensor& source, const at::Tensor& target) {
+  return {source.const_data_ptr(), target.mutable_data_ptr(), source.numel()};
+}
+
+double largest(c10::ScalarType dtype) {
+  switch (dtype) {
+    case c10::kHalf:
+      return std::numeric_limits<c10::Half>::max();
+    case c10::kBFloat16:
+      return std::numeric_limits<c10::BFloat16>::max();
+    case c10::kFloat:
+      return std::numeric_limits<float>::max();
+    default:
+      return std::numeric_limits<double>::max();
+  }
+}
+
+}  // namespace
+
+at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
+  if (tensor.scalar_type() == dtype) return tensor;
+  if (!suits_kernel(tensor, dtype)) {
+    return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);
+  }
+  at::Tensor copy = uninitialised_like(tensor, dtype);
+  cast_spans(span_between(tensor, copy), tensor.device(), tensor.scalar_type(), dtype, overflow);
+  record_casts(tensor, copy);
+  return copy;
+}
+
+std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::ScalarType> dtypes) {
+  std::vector<at::Tensor> copies(tensors.size());
+  c10::SmallVector<CastSpan, 8> spans;
+  size_t leader = 0;  // the first tensor of the launch
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const at::Tensor& tensor = tensors[i];
+    if (!tensor.defined()) continue;
+    if (spans.empty()) leader = i;
+    const bool alike = tensor.scalar_type() == tensors[leader].scalar_type() &&
+                       tensor.device() == tensors[leader].device() && dtypes[i] == dtypes[leader];
+    if (alike && tensor.scalar_type() != dtypes[i] && !tensor.requires_grad() &&
+        suits_kernel(tensor, dtypes[i])) {
+      copies[i] = uninitialised_like(tensor, dtypes[i]);
+      spans.push_back(span_between(tensor, copies[i]));
+    } else {
+      copies[i] = cast(tensor, dtypes[i]);
+    }
+  }
+  if (!spans.empty()) {
+    cast_spans(spans, tensors[leader].device(), tensors[leader].scalar_type(), dtypes[leader]);
+  }
+  return copies;
+}
+
+at::Tensor saturated(const at::Tensor& tensor, c10::ScalarType dtype) {
+  const double limit = largest(dtype);
+  if (limit >= largest(tensor.scalar_type())) return tensor;
+  return at::where(tensor.isinf(), tensor, tensor.clamp(-limit, limit));
+}
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,142 @@
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#include <cfloat>
+#include <climits>
+
+#include "kernels/cast_cuda.h"
+
+namespace dropcast::kernels {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kLanes = 4;   // elements per access: 16 bytes of fp32
+constexpr int kRounds = 4;  // independent loads that each thread has in flight
+constexpr int kTile = kThreads * kLanes * kRounds;
+
+// The table travels as a kernel argument, so no copy precedes the launch. Arguments are limited
+// to 4 KB, and small ones launch faster: hence two sizes.
+constexpr int kFewSpans = 4;
+constexpr int kManySpans = 128;
+
+template <int kCapacity>
+struct Table {
+  CastSpan spans[kCapacity];
+  int first_tile[kCapacity];
+  int count;
+};
+
+template <typename T>
+struct alignas(sizeof(T) * kLanes) Pack {
+  T lanes[kLanes];
+};
+
+template <typename T>
+constexpr float kLargest = FLT_MAX;
+template <>
+constexpr float kLargest<__nv_bfloat16> = 0x1.FEp127F;
+template <>
+constexpr float kLargest<__half> = 65504.0F;
+
+template <typename To, typename From>
+__device__ To convert(From from, bool saturate) {
+  const float value = static_cast<float>(from);
+  const bool too_large = saturate && fabsf(value) > kLargest<To> && !isinf(value);
+  return static_cast<To>(too_large ? copysignf(kLargest<To>, value) : value);
+}
+
+template <typename T>
+__device__ bool is_aligned(const T* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer) % sizeof(Pack<T>) == 0;
+}
+
+// One block converts one tile of one span.
+template <typename From, typename To, int kCapacity>
+__global__ void __launch_bounds__(kThreads)
+    cast_tiles(const Table<kCapacity> table, bool saturate) {
+  const int tile = static_cast<int>(blockIdx.x);
+  int owner = 0;
+  for (int step = kCapacity / 2; step > 0; step /= 2) {
+    if (owner + step < table.count && table.first_tile[owner + step] <= tile) owner += step;
+  }
+  const CastSpan span = table.spans[owner];
+  const int64_t start = int64_t{tile - table.first_tile[owner]} * kTile;
+  const From* __restrict__ source = static_cast<const From*>(span.source) + start;
+  To* __restrict__ target = static_cast<To*>(span.target) + start;
+  const int size = static_cast<int>(min(span.size - start, int64_t{kTile}));
+
+  const int packs = is_aligned(source) && is_aligned(target) ? size / kLanes : 0;
+  Pack<From> loaded[kRounds];
+#pragma unroll
+  for (int round = 0; round < kRounds; ++round) {
+    const int pack = round * kThreads + threadIdx.x;
+    if (pack < packs) loaded[round] = reinterpret_cast<const Pack<From>*>(source)[pack];
+  }
+#pragma unroll
+  for (int round = 0; round < kRounds; ++round) {
+    const int pack = round * kThreads + threadIdx.x;
+    if (pack >= packs) break;
+    Pack<To> converted;
+#pragma unroll
+    for (int lane = 0; lane < kLanes; ++lane) {
+      converted.lanes[lane] = convert<To>(loaded[round].lanes[lane], saturate);
+    }
+    reinterpret_cast<Pack<To>*>(target)[pack] = converted;
+  }
+  for (int i = packs * kLanes + threadIdx.x; i < size; i += kThreads) {
+    target[i] = convert<To>(source[i], saturate);
+  }
+}
+
+template <typename From, typename To, int kCapacity>
+LaunchResult launch_tables(const CastSpan* spans, size_t count, bool saturate,
+                           cudaStream_t stream) {
+  LaunchResult result;
+  for (size_t next = 0; next < count;) {
+    Table<kCapacity> table{};
+    int64_t tiles = 0;
+    for (; next < count && table.count < kCapacity; ++next) {
+      if (spans[next].size == 0) continue;
+      table.spans[table.count] = spans[next];
+      table.first_tile[table.count++] = static_cast<int>(tiles);
+      tiles += (spans[next].size + kTile - 1) / kTile;
+    }
+    if (tiles == 0) break;
+    if (tiles > INT_MAX) return {result.launches, "too many elements for one grid"};
+    cast_tiles<From, To><<<static_cast<unsigned>(tiles), kThreads, 0, stream>>>(table, saturate);
+    if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
+      return {result.launches, cudaGetErrorString(error)};
+    }
+    ++result.launches;
+  }
+  return result;
+}
+
+template <typename Visitor>
+LaunchResult with_type(Element element, Visitor visit) {
+  if (element == Element::f32) return visit(float{});
+  return element == Element::bf16 ? visit(__nv_bfloat16{}) : visit(__half{});
+}
+
+}  // namespace
+
+bool has_cuda_cast() {
+  return true;
+}
+
+LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
+                          Overflow overflow, void* stream) {
+  return with_type(from, [&](auto source) {
+    return with_type(to, [&](auto target) {
+      using From = decltype(source);
+      using To = decltype(target);
+      const auto launch = count <= kFewSpans ? launch_tables<From, To, kFewSpans>
+                                             : launch_tables<From, To, kManySpans>;
+      return launch(spans, count, overflow == Overflow::saturate,
+                    static_cast<cudaStream_t>(stream));
+    });
+  });
+}
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,33 @@
+// The multi-tensor cast kernel. This header is free of libtorch, which keeps nvcc quick.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dropcast::kernels {
+
+// A run of elements to convert.
+struct CastSpan {
+  const void* source;
+  void* target;
+  int64_t size;
+};
+
+enum class Element : uint8_t { f32, bf16, f16 };
+
+// What becomes of a finite value that is too large for the target.
+enum class Overflow : uint8_t { infinity, saturate };
+
+struct LaunchResult {
+  int launches = 0;
+  const char* error = nullptr;
+};
+
+// False in a build without nvcc.
+bool has_cuda_cast();
+
+// Enqueues the casts on `stream`, a cudaStream_t of the current device.
+LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
+                          Overflow overflow, void* stream);
+
+}  // namespace dropcast::kernels

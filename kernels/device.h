@@ -1,0 +1,22 @@
+// Questions about devices, answered without CUDA's headers so that any build can ask them.
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/Stream.h>
+
+#include <cstdint>
+
+namespace dropcast::kernels {
+
+c10::Stream current_stream(c10::Device device);
+
+// Whether work on this stream is being recorded into a CUDA graph.
+bool is_capturing(c10::Stream stream);
+
+int64_t memory_bytes(c10::Device device);
+
+// False only if GPUs are visible and none of them has bf16 units. It leaves CUDA uninitialised,
+// since the job may yet fork.
+bool gpus_have_bf16();
+
+}  // namespace dropcast::kernels

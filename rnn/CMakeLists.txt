@@ -1,0 +1,2 @@
+add_library(dropcast_rnn STATIC flat_weights.cpp)
+target_link_libraries(dropcast_rnn PUBLIC dropcast_kernels)
