@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.25)
+project(dropcast VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DROPCAST_BUILD_TESTS "Build the Catch2 tests and the C++ example" OFF)
+set(DROPCAST_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO (if nvcc is found)")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+foreach(language C CXX CUDA)
+  set(CMAKE_${language}_VISIBILITY_PRESET hidden)
+endforeach()
+# The shim looks for the backend beside itself.
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
+include_directories(${PROJECT_SOURCE_DIR})
+
+include(dispatcher/cmake/locate_torch.cmake)
+include(dispatcher/cmake/locate_cuda.cmake)
+
+add_subdirectory(policies)
+add_subdirectory(kernels)
+add_subdirectory(rnn)
+add_subdirectory(dispatcher)
+
+if(DROPCAST_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(examples/cpp)
+endif()

@@ -1,0 +1,51 @@
+add_library(dropcast_backend MODULE
+  api.cpp call.cpp intercept.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp registration.cpp
+  report.cpp report_file.cpp scopes.cpp settings.cpp thread_setting.cpp threads.cpp
+  cache/entry.cpp cache/registry.cpp cache/weight_cache.cpp
+  internals/autograd_state.cpp internals/errors.cpp internals/import_slots.cpp
+  internals/python_bindings.cpp internals/thread_keys.cpp internals/widen_in_place.cpp
+  rules/fp32.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp rules/numbers.cpp
+  rules/promote.cpp rules/running_sums.cpp)
+# It needs no run path: the shim loads it only when libtorch is in the process.
+target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn
+  "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")
+target_link_options(dropcast_backend PRIVATE "LINKER:-z,nodelete,-z,defs,--exclude-libs,ALL")
+
+set(rebuild_command "pip install --force-reinstall --no-cache-dir .")
+if(NOT SKBUILD)
+  set(rebuild_command "cmake --fresh -B build && cmake --build build && cmake --install build")
+endif()
+
+find_package(Threads REQUIRED)
+add_library(dropcast SHARED shim/shim.c)
+add_library(dropcast::dropcast ALIAS dropcast)
+add_dependencies(dropcast dropcast_backend)
+target_compile_definitions(dropcast PRIVATE _GNU_SOURCE
+  DROPCAST_TORCH_VERSION="${DROPCAST_TORCH_VERSION}" DROPCAST_REBUILD_COMMAND="${rebuild_command}")
+target_include_directories(dropcast INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(dropcast PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+target_link_options(dropcast PRIVATE "LINKER:-z,nodelete")
+
+get_target_property(torch_includes dropcast::torch INTERFACE_INCLUDE_DIRECTORIES)
+get_target_property(torch_libraries dropcast::torch INTERFACE_LINK_LIBRARIES)
+configure_file(cmake/dropcastConfig.cmake.in dropcastConfig.cmake @ONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(dropcastConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+# For the Python package, which must know these without loading anything.
+file(CONFIGURE OUTPUT dropcast_build.json CONTENT [[
+{
+  "version": "@PROJECT_VERSION@",
+  "torch": "@DROPCAST_TORCH_VERSION@",
+  "cuda_kernels": @dropcast_has_cuda@,
+  "rebuild_command": "@rebuild_command@"
+}
+]] @ONLY)
+
+install(TARGETS dropcast EXPORT dropcastTargets LIBRARY DESTINATION lib)
+install(TARGETS dropcast_backend LIBRARY DESTINATION lib)
+install(FILES include/dropcast.h DESTINATION include)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dropcast_build.json DESTINATION lib)
+install(EXPORT dropcastTargets NAMESPACE dropcast:: DESTINATION lib/cmake/dropcast)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dropcastConfig.cmake
+              ${CMAKE_CURRENT_BINARY_DIR}/dropcastConfigVersion.cmake DESTINATION lib/cmake/dropcast)

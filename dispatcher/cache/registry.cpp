@@ -1,0 +1,200 @@
+#include "dispatcher/cache/registry.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "dispatcher/cache/owner.h"
+#include "kernels/device.h"
+
+namespace dropcast::weight_cache {
+namespace {
+
+// Slices of one weight, as in attention's in_proj_weight or a slimmable network.
+constexpr size_t kMostEntriesPerWeight = 16;
+
+const at::TensorBase& base_of(const at::Tensor& weight) {
+  return weight.is_view() ? weight._base() : weight;
+}
+
+}  // namespace
+
+Registry& Registry::instance() {
+  static auto* const registry = new Registry;  // weights outlive static destruction
+  return *registry;
+}
+
+Registry::Registry() {
+  const auto unlock = [] { instance().mutex_.unlock(); };
+  pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
+}
+
+size_t Registry::bucket_of(const c10::StorageImpl* storage) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return reinterpret_cast<uintptr_t>(storage) * kGoldenRatio >> 48U;
+}
+
+bool Registry::may_watch(const c10::StorageImpl* storage) const {
+  return watch_counts_[bucket_of(storage)].load(std::memory_order_acquire) != 0;
+}
+
+Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packing& packing,
+                                   c10::ScalarType dtype, c10::Stream stream, int64_t byte_limit) {
+  const uint64_t stamp = Entry::stamp_of(weights);
+  const bool trainable = std::any_of(weights.begin(), weights.end(), [](const at::Tensor& weight) {
+    return base_of(weight).requires_grad();
+  });
+  Entries evicted;
+  Garbage garbage;
+  Lookup result;
+  const std::lock_guard lock(mutex_);
+  Owner* const owner = Owner::of(base_of(weights[0]));
+  if (owner == nullptr) return result;
+  Entries& entries = owner->entries;
+  auto found = std::find_if(entries.begin(), entries.end(),
+                            [&](const auto& entry) { return entry->is_for(weights, dtype); });
+  if (found == entries.end()) {
+    std::shared_ptr<Entry> added = add(weights, packing, dtype, byte_limit);
+    if (!added) return result;
+    for (auto old = entries.begin(); old != entries.end();) {
+      const bool evict = !(*old)->sources_alive() || entries.size() >= kMostEntriesPerWeight;
+      if (evict) evicted.push_back(std::move(*old));
+      old = evict ? entries.erase(old) : old + 1;
+    }
+    found = entries.insert(entries.end(), std::move(added));
+  }
+
+  Entry& entry = **found;
+  if (entry.state.banned) return result;
+  if (entry.state.copy.buffer && entry.state.copy.stamp == stamp) {
+    ++statistics_.hits;
+    result.copy = entry.state.copy;
+    result.filled_on = entry.state.stream;
+  } else {
+    make_stale(entry, garbage);
+    pending_.erase(&entry);
+    result.jobs.push_back({*found, entry.state.generation, {}});
+    take_pending(entry, stream, result.jobs);
+  }
+  entry.state.used = true;
+  // A weight that was frozen when it was cached may have been thawed since.
+  if (trainable && !entry.state.trainable && result.copy.buffer) trainable_.insert(&entry);
+  entry.state.trainable = trainable;
+  return result;
+}
+
+// Only weights that were last written on this stream: the job may not yet have waited for others.
+void Registry::take_pending(const Entry& like, c10::Stream stream, std::vector<Job>& jobs) {
+  std::erase_if(pending_, [&](Entry* entry) {
+    if (entry->dtype() != like.dtype() || entry->state.stream != stream) return false;
+    if (std::shared_ptr<Entry> alive = entry->weak_from_this().lock()) {
+      jobs.push_back({std::move(alive), entry->state.generation, {}});
+    }
+    return true;
+  });
+}
+
+void Registry::publish(std::vector<Job>& jobs, c10::Stream stream) {
+  const std::lock_guard lock(mutex_);
+  for (Job& job : jobs) {
+    Entry& entry = *job.entry;
+    if (!job.copy.buffer) continue;
+    ++statistics_.recasts;
+    if (entry.state.generation != job.generation || entry.state.copy.buffer) continue;
+    entry.state.copy = std::move(job.copy);
+    entry.state.stream = stream;
+    current_.insert(&entry);
+    if (entry.state.trainable) trainable_.insert(&entry);
+    statistics_.bytes += entry.bytes();
+  }
+}
+
+std::shared_ptr<Entry> Registry::add(at::TensorList weights, const kernels::Packing& packing,
+                                     c10::ScalarType dtype, int64_t byte_limit) {
+  auto entry = std::make_unique<Entry>(weights, packing, dtype);
+  const auto storages = entry->storages();
+  int64_t& reserved = reserved_[entry->device()];
+  if (reserved + entry->bytes() > byte_limit ||
+      std::any_of(storages.begin(), storages.end(),
+                  [&](const auto* storage) { return banned_.contains(storage); })) {
+    return nullptr;
+  }
+  reserved += entry->bytes();
+  for (const c10::StorageImpl* storage : storages) {
+    by_storage_[storage].insert(entry.get());
+    ++watch_counts_[bucket_of(storage)];
+  }
+  return {entry.release(), [this](Entry* dead) {
+            remove(*dead);
+            delete dead;
+          }};
+}
+
+void Registry::remove(Entry& entry) {
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  make_stale(entry, garbage);
+  pending_.erase(&entry);
+  reserved_[entry.device()] -= entry.bytes();
+  for (const c10::StorageImpl* storage : entry.storages()) {
+    --watch_counts_[bucket_of(storage)];
+    auto& entries = by_storage_[storage];
+    entries.erase(&entry);
+    if (entries.empty()) by_storage_.erase(storage);
+  }
+}
+
+void Registry::make_stale(Entry& entry, Garbage& garbage) {
+  ++entry.state.generation;
+  if (std::exchange(entry.state.used, false)) pending_.insert(&entry);
+  if (current_.erase(&entry) == 0) return;
+  trainable_.erase(&entry);
+  statistics_.bytes -= entry.bytes();
+  garbage.push_back(std::exchange(entry.state.copy, {}));
+}
+
+void Registry::invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool finish_later) {
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  for (const c10::StorageImpl* storage : storages) {
+    const auto found = by_storage_.find(storage);
+    if (found == by_storage_.end()) continue;
+    for (Entry* entry : found->second) {
+      make_stale(*entry, garbage);
+      entry->state.stream = kernels::current_stream(entry->device());
+      if (finish_later) pending_.erase(entry);
+    }
+  }
+}
+
+void Registry::ban(const c10::Storage& storage) {
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  if (banned_.size() >= next_ban_sweep_) {
+    std::erase_if(banned_, [](const auto& each) { return each.second.expired(); });
+    next_ban_sweep_ = 2 * banned_.size() + 64;
+  }
+  banned_.emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl());
+  const auto found = by_storage_.find(storage.unsafeGetStorageImpl());
+  if (found == by_storage_.end()) return;
+  for (Entry* entry : found->second) {
+    make_stale(*entry, garbage);
+    pending_.erase(entry);
+    entry->state.banned = true;
+  }
+}
+
+void Registry::expire(bool trainable_only) {
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  for (Entry* entry : std::unordered_set(trainable_only ? trainable_ : current_)) {
+    make_stale(*entry, garbage);
+  }
+}
+
+Statistics Registry::statistics() {
+  const std::lock_guard lock(mutex_);
+  return statistics_;
+}
+
+}  // namespace dropcast::weight_cache

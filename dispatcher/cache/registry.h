@@ -1,0 +1,75 @@
+// The weight cache's bookkeeping: which entries exist, and which of them are current.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "dispatcher/cache/entry.h"
+#include "dispatcher/cache/weight_cache.h"
+
+namespace dropcast::weight_cache {
+
+// Freeing a tensor can take Python's lock, and a thread with that lock can be waiting for ours. So
+// nothing is allocated on a device, cast or freed while the mutex is held.
+class Registry {
+ public:
+  static Registry& instance();
+
+  // A promise to fill an entry, which is void if a source is written to in the meantime.
+  struct Job {
+    std::shared_ptr<Entry> entry;
+    uint64_t generation;
+    Copy copy;
+  };
+
+  struct Lookup {
+    Copy copy;  // the current one, on a hit
+    std::optional<c10::Stream> filled_on;
+    std::vector<Job> jobs;  // on a miss: these weights first, then other stale ones
+  };
+
+  // Has neither a copy nor jobs if the weights are banned, or if `byte_limit` leaves no room.
+  Lookup look_up(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype,
+                 c10::Stream stream, int64_t byte_limit);
+  void publish(std::vector<Job>& jobs, c10::Stream stream);
+
+  // Takes no lock, and may say yes by mistake.
+  bool may_watch(const c10::StorageImpl* storage) const;
+  void invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool finish_later);
+  void ban(const c10::Storage& storage);
+  void expire(bool trainable_only);
+
+  Statistics statistics();
+
+ private:
+  using Garbage = std::vector<Copy>;
+  using Entries = std::vector<std::shared_ptr<Entry>>;
+
+  Registry();
+  static size_t bucket_of(const c10::StorageImpl* storage);
+  std::shared_ptr<Entry> add(at::TensorList weights, const kernels::Packing& packing,
+                             c10::ScalarType dtype, int64_t byte_limit);
+  void remove(Entry& entry);
+  void make_stale(Entry& entry, Garbage& garbage);
+  void take_pending(const Entry& like, c10::Stream stream, std::vector<Job>& jobs);
+
+  std::mutex mutex_;
+  std::unordered_map<const c10::StorageImpl*, std::unordered_set<Entry*>> by_storage_;
+  std::array<std::atomic<uint32_t>, size_t{1} << 16U> watch_counts_{};
+  std::unordered_set<Entry*> pending_;  // stale, and used since they were last filled
+  std::unordered_set<Entry*> current_;
+  std::unordered_set<Entry*> trainable_;  // a subset of current_
+  // The weak references keep the addresses from being used again.
+  std::unordered_map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> banned_;
+  size_t next_ban_sweep_ = 0;
+  std::unordered_map<c10::Device, int64_t> reserved_;
+  Statistics statistics_;
+};
+
+}  // namespace dropcast::weight_cache

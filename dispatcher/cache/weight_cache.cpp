@@ -1,0 +1,128 @@
+#include "dispatcher/cache/weight_cache.h"
+
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include <algorithm>
+
+#include "dispatcher/cache/registry.h"
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/marks.h"
+#include "dispatcher/settings.h"
+#include "kernels/device.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::weight_cache {
+namespace {
+
+std::atomic<bool> backward_has_run{false};
+
+// NumPy aliases and foreign memory are not resizable; shared memory and CUDA IPC wrap the pointer.
+bool is_private(const c10::Storage& storage) {
+  return storage.resizable() && storage.data_ptr().get() == storage.data_ptr().get_context();
+}
+
+bool is_cacheable(const at::Tensor& weight) {
+  return kernels::is_plain_run(weight) && (weight.is_view() ? weight._base() : weight).is_leaf() &&
+         !internals::is_lowered(weight) && is_private(weight.storage());
+}
+
+int64_t byte_limit(c10::Device device) {
+  if (options().cache_bytes) return *options().cache_bytes;
+  constexpr int64_t kShare = 4;
+  static std::array<std::atomic<int64_t>, 256> by_index{};
+  std::atomic<int64_t>& limit = by_index[device.is_cpu() ? 0 : device.index() + 1];
+  if (limit.load(std::memory_order_relaxed) == 0) limit = kernels::memory_bytes(device) / kShare;
+  return limit.load(std::memory_order_relaxed);
+}
+
+c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+  kernels::CopyBatch batch(stream.device(), jobs[0].entry->dtype());
+  std::vector<c10::Storage> sources;
+  for (Registry::Job& job : jobs) {
+    job.copy = job.entry->add_to(batch, sources);
+    // Whoever frees a weight between its uses does so to save the memory.
+    if (!job.copy.buffer && sources.back()) Registry::instance().ban(sources.back());
+  }
+  batch.run();
+  if (stream.device().is_cuda()) {
+    const auto ready = std::make_shared<c10::Event>(c10::kCUDA);
+    ready->record(stream);
+    for (Registry::Job& job : jobs) job.copy.ready = ready;
+  }
+  c10::Storage wanted = jobs[0].copy.buffer;
+  Registry::instance().publish(jobs, stream);
+  return wanted;
+}
+
+}  // namespace
+
+c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) {
+  if (!is_short(dtype) || kernels::operators_are_observed() ||
+      !std::all_of(weights.begin(), weights.end(), is_cacheable)) {
+    return {};
+  }
+  const c10::Stream stream = kernels::current_stream(weights[0].device());
+  // A graph must hold the cast itself, so that its replays read the weight.
+  if (kernels::is_capturing(stream)) return {};
+  if (backward_has_run.load(std::memory_order_relaxed) && internals::backward_pass_id() < 0) {
+    backward_has_run = false;
+    expire_trainable();
+  }
+
+  Registry::Lookup found =
+      Registry::instance().look_up(weights, packing, dtype, stream, byte_limit(stream.device()));
+  if (!found.jobs.empty()) return refill(found.jobs, stream);
+  if (found.copy.ready && found.filled_on != stream) {
+    found.copy.ready->block(stream);
+    c10::impl::getDeviceGuardImpl(c10::kCUDA)
+        ->recordDataPtrOnStream(found.copy.buffer.data_ptr(), stream);
+  }
+  return std::move(found.copy.buffer);
+}
+
+c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
+  if (!kernels::is_plain(weight)) return {};
+  return fetch(at::TensorList(weight), {{0}, weight.numel(), false}, dtype);
+}
+
+void Writes::add(const at::Tensor& tensor) {
+  const c10::Storage& storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
+  if (!storage) return;
+  // Replays of a captured write will pass no operator.
+  if (storages_.empty() && tensor.is_cuda() && kernels::is_plain(tensor)) {
+    captured_ = kernels::is_capturing(kernels::current_stream(tensor.device()));
+  }
+  if (captured_) Registry::instance().ban(storage);
+  storages_.push_back(storage.unsafeGetStorageImpl());
+}
+
+Writes::~Writes() {
+  if (storages_.empty()) return;
+  Registry& registry = Registry::instance();
+  if (std::any_of(storages_.begin(), storages_.end(),
+                  [&](const c10::StorageImpl* storage) { return registry.may_watch(storage); })) {
+    registry.invalidate(storages_, finish_later_);
+  }
+}
+
+void never_cache(const at::Tensor& tensor) {
+  if (tensor.defined() && tensor.has_storage()) Registry::instance().ban(tensor.storage());
+}
+
+void note_backward() {
+  if (!backward_has_run.load(std::memory_order_relaxed)) backward_has_run = true;
+}
+
+void expire_trainable() {
+  Registry::instance().expire(/*trainable_only=*/true);
+}
+
+void expire_all() {
+  Registry::instance().expire(/*trainable_only=*/false);
+}
+
+Statistics statistics() {
+  return Registry::instance().statistics();
+}
+
+}  // namespace dropcast::weight_cache

@@ -1,0 +1,52 @@
+// 16-bit copies of weights, kept from one use to the next for as long as they are surely current.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/core/Storage.h>
+#include <c10/util/SmallVector.h>
+
+#include "kernels/packing.h"
+
+namespace dropcast::weight_cache {
+
+// A buffer with the weights' current values in `dtype`, ready for the current stream. Null if
+// they cannot be cached. A miss recasts every stale weight that is likely to be needed next.
+c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype);
+c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype);
+
+// The tensors that one operator writes to. Their copies are dropped when it is done, by storage:
+// the version counter misses `.data` writes and fused optimizers.
+class Writes {
+ public:
+  // `finish_later`: the writes may still be under way when the operator returns.
+  explicit Writes(bool finish_later) : finish_later_(finish_later) {}
+  Writes(const Writes&) = delete;
+  Writes& operator=(const Writes&) = delete;
+  ~Writes();
+
+  void add(const at::Tensor& tensor);
+
+ private:
+  c10::SmallVector<const c10::StorageImpl*, 4> storages_;
+  bool finish_later_;
+  bool captured_ = false;
+};
+
+// For memory that can change unseen from now on.
+void never_cache(const at::Tensor& tensor);
+
+// Gradients are followed by updates, which may go through raw pointers. So trainable weights
+// expire at their first use after a backward pass.
+void note_backward();
+void expire_trainable();
+// Drops every copy, as after a time when writes were not watched.
+void expire_all();
+
+struct Statistics {
+  int64_t hits = 0;
+  int64_t recasts = 0;
+  int64_t bytes = 0;
+};
+Statistics statistics();
+
+}  // namespace dropcast::weight_cache

@@ -1,0 +1,85 @@
+// dropcast for C++ programs that use libtorch:
+//
+//   dropcast::enable();                                 // every thread, until disable()
+//   { dropcast::Scope scope; auto y = model(x); }       // this thread, within the braces
+//
+// Link with dropcast::dropcast, from find_package(dropcast).
+#ifndef DROPCAST_H_
+#define DROPCAST_H_
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers): also a C header
+
+#define DROPCAST_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// The C interface. `dtype` and `devices` take the values of DROPCAST and DROPCAST_DEVICES; null
+// means "as the environment says". The result is null, or an error message that stays valid until
+// the thread's next call.
+struct dropcast_scope {
+  uint64_t opaque[8];
+};
+DROPCAST_API const char* dropcast_enable(const char* dtype, const char* devices);
+DROPCAST_API const char* dropcast_disable(void);
+DROPCAST_API const char* dropcast_open_scope(const char* dtype, const char* devices,
+                                             struct dropcast_scope* scope);
+DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
+DROPCAST_API const char* dropcast_clear_cache(void);
+// Sets `*json` to the answer. `topic` is "report", "operators" or "state".
+DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
+
+#ifdef __cplusplus
+}  // extern "C"
+
+#include <stdexcept>
+#include <string>
+
+namespace dropcast {
+namespace detail {
+inline void check(const char* error) {
+  if (error != nullptr) throw std::runtime_error(std::string("dropcast: ") + error);
+}
+}  // namespace detail
+
+// Casts in every thread. `dtype` is "bf16", "fp16" or "auto"; `devices` is "cuda", "cpu" or
+// "cuda,cpu". Both default to the environment's, and then to "auto" and "cuda".
+inline void enable(const char* dtype = nullptr, const char* devices = nullptr) {
+  detail::check(dropcast_enable(dtype, devices));
+}
+
+inline void disable() {
+  detail::check(dropcast_disable());
+}
+
+// Frees the 16-bit copies of weights. Call it after changing a frozen weight through a raw pointer.
+inline void clear_cache() {
+  detail::check(dropcast_clear_cache());
+}
+
+// What has been cast so far, as JSON.
+inline std::string report() {
+  const char* json = nullptr;
+  detail::check(dropcast_query("report", &json));
+  return json;
+}
+
+// Casts in this thread while it lives. `Scope("off")` keeps a stretch of code in fp32.
+class Scope {
+ public:
+  explicit Scope(const char* dtype = nullptr, const char* devices = nullptr) {
+    detail::check(dropcast_open_scope(dtype, devices, &saved_));
+  }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() { dropcast_close_scope(&saved_); }
+
+ private:
+  dropcast_scope saved_{};
+};
+
+}  // namespace dropcast
+#endif  // __cplusplus
+
+#endif  // DROPCAST_H_

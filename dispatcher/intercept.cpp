@@ -1,0 +1,122 @@
+#include "dispatcher/intercept.h"
+
+#include <c10/core/GradMode.h>
+
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/errors.h"
+#include "dispatcher/plan_table.h"
+#include "dispatcher/report.h"
+#include "dispatcher/rules/rules.h"
+#include "dispatcher/rules/running_sums.h"
+#include "dispatcher/thread_setting.h"
+
+namespace dropcast {
+namespace {
+
+c10::DeviceType device_of(c10::DispatchKeySet keys) {
+  if (keys.has_backend(c10::BackendComponent::CUDABit)) return c10::kCUDA;
+  const bool only_cpu = keys.highestBackendKey() == c10::BackendComponent::CPUBit;
+  return only_cpu ? c10::kCPU : c10::kMeta;
+}
+
+const void* region_of(const c10::IValue& handle) {
+  return handle.isObject() ? handle.internalToPointer() : nullptr;
+}
+
+// An optimizer may write through raw pointers, so its step expires the trainable weights. Doing
+// that at the start as well frees their copies before the step needs its own memory.
+void follow_region(Call& call, const Stack& stack) {
+  bool is_step = false;
+  if (call.plan().policy.form == Form::region_enter) {
+    is_step = is_optimizer_step(call.argument(0).toStringRef());
+    call.run();
+    if (is_step) note_step_entered(region_of(stack.back()));
+  } else {
+    is_step = inside_optimizer_step() && note_region_left(region_of(call.argument(0)));
+    call.run();
+  }
+  if (is_step) weight_cache::expire_trainable();
+}
+
+void follow_training_loop(const Call& call) {
+  if (const int pass = internals::backward_pass_id(); pass >= 0) {
+    note_backward_pass(pass);
+    weight_cache::note_backward();
+  } else if (inside_optimizer_step() && c10::GradMode::is_enabled()) {
+    call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
+      if (tensor.requires_grad()) note_closure_running();
+    });
+  }
+}
+
+bool needs_nothing(const Call& call) {
+  const Policy& policy = call.plan().policy;
+  return policy.rule != Rule::lower && call.plan().is_aten && policy.form != Form::script_cast &&
+         !call.survey().has_short() && !call.survey().mixed();
+}
+
+void apply_rule(Call& call) {
+  if (call.plan().writes && call.survey().has_lowered) widen_accumulators(call);
+  switch (call.plan().policy.rule) {
+    case Rule::lower:
+      return apply_lower(call);
+    case Rule::fp32:
+      return apply_fp32(call);
+    case Rule::promote:
+      return apply_promote(call);
+    case Rule::keep:
+      return apply_keep(call);
+  }
+}
+
+bool may_try_again(const Call& call, const std::exception& error) {
+  const Plan& plan = call.plan();
+  if (plan.policy.form == Form::collective) return false;
+  return plan.writes ? internals::is_missing_kernel(error) : internals::may_be_about_dtypes(error);
+}
+
+// No table can know every kernel's dtypes on every device, so a refused call gets a second try in
+// full precision. If the job has made a real mistake, that try raises what fp32 would have.
+void apply_rule_or_widen(Call& call) {
+  const bool at_risk =
+      call.survey().has_short() || call.survey().mixed() || call.plan().policy.rule == Rule::lower;
+  if (!at_risk) return apply_rule(call);
+  const Call::Arguments saved = call.save_arguments();
+  try {
+    return apply_rule(call);
+  } catch (const std::exception& error) {
+    if (!may_try_again(call, error)) throw;
+  }
+  call.restore_arguments(saved);
+  apply_widest(call);
+  note_second_try();
+}
+
+}  // namespace
+
+void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  const Plan& plan = plan_for(op);
+  Call call(op, plan, keys, device_of(keys), *stack);
+  const Form form = plan.policy.form;
+  if (form == Form::region_enter || form == Form::region_exit) return follow_region(call, *stack);
+  follow_training_loop(call);
+
+  weight_cache::Writes writes(/*finish_later=*/form == Form::collective);
+  if (plan.writes) {
+    call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+      if (slot.written) writes.add(tensor);
+    });
+  }
+
+  if (!thread_setting().serves(call.device())) {
+    if (plan.policy.rule == Rule::lower) {
+      note_obstacle(call.device() == c10::kCPU ? Obstacle::on_cpu : Obstacle::on_other_device);
+    }
+    return call.run();
+  }
+  if (needs_nothing(call)) return call.run();
+  apply_rule_or_widen(call);
+}
+
+}  // namespace dropcast

@@ -1,0 +1,28 @@
+// Where the calling thread stands in autograd.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+namespace dropcast::internals {
+
+// Identifies the backward pass that this thread is working for; -1 outside one.
+int backward_pass_id();
+
+// A point in the history of graph building. Each thread numbers its nodes in order.
+struct GraphPosition {
+  uint64_t thread;
+  uint64_t sequence;
+  bool operator==(const GraphPosition&) const = default;
+};
+
+GraphPosition next_node_position();
+std::optional<GraphPosition> running_node_position();
+
+// Whether the running node is the backward of a job's autograd.Function, in Python or C++.
+bool running_custom_function();
+
+// Whether the running node accumulates into a leaf's `.grad`.
+bool running_leaf_node();
+
+}  // namespace dropcast::internals

@@ -1,0 +1,127 @@
+#include "dispatcher/internals/import_slots.h"
+
+#include <elf.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <span>
+
+// NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as integers
+namespace dropcast::internals {
+namespace {
+
+#if defined(__x86_64__)
+constexpr auto kCallSlot = R_X86_64_JUMP_SLOT;
+constexpr auto kAddressSlot = R_X86_64_GLOB_DAT;
+constexpr auto kPointer = R_X86_64_64;
+#elif defined(__aarch64__)
+constexpr auto kCallSlot = R_AARCH64_JUMP_SLOT;
+constexpr auto kAddressSlot = R_AARCH64_GLOB_DAT;
+constexpr auto kPointer = R_AARCH64_ABS64;
+#else
+#error "dropcast supports x86-64 and AArch64 Linux"
+#endif
+
+struct Request {
+  std::string_view library;
+  std::string_view symbol;
+  void* replacement;
+  int slots = 0;
+};
+
+class Library {
+ public:
+  explicit Library(const dl_phdr_info& info)
+      : base_(info.dlpi_addr), headers_(info.dlpi_phdr, info.dlpi_phnum) {}
+
+  const Elf64_Phdr* segment_at(uintptr_t address, Elf64_Word type) const {
+    for (const Elf64_Phdr& header : headers_) {
+      if (header.p_type == type && address - (base_ + header.p_vaddr) < header.p_memsz) {
+        return &header;
+      }
+    }
+    return nullptr;
+  }
+
+  // Call slots come first: code tests the address slot of a weak symbol before it calls.
+  void redirect(Request& request) const {
+    const auto* const symbols = table<Elf64_Sym>(DT_SYMTAB);
+    const auto* const names = table<char>(DT_STRTAB);
+    if (symbols == nullptr || names == nullptr) return;
+    // Relative relocations, by far the most, are sorted to the front and name no symbol.
+    for (const auto relocations : {relocations_in(DT_JMPREL, DT_PLTRELSZ),
+                                   relocations_in(DT_RELA, DT_RELASZ).subspan(tag(DT_RELACOUNT))}) {
+      for (const Elf64_Rela& relocation : relocations) {
+        const auto type = ELF64_R_TYPE(relocation.r_info);
+        if (type != kCallSlot && type != kAddressSlot && type != kPointer) continue;
+        const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+        if (symbol.st_shndx != SHN_UNDEF || request.symbol != names + symbol.st_name) continue;
+        request.slots += write(base_ + relocation.r_offset, request.replacement) ? 1 : 0;
+      }
+    }
+  }
+
+ private:
+  uintptr_t tag(Elf64_Sxword wanted) const {
+    for (const Elf64_Phdr& header : headers_) {
+      if (header.p_type != PT_DYNAMIC) continue;
+      const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + header.p_vaddr);
+      for (; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == wanted) return entry->d_un.d_val;
+      }
+    }
+    return 0;
+  }
+
+  template <typename T>
+  const T* table(Elf64_Sxword wanted) const {
+    const uintptr_t address = tag(wanted);
+    if (address == 0) return nullptr;
+    // glibc makes these addresses absolute, except in a read-only dynamic section.
+    return reinterpret_cast<const T*>(address < base_ ? base_ + address : address);
+  }
+
+  std::span<const Elf64_Rela> relocations_in(Elf64_Sxword start, Elf64_Sxword bytes) const {
+    return {table<Elf64_Rela>(start), tag(bytes) / sizeof(Elf64_Rela)};
+  }
+
+  bool write(uintptr_t slot, void* value) const {
+    const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+    void* const page = reinterpret_cast<void*>(slot - slot % page_size);
+    // The loader protects only the whole pages of the read-only-after-relocation segment.
+    const Elf64_Phdr* const sealed = segment_at(slot, PT_GNU_RELRO);
+    const bool read_only =
+        sealed != nullptr &&
+        slot / page_size < (base_ + sealed->p_vaddr + sealed->p_memsz) / page_size;
+    if (read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+    __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
+    if (read_only) mprotect(page, page_size, PROT_READ);
+    return true;
+  }
+
+  uintptr_t base_;
+  std::span<const Elf64_Phdr> headers_;
+};
+
+int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
+  auto& request = *static_cast<Request*>(data);
+  const Library library(*info);
+  const bool ours = library.segment_at(reinterpret_cast<uintptr_t>(&visit), PT_LOAD) != nullptr;
+  if (!ours && std::string_view(info->dlpi_name).find(request.library) != std::string_view::npos) {
+    library.redirect(request);
+  }
+  return 0;
+}
+
+}  // namespace
+
+int redirect_import(std::string_view library, std::string_view symbol, void* replacement) {
+  Request request{library, symbol, replacement};
+  dl_iterate_phdr(visit, &request);
+  return request.slots;
+}
+
+}  // namespace dropcast::internals
+// NOLINTEND(performance-no-int-to-ptr)

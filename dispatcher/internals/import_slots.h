@@ -1,0 +1,12 @@
+// Redirects the calls that loaded libraries make to an imported symbol.
+#pragma once
+
+#include <string_view>
+
+namespace dropcast::internals {
+
+// Points the import slots for `symbol` at `replacement`, in each loaded library whose path
+// contains `library`, except the library that holds this code. Returns the number of slots.
+int redirect_import(std::string_view library, std::string_view symbol, void* replacement);
+
+}  // namespace dropcast::internals

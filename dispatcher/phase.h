@@ -1,0 +1,43 @@
+// Which part of a job an operator belongs to. No scope ever closes around dropcast, so it has to
+// work this out by itself.
+#pragma once
+
+#include <c10/core/DeviceType.h>
+#include <c10/core/DispatchKeySet.h>
+
+#include <string_view>
+
+#include "policies/promotion.h"
+
+namespace dropcast {
+
+enum class Phase : uint8_t {
+  forward,   // all rules apply; checkpoints recompute in this phase too
+  fenced,    // nothing is lowered: torch.autocast(enabled=False), optimizer steps and export
+  backward,  // dtypes follow from the forward pass, and only clashes are repaired
+};
+
+struct Context {
+  Phase phase;
+  Dtype target;  // the 16-bit dtype in force; Undefined if there is none
+};
+
+// `autocast_on` is the native flag for `device`, as the job left it.
+Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool autocast_on);
+
+// Python's torch.autocast scopes.
+void note_autocast_entered();
+void note_autocast_left();
+
+// Profiler regions, which are how torch.optim's steps reach the dispatcher.
+bool is_optimizer_step(std::string_view region_name);
+void note_step_entered(const void* region);
+// Returns whether `region` was an optimizer step.
+bool note_region_left(const void* region);
+bool inside_optimizer_step();
+
+// A step is building a graph, so it is running its closure. That lasts until the backward pass.
+void note_closure_running();
+void note_backward_pass(int id);
+
+}  // namespace dropcast

@@ -1,0 +1,68 @@
+#include "dispatcher/plan.h"
+
+#include <ATen/core/jit_type.h>
+
+#include <algorithm>
+
+#include "dispatcher/settings.h"
+#include "policies/lookup.h"
+
+namespace dropcast {
+namespace {
+
+bool holds_tensors(const c10::Type& type) {
+  if (type.kind() == c10::TypeKind::TensorType) return true;
+  const bool container =
+      type.kind() == c10::TypeKind::OptionalType || type.kind() == c10::TypeKind::ListType;
+  return container && holds_tensors(*type.containedType(0));
+}
+
+c10::TypeKind kind_of(const c10::Type& type) {
+  return type.kind() == c10::TypeKind::OptionalType ? type.containedType(0)->kind() : type.kind();
+}
+
+bool is_written(const c10::AliasInfo* alias) {
+  if (alias == nullptr) return false;
+  const auto& elements = alias->containedTypes();
+  return alias->isWrite() || std::any_of(elements.begin(), elements.end(),
+                                         [](const c10::AliasInfo& each) { return each.isWrite(); });
+}
+
+Policy policy_for(const OperatorId& id) {
+  const Policy built_in = built_in_policy(id);
+  const std::optional<Rule> rule = options().rules.find(id);
+  return rule ? overridden(built_in, *rule) : built_in;
+}
+
+}  // namespace
+
+Plan::Plan(const c10::FunctionSchema& schema)
+    : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())) {
+  const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
+  is_aten = id.space == "aten";
+  policy = policy_for(id);
+  constexpr std::string_view kListPrefix = "_foreach_";
+  if (id.name.starts_with(kListPrefix)) {
+    element_policy = policy_for({id.space, id.name.substr(kListPrefix.size()), ""});
+  }
+
+  for (uint32_t index = 0; index < argument_count; ++index) {
+    const c10::Argument& argument = schema.arguments()[index];
+    const c10::TypeKind kind = kind_of(*argument.real_type());
+    if (holds_tensors(*argument.type())) {
+      const bool written =
+          is_written(argument.alias_info()) ||
+          (policy.form == Form::collective && collective_writes(id, argument.name()));
+      tensors.push_back({index, role_of(argument.name()), written});
+      writes = writes || written;
+      writes_to_out = writes_to_out || argument.is_out();
+    } else if (kind == c10::TypeKind::NumberType ||
+               (kind == c10::TypeKind::FloatType && argument.name() == "value")) {
+      scalars.push_back(index);
+    } else if (kind == c10::TypeKind::ScalarTypeType && argument.name().ends_with("dtype")) {
+      dtype_index = static_cast<int>(index);
+    }
+  }
+}
+
+}  // namespace dropcast

@@ -1,0 +1,60 @@
+#include "dispatcher/plan_table.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <array>
+#include <atomic>
+
+namespace dropcast {
+namespace {
+
+// Chains only ever grow at the head, so readers need no lock, and nor does a forked child.
+struct Link {
+  Link(const void* address, const c10::FunctionSchema& schema) : key(address), plan(schema) {}
+
+  std::atomic<const void*> key;
+  Plan plan;
+  Link* next = nullptr;
+};
+
+constexpr unsigned kBucketBits = 12;
+std::array<std::atomic<Link*>, size_t{1} << kBucketBits> buckets{};
+
+const void* key_of(const c10::OperatorHandle& op) {
+  return &op.operator_name();
+}
+
+std::atomic<Link*>& bucket_of(const void* key) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  return buckets[reinterpret_cast<uintptr_t>(key) * kGoldenRatio >> (64 - kBucketBits)];
+}
+
+}  // namespace
+
+const Plan& plan_for(const c10::OperatorHandle& op) {
+  const void* const key = key_of(op);
+  std::atomic<Link*>& bucket = bucket_of(key);
+  for (Link* link = bucket.load(std::memory_order_acquire); link != nullptr; link = link->next) {
+    if (link->key.load(std::memory_order_relaxed) == key) return link->plan;
+  }
+  // Two threads may both get here. Their plans are equal, so either will do.
+  auto* const link = new Link(key, op.schema());
+  while (!bucket.compare_exchange_weak(link->next, link)) {
+  }
+  return link->plan;
+}
+
+void forget_plan(const c10::OperatorHandle& op) {
+  const void* const key = key_of(op);
+  for (Link* link = bucket_of(key).load(); link != nullptr; link = link->next) {
+    if (link->key == key) link->key = nullptr;
+  }
+}
+
+void for_each_plan(const std::function<void(const Plan&)>& visit) {
+  for (const std::atomic<Link*>& bucket : buckets) {
+    for (const Link* link = bucket.load(); link != nullptr; link = link->next) visit(link->plan);
+  }
+}
+
+}  // namespace dropcast

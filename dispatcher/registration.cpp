@@ -1,0 +1,105 @@
+#include "dispatcher/registration.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include <mutex>
+#include <stdexcept>
+
+#include "dispatcher/intercept.h"
+#include "dispatcher/internals/python_bindings.h"
+#include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/plan_table.h"
+#include "dispatcher/report.h"
+#include "dispatcher/settings.h"
+#include "dispatcher/threads.h"
+#include "policies/lookup.h"
+
+namespace dropcast {
+namespace {
+
+using internals::kKey;
+
+class PlanJanitor final : public c10::OpRegistrationListener {
+ public:
+  void onOperatorRegistered(const c10::OperatorHandle& /*op*/) override {}
+  void onOperatorDeregistered(const c10::OperatorHandle& op) override { forget_plan(op); }
+};
+
+bool takes_no_tensor(const c10::FunctionSchema& schema) {
+  return Plan(schema).tensors.empty();
+}
+
+// Views and factories skip the key at no cost, unless native autocast would then get them.
+bool falls_through(const c10::OperatorHandle& op) {
+  const OperatorId id =
+      OperatorId::parse(op.operator_name().name, op.operator_name().overload_name);
+  if (id.space != "aten" || !op.hasSchema() || op.schema().is_mutable() ||
+      op.hasKernelForDispatchKey(c10::DispatchKey::AutocastCUDA) ||
+      op.hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU) ||
+      !op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU)) {
+    return false;
+  }
+  return built_in_policy(id).form == Form::view || takes_no_tensor(op.schema());
+}
+
+// The registrations are never undone: other threads may be inside a kernel at exit.
+void register_kernels() {
+  auto& dispatcher = c10::Dispatcher::singleton();
+  if (c10::is_privateuse1_backend_registered() ||
+      dispatcher.hasBackendFallbackForDispatchKey(kKey)) {
+    throw std::runtime_error(
+        "the AutocastPrivateUse1 dispatch key belongs to another library (an accelerator plug-in, "
+        "or a second copy of dropcast). Run the job without that library to use dropcast");
+  }
+  static auto* const everything =
+      new torch::Library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
+  static auto* const aten =
+      new torch::Library(torch::Library::IMPL, "aten", kKey, __FILE__, __LINE__);
+  everything->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (const auto op = dispatcher.findOp(name); op && falls_through(*op)) {
+      aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
+    }
+  }
+  static const auto* const listener = new c10::RegistrationHandleRAII(
+      dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
+  static_cast<void>(listener);
+}
+
+}  // namespace
+
+void register_backend() {
+  static std::mutex mutex;
+  static bool registered = false;
+  const std::lock_guard lock(mutex);
+  if (registered) return;
+  register_kernels();
+  registered = true;
+  if (!internals::install_thread_hook(sync_thread)) {
+    tell_user(
+        "this libtorch does not announce new threads. Call dropcast.enable() in each thread that "
+        "should be cast");
+  }
+  if (!internals::hook_python_bindings()) {
+    tell_user(
+        "some of PyTorch's Python bindings could not be hooked. Checkpointing, DataParallel and "
+        "DLPack aliases of weights may misbehave");
+  }
+  explain_at_exit_if_idle();
+}
+
+void check_user_rules() {
+  if (options().rules.empty()) return;
+  std::vector<std::string> names;
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    const OperatorId id = OperatorId::parse(name.name, name.overload_name);
+    if (id.space != "aten") continue;
+    names.emplace_back(id.name);
+    names.push_back(std::string(id.name) + '.' +
+                    (id.overload.empty() ? "default" : name.overload_name));
+  }
+  options().rules.check_aten_names(names);
+}
+
+}  // namespace dropcast

@@ -1,0 +1,28 @@
+// The file that DROPCAST_REPORT names.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace dropcast {
+
+class ReportFile {
+ public:
+  // `%p` in the path stands for the pid. Throws std::invalid_argument if the file cannot be
+  // written, so that the user learns it before the job rather than after.
+  explicit ReportFile(const std::string& pattern);
+
+  // An idle process, such as a launcher, leaves a report that its workers wrote in place.
+  void write(std::string_view json, bool idle) const;
+
+ private:
+  std::filesystem::path path() const;
+  std::filesystem::file_time_type last_written() const;
+
+  std::filesystem::path start_folder_;  // the job may change directory
+  std::string pattern_;
+  std::filesystem::file_time_type written_before_start_;
+};
+
+}  // namespace dropcast

@@ -1,0 +1,135 @@
+// Operators that compute nothing to speak of, or that others wrote. Here a lowered tensor must
+// pass for the fp32 tensor that it stands for.
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include "dispatcher/internals/marks.h"
+#include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/internals/widen_in_place.h"
+#include "dispatcher/rules/rules.h"
+#include "kernels/cast.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast {
+namespace {
+
+using internals::is_lowered;
+
+bool sees_lowered(Call& call) {
+  return call.survey().has_lowered && call.context().phase != Phase::backward;
+}
+
+void make_like(Call& call) {
+  const Plan& plan = call.plan();
+  if (!sees_lowered(call) || plan.writes) return call.run();
+  if (plan.dtype_index >= 0) {
+    if (call.argument(plan.dtype_index).isNone() && is_lowered(call.argument(0).toTensor())) {
+      call.set_argument(plan.dtype_index, Dtype::Float);
+    }
+    return call.run();
+  }
+  // type_as(self, other) and to(self, other).
+  const at::Tensor& model = call.argument(1).toTensor();
+  const bool agree = call.argument(0).toTensor().scalar_type() == model.scalar_type();
+  const bool inherits = is_lowered(model);
+  if (inherits && !agree)
+    call.set_argument(1, model.new_empty({0}, model.options().dtype(at::kFloat)));
+  call.run();
+  if (inherits) call.inherit_marks();
+}
+
+void convert(Call& call) {
+  const Plan& plan = call.plan();
+  if (!sees_lowered(call) || plan.dtype_index < 0) return call.run();
+  const at::Tensor self = call.argument(0).toTensor();
+  const Dtype wanted =
+      call.argument(plan.dtype_index).toOptional<Dtype>().value_or(self.scalar_type());
+  const c10::IValue* const device = call.argument("device");
+  if (wanted != self.scalar_type()) {
+    const bool only_widens =
+        wanted == Dtype::Float && device == nullptr && call.argument("memory_format")->isNone();
+    return only_widens ? call.finish_with(kernels::cast(self, wanted)) : call.run();
+  }
+  // The overloads that take a layout serve `.cpu()` and `.to(device)`, and repeat the dtype.
+  if (call.argument("layout") != nullptr) {
+    if (!device->isNone() && !(device->toDevice().is_cuda() && self.is_cuda())) {
+      call.set_argument(plan.dtype_index, Dtype::Float);
+    }
+    call.run();
+    return call.inherit_marks();
+  }
+  // The job has named a 16-bit dtype, so the result is its own: a 16-bit kernel may be next.
+  call.run();
+  call.replace_results([&](const at::Tensor& result) {
+    if (!result.is_same(self) || !kernels::is_plain(self)) return result;
+    at::Tensor own = self.alias();
+    internals::clear_marks(own);
+    return own;
+  });
+}
+
+// Any bf16 tensor, since PyTorch would raise: compiled code, for one, returns them unmarked.
+void export_to_numpy(Call& call) {
+  const at::Tensor& self = call.argument(0).toTensor();
+  if (is_lowered(self) || self.scalar_type() == Dtype::BFloat16) call.cast_all(Dtype::Float);
+  call.run();
+}
+
+void pass_as_fp32(Call& call) {
+  const Plan& plan = call.plan();
+  if (!plan.is_aten && call.context().phase == Phase::forward &&
+      call.op().hasKernelForDispatchKey(internals::native_key(call.device()))) {
+    call.run_native_autocast();
+    return call.inherit_marks();
+  }
+  if (sees_lowered(call) && !(plan.is_aten && plan.writes && !call.survey().mixed())) {
+    // An argument in a lowered one's dtype got it from `.to(x.dtype)`, and goes along.
+    DtypeSet lowered;
+    call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+      if (is_lowered(tensor)) lowered.add(tensor.scalar_type());
+    });
+    call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+      return lowered.has(tensor.scalar_type()) ? call.stand_in(slot, tensor, Dtype::Float)
+                                               : at::Tensor();
+    });
+  }
+  call.run();
+}
+
+// A collective finishes after the call has returned, so it cannot write to a stand-in.
+void run_collective(Call& call) {
+  if (!call.survey().has_lowered) return call.run();
+  Dtype received = Dtype::Float;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (!slot.written || !is_castable(tensor.scalar_type())) return;
+    if (is_lowered(tensor)) internals::widen_in_place(tensor);
+    received = tensor.scalar_type();
+  });
+  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+    return slot.written ? at::Tensor() : call.stand_in(slot, tensor, received);
+  });
+  call.run();
+}
+
+}  // namespace
+
+void apply_keep(Call& call) {
+  switch (call.plan().policy.form) {
+    case Form::like:
+      return make_like(call);
+    case Form::conversion:
+      return convert(call);
+    case Form::numpy_export:
+      return export_to_numpy(call);
+    case Form::expects_fp32:
+      return pass_as_fp32(call);
+    case Form::collective:
+      return run_collective(call);
+    case Form::script_cast:
+      return call.finish_with(call.argument(0).toTensor());
+    default:
+      call.run();
+      return call.inherit_marks();
+  }
+}
+
+}  // namespace dropcast

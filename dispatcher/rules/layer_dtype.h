@@ -1,0 +1,18 @@
+// Chooses the dtype that a layer, product or convolution runs in.
+#pragma once
+
+#include "dispatcher/call.h"
+
+namespace dropcast {
+
+struct LayerDtype {
+  Dtype dtype;
+  bool lowered;  // the results stand for fp32 ones, rather than being the job's own 16-bit
+};
+
+LayerDtype choose_layer_dtype(Call& call);
+
+// A leaf that requires grad, or a view of one such as `weight.T`.
+bool is_parameter(const at::Tensor& tensor);
+
+}  // namespace dropcast

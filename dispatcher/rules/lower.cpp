@@ -1,0 +1,103 @@
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/report.h"
+#include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/rules.h"
+#include "dispatcher/settings.h"
+#include "kernels/cast.h"
+#include "kernels/cast_history.h"
+#include "kernels/raw_tensor.h"
+#include "rnn/flat_weights.h"
+
+namespace dropcast {
+namespace {
+
+// Replaces a recurrent layer's weights with pieces of one buffer in cuDNN's layout.
+void flatten_weights(Call& call, Dtype dtype) {
+  const auto& slots = call.plan().tensors;
+  const uint32_t index = slots.back().index;
+  std::vector<at::Tensor> weights = call.argument(index).toTensorVector();
+  if (!rnn::runs_on_cudnn(weights, dtype) || kernels::operators_are_observed()) return;
+  bool needs_cast = false;
+  for (at::Tensor& weight : weights) {
+    if (!kernels::is_plain(weight) || weight.device() != weights[0].device()) return;
+    weight = weight.contiguous();
+    if (!kernels::is_plain_run(weight) || !is_castable(weight.scalar_type())) return;
+    needs_cast = needs_cast || weight.scalar_type() != dtype;
+  }
+  // PyTorch flattens a job's own weights too, except in bf16.
+  if (!needs_cast && !is_short(dtype)) return;
+
+  const rnn::Architecture architecture{
+      .cell = rnn::cell_of(OperatorId::parse(call.plan().name, "").name),
+      .layers = call.argument("num_layers")->toInt(),
+      .bidirectional = call.argument("bidirectional")->toBool(),
+      .has_biases = call.argument("has_biases")->toBool(),
+  };
+  const kernels::Packing* const packing = rnn::cudnn_packing(architecture, weights, dtype);
+  if (packing == nullptr || rnn::is_packed(weights, *packing, dtype)) return;
+  c10::Storage buffer = weight_cache::fetch(weights, *packing, dtype);
+  if (!buffer) buffer = kernels::pack(weights, *packing, dtype);
+  call.set_argument(index, kernels::unpack(buffer, weights, *packing, dtype));
+}
+
+bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
+  // Without grad, a product's weight looks like any activation, and so does addmm's addend.
+  const bool by_position = call.plan().policy.form != Form::product &&
+                           (slot.role == Role::weight || slot.role == Role::bias);
+  const bool is_input =
+      slot.index == 0 && call.plan().policy.form != Form::product && call.plan().scalars.empty();
+  return by_position || (!is_input && is_parameter(tensor));
+}
+
+// baddbmm's addend is an attention mask, under another name.
+bool is_mask(const Call& call, const Slot& slot) {
+  return slot.role == Role::mask || (slot.index == 0 && call.plan().policy.form == Form::product &&
+                                     !call.plan().scalars.empty());
+}
+
+void cast_arguments(Call& call, Dtype dtype) {
+  c10::SmallVector<at::Tensor, 4> weights;
+  c10::SmallVector<at::Tensor, 4> copies;
+  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+    if (tensor.scalar_type() == dtype) return at::Tensor();
+    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
+    if (is_cached_operand(call, slot, tensor)) {
+      if (c10::Storage cached = weight_cache::fetch(tensor, dtype)) {
+        weights.push_back(tensor);
+        return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
+      }
+    }
+    return kernels::cast(tensor, dtype);
+  });
+  kernels::record_casts(weights, copies);
+}
+
+}  // namespace
+
+void apply_lower(Call& call) {
+  // The tensor that is written to has the say: addmm_ into fp32 is an fp32 product.
+  if (call.plan().writes) return apply_fp32(call);
+  if (call.survey().stored.all().empty()) return call.run();
+
+  const auto [dtype, lowered] = choose_layer_dtype(call);
+  const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
+  if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
+  cast_arguments(call, dtype);
+  call.run();
+
+  if (counts) {
+    call.plan().lowered_calls.fetch_add(1, std::memory_order_relaxed);
+  } else if (is_short(dtype)) {
+    note_obstacle(Obstacle::already_short);
+  }
+  if (!lowered) return;
+  if (options().fp32_outputs) {
+    call.replace_results([](const at::Tensor& result) {
+      return kernels::cast(result, widened(result.scalar_type()));
+    });
+  } else {
+    call.mark_results();
+  }
+}
+
+}  // namespace dropcast

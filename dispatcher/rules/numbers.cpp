@@ -1,0 +1,55 @@
+#include "dispatcher/rules/numbers.h"
+
+#include "kernels/raw_tensor.h"
+#include "policies/scalars.h"
+
+namespace dropcast {
+namespace {
+
+std::optional<double> real_value(const c10::IValue& value) {
+  if (value.isDouble()) return value.toDouble();
+  if (value.isInt()) return static_cast<double>(value.toInt());
+  return std::nullopt;
+}
+
+std::optional<double> real_value(const at::Tensor& tensor) {
+  if (!is_number(tensor) || !kernels::is_plain(tensor)) return std::nullopt;
+  if (tensor.scalar_type() == Dtype::Double) return *tensor.const_data_ptr<double>();
+  if (tensor.scalar_type() == Dtype::Long) {
+    return static_cast<double>(*tensor.const_data_ptr<int64_t>());
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool has_misfit_number(const Call& call, Dtype dtype) {
+  const Policy& policy = call.plan().policy;
+  bool misfit = false;
+  const auto check = [&](std::optional<double> value, bool is_operand) {
+    misfit = misfit || (value && !fits(*value, dtype)) ||
+             (value && is_operand && policy.has(kAdds) && is_wide_addend(*value));
+  };
+  for (const uint32_t index : call.plan().scalars) {
+    misfit = misfit || call.argument(index).isComplexDouble();
+    check(real_value(call.argument(index)), index == 1);
+  }
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    check(real_value(tensor), true);
+    // Reading a 0-dim tensor's value would wait for the device, so assume the worst.
+    misfit = misfit || (policy.has(kStoresScalar) && tensor.dim() == 0 && !is_number(tensor) &&
+                        is_castable(tensor.scalar_type()) && !is_short(tensor.scalar_type()));
+  });
+  return misfit;
+}
+
+void fit_stored_numbers(Call& call, Dtype dtype) {
+  for (const uint32_t index : call.plan().scalars) {
+    const std::optional<double> value = real_value(call.argument(index));
+    if (value && (call.survey().has_lowered ? !fits(*value, dtype) : overflows(*value, dtype))) {
+      call.set_argument(index, nearest_fitting(*value, dtype));
+    }
+  }
+}
+
+}  // namespace dropcast

@@ -1,0 +1,35 @@
+#include "dispatcher/settings.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+#include <vector>
+
+namespace dropcast {
+namespace {
+
+Options& stored_options() {
+  static auto* const stored = new Options;  // operators still run while statics are destroyed
+  return *stored;
+}
+
+}  // namespace
+
+void load_options() {
+  std::vector<std::string_view> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  stored_options() = parse_options(environment);
+  for (const std::string& warning : options().warnings) tell_user(warning);
+}
+
+const Options& options() {
+  return stored_options();
+}
+
+void tell_user(std::string_view message) {
+  const std::string line = "dropcast: " + std::string(message) + '\n';
+  static_cast<void>(std::fputs(line.c_str(), stderr));
+}
+
+}  // namespace dropcast

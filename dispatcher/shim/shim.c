@@ -1,0 +1,142 @@
+// libdropcast.so. Under LD_PRELOAD every child process loads it, so it needs only libc. It loads
+// the backend once the libtorch that the backend was built for is in the process.
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "dispatcher/shim/backend.h"
+
+static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static atomic_bool load_begun;
+static const struct dropcast_backend* backend;
+static char load_error[1024];
+static char backend_path[PATH_MAX];
+
+static void* loaded_library(const char* name) {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+// The same encoding as TORCH_ABI_VERSION. Old releases give 0.
+static uint64_t version_of(void* torch) {
+  uint64_t (*query)(void) = NULL;
+  *(void**)&query = dlsym(torch, "aoti_torch_abi_version");
+  return query == NULL ? 0 : query();
+}
+
+static void ask_for_rebuild(const char* problem) {
+  (void)snprintf(load_error, sizeof load_error,
+                 "built for torch " DROPCAST_TORCH_VERSION
+                 ", but %s. Rebuild it in its source "
+                 "folder: " DROPCAST_REBUILD_COMMAND,
+                 problem);
+}
+
+static void load_backend(void) {
+  char problem[512];
+  const uint64_t version = version_of(loaded_library("libtorch_cpu.so"));
+  (void)snprintf(problem, sizeof problem, "%d.%d.%d", (uint8_t)(version >> 56U),
+                 (uint8_t)(version >> 48U), (uint8_t)(version >> 40U));
+  if (strcmp(problem, DROPCAST_TORCH_VERSION) != 0) {
+    char found[64];
+    (void)snprintf(found, sizeof found, "found torch %.20s", problem);
+    ask_for_rebuild(version == 0 ? "found an older torch" : found);
+    return;
+  }
+  void* const library = dlopen(backend_path, RTLD_NOW);
+  const struct dropcast_backend* (*start)(void) = NULL;
+  if (library != NULL) *(void**)&start = dlsym(library, "dropcast_backend_start");
+  if (start == NULL) {
+    (void)snprintf(problem, sizeof problem, "its backend does not load (%s)", dlerror());
+    ask_for_rebuild(problem);
+    return;
+  }
+  backend = start();
+}
+
+static const char* require_backend(void) {
+  if (loaded_library("libtorch_cpu.so") == NULL) return "libtorch is not loaded in this process";
+  load_begun = true;
+  pthread_once(&load_once, load_backend);
+  return backend == NULL ? load_error : NULL;
+}
+
+static bool has_settings(void) {
+  for (char** entry = environ; *entry != NULL; ++entry) {
+    if (strncmp(*entry, "DROPCAST", strlen("DROPCAST")) == 0) return true;
+  }
+  return false;
+}
+
+// Other threads do not wait here: they may hold the loader's lock, which the load needs.
+static void obey_environment(void) {
+  if (atomic_exchange(&load_begun, true) || !has_settings()) return;
+  const char* const error = require_backend();
+  if (error != NULL) (void)fprintf(stderr, "dropcast: not casting: %s\n", error);
+}
+
+// Serves torch.ops.load_library, and programs that link libtorch.
+__attribute__((constructor)) static void on_load(void) {
+  // The path is resolved now, because it may be relative and the job may change directory.
+  Dl_info self;
+  char folder[PATH_MAX];
+  if (dladdr(&load_once, &self) != 0 && realpath(self.dli_fname, folder) != NULL) {
+    *strrchr(folder, '/') = '\0';
+    (void)snprintf(backend_path, sizeof backend_path, "%.*s/libdropcast_backend.so", PATH_MAX - 32,
+                   folder);
+  }
+  if (loaded_library("libtorch_cpu.so") != NULL) obey_environment();
+  (void)dlerror();  // the program must not find our failed look-up there
+}
+
+// c10::initLogging, which `import torch` calls as soon as its libraries are loaded.
+DROPCAST_API void on_torch_import(void) __asm__("_ZN3c1011initLoggingEv");
+void on_torch_import(void) {
+  void* const c10 = loaded_library("libc10.so");
+  void (*original)(void) = NULL;
+  *(void**)&original = dlsym(c10 == NULL ? RTLD_NEXT : c10, "_ZN3c1011initLoggingEv");
+  if (original != NULL) original();
+  if (loaded_library("libtorch_python.so") != NULL) obey_environment();
+}
+
+// The weak initialiser that libtorch calls before each operator (see thread_keys.cpp). It serves
+// programs that open libtorch later and have no Python. The backend then takes the calls over.
+DROPCAST_API void on_operator(void) __asm__("_ZTHN3c104impl26raw_local_dispatch_key_setE");
+void on_operator(void) {
+  if (!atomic_load_explicit(&load_begun, memory_order_relaxed) && backend_path[0] != '\0') {
+    obey_environment();
+  }
+}
+
+const char* dropcast_enable(const char* dtype, const char* devices) {
+  const char* const error = require_backend();
+  return error != NULL ? error : backend->enable(dtype, devices);
+}
+
+const char* dropcast_disable(void) {
+  return backend == NULL ? NULL : backend->disable();
+}
+
+const char* dropcast_open_scope(const char* dtype, const char* devices,
+                                struct dropcast_scope* scope) {
+  const char* const error = backend == NULL ? require_backend() : NULL;
+  return error != NULL ? error : backend->open_scope(dtype, devices, scope);
+}
+
+const char* dropcast_close_scope(const struct dropcast_scope* scope) {
+  return backend == NULL ? "no scope is open" : backend->close_scope(scope);
+}
+
+const char* dropcast_clear_cache(void) {
+  return backend == NULL ? NULL : backend->clear_cache();
+}
+
+const char* dropcast_query(const char* topic, const char** json) {
+  const char* const error = require_backend();
+  return error != NULL ? error : backend->query(topic, json);
+}

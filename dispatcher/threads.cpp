@@ -1,0 +1,43 @@
+#include "dispatcher/threads.h"
+
+#include <atomic>
+
+#include "dispatcher/scopes.h"
+
+namespace dropcast {
+namespace {
+
+std::atomic<Setting> process_wide{Setting()};
+
+// Inside one of our kernels, or under _DisableAutocast. The guard that is open would undo a change.
+bool is_suspended(Setting setting) {
+  return setting.is_on() && internals::thread_keys().excluded().has(internals::kKey);
+}
+
+}  // namespace
+
+Setting process_setting() {
+  return process_wide.load(std::memory_order_acquire);
+}
+
+void set_process_setting(Setting setting) {
+  process_wide.store(setting, std::memory_order_release);
+}
+
+void sync_thread() {
+  const Setting current = thread_setting();
+  Setting wanted = process_setting();
+  const bool scopes_matter = scopes_were_used.load(std::memory_order_relaxed);
+  if ((current == wanted && !scopes_matter) || current.is_scoped() || is_suspended(current)) return;
+  if (scopes_matter) {
+    // The engine restores the thread's keys when the node is done.
+    if (const Setting of_node = setting_of_running_node(); of_node.is_on()) {
+      return set_thread_setting(of_node);
+    }
+    if (!wanted.is_on()) wanted = setting_inherited_from_scope();
+  }
+  // An open torch.autocast scope will restore the flags that it saw on entry: wait for that.
+  if (current != wanted && internals::autocast_nesting() == 0) set_thread_setting(wanted);
+}
+
+}  // namespace dropcast
