@@ -1,0 +1,5 @@
+import sys
+
+from dropcast.cli import main
+
+sys.exit(main())

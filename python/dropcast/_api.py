@@ -1,0 +1,88 @@
+"""The functions that `import dropcast` offers."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from dropcast import _library
+
+if TYPE_CHECKING:
+    import torch
+
+    Dtype = torch.dtype | str | None
+    Devices = Iterable[str | torch.device] | str | torch.device | None
+
+_TORCH_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16"}
+
+
+def _dtype_name(dtype: Dtype) -> str | None:
+    if dtype is None or isinstance(dtype, str):
+        return dtype
+    if str(dtype) not in _TORCH_DTYPES:
+        raise ValueError(f"dropcast: dtype must be torch.bfloat16 or torch.float16, not {dtype}")
+    return _TORCH_DTYPES[str(dtype)]
+
+
+def _device_names(devices: Devices) -> str | None:
+    if devices is None:
+        return None
+    several = isinstance(devices, Iterable) and not isinstance(devices, str)
+    # Casting is by kind of device, so "cuda:1" means "cuda".
+    return ",".join(str(each).partition(":")[0] for each in (devices if several else [devices]))
+
+
+def enable(dtype: Dtype = None, devices: Devices = None) -> None:
+    """Cast in every thread, until `disable()`.
+
+    `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
+    `DROPCAST_DEVICES`, or else to CUDA.
+    """
+    _library.call("enable", _dtype_name(dtype), _device_names(devices))
+
+
+def disable() -> None:
+    """Stop casting in every thread, and free the 16-bit copies of weights."""
+    _library.call("disable")
+
+
+def is_enabled() -> bool:
+    """Whether dropcast is switched on for the calling thread."""
+    return _library.query("state")["dtype"] is not None
+
+
+def clear_cache() -> None:
+    """Free the 16-bit copies of weights, as after changing a frozen one through a raw pointer."""
+    _library.call("clear_cache")
+
+
+def report() -> dict[str, Any]:
+    """What has been cast so far, as `DROPCAST_REPORT` would write it."""
+    return _library.query("report")
+
+
+class autocast(contextlib.ContextDecorator):
+    """Cast in the calling thread, within a `with` block or a decorated function.
+
+    The defaults are those of `enable`. With `enabled=False` the block stays in fp32.
+    """
+
+    def __init__(self, dtype: Dtype = None, devices: Devices = None, enabled: bool = True) -> None:
+        self._dtype = _dtype_name(dtype) if enabled else "off"
+        self._devices = _device_names(devices)
+        # One object can be entered again, and by several threads, as a decorator's is.
+        self._open: dict[int, list[Any]] = {}
+
+    def __enter__(self) -> autocast:
+        state = _library.ScopeState()
+        _library.call("open_scope", self._dtype, self._devices, state)
+        self._open.setdefault(threading.get_ident(), []).append(state)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        states = self._open[threading.get_ident()]
+        _library.call("close_scope", states.pop())
+        if not states:
+            del self._open[threading.get_ident()]

@@ -1,0 +1,36 @@
+"""The C interface of dropcast.h, through ctypes."""
+
+import ctypes
+import functools
+import json
+from typing import Any
+
+from _dropcast_autoload import prepare_torch
+from dropcast import _build
+
+ScopeState = ctypes.c_uint64 * 8
+
+
+@functools.cache
+def _load() -> ctypes.CDLL:
+    import torch  # noqa: F401  (the library needs libtorch in the process)
+
+    prepare_torch()
+    process = ctypes.CDLL(None)
+    # A preloaded copy comes first: two copies cannot share the dispatch key.
+    return process if hasattr(process, "dropcast_enable") else ctypes.CDLL(_build.library_path())
+
+
+def call(name: str, *arguments: object) -> None:
+    function = getattr(_load(), f"dropcast_{name}")
+    function.restype = ctypes.c_char_p
+    if error := function(*(a.encode() if isinstance(a, str) else a for a in arguments)):
+        text = error.decode(errors="replace")
+        raise (ValueError if "is not valid" in text else RuntimeError)(f"dropcast: {text}")
+
+
+def query(topic: str) -> dict[str, Any]:
+    answer = ctypes.c_char_p()
+    call("query", topic, ctypes.byref(answer))
+    result: dict[str, Any] = json.loads(answer.value or b"")
+    return result

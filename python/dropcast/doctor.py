@@ -1,0 +1,44 @@
+"""`dropcast doctor`: what was built, what was found, and whether a layer really gets lowered."""
+
+from dropcast import _api, _build, _library
+
+
+def _show(label: str, value: object) -> None:
+    print(f"{label:<17}{value}", flush=True)
+
+
+def _try_a_layer() -> bool:
+    import torch
+
+    for index in range(torch.cuda.device_count()):
+        major, minor = torch.cuda.get_device_capability(index)
+        _show("GPU", f"{torch.cuda.get_device_name(index)} (compute capability {major}.{minor})")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        _show("GPU", "none found; CPU tensors are cast only with --devices cpu")
+
+    layer = torch.nn.Linear(64, 64, device=device)
+    with _api.autocast("auto", device):
+        _show("auto dtype", _library.query("state")["dtype"])
+        dtype = layer(torch.ones(8, 64, device=device)).dtype
+    caster = "the CUDA kernel" if _api.report()["cast_kernel_launches"] else "ATen"
+    _show("test layer", f"ran on {device} in {dtype}, with weights cast by {caster}")
+    return bool(dtype != torch.float32)
+
+
+def main() -> int:
+    built, found = _build.info(), _build.installed_torch()
+    _show("dropcast", built.version)
+    _show("library", _build.library_path())
+    _show("built for torch", built.torch)
+    _show("found torch", found or "none")
+    kernels = "multi-tensor CUDA cast" if built.cuda_kernels else "ATen only (built without nvcc)"
+    _show("kernels", kernels)
+    problem = _build.mismatch() if found else f"install torch {built.torch} in this environment"
+    try:
+        if not problem and not _try_a_layer():
+            problem = "the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS"
+    except RuntimeError as error:
+        problem = str(error)
+    _show("problem", problem or "none")
+    return 1 if problem else 0

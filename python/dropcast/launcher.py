@@ -1,0 +1,48 @@
+"""`dropcast run`: becomes the command, so its signals and exit code need no passing on."""
+
+import os
+import re
+import signal
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from dropcast import _build
+
+
+def _appended(existing: str | None, entry: str) -> str:
+    """Ours goes last: sanitizers and allocators insist on being first."""
+    if not existing:
+        return entry
+    return existing if entry in re.split("[: ]", existing) else f"{existing}:{entry}"
+
+
+def environment_for(
+    base: Mapping[str, str], library: Path, dtype: str | None, devices: str | None
+) -> dict[str, str]:
+    environment = dict(base)
+    environment["DROPCAST"] = dtype or base.get("DROPCAST", "").strip() or "auto"
+    if devices:
+        environment["DROPCAST_DEVICES"] = devices
+    if ":" in str(library):
+        sys.exit(f"dropcast: {library} cannot be preloaded. Install it under a path with no colon")
+    preload = str(library)
+    if " " in preload:  # which separates entries in LD_PRELOAD, but not in LD_LIBRARY_PATH
+        environment["LD_LIBRARY_PATH"] = _appended(base.get("LD_LIBRARY_PATH"), str(library.parent))
+        preload = library.name
+    environment["LD_PRELOAD"] = _appended(base.get("LD_PRELOAD"), preload)
+    return environment
+
+
+def run(command: list[str], dtype: str | None, devices: str | None) -> int:
+    """Returns only if the command cannot be started, with the code that a shell would give."""
+    environment = environment_for(os.environ, Path(_build.library_path()), dtype, devices)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, environment)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        hint = f". Try: -- python {command[0]}" if command[0].endswith(".py") else ""
+        print(f"dropcast: cannot run {command[0]!r}: {reason}{hint}", file=sys.stderr)
+        return 127 if isinstance(error, FileNotFoundError) else 126
