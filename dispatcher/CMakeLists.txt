@@ -5,7 +5,7 @@ add_library(dropcast_backend MODULE
   internals/autograd_state.cpp internals/errors.cpp internals/import_slots.cpp
   internals/python_bindings.cpp internals/thread_keys.cpp internals/widen_in_place.cpp
   rules/fp32.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp rules/numbers.cpp
-  rules/promote.cpp rules/running_sums.cpp)
+  rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")

@@ -73,7 +73,10 @@ void apply_rule(Call& call) {
 bool may_try_again(const Call& call, const std::exception& error) {
   const Plan& plan = call.plan();
   if (plan.policy.form == Form::collective) return false;
-  return plan.writes ? internals::is_missing_kernel(error) : internals::may_be_about_dtypes(error);
+  // An aten operator checks dtypes before it writes. One that loops over a list may be half done.
+  const bool may_have_written =
+      plan.writes && (!plan.is_aten || plan.policy.form == Form::per_index);
+  return !may_have_written && internals::may_be_about_dtypes(error);
 }
 
 // No table can know every kernel's dtypes on every device, so a refused call gets a second try in

@@ -18,8 +18,10 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_convolution _convolution_mode cudnn_convolution cudnn_convolution_transpose"},
     {{Rule::lower, Form::recurrent, 0, "recurrent layer: cuDNN reads one flat weight buffer"},
      "lstm gru rnn_tanh rnn_relu"},
+    {{Rule::lower, Form::product, kIsMatmul, "bare product: lowered only when it is model maths"},
+     "matmul linalg_matmul mm bmm"},
     {{Rule::lower, Form::product, 0, "bare product: lowered only when it is model maths"},
-     "matmul linalg_matmul mm bmm baddbmm addbmm einsum tensordot inner chain_matmul "
+     "baddbmm addbmm einsum tensordot inner chain_matmul "
      "linalg_multi_dot _grouped_mm"},
 
     // ---- keep (before fp32, so that its patterns take the backward operators first) ----
@@ -89,7 +91,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "special_* lgamma mvlgamma digamma polygamma igamma igammac i0"},
     {{Rule::fp32, Form::plain, 0, "sampling: small probabilities need their digits"},
      "multinomial bernoulli binomial poisson normal _standard_gamma _sample_dirichlet"},
-    {{Rule::fp32, Form::plain, 0, "linear algebra: no 16-bit kernels, and ill-conditioned"},
+    {{Rule::fp32, Form::plain, kSolves, "linear algebra: no 16-bit kernels, and ill-conditioned"},
      "linalg_* _linalg_* cholesky* det logdet slogdet inverse pinverse geqrf orgqr ormqr qr svd "
      "lu_solve lu_unpack _lu_with_info triangular_solve matrix_exp matrix_power vander"},
     {{Rule::fp32, Form::plain, 0, "Fourier or complex: there is no complex bf16"},

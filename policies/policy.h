@@ -40,6 +40,8 @@ enum Trait : uint8_t {
   kScales = 1U << 3U,              // carries a running sum on
   kStoresScalar = 1U << 4U,        // its scalar ends up in the result
   kFollowsDestination = 1U << 5U,  // in place, it only copies from its other tensors
+  kIsMatmul = 1U << 6U,            // multiplies exactly two matrices
+  kSolves = 1U << 7U,              // amplifies the rounding in its input
 };
 
 struct Policy {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dispatcher/cache/owner.h"
+#include "dispatcher/internals/attachment.h"
 #include "kernels/device.h"
 
 namespace dropcast::weight_cache {
@@ -12,6 +12,11 @@ namespace {
 
 // Slices of one weight, as in attention's in_proj_weight or a slimmable network.
 constexpr size_t kMostEntriesPerWeight = 16;
+
+// Entries belong to their weight, so that a dropped model frees its copies at once.
+struct Owner final : internals::Attachment {
+  std::vector<std::shared_ptr<Entry>> entries;
+};
 
 const at::TensorBase& base_of(const at::Tensor& weight) {
   return weight.is_view() ? weight._base() : weight;
@@ -48,7 +53,7 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
   Garbage garbage;
   Lookup result;
   const std::lock_guard lock(mutex_);
-  Owner* const owner = Owner::of(base_of(weights[0]));
+  auto* const owner = internals::attach<Owner>(base_of(weights[0]));
   if (owner == nullptr) return result;
   Entries& entries = owner->entries;
   auto found = std::find_if(entries.begin(), entries.end(),

@@ -23,15 +23,11 @@ bool is_python_argument_error(const std::exception& error) {
 
 }  // namespace
 
-bool is_missing_kernel(const std::exception& error) {
-  return typeid(error) == typeid(c10::NotImplementedError);
-}
-
 bool may_be_about_dtypes(const std::exception& error) {
   const std::type_info& type = typeid(error);
-  return is_missing_kernel(error) || type == typeid(c10::Error) || type == typeid(c10::TypeError) ||
-         type == typeid(c10::ValueError) || type == typeid(std::runtime_error) ||
-         is_python_argument_error(error);
+  return type == typeid(c10::NotImplementedError) || type == typeid(c10::Error) ||
+         type == typeid(c10::TypeError) || type == typeid(c10::ValueError) ||
+         type == typeid(std::runtime_error) || is_python_argument_error(error);
 }
 
 }  // namespace dropcast::internals

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
 #include "policies/scalars.h"
@@ -11,25 +12,29 @@ bool names_its_dtype(const Call& call) {
   return call.plan().dtype_index >= 0 && !call.argument(call.plan().dtype_index).isNone();
 }
 
-bool should_widen(Call& call) {
+}  // namespace
+
+bool fp32_rule_widens(Call& call) {
   if (!call.survey().has_short() || call.context().phase == Phase::backward) return false;
   if (call.survey().has_lowered) return true;
   // The job's own 16-bit tensors gain nothing from a result that is rounded back into them.
   return call.context().phase == Phase::forward && !call.plan().writes;
 }
 
-}  // namespace
-
 void apply_fp32(Call& call) {
   const Plan& plan = call.plan();
-  if (names_its_dtype(call) && !plan.writes) return call.run();
-  if (!should_widen(call)) return apply_promote(call);
+  if (names_its_dtype(call)) return call.run();
+  if (!fp32_rule_widens(call)) return apply_promote(call);
 
   const int additions = std::min(additions_after(call), kMaxShortAdditions);
   const Promotion& stored = call.survey().stored;
   const Dtype dtype = widened(plan.writes ? stored.all().promoted() : stored.result());
   if (plan.policy.has(kAccumulates) && plan.dtype_index >= 0 && !plan.writes) {
     call.set_argument(plan.dtype_index, dtype);
+  } else if (plan.policy.has(kSolves) && !plan.writes) {
+    call.replace([&](const Slot& /*slot*/, const at::Tensor& tensor, size_t /*position*/) {
+      return widened_with_digits(tensor, dtype);
+    });
   } else {
     call.cast_all(dtype);
   }
@@ -38,10 +43,11 @@ void apply_fp32(Call& call) {
 }
 
 void apply_widest(Call& call) {
-  const Dtype dtype = widened(call.survey().stored.all().promoted());
+  Dtype dtype = widened(call.survey().stored.all().promoted());
   const int index = call.plan().dtype_index;
   const Dtype named =
       names_its_dtype(call) ? call.argument(index).toScalarType() : Dtype::Undefined;
+  if (named == Dtype::Double) dtype = named;
   const bool too_narrow = is_castable(named) && c10::elementSize(named) < c10::elementSize(dtype);
   if (too_narrow) call.set_argument(index, dtype);
   call.cast_all(dtype);

@@ -97,7 +97,7 @@ void pass_as_fp32(Call& call) {
 
 // A collective finishes after the call has returned, so it cannot write to a stand-in.
 void run_collective(Call& call) {
-  if (!call.survey().has_lowered) return call.run();
+  if (!call.survey().has_lowered && !call.survey().mixed()) return call.run();
   Dtype received = Dtype::Float;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     if (!slot.written || !is_castable(tensor.scalar_type())) return;

@@ -126,6 +126,12 @@ bool is_parameter(const at::Tensor& tensor) {
   return tensor.requires_grad() && (tensor.is_view() ? tensor._base() : tensor).is_leaf();
 }
 
+bool is_small_matmul(const Call& call) {
+  if (!call.plan().policy.has(kIsMatmul)) return false;
+  const ProductFacts facts = product_facts(operands_of(call));
+  return !facts.has_vector && facts.multiplications < kSmallestLoweredProduct;
+}
+
 LayerDtype choose_layer_dtype(Call& call) {
   const auto [phase, target] = call.context();
   const Survey& survey = call.survey();

@@ -12,6 +12,9 @@ struct LayerDtype {
 
 LayerDtype choose_layer_dtype(Call& call);
 
+// Whether the call is a product of two matrices that is too small to gain from 16 bits.
+bool is_small_matmul(const Call& call);
+
 // A leaf that requires grad, or a view of one such as `weight.T`.
 bool is_parameter(const at::Tensor& tensor);
 

@@ -1,6 +1,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/report.h"
 #include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast.h"
@@ -72,6 +73,15 @@ void cast_arguments(Call& call, Dtype dtype) {
   kernels::record_casts(weights, copies);
 }
 
+void run_remembering_factors(Call& call) {
+  const Call::Arguments factors = call.save_arguments();
+  call.run();
+  call.replace_results([&](const at::Tensor& product) {
+    remember_factors(product, factors[0].toTensor(), factors[1].toTensor());
+    return at::Tensor();
+  });
+}
+
 }  // namespace
 
 void apply_lower(Call& call) {
@@ -83,7 +93,8 @@ void apply_lower(Call& call) {
   const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
   cast_arguments(call, dtype);
-  call.run();
+  const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
+  own&& is_small_matmul(call) ? run_remembering_factors(call) : call.run();
 
   if (counts) {
     call.plan().lowered_calls.fetch_add(1, std::memory_order_relaxed);

@@ -1,14 +1,12 @@
 #include <algorithm>
 
-#include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "policies/scalars.h"
 
 namespace dropcast {
 namespace {
-
-using internals::is_lowered;
 
 // Whether a call that would give a 16-bit result should give fp32 instead.
 bool needs_fp32(Call& call, Dtype dtype, int additions) {
@@ -63,7 +61,7 @@ void promote_normalization(Call& call) {
 
 void promote_per_index(Call& call) {
   const Policy& element = call.plan().element_policy;
-  const bool widens = element.rule == Rule::fp32 && call.survey().has_lowered;
+  const bool widens = element.rule == Rule::fp32 && fp32_rule_widens(call);
   if (!widens && (!call.survey().mixed() || element.has(kMixesNatively))) return;
 
   std::vector<DtypeSet> columns;
@@ -73,7 +71,7 @@ void promote_per_index(Call& call) {
     columns.resize(std::max(columns.size(), list.toListRef().size()));
     size_t position = 0;
     visit_tensors(list, [&](const at::Tensor& tensor) {
-      columns[position++].add(widens && is_lowered(tensor) ? Dtype::Float : tensor.scalar_type());
+      columns[position++].add(widens ? widened(tensor.scalar_type()) : tensor.scalar_type());
     });
   }
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t position) {

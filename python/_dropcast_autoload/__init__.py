@@ -1,26 +1,41 @@
 """Runs at the end of every `import torch`, through the `torch.backends` entry point.
 
-It stands apart from the dropcast package so that it loads no library and checks no version: a
-job that does not use dropcast must never fail because of it.
+It mends the two places where PyTorch's Python code would stop a job before an operator reaches
+dropcast. Neither change has any effect while dropcast is off. It stands apart from the dropcast
+package so that it loads no library and checks no version: it must never fail a job.
 """
 
 import contextlib
+import functools
 
 
+def _let_higher_order_operators_skip_the_key() -> None:
+    """cond, flex_attention and compiled checkpoints raise on a key that has no Python kernel."""
+    from torch import _C, _ops
+
+    key = _C.DispatchKey.AutocastPrivateUse1
+    _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+    for operator in _ops._higher_order_ops.values():
+        if key not in operator.py_kernels:
+            operator.fallthrough(key)
+
+
+def _let_collectives_mix_dtypes() -> None:
+    """all_gather compares `.dtype`s, and a lowered tensor's differs from its fp32 buffers'."""
+    from torch import _C
+    from torch.distributed import distributed_c10d
+
+    check = distributed_c10d._ensure_all_tensors_same_dtype
+
+    def check_unless_casting(*tensors: object) -> None:
+        if not _C._dispatch_tls_is_dispatch_key_included(_C.DispatchKey.AutocastPrivateUse1):
+            check(*tensors)
+
+    distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
+
+
+@functools.cache
 def prepare_torch() -> None:
-    """Let higher-order operators (cond, flex_attention, compiled checkpoints) skip our key.
-
-    They are dispatched in Python, where a key without a kernel is an error. Their bodies' own
-    operators still reach dropcast.
-    """
-    with contextlib.suppress(ImportError, AttributeError):
-        from torch import _C, _ops
-
-        key = _C.DispatchKey.AutocastPrivateUse1
-        skipped = _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS
-        if key in skipped:
-            return
-        skipped.append(key)
-        for operator in _ops._higher_order_ops.values():
-            if key not in operator.py_kernels:
-                operator.fallthrough(key)
+    for change in (_let_higher_order_operators_skip_the_key, _let_collectives_mix_dtypes):
+        with contextlib.suppress(ImportError, AttributeError):
+            change()

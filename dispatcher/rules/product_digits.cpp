@@ -1,0 +1,42 @@
+#include "dispatcher/rules/product_digits.h"
+
+#include <ATen/ops/where.h>
+
+#include "dispatcher/internals/attachment.h"
+#include "kernels/cast.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast {
+namespace {
+
+struct Factors final : internals::Attachment {
+  at::Tensor left;
+  at::Tensor right;
+};
+
+}  // namespace
+
+void remember_factors(const at::Tensor& product, const at::Tensor& left, const at::Tensor& right) {
+  if (!kernels::is_plain(left) || !kernels::is_plain(right) || kernels::operators_are_observed()) {
+    return;
+  }
+  if (auto* const factors = internals::attach<Factors>(product)) {
+    factors->left = left.tensor_data();
+    factors->right = right.tensor_data();
+  }
+}
+
+at::Tensor widened_with_digits(const at::Tensor& tensor, c10::ScalarType dtype) {
+  at::Tensor wide = kernels::cast(tensor, dtype);
+  const auto* const factors = internals::attached<Factors>(tensor);
+  if (factors == nullptr || kernels::operators_are_observed()) return wide;
+  const at::Tensor exact = factors->left.to(dtype).matmul(factors->right.to(dtype));
+  if (exact.sizes() != tensor.sizes()) return wide;
+  // Anything may have been written to since. So only differences that rounding explains are taken.
+  const at::Tensor stored = wide.detach();
+  const double rounding = tensor.scalar_type() == c10::kHalf ? 0x1p-10 : 0x1p-7;
+  const at::Tensor lost = exact.sub(stored);
+  return wide.add(at::where(lost.abs().lt(stored.abs().mul(rounding)), lost, 0));
+}
+
+}  // namespace dropcast

@@ -1,0 +1,65 @@
+#include <ATen/ops/linear.h>
+#include <ATen/ops/ones.h>
+#include <c10/core/InferenceMode.h>
+#include <dropcast.h>
+
+#include <thread>
+
+#include "dispatcher/internals/thread_keys.h"
+#include "tests/cpp/devices.h"
+
+namespace {
+
+c10::ScalarType layer_dtype(c10::Device device) {
+  const at::Tensor ones = at::ones({4, 4}, device);
+  return at::linear(ones, ones).scalar_type();
+}
+
+const char* kind_of(c10::Device device) {
+  return device.is_cuda() ? "cuda" : "cpu";
+}
+
+}  // namespace
+
+TEST_CASE("enable reaches a new std::thread, even inside a guard, and disable undoes it") {
+  for (const c10::Device device : test_devices()) {
+    dropcast::enable("bf16", kind_of(device));
+    c10::ScalarType inside_guard{};
+    c10::ScalarType after_guard{};
+    std::thread([&] {
+      {
+        const c10::InferenceMode guard;
+        inside_guard = layer_dtype(device);
+      }
+      after_guard = layer_dtype(device);
+    }).join();
+    dropcast::disable();
+    REQUIRE(inside_guard == at::kBFloat16);
+    REQUIRE(after_guard == at::kBFloat16);
+    REQUIRE(layer_dtype(device) == at::kFloat);
+  }
+}
+
+TEST_CASE("scopes nest") {
+  for (const c10::Device device : test_devices()) {
+    {
+      const dropcast::Scope scope("fp16", kind_of(device));
+      {
+        const dropcast::Scope fence("off");
+        REQUIRE(layer_dtype(device) == at::kFloat);
+      }
+      REQUIRE(layer_dtype(device) == at::kHalf);
+    }
+    REQUIRE(layer_dtype(device) == at::kFloat);
+  }
+  REQUIRE(mentions(dropcast::report(), R"("aten::linear": {"lowered": )"));
+}
+
+TEST_CASE("a bad argument throws") {
+  REQUIRE_THROWS_AS(dropcast::enable("fp8"), std::runtime_error);
+}
+
+TEST_CASE("bit_of knows how a key set is laid out") {
+  using dropcast::internals::kKey;
+  REQUIRE(dropcast::internals::bit_of(kKey) == c10::DispatchKeySet(kKey).raw_repr());
+}

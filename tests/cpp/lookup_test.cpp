@@ -1,0 +1,66 @@
+#include "policies/lookup.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <set>
+
+#include "policies/model_maths.h"
+#include "policies/operator_groups.h"
+#include "policies/text.h"
+#include "tests/cpp/catch.h"
+
+using dropcast::Form;
+using dropcast::Rule;
+
+namespace {
+
+dropcast::Policy policy_of(std::string_view name, std::string_view overload = "") {
+  return dropcast::built_in_policy(dropcast::OperatorId::parse(name, overload));
+}
+
+}  // namespace
+
+TEST_CASE("names cover in-place forms, and the most exact name wins") {
+  REQUIRE(policy_of("aten::exp_").rule == Rule::fp32);
+  REQUIRE(policy_of("aten::linalg_inv").rule == Rule::fp32);
+  REQUIRE(policy_of("aten::linalg_matmul").rule == Rule::lower);
+  REQUIRE(policy_of("aten::upsample_nearest2d_backward").rule == Rule::keep);
+  REQUIRE(policy_of("aten::view").form == Form::view);
+  REQUIRE(policy_of("aten::view", "dtype").form == Form::expects_fp32);
+  REQUIRE(policy_of("aten::mm", "dtype_out").rule == Rule::keep);
+}
+
+TEST_CASE("unlisted operators promote, unless a third party wrote them") {
+  REQUIRE(policy_of("aten::neg").rule == Rule::promote);
+  REQUIRE(policy_of("mine::linear").form == Form::expects_fp32);
+  REQUIRE(policy_of("mine::focal_loss").form == Form::expects_fp32);
+  REQUIRE(policy_of("c10d::allreduce_").form == Form::collective);
+}
+
+TEST_CASE("each listed name is a real operator, and is listed once") {
+  std::set<std::string, std::less<>> real;
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    const auto id = dropcast::OperatorId::parse(name.name, name.overload_name);
+    if (id.space != "aten") continue;
+    real.emplace(id.family());
+    real.emplace(std::string(id.family()) + '.' + name.overload_name);
+  }
+  std::set<std::string_view> seen;
+  for (const dropcast::OperatorGroup& group : dropcast::operator_groups()) {
+    for (const std::string_view name : dropcast::split(group.names, ' ')) {
+      INFO(name);
+      REQUIRE(seen.insert(name).second);
+      if (name.find_first_of("*:") == std::string_view::npos) REQUIRE(real.contains(name));
+    }
+  }
+}
+
+TEST_CASE("a product is model maths if it has a layer's weight, or is large and in the model") {
+  using dropcast::is_model_product;
+  constexpr int64_t kLarge = dropcast::kSmallestLoweredProduct;
+  REQUIRE(is_model_product({.parameter_size = 64, .multiplications = 64}));
+  REQUIRE(is_model_product({.has_lowered = true, .multiplications = kLarge}));
+  REQUIRE_FALSE(is_model_product({.has_lowered = true, .multiplications = kLarge - 1}));
+  REQUIRE_FALSE(is_model_product({.multiplications = kLarge}));
+  REQUIRE_FALSE(is_model_product({.is_gram = true, .parameter_size = kLarge}));
+}

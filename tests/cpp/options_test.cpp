@@ -1,0 +1,74 @@
+#include "policies/options.h"
+
+#include <cctype>
+#include <random>
+
+#include "policies/text.h"
+#include "tests/cpp/catch.h"
+
+using dropcast::Precision;
+
+namespace {
+
+dropcast::Options parse(std::vector<std::string_view> environment) {
+  return dropcast::parse_options(environment);
+}
+
+std::string with_random_case_and_spaces(std::string_view text, std::mt19937& random) {
+  std::string result;
+  for (const char letter : text) {
+    if (random() % 4 == 0) result += random() % 2 == 0 ? ' ' : '\t';
+    result += random() % 2 == 0 ? static_cast<char>(std::toupper(letter)) : letter;
+  }
+  return result;
+}
+
+}  // namespace
+
+TEST_CASE("unset and empty variables give the defaults") {
+  const dropcast::Options options = parse({"PATH=/bin", "DROPCAST=", "DROPCAST_DEVICES= "});
+  REQUIRE(options.precision == Precision::off);
+  REQUIRE(options.devices == dropcast::DeviceSet{.cuda = true});
+  REQUIRE_FALSE(options.cache_bytes);
+  REQUIRE(options.warnings.empty());
+}
+
+TEST_CASE("letter case and spaces do not matter") {
+  const std::vector<std::pair<std::string_view, Precision>> values{
+      {"bf16", Precision::bf16},      {"fp16", Precision::fp16},    {"auto", Precision::automatic},
+      {"true", Precision::automatic}, {"on", Precision::automatic}, {"1", Precision::automatic},
+      {"false", Precision::off},      {"off", Precision::off},      {"0", Precision::off}};
+  std::mt19937 random(3);
+  for (int round = 0; round < 20; ++round) {
+    for (const auto& [text, precision] : values) {
+      REQUIRE(dropcast::parse_precision("", with_random_case_and_spaces(text, random)) ==
+              precision);
+    }
+    REQUIRE(dropcast::parse_devices("", with_random_case_and_spaces("cpu,cuda", random)) ==
+            dropcast::DeviceSet{true, true});
+  }
+}
+
+TEST_CASE("a bad value is named beside the valid ones") {
+  REQUIRE(mentions(complaint([] { parse({"DROPCAST=half"}); }),
+                   "\"half\" is not valid. Valid values: bf16"));
+  REQUIRE(mentions(complaint([] { parse({"DROPCAST_DEVICES=cuda,"}); }), "cuda, cpu"));
+  REQUIRE(mentions(complaint([] { parse({"DROPCAST_OUTPUTS=fp64"}); }), "lowered, fp32"));
+  for (const char* size :
+       {"DROPCAST_CACHE=-1", "DROPCAST_CACHE=1GB", "DROPCAST_CACHE=99999999999"}) {
+    REQUIRE(mentions(complaint([&] { parse({size}); }), "MiB"));
+  }
+}
+
+TEST_CASE("sizes, paths and misspelt variables") {
+  REQUIRE(parse({"DROPCAST_CACHE=3"}).cache_bytes == 3 << 20);
+  REQUIRE(parse({"DROPCAST_CACHE=Off"}).cache_bytes == 0);
+  REQUIRE(parse({"DROPCAST_REPORT=My Runs/a=b.json"}).report_path == "My Runs/a=b.json");
+  REQUIRE(parse({"DROPCAST_REPORT=1"}).report_table);
+  REQUIRE(mentions(parse({"DROPCAST_DEVICE=cpu"}).warnings.at(0), "nearest is DROPCAST_DEVICES"));
+}
+
+TEST_CASE("text stays text in JSON") {
+  REQUIRE(dropcast::json_string("a\"\\\n\xC3\xA9") == "\"a\\u0022\\u005c\\u000a\xC3\xA9\"");
+  REQUIRE(dropcast::json_string("\xFF\xED\xA0") == R"("\ufffd\ufffd\ufffd")");
+}

@@ -1,0 +1,59 @@
+#include "policies/user_rules.h"
+
+#include <array>
+#include <random>
+
+#include "tests/cpp/catch.h"
+
+using dropcast::Rule;
+using dropcast::UserRules;
+
+TEST_CASE("an operator has many spellings") {
+  for (const char* name : {"softmax", "aten::softmax", "torch.softmax", " F.SoftMax\t",
+                           "torch.nn.functional.softmax", "torch.ops.aten.softmax.int"}) {
+    const UserRules rules = UserRules::from_setting(std::string(name) + "=KEEP");
+    REQUIRE(rules.find({"aten", "softmax", "int"}) == Rule::keep);
+    REQUIRE_FALSE(rules.find({"mine", "softmax", "int"}));
+  }
+  REQUIRE(UserRules::from_setting("torch.linalg.inv=keep").find({"aten", "linalg_inv", ""}));
+}
+
+TEST_CASE("an overload wins over its operator, and a later rule over an earlier one") {
+  const UserRules rules = UserRules::from_setting("add.Tensor=keep,add=lower,add=fp32");
+  REQUIRE(rules.find({"aten", "add", "Tensor"}) == Rule::keep);
+  REQUIRE(rules.find({"aten", "add", "out"}) == Rule::fp32);
+  REQUIRE(rules.find({"aten", "add_", "Scalar"}) == Rule::fp32);
+}
+
+TEST_CASE("mistakes are reported with their line") {
+  const auto parsing = [](const char* text) {
+    return complaint([&] {
+      UserRules::parse(text, "rules.txt").check_aten_names(std::array<std::string, 2>{"mm", "exp"});
+    });
+  };
+  REQUIRE(parsing("\xEF\xBB\xBFmm=keep # why\r\n\r\nmine::op=fp32").empty());
+  REQUIRE(mentions(parsing("mm=keep\n\nexp"), "rules.txt, line 3: \"exp\" is not a rule"));
+  REQUIRE(mentions(parsing("#\rexp=fp64"), "line 2: unknown rule \"fp64\""));
+  REQUIRE(mentions(parsing("epx=fp32"), "nearest valid name is exp"));
+}
+
+TEST_CASE("an endless file or a folder is refused") {
+  REQUIRE(mentions(complaint([] { UserRules::from_setting("@/dev/zero"); }), "over 1 MB"));
+  REQUIRE(mentions(complaint([] { UserRules::from_setting("@/"); }), "cannot read /"));
+}
+
+TEST_CASE("random text parses or is refused with a line number") {
+  constexpr std::array kPieces{"mm", "=", "fp32",       ",", "\n",  "#",
+                               "::", ".", "torch.ops.", " ", "\xFF"};
+  std::mt19937 random(4);
+  int accepted = 0;
+  for (int round = 0; round < 5000; ++round) {
+    std::string text;
+    for (unsigned count = random() % 7; count > 0; --count)
+      text += kPieces.at(random() % kPieces.size());
+    const std::string message = complaint([&] { UserRules::parse(text, "text"); });
+    REQUIRE((message.empty() || message.starts_with("text, line ")));
+    accepted += message.empty() ? 1 : 0;
+  }
+  REQUIRE(accepted > 0);
+}

@@ -1,0 +1,43 @@
+import os
+
+import pytest
+import torch
+
+import dropcast
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def pytest_configure(config):
+    if any(name.startswith("DROPCAST") for name in os.environ):
+        raise pytest.UsageError("unset the DROPCAST* variables: the tests set their own")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(params=[pytest.param("cuda", marks=needs_gpu)])
+def gpu(request):
+    return request.param
+
+
+@pytest.fixture(params=[torch.bfloat16, torch.float16], ids=["bf16", "fp16"])
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def fresh_state():
+    torch.manual_seed(0)
+    torch.backends.cudnn.allow_tf32 = False  # so that the fp32 references are exact
+    yield
+    dropcast.disable()
+
+
+@pytest.fixture
+def casting(device):
+    """The device, with dropcast on for it in bf16."""
+    dropcast.enable(torch.bfloat16, device)
+    return device

@@ -1,0 +1,83 @@
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+
+import dropcast
+
+ROOT = Path(__file__).resolve().parents[2]
+BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
+FLOATS = (FP16, BF16, FP32, FP64)
+LAUNCHER = [sys.executable, "-m", "dropcast"]
+
+
+@contextlib.contextmanager
+def enabled(device, dtype=BF16):
+    """On in every thread, as under the launcher."""
+    dropcast.enable(dtype, device)
+    try:
+        yield
+    finally:
+        dropcast.disable()
+
+
+def lowered(device, *shape, requires_grad=False):
+    """Random values that have come out of a layer."""
+    x = torch.randn(*shape, device=device, requires_grad=requires_grad)
+    result = F.linear(x, torch.eye(shape[-1], device=device))
+    assert result.dtype in (BF16, FP16)
+    return result
+
+
+def error(got, want):
+    got, want = (t.detach().to_dense().double().cpu() for t in (got, want))
+    assert got.shape == want.shape
+    return float((got - want).norm() / want.norm().clamp(min=1e-300))
+
+
+def both_ways(program, device, dtype=BF16):
+    """The results of `program()` in plain PyTorch and under dropcast, from the same seed."""
+    torch.manual_seed(0)
+    want = program()
+    torch.manual_seed(0)
+    before = dropcast.report()["lowered_calls"]
+    with enabled(device, dtype):
+        got = program()
+    assert dropcast.report()["lowered_calls"] > before, "nothing was lowered"
+    return want, got
+
+
+def assert_agrees(program, device, dtype=BF16, tolerance=0.03):
+    """`program()` returns tensors, which must be close to those of plain PyTorch."""
+    for index, (want, got) in enumerate(zip(*both_ways(program, device, dtype), strict=True)):
+        assert error(got, want) < tolerance, f"result {index}"
+
+
+def gradients(*modules):
+    return torch.cat([p.grad.flatten() for module in modules for p in module.parameters()])
+
+
+def run(command, cwd=None, timeout=300, **variables):
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", **variables}
+    return subprocess.run(
+        list(map(str, command)),
+        env=environment,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+    )
+
+
+def run_preloaded(code, cwd=None, **variables):
+    return run([sys.executable, "-c", code], cwd, LD_PRELOAD=dropcast.library_path(), **variables)
+
+
+def output_of(process):
+    assert process.returncode == 0, process.stdout[-2000:] + process.stderr[-3000:]
+    return process.stdout.strip()

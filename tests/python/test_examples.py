@@ -1,0 +1,65 @@
+"""The examples train as well with dropcast as without."""
+
+import functools
+import json
+import os
+import sys
+from pydoc_data.topics import topics
+
+import pytest
+from support import LAUNCHER, ROOT, output_of, run
+
+import dropcast
+
+SCRIPT = ROOT / "examples/train_text.py"
+LOADER = """
+import runpy, sys, torch
+torch.ops.load_library(sys.argv.pop(1))
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+def final_loss(command, **variables):
+    return json.loads(output_of(run(command, **variables)).splitlines()[-1])["loss"]
+
+
+@functools.cache
+def fp32_loss(*arguments):
+    return final_loss([sys.executable, SCRIPT, *arguments])
+
+
+@pytest.mark.parametrize("way", ["launcher", "preload", "load_library"])
+@pytest.mark.parametrize("model", ["gpt", "lstm"])
+def test_an_unedited_script_ends_within_a_percent_of_fp32(model, way, device):
+    arguments, library = ("--model", model, "--device", device), dropcast.library_path()
+    settings = {"DROPCAST": "bf16", "DROPCAST_DEVICES": device}
+    if way == "launcher":
+        launch = [*LAUNCHER, "run", "--dtype", "bf16", "--devices", device, "--"]
+        loss = final_loss([*launch, sys.executable, SCRIPT, *arguments])
+    elif way == "preload":
+        loss = final_loss([sys.executable, SCRIPT, *arguments], LD_PRELOAD=library, **settings)
+    else:
+        loss = final_loss([sys.executable, "-c", LOADER, library, SCRIPT, *arguments], **settings)
+    want = fp32_loss(*arguments)
+    print(f"{model} {way} {device}: loss {loss:.4f}, in fp32 {want:.4f}")
+    assert want < 2.6, "the model has learned nothing"
+    assert 0 < abs(loss - want) < 0.01 * want
+
+
+def test_the_cpp_example_ends_within_a_percent_of_fp32(device, tmp_path):
+    if "CPP_EXAMPLE" not in os.environ:
+        pytest.skip("`make test` builds the C++ example and sets CPP_EXAMPLE")
+    text = tmp_path / "manual.txt"
+    text.write_text("".join(topics.values()), encoding="utf-8")
+    *losses, report = output_of(run([os.environ["CPP_EXAMPLE"], text, device])).splitlines()
+    want, loss = (float(line.split()[-1]) for line in losses)
+    print(f"C++ {device}: loss {loss:.4f}, in fp32 {want:.4f}")
+    assert want < 2.8 and abs(loss - want) < 0.01 * want
+    assert json.loads(report)["lowered_calls"] == 600
+
+
+def test_the_demo_prints_both_columns():
+    lines = output_of(run([sys.executable, ROOT / "examples/demo.py", "--steps", "5"])).splitlines()
+    (row,) = (line for line in lines if line.startswith("final loss"))
+    plain, cast = map(float, row.split()[-2:])
+    assert cast == pytest.approx(plain, rel=0.01)

@@ -1,0 +1,203 @@
+"""The ways in, and what they do with bad input."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from support import LAUNCHER, output_of, run, run_preloaded
+
+import dropcast
+from dropcast import _build, launcher
+
+LIBRARY = dropcast.library_path()
+PRINT_DTYPE = "print(torch.nn.Linear(4, 4, device='{0}')(torch.ones(4, device='{0}')).dtype)"
+CPU_JOB = "import torch; " + PRINT_DTYPE.format("cpu")
+ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
+
+THREADS_AND_FORK = """
+import multiprocessing, os, sys, torch
+from concurrent.futures import ThreadPoolExecutor
+older = ThreadPoolExecutor(1)
+older.submit(torch.ones, 1).result()
+if len(sys.argv) > 2:
+    torch.ops.load_library(sys.argv[2])
+def work():
+    {}
+assert not torch.cuda.is_initialized()
+child = multiprocessing.get_context("fork").Process(target=work)
+child.start(), child.join()
+work(), older.submit(work).result(), ThreadPoolExecutor(1).submit(work).result()
+"""
+
+
+@pytest.mark.parametrize("way", ["launcher", "preload", "load_library"])
+def test_each_way_in_reaches_threads_and_forks(way, device):
+    job = [sys.executable, "-c", THREADS_AND_FORK.format(PRINT_DTYPE.format(device)), device]
+    settings = {"DROPCAST": " Auto ", "DROPCAST_DEVICES": f" {device.upper()}"}
+    if way == "launcher":
+        process = run([*LAUNCHER, "run", "--devices", device, "--", *job])
+    elif way == "preload":
+        process = run(job, LD_PRELOAD=output_of(run([*LAUNCHER, "path"])), **settings)
+    else:
+        process = run([*job, LIBRARY], **settings)
+    dropcast.enable("auto", device)
+    expected = str(torch.get_autocast_dtype(device))
+    assert output_of(process).split() == [expected] * 4
+    assert "dropcast" not in process.stderr
+
+
+TRAINING = """
+import contextlib, hashlib, torch
+from torch import nn
+torch.manual_seed(0)
+net = nn.Sequential(nn.Conv1d(4, 8, 3), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(6, 8), nn.GRU(8, 8))
+net, x = net.to("{0}"), torch.randn(4, 4, 8, device="{0}")
+torch.backends.cudnn.deterministic = True
+{1}
+optimizer = torch.optim.Adam(net.parameters())
+for own_autocast in (False, True) * 3:
+    with torch.autocast("{0}") if own_autocast else contextlib.nullcontext():
+        net(x)[0].square().sum().backward()
+    optimizer.step()
+print(hashlib.sha256(str([p.tolist() for p in net.parameters()]).encode()).hexdigest())
+"""
+
+
+def test_loaded_but_off_is_bit_identical(device):
+    job = TRAINING.format(device, "")
+    was_on = f"import dropcast; dropcast.enable(devices='{device}'); net[3](x[0, :, :6]); dropcast.disable()"
+    want = output_of(run([sys.executable, "-c", job]))
+    assert output_of(run_preloaded(job, DROPCAST="off", DROPCAST_DEVICES=device)) == want
+    assert output_of(run([sys.executable, "-c", TRAINING.format(device, was_on)])) == want
+    assert output_of(run_preloaded(job, DROPCAST="bf16", DROPCAST_DEVICES=device)) != want
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "hint"),
+    [
+        ("DROPCAST", "bf61", "bf16, fp16, auto"),
+        ("DROPCAST_DEVICES", "gpu", "cuda, cpu"),
+        ("DROPCAST_RULES", "sofmax=fp32", "nearest valid name is softmax"),
+        ("DROPCAST_RULES", "@/no/such/file", "cannot read /no/such/file"),
+        ("DROPCAST_REPORT", "/no/such/folder/report.json", "cannot write"),
+    ],
+)
+def test_a_bad_value_stops_a_torch_process_before_any_work(variable, value, hint):
+    process = run_preloaded("import torch; print('work')", **{**ON_CPU, variable: value})
+    assert (process.returncode, process.stdout) == (2, "")
+    assert variable in process.stderr and hint in process.stderr
+
+
+def test_programs_without_torch_run_unchanged():
+    for command in (["bash", "-c", "echo 3"], [sys.executable, "-c", "print(3)"]):
+        process = run(command, LD_PRELOAD=LIBRARY, DROPCAST="misspelt", DROPCAST_REPORT="1")
+        assert (process.returncode, process.stdout, process.stderr) == (0, "3\n", "")
+    assert not {"libtorch", "libstdc++"} & {
+        line.split(".")[0].strip() for line in output_of(run(["ldd", LIBRARY])).splitlines()
+    }
+
+
+def test_user_rules_change_the_casts(tmp_path):
+    rules = tmp_path / "my rules.txt"
+    rules.write_bytes(
+        b"\xef\xbb\xbf# tuned\r\ntorch.Softmax = KEEP\r\n\r\naten::tanh\t=fp32\r\nmm=lower"
+    )
+    code = """
+import torch
+x = torch.nn.Linear(4, 4)(torch.ones(4, 4))
+print(x.softmax(0).dtype, x.tanh().dtype, torch.mm(torch.eye(2), torch.eye(2)).dtype)
+"""
+    job = run_preloaded(code, DROPCAST_RULES=f"@{rules}", **ON_CPU)
+    assert output_of(job) == "torch.bfloat16 torch.float32 torch.bfloat16"
+    assert (
+        output_of(run_preloaded(CPU_JOB, DROPCAST_RULES="linear=fp32", **ON_CPU)) == "torch.float32"
+    )
+
+
+def test_preloaded_beside_another_libtorch_it_prints_one_line_and_the_program_runs(tmp_path):
+    (tmp_path / "torch.c").write_text("long aoti_torch_abi_version(void) { return 99L << 56; }")
+    (tmp_path / "main.c").write_text("int main(void) { return 5; }")
+    output_of(run("cc -shared -fPIC torch.c -o libtorch_cpu.so".split(), tmp_path))
+    output_of(
+        run("cc main.c -o main -Wl,--no-as-needed,-rpath=. -L. -ltorch_cpu".split(), tmp_path)
+    )
+    program = run(["./main"], tmp_path, LD_PRELOAD=LIBRARY, **ON_CPU)
+    (line,) = program.stderr.splitlines()
+    assert program.returncode == 5
+    assert "found torch 99.0.0" in line and _build.info().rebuild_command in line
+
+
+def test_imported_beside_another_torch_it_raises_and_doctor_explains(tmp_path):
+    (tmp_path / "torch").mkdir()
+    (tmp_path / "torch/__init__.py").touch()
+    (tmp_path / "torch/version.py").write_text("__version__ = '99.0.0'")
+    imported = run([sys.executable, "-c", "import dropcast"], tmp_path)
+    doctor = run([*LAUNCHER, "doctor"], tmp_path)
+    for process, text in ((imported, imported.stderr), (doctor, doctor.stdout)):
+        assert process.returncode == 1
+        assert "found torch 99.0.0" in text and _build.info().rebuild_command in text
+    assert "ImportError" in imported.stderr
+
+
+def test_a_key_that_another_library_owns_is_refused():
+    code = """
+import torch, dropcast
+owner = torch.library.Library("_", "IMPL")
+owner.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+dropcast.enable()
+"""
+    assert "key belongs to another library" in run([sys.executable, "-c", code]).stderr
+
+
+def test_doctor_shows_the_build_and_a_lowered_layer():
+    lines = output_of(run([*LAUNCHER, "doctor"])).splitlines()
+    facts = {line[:17].strip(): line[17:] for line in lines}
+    assert facts["found torch"] == torch.__version__
+    assert torch.__version__.startswith(facts["built for torch"])
+    assert facts["GPU"] and facts["kernels"] and facts["problem"] == "none"
+
+
+def test_the_launcher_passes_on_arguments_and_the_exit_code():
+    arguments = ["--dtype", "a b", "", "--", "$HOME", "*"]
+    job = [sys.executable, "-c", "import sys; print(sys.argv[1:]); sys.exit(7)", *arguments]
+    process = run([*LAUNCHER, "run", "--", *job])
+    assert (process.returncode, process.stdout.strip()) == (7, str(arguments))
+
+
+def test_the_launcher_passes_on_signals():
+    script = "trap 'exit 9' TERM; grep SigIgn /proc/self/status; while :; do sleep 0.05; done"
+    with subprocess.Popen([*LAUNCHER, "run", "bash", "-c", script], stdout=subprocess.PIPE) as job:
+        ignored = int(job.stdout.readline().split()[1], 16)
+        os.kill(job.pid, signal.SIGTERM)
+        assert job.wait(30) == 9
+    assert not ignored >> (signal.SIGPIPE - 1) & 1
+
+
+def test_the_launcher_keeps_an_existing_preload():
+    command = [*LAUNCHER, "run", "--", *LAUNCHER, "run", "--", "printenv", "LD_PRELOAD"]
+    assert output_of(run(command, LD_PRELOAD="libm.so.6")) == f"libm.so.6:{LIBRARY}"
+
+
+def test_the_library_may_be_installed_under_a_path_with_spaces(tmp_path):
+    folder = shutil.copytree(Path(LIBRARY).parent, tmp_path / "my libraries")
+    environment = launcher.environment_for({}, folder / "libdropcast.so", "fp16", "cpu")
+    assert output_of(run([sys.executable, "-c", CPU_JOB], **environment)) == "torch.float16"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "hint"),
+    [
+        ([], 2, "needs a command"),
+        (["--dtype", "fp8", "--", "true"], 2, "bf16"),
+        (["--devices", "gpu", "--", "true"], 2, "cuda"),
+        (["--", "no-such-script.py"], 127, "python no-such-script.py"),
+    ],
+)
+def test_the_launcher_explains_misuse(arguments, code, hint):
+    process = run([*LAUNCHER, "run", *arguments])
+    assert process.returncode == code and hint in process.stderr

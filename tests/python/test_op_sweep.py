@@ -1,0 +1,34 @@
+"""A seeded, quick pass over PyTorch's OpInfo database with mixed dtypes."""
+
+import importlib.util
+import sys
+import types
+import unittest
+
+import op_sweep
+import pytest
+import torch
+
+SHARDS = 8
+
+
+@pytest.fixture(scope="module")
+def operators():
+    if importlib.util.find_spec("expecttest") is None:  # which is needed only as a base class
+        sys.modules["expecttest"] = types.SimpleNamespace(TestCase=unittest.TestCase, __spec__=None)
+    # Importing the database forbids changing backend flags, which other tests do.
+    with torch.backends.__allow_nonbracketed_mutation():
+        from torch.testing._internal import common_methods_invocations as database
+
+    lists = (database.foreach_unary_op_db, database.foreach_binary_op_db)
+    lists += (database.foreach_pointwise_op_db, database.foreach_reduce_op_db)
+    return [*database.op_db, *(op for ops in (*lists, database.foreach_other_op_db) for op in ops)]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_no_operator_fails_on_a_dtype(shard, operators, device):
+    ops = [op for op in operators[shard::SHARDS] if torch.float32 in op.supported_dtypes(device)]
+    assert len(ops) > 50
+    faults = [fault for op in ops for fault in op_sweep.sweep(op, device)]
+    assert not faults, "\n".join(faults)

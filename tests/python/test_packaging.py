@@ -1,0 +1,75 @@
+"""Each way of installing gives a dropcast that works outside the checkout."""
+
+import shutil
+import site
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, output_of, run
+
+pytestmark = pytest.mark.packaging
+
+JOB = "import torch; print(torch.nn.Linear(4, 4)(torch.ones(4)).dtype)"
+
+
+def build(*command, **variables):
+    # One cache key for every copy of the sources, so that ccache compiles them only once.
+    cache = {"CCACHE_BASEDIR": "/", "CCACHE_NOHASHDIR": "1"}
+    if shutil.which("ccache"):
+        cache |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in ("CXX", "CUDA")}
+    return output_of(run(command, timeout=1800, PYTHONPATH="", **cache, **variables))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """The working tree's files, as a git repository of their own."""
+    folder = tmp_path / "checkout"
+    listing = ["git", "-C", ROOT, "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in output_of(run(listing)).splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init"], ["add", "."], ["commit", "-m", "Test"]):
+        output_of(run([*git, *arguments]))
+    return folder
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """The bin folder of a new virtual environment that has this one's torch."""
+    build(sys.executable, "-m", "venv", tmp_path / "venv")
+    (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
+    (packages / "parent.pth").write_text("\n".join(site.getsitepackages()))
+    return tmp_path / "venv/bin"
+
+
+@pytest.mark.parametrize("source", ["checkout", "git URL", "sdist", "wheel"])
+def test_pip_install(source, checkout, environment, tmp_path):
+    target = f"git+{checkout.as_uri()}" if source == "git URL" else checkout
+    if source in ("sdist", "wheel"):
+        build(sys.executable, "-m", "build", f"--{source}", "--outdir", tmp_path / "dist", checkout)
+        (target,) = (tmp_path / "dist").iterdir()
+    build(environment / "pip", "install", target)
+    shutil.rmtree(checkout)
+
+    dropcast = environment / "dropcast"
+    assert Path(build(dropcast, "path")).is_relative_to(environment.parent)
+    job = [environment / "python", "-c", JOB]
+    assert build(dropcast, "run", "--dtype", "bf16", "--devices", "cpu", *job) == "torch.bfloat16"
+
+
+def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
+    import torch
+
+    prefix, library, program = (tmp_path / name for name in ("prefix", "library", "program"))
+    torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
+    build("cmake", "-S", checkout, "-B", library, torch_prefix, "-DDROPCAST_CUDA=OFF")
+    build("cmake", "--build", library, "--parallel", "2")
+    build("cmake", "--install", library, "--prefix", prefix)
+    shutil.rmtree(library)
+
+    build("cmake", "-S", checkout / "examples/cpp", "-B", program, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build("cmake", "--build", program)
+    assert '"lowered_calls": 600' in build(program / "train_text", checkout / "README.md")

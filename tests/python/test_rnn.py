@@ -1,0 +1,148 @@
+import warnings
+
+import pytest
+import torch
+from support import BF16, FP16, FP32, FP64, assert_agrees, both_ways, enabled, error, gradients
+from torch import nn
+from torch.nn.utils import parametrizations, prune
+from torch.nn.utils.rnn import pack_padded_sequence
+from torch.utils._pytree import tree_leaves
+
+import dropcast
+
+pytestmark = pytest.mark.filterwarnings("error:RNN module weights are not part of")
+
+NETWORKS = {
+    "lstm": lambda: nn.LSTM(9, 15),
+    "deep bidirectional": lambda: nn.LSTM(9, 15, 3, bidirectional=True, batch_first=True),
+    "projected": lambda: nn.LSTM(9, 15, 2, proj_size=7, bidirectional=True),
+    "projected, no bias": lambda: nn.LSTM(9, 15, 2, proj_size=7, bias=False),
+    "gru": lambda: nn.GRU(9, 15, 2, bidirectional=True),
+    "gru, no bias": lambda: nn.GRU(9, 15, 2, bias=False),
+    "tanh": lambda: nn.RNN(9, 15, 2, batch_first=True),
+    "relu": lambda: nn.RNN(9, 15, nonlinearity="relu"),
+}
+
+
+def forward_and_backward(rnn, x, packed=False):
+    x = x.detach().requires_grad_()
+    output, state = rnn(pack_padded_sequence(x, [5, 4, 4, 2, 1]) if packed else x)
+    results = [output.data if packed else output, *tree_leaves(state)]
+    sum(result.square().sum() for result in results).backward()
+    return [*results, x.grad, gradients(rnn)]
+
+
+@pytest.mark.parametrize("packed", [False, True], ids=["padded", "packed"])
+@pytest.mark.parametrize("name", NETWORKS)
+def test_rnns_run_in_the_dtype_asked_for(name, packed, device, dtype):
+    def program():
+        rnn = NETWORKS[name]().to(device)
+        return forward_and_backward(rnn, torch.randn(5, 5, 9, device=device), packed)
+
+    want, got = both_ways(program, device, dtype)
+    assert (got[0].dtype, got[-1].dtype) == (dtype, FP32)
+    assert max(map(error, got, want)) < (0.05 if dtype == BF16 else 0.01)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_cudnn_runs_them(name, gpu, dtype):
+    with enabled(gpu, dtype):
+        output, _ = NETWORKS[name]().to(gpu)(torch.randn(5, 5, 9, device=gpu))
+    assert output.grad_fn.name().startswith("CudnnRnnBackward")
+
+
+def test_with_cudnn_switched_off(gpu):
+    def program():
+        with torch.backends.cudnn.flags(enabled=False):
+            return forward_and_backward(nn.LSTM(9, 15, 2).to(gpu), torch.randn(5, 5, 9, device=gpu))
+
+    assert_agrees(program, gpu)
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [
+        lambda rnn: prune.l1_unstructured(rnn, "weight_hh_l0", 0.5),
+        lambda rnn: parametrizations.weight_norm(rnn, "weight_ih_l0"),
+    ],
+    ids=["pruned", "weight-normed"],
+)
+def test_weights_that_are_computed_at_each_call(rewrite, device):
+    def program():
+        rnn, x = nn.GRU(9, 15).to(device), torch.randn(5, 5, 9, device=device)
+        rewrite(rnn)
+        optimizer = torch.optim.SGD(rnn.parameters(), lr=0.02)
+        for _ in range(3):
+            optimizer.zero_grad()
+            with warnings.catch_warnings():
+                if not dropcast.is_enabled():
+                    warnings.simplefilter("ignore")
+                results = forward_and_backward(rnn, x)
+            optimizer.step()
+        return results
+
+    assert_agrees(program, device, tolerance=0.05)
+
+
+def test_dropout_applies_in_training_only(casting):
+    rnn, x = nn.LSTM(9, 15, 2, dropout=0.5).to(casting), torch.randn(5, 5, 9, device=casting)
+    first = forward_and_backward(rnn, x)
+    assert first[-1].isfinite().all() and not torch.equal(first[0], rnn(x)[0])
+    assert torch.equal(rnn.eval()(x)[0], rnn(x)[0])
+
+
+def test_cells_in_a_loop(device, dtype):
+    def program():
+        cell, state = nn.LSTMCell(9, 15).to(device), None
+        for x in torch.randn(6, 4, 9, device=device):
+            state = cell(x, state)
+        state[0].square().sum().backward()
+        return [*state, gradients(cell)]
+
+    assert_agrees(program, device, dtype)
+
+
+@pytest.mark.parametrize(
+    ("weights", "one_weight", "inputs", "result"),
+    [
+        (FP16, FP16, FP32, FP16),
+        (BF16, BF16, FP32, BF16),
+        (BF16, BF16, BF16, BF16),
+        (FP32, FP16, FP32, FP16),
+        (FP16, BF16, FP32, FP32),
+        (FP32, FP32, FP16, BF16),
+        (FP32, FP32, FP64, FP64),
+    ],
+)
+def test_weights_and_inputs_of_different_dtypes(weights, one_weight, inputs, result, device):
+    rnn, x = nn.GRU(9, 15, 2).to(device), torch.randn(5, 5, 9, device=device)
+    want = forward_and_backward(rnn, x)
+    rnn.zero_grad()
+    rnn.to(weights).weight_hh_l0.data = rnn.weight_hh_l0.data.to(one_weight)
+    with enabled(device):
+        got = forward_and_backward(rnn, x.to(inputs))
+    assert got[0].dtype == result
+    assert all(p.grad.dtype == p.dtype for p in rnn.parameters())
+    assert max(map(error, got, want)) < 0.03
+
+
+def test_bf16_keeps_gradients_that_fp16_would_lose(device):
+    def program():
+        rnn = nn.LSTM(9, 15, 2).to(device)
+        (rnn(torch.randn(5, 5, 9, device=device))[0].sum() * 2.0**-30).backward()
+        return [gradients(rnn)]
+
+    assert_agrees(program, device)
+
+
+def test_the_flat_buffer_is_built_once_per_update(gpu):
+    rnn, x = nn.LSTM(9, 15, 2).to(gpu), torch.randn(1, 5, 9, device=gpu)
+    optimizer = torch.optim.SGD(rnn.parameters(), lr=0.1)
+    dropcast.enable(BF16, gpu)
+    before, losses = dropcast.report()["cache"]["recasts"], []
+    for _ in range(3):
+        losses.append(sum(rnn(x)[0].square().sum() for _ in range(10)))
+        losses[-1].backward()
+        optimizer.step()
+    assert dropcast.report()["cache"]["recasts"] - before == 3
+    assert losses[1] < losses[0]
