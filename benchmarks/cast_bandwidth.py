@@ -6,11 +6,10 @@ Both rates count bytes read plus bytes written, over the kernel time that the pr
 import statistics
 from collections.abc import Callable
 
+import dropcast
 import torch
 import workloads
 from torch.profiler import ProfilerActivity, profile
-
-import dropcast
 
 REPEATS = 15
 

@@ -14,10 +14,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cast_bandwidth
+import dropcast
 import torch
 import workloads
-
-import dropcast
 
 MODES = ("fp32", "tf32", "autocast", "dropcast")
 WARM_UP_STEPS = 3

@@ -50,10 +50,18 @@ void follow_training_loop(const Call& call) {
   }
 }
 
-bool needs_nothing(const Call& call) {
-  const Policy& policy = call.plan().policy;
-  return policy.rule != Rule::lower && call.plan().is_aten && policy.form != Form::script_cast &&
-         !call.survey().has_short() && !call.survey().mixed();
+// Whether a dtype can be cast here, or can make the call fail.
+bool dtypes_matter(const Call& call) {
+  const Survey& survey = call.survey();
+  const bool double_meets_named_dtype =
+      survey.stored.all().has(Dtype::Double) && call.plan().dtype_index >= 0;
+  return call.plan().policy.rule == Rule::lower || survey.has_short() || survey.mixed() ||
+         double_meets_named_dtype;
+}
+
+// Whether the operator has a casting scheme of its own, which acts on fp32 too.
+bool casts_by_itself(const Plan& plan) {
+  return !plan.is_aten || plan.policy.form == Form::script_cast;
 }
 
 void apply_rule(Call& call) {
@@ -82,9 +90,6 @@ bool may_try_again(const Call& call, const std::exception& error) {
 // No table can know every kernel's dtypes on every device, so a refused call gets a second try in
 // full precision. If the job has made a real mistake, that try raises what fp32 would have.
 void apply_rule_or_widen(Call& call) {
-  const bool at_risk =
-      call.survey().has_short() || call.survey().mixed() || call.plan().policy.rule == Rule::lower;
-  if (!at_risk) return apply_rule(call);
   const Call::Arguments saved = call.save_arguments();
   try {
     return apply_rule(call);
@@ -112,14 +117,15 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
     });
   }
 
-  if (!thread_setting().serves(call.device())) {
+  // Tensors reach NumPy from the CPU, wherever they were cast.
+  if (!thread_setting().serves(call.device()) && form != Form::numpy_export) {
     if (plan.policy.rule == Rule::lower) {
       note_obstacle(call.device() == c10::kCPU ? Obstacle::on_cpu : Obstacle::on_other_device);
     }
     return call.run();
   }
-  if (needs_nothing(call)) return call.run();
-  apply_rule_or_widen(call);
+  if (dtypes_matter(call)) return apply_rule_or_widen(call);
+  casts_by_itself(plan) ? apply_rule(call) : call.run();
 }
 
 }  // namespace dropcast

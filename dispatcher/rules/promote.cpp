@@ -51,7 +51,7 @@ void promote_normalization(Call& call) {
     call.widen_lowered();
     call.survey_again();
   }
-  if (!call.survey().mixed()) return;
+  if (!call.survey().mixed() && !call.survey().has_lowered) return;
   if (call.survey().stored.all().has(Dtype::Double)) return call.cast_all(Dtype::Double);
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     const bool follows_input = slot.role == Role::data;

@@ -5,15 +5,15 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from dropcast import _library
 
 if TYPE_CHECKING:
     import torch
 
-    Dtype = torch.dtype | str | None
-    Devices = Iterable[str | torch.device] | str | torch.device | None
+    Dtype: TypeAlias = torch.dtype | str | None
+    Devices: TypeAlias = Iterable[str | torch.device] | str | torch.device | None
 
 _TORCH_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16"}
 

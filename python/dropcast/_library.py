@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from _dropcast_autoload import prepare_torch
+
 from dropcast import _build
 
 ScopeState = ctypes.c_uint64 * 8

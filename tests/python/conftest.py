@@ -1,9 +1,8 @@
 import os
 
+import dropcast
 import pytest
 import torch
-
-import dropcast
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

@@ -13,15 +13,14 @@ KINDS = (BF16, FP16, FP64, LOWERED)
 TOLERANCE = 4 * torch.finfo(BF16).eps
 
 # Their values are random, unset, or change by a step with rounding. Shapes are still compared.
-UNSTABLE = {
-    *"bernoulli cauchy exponential geometric log_normal multinomial normal uniform".split(),
-    *"rand_like randn_like randint_like dropout dropout2d dropout3d alpha_dropout rrelu".split(),
-    *"feature_alpha_dropout multi_head_attention_forward pca_lowrank svd_lowrank".split(),
-    *"fractional_max_pool2d fractional_max_pool3d empty_like new_empty new_empty_strided".split(),
-    *"resize_ resize_as_ nextafter hash_tensor nan_to_num svd linalg.svd linalg.eig".split(),
-    *"linalg.eigh linalg.eigvals sort argsort topk kthvalue median nanmedian mode".split(),
-    *"div floor_divide histc".split(),
-}
+UNSTABLE = """
+bernoulli cauchy exponential geometric log_normal multinomial normal uniform rand_like randn_like
+randint_like dropout dropout2d dropout3d alpha_dropout rrelu feature_alpha_dropout
+multi_head_attention_forward pca_lowrank svd_lowrank fractional_max_pool2d fractional_max_pool3d
+empty_like new_empty new_empty_strided resize_ resize_as_ nextafter hash_tensor nan_to_num svd
+linalg.svd linalg.eig linalg.eigh linalg.eigvals sort argsort topk kthvalue median nanmedian mode
+div floor_divide histc
+""".split()
 
 
 def is_float(value):

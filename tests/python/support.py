@@ -4,10 +4,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dropcast
 import torch
 import torch.nn.functional as F
-
-import dropcast
 
 ROOT = Path(__file__).resolve().parents[2]
 BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64

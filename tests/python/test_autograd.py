@@ -2,14 +2,13 @@
 
 import functools
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
 from support import BF16, FP32, assert_agrees, enabled, error, gradients
 from torch import nn
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
-
-import dropcast
 
 
 class Block(nn.Module):

@@ -6,10 +6,9 @@ import os
 import sys
 from pydoc_data.topics import topics
 
+import dropcast
 import pytest
 from support import LAUNCHER, ROOT, output_of, run
-
-import dropcast
 
 SCRIPT = ROOT / "examples/train_text.py"
 LOADER = """

@@ -7,12 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import dropcast
 import pytest
 import torch
-from support import LAUNCHER, output_of, run, run_preloaded
-
-import dropcast
 from dropcast import _build, launcher
+from support import LAUNCHER, output_of, run, run_preloaded
 
 LIBRARY = dropcast.library_path()
 PRINT_DTYPE = "print(torch.nn.Linear(4, 4, device='{0}')(torch.ones(4, device='{0}')).dtype)"
@@ -55,8 +54,8 @@ TRAINING = """
 import contextlib, hashlib, torch
 from torch import nn
 torch.manual_seed(0)
-net = nn.Sequential(nn.Conv1d(4, 8, 3), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(6, 8), nn.GRU(8, 8))
-net, x = net.to("{0}"), torch.randn(4, 4, 8, device="{0}")
+layers = nn.Conv1d(4, 8, 3), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(6, 8), nn.GRU(8, 8)
+net, x = nn.Sequential(*layers).to("{0}"), torch.randn(4, 4, 8, device="{0}")
 torch.backends.cudnn.deterministic = True
 {1}
 optimizer = torch.optim.Adam(net.parameters())
@@ -70,7 +69,7 @@ print(hashlib.sha256(str([p.tolist() for p in net.parameters()]).encode()).hexdi
 
 def test_loaded_but_off_is_bit_identical(device):
     job = TRAINING.format(device, "")
-    was_on = f"import dropcast; dropcast.enable(devices='{device}'); net[3](x[0, :, :6]); dropcast.disable()"
+    was_on = f"import dropcast as d; d.enable('bf16', '{device}'); net[3](x[0, :, :6]); d.disable()"
     want = output_of(run([sys.executable, "-c", job]))
     assert output_of(run_preloaded(job, DROPCAST="off", DROPCAST_DEVICES=device)) == want
     assert output_of(run([sys.executable, "-c", TRAINING.format(device, was_on)])) == want
@@ -122,7 +121,7 @@ print(x.softmax(0).dtype, x.tanh().dtype, torch.mm(torch.eye(2), torch.eye(2)).d
 def test_preloaded_beside_another_libtorch_it_prints_one_line_and_the_program_runs(tmp_path):
     (tmp_path / "torch.c").write_text("long aoti_torch_abi_version(void) { return 99L << 56; }")
     (tmp_path / "main.c").write_text("int main(void) { return 5; }")
-    output_of(run("cc -shared -fPIC torch.c -o libtorch_cpu.so".split(), tmp_path))
+    output_of(run(["cc", "-shared", "-fPIC", "torch.c", "-o", "libtorch_cpu.so"], tmp_path))
     output_of(
         run("cc main.c -o main -Wl,--no-as-needed,-rpath=. -L. -ltorch_cpu".split(), tmp_path)
     )

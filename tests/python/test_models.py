@@ -1,5 +1,7 @@
 """Real architectures, tiny and with random weights, train and predict as they do in fp32."""
 
+from unittest import mock
+
 import pytest
 import torch
 import transformers as hf
@@ -140,7 +142,7 @@ def retinanet():
 @pytest.mark.parametrize("make", [mask_rcnn, retinanet])
 def test_torchvision_detectors_train_and_predict(make, device):
     torch.manual_seed(0)
-    model, image = make().to(device), torch.rand(3, 96, 96, device=device) / 4
+    model, image = make().to(device), torch.rand(3, 96, 96).to(device) / 4
     box = torch.tensor([[20.0, 30, 60, 70]], device=device)
     mask = torch.zeros(1, 96, 96, dtype=torch.uint8, device=device)
     image[:, 30:70, 20:60], mask[:, 30:70, 20:60] = 1, 1
@@ -154,13 +156,18 @@ def test_torchvision_detectors_train_and_predict(make, device):
             found = model.eval()([image])[0]
         return {key: value[0].cpu().numpy() for key, value in found.items()}
 
-    want_loss = loss()
+    def loss_on_fixed_proposals():
+        # Before training, proposals tie. With none, the heads see only the true box.
+        with mock.patch.object(detection.rpn.RegionProposalNetwork, "post_nms_top_n", lambda _: 0):
+            return loss()
+
+    want_loss = loss_on_fixed_proposals()
     with enabled(device):
-        losses, _ = train(model, loss, 60, 3e-3)
+        assert error(loss_on_fixed_proposals(), want_loss) < 0.01
+        losses, _ = train(model, loss, 100, 1e-3)
         got = best_detection()
     want = best_detection()
-    assert error(losses[0], want_loss) < 0.02
-    assert losses[-1] < 0.5 * losses[0]
+    assert losses[-10:].mean() < 0.5 * losses[0]
     assert got["labels"] == want["labels"] == 1
     assert got["scores"] == pytest.approx(want["scores"], abs=0.02)
     assert box_iou(*(torch.from_numpy(each["boxes"])[None] for each in (got, want))) > 0.9

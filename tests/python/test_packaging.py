@@ -1,24 +1,24 @@
 """Each way of installing gives a dropcast that works outside the checkout."""
 
 import shutil
-import site
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+import torch
 from support import ROOT, output_of, run
 
 pytestmark = pytest.mark.packaging
 
+BUILD_FOLDER = "build/cmake"
 JOB = "import torch; print(torch.nn.Linear(4, 4)(torch.ones(4)).dtype)"
 
 
-def build(*command, **variables):
-    # One cache key for every copy of the sources, so that ccache compiles them only once.
-    cache = {"CCACHE_BASEDIR": "/", "CCACHE_NOHASHDIR": "1"}
-    if shutil.which("ccache"):
-        cache |= {f"CMAKE_{language}_COMPILER_LAUNCHER": "ccache" for language in ("CXX", "CUDA")}
-    return output_of(run(command, timeout=1800, PYTHONPATH="", **cache, **variables))
+def build(*command):
+    # With the same relative paths in each copy of the sources, ccache compiles them only once.
+    variables = {"CCACHE_BASEDIR": tempfile.gettempdir(), "SKBUILD_BUILD_DIR": BUILD_FOLDER}
+    return output_of(run(command, cwd="/", timeout=1800, PYTHONPATH="", **variables))
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def environment(tmp_path):
     """The bin folder of a new virtual environment that has this one's torch."""
     build(sys.executable, "-m", "venv", tmp_path / "venv")
     (packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
-    (packages / "parent.pth").write_text("\n".join(site.getsitepackages()))
+    (packages / "parent.pth").write_text(str(Path(torch.__file__).parents[1]))
     return tmp_path / "venv/bin"
 
 
@@ -51,7 +51,7 @@ def test_pip_install(source, checkout, environment, tmp_path):
     if source in ("sdist", "wheel"):
         build(sys.executable, "-m", "build", f"--{source}", "--outdir", tmp_path / "dist", checkout)
         (target,) = (tmp_path / "dist").iterdir()
-    build(environment / "pip", "install", target)
+    build(environment / "pip", "install", "--ignore-installed", target)
     shutil.rmtree(checkout)
 
     dropcast = environment / "dropcast"
@@ -61,9 +61,7 @@ def test_pip_install(source, checkout, environment, tmp_path):
 
 
 def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
-    import torch
-
-    prefix, library, program = (tmp_path / name for name in ("prefix", "library", "program"))
+    prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
     build("cmake", "-S", checkout, "-B", library, torch_prefix, "-DDROPCAST_CUDA=OFF")
     build("cmake", "--build", library, "--parallel", "2")

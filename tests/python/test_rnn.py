@@ -1,5 +1,6 @@
 import warnings
 
+import dropcast
 import pytest
 import torch
 from support import BF16, FP16, FP32, FP64, assert_agrees, both_ways, enabled, error, gradients
@@ -7,8 +8,6 @@ from torch import nn
 from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.utils._pytree import tree_leaves
-
-import dropcast
 
 pytestmark = pytest.mark.filterwarnings("error:RNN module weights are not part of")
 

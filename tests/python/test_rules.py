@@ -2,14 +2,13 @@
 
 import itertools
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from dropcast import _library
 from support import BF16, FLOATS, FP16, FP32, FP64, assert_agrees, enabled, error, lowered
 from torch import nn
-
-import dropcast
-from dropcast import _library
 
 LAYERS = {
     "linear": (lambda: nn.Linear(8, 4), (3, 8)),

@@ -3,13 +3,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
 from support import BF16, FP16, FP32, enabled, error, gradients, lowered
 from torch import nn
-
-import dropcast
 
 
 def layer_dtype(device):

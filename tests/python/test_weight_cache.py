@@ -4,15 +4,14 @@ import ctypes
 import gc
 import random
 
+import dropcast
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from dropcast import _build
 from support import BF16, enabled, lowered, output_of, run_preloaded
 from torch import nn
-
-import dropcast
-from dropcast import _build
 
 
 def cache(figure):

@@ -1,0 +1,19 @@
+// The little of nvcc's built-in environment that clang-tidy needs to parse the kernels.
+#pragma once
+
+#define __host__ __attribute__((host))
+#define __device__ __attribute__((device))
+#define __global__ __attribute__((global))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+
+#include <cuda_runtime.h>
+#include <device_launch_parameters.h>
+
+#include <cstdint>
+
+extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr);
+extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void* = nullptr);
+__device__ float fabsf(float);
+__device__ float copysignf(float, float);
+__device__ bool isinf(float);
+__device__ int64_t min(int64_t, int64_t);

@@ -1,0 +1,49 @@
+# Every target sets up what it needs in .venv, around the torch of $(PYTHON) if that has one.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/cmake
+export PATH := $(BIN):$(PATH)
+
+SETUP := bash .ci/setup $(shell command -v $(PYTHON))
+INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --force-reinstall \
+	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h')
+
+.PHONY: demo test test-packaging benchmark lint format install install-with-tests
+
+demo: install
+	$(BIN)/python examples/demo.py
+
+test: install-with-tests
+	$(BUILD)/tests/cpp/dropcast_tests
+	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n 2 -m 'not packaging'
+
+test-packaging: install-with-tests
+	$(BIN)/python -m pytest -q -n 2 -m packaging
+
+benchmark: install
+	$(SETUP) models
+	$(BIN)/python benchmarks/run.py
+
+lint: install-with-tests
+	$(SETUP) lint
+	clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/python -m ruff format --check
+	$(BIN)/python -m ruff check
+	$(BIN)/python -m mypy
+	bash .ci/tidy $(BUILD) $(filter-out %.h,$(SOURCES))
+
+format:
+	$(SETUP) lint
+	clang-format -i $(SOURCES)
+	$(BIN)/python -m ruff format
+
+install:
+	$(SETUP)
+	@echo "Building dropcast; the first time takes a few minutes."
+	$(INSTALL)=OFF .
+
+install-with-tests:
+	$(SETUP) models tests
+	@echo "Building dropcast and its tests; the first time takes a few minutes."
+	$(INSTALL)=ON .
