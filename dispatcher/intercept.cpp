@@ -14,7 +14,11 @@
 namespace dropcast {
 namespace {
 
-c10::DeviceType device_of(c10::DispatchKeySet keys) {
+c10::DeviceType device_of(const Plan& plan, c10::DispatchKeySet keys, const Stack& stack) {
+  if (plan.tensors.empty() && plan.device_index >= 0) {
+    const c10::IValue& device = stack[stack.size() - plan.argument_count + plan.device_index];
+    return device.isNone() ? c10::kCPU : device.toDevice().type();
+  }
   if (keys.has_backend(c10::BackendComponent::CUDABit)) return c10::kCUDA;
   const bool only_cpu = keys.highestBackendKey() == c10::BackendComponent::CPUBit;
   return only_cpu ? c10::kCPU : c10::kMeta;
@@ -59,9 +63,9 @@ bool dtypes_matter(const Call& call) {
          double_meets_named_dtype;
 }
 
-// Whether the operator has a casting scheme of its own, which acts on fp32 too.
-bool casts_by_itself(const Plan& plan) {
-  return !plan.is_aten || plan.policy.form == Form::script_cast;
+// A third party's autocast kernel casts fp32 too, and a range has no tensor to show its dtype.
+bool always_has_rule(const Plan& plan) {
+  return !plan.is_aten || plan.policy.form == Form::range;
 }
 
 void apply_rule(Call& call) {
@@ -105,7 +109,7 @@ void apply_rule_or_widen(Call& call) {
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
-  Call call(op, plan, keys, device_of(keys), *stack);
+  Call call(op, plan, keys, device_of(plan, keys, *stack), *stack);
   const Form form = plan.policy.form;
   if (form == Form::region_enter || form == Form::region_exit) return follow_region(call, *stack);
   follow_training_loop(call);
@@ -125,7 +129,7 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
     return call.run();
   }
   if (dtypes_matter(call)) return apply_rule_or_widen(call);
-  casts_by_itself(plan) ? apply_rule(call) : call.run();
+  always_has_rule(plan) ? apply_rule(call) : call.run();
 }
 
 }  // namespace dropcast

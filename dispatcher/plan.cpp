@@ -61,6 +61,8 @@ Plan::Plan(const c10::FunctionSchema& schema)
       scalars.push_back(index);
     } else if (kind == c10::TypeKind::ScalarTypeType && argument.name().ends_with("dtype")) {
       dtype_index = static_cast<int>(index);
+    } else if (kind == c10::TypeKind::DeviceObjType) {
+      device_index = static_cast<int>(index);
     }
   }
 }

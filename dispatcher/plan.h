@@ -28,6 +28,7 @@ struct Plan {
   std::vector<uint32_t> scalars;  // the arguments that hold a number to compute with
   uint32_t argument_count;
   int dtype_index = -1;
+  int device_index = -1;
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;

@@ -40,7 +40,8 @@ bool falls_through(const c10::OperatorHandle& op) {
       !op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU)) {
     return false;
   }
-  return built_in_policy(id).form == Form::view || takes_no_tensor(op.schema());
+  const Form form = built_in_policy(id).form;
+  return form == Form::view || (form != Form::range && takes_no_tensor(op.schema()));
 }
 
 // The registrations are never undone: other threads may be inside a kernel at exit.

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/script_autocast.h"
 
 namespace dropcast {
 namespace {
@@ -74,6 +75,7 @@ void open_scope(Setting setting, dropcast_scope& saved) {
   set_thread_setting(state.inside);
   if (!lowers(setting)) return;
 
+  internals::hold_script_autocast_off(true);
   const std::lock_guard lock(mutex);
   latest_opened = setting;
   if (open_scopes++ == 0) current_era = ++era_count;
@@ -91,6 +93,7 @@ void close_scope(const dropcast_scope& saved) {
   }
   if (!lowers(state.inside)) return;
 
+  internals::hold_script_autocast_off(false);
   const uint64_t end = internals::next_node_position().sequence;
   const std::lock_guard lock(mutex);
   if (--open_scopes == 0) current_era = 0;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "dispatcher/internals/script_autocast.h"
 #include "dispatcher/scopes.h"
 
 namespace dropcast {
@@ -21,7 +22,8 @@ Setting process_setting() {
 }
 
 void set_process_setting(Setting setting) {
-  process_wide.store(setting, std::memory_order_release);
+  const bool was_on = process_wide.exchange(setting).is_on();
+  if (was_on != setting.is_on()) internals::hold_script_autocast_off(setting.is_on());
 }
 
 void sync_thread() {

@@ -1,6 +1,7 @@
 #include "kernels/raw_tensor.h"
 
-#include <c10/core/Allocator.h>
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <c10/core/CPUAllocator.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
@@ -36,8 +37,12 @@ bool operators_are_observed() {
 
 c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtype) {
   const c10::DeviceGuard guard(device);
+  // Not c10::GetAllocator, which misses an allocator that the job has plugged in.
+  c10::Allocator* const allocator = device.is_cuda()
+                                        ? at::detail::getCUDAHooks().getCUDADeviceAllocator()
+                                        : c10::GetCPUAllocator();
   return {c10::Storage::use_byte_size_t(), elements * static_cast<int64_t>(c10::elementSize(dtype)),
-          c10::GetAllocator(device.type()), /*resizable=*/true};
+          allocator, /*resizable=*/true};
 }
 
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,

@@ -87,7 +87,7 @@ Policy overridden(const Policy& built_in, Rule rule) {
   Policy policy{rule, Form::plain, built_in.traits, "set by DROPCAST_RULES"};
   // These forms are about the arguments' layout, not about whether to cast.
   const bool structural = built_in.form == Form::recurrent || built_in.form == Form::per_index ||
-                          built_in.form == Form::normalization;
+                          built_in.form == Form::normalization || built_in.form == Form::attention;
   if (structural && rule == built_in.rule) policy.form = built_in.form;
   return policy;
 }

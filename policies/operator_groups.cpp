@@ -10,9 +10,10 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::lower, Form::plain, 0, "layer: runs on the tensor cores"},
      "linear bilinear addmm _addmm_activation conv_tbc prelu lstm_cell gru_cell rnn_tanh_cell "
      "rnn_relu_cell"},
+    {{Rule::lower, Form::attention, 0, "attention: its fused kernels need 16 bits"},
+     "scaled_dot_product_attention"},
     {{Rule::lower, Form::plain, 0, "attention: its fused kernels need 16 bits"},
-     "scaled_dot_product_attention _scaled_dot_product_flash_attention "
-     "_native_multi_head_attention"},
+     "_scaled_dot_product_flash_attention _native_multi_head_attention"},
     {{Rule::lower, Form::convolution, 0, "convolution: runs on the tensor cores"},
      "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution "
      "_convolution _convolution_mode cudnn_convolution cudnn_convolution_transpose"},
@@ -56,8 +57,8 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "view.dtype view_copy.dtype view_as_complex view_as_complex_copy nextafter frexp hash_tensor "
      "nan_to_num to_mkldnn *quantize* fbgemm_* _choose_qparams_per_tensor choose_qparams_optimized "
      "fused_moving_avg_obs_fake_quant _fused_moving_avg_obs_fq_helper*"},
-    {{Rule::keep, Form::script_cast, 0, "TorchScript's own autocast: these rules replace it"},
-     "_autocast_to_reduced_precision _autocast_to_full_precision"},
+    {{Rule::keep, Form::range, 0, "positions that 16 bits cannot tell apart are made in fp32"},
+     "arange linspace"},
     {{Rule::keep, Form::collective, 0, "collective: other ranks expect the job's own dtypes"},
      "c10d::* _c10d_functional::*"},
     {{Rule::keep, Form::region_enter, 0, "marks the start of an optimizer step"},

@@ -19,6 +19,7 @@ enum class Form : uint8_t {
   plain,
   product,        // lower: only when it is model maths
   convolution,    // lower: unless it is a fixed image filter
+  attention,      // lower: with a boolean mask made additive
   recurrent,      // lower: with the weights in one flat buffer
   normalization,  // promote: 16-bit input with fp32 parameters is intended
   per_index,      // promote: lists whose tensors meet by position
@@ -27,7 +28,7 @@ enum class Form : uint8_t {
   conversion,     // keep: `to`
   numpy_export,   // keep: the last operator before NumPy reads the memory
   expects_fp32,   // keep: but lowered tensors arrive as the fp32 that they stand for
-  script_cast,    // keep: a cast that TorchScript's autocast pass inserted
+  range,          // keep: evenly spaced numbers, which must stay distinct
   collective,     // keep: writes without saying so, and finishes later
   region_enter,   // keep: the profiler calls that mark an optimizer step
   region_exit,

@@ -51,6 +51,10 @@ double nearest_fitting(double value, Dtype short_dtype) {
   return std::copysign(std::clamp(size, smallest, format.largest), value);
 }
 
+bool tells_apart(double largest, double step, Dtype short_dtype) {
+  return largest * format_of(short_dtype).epsilon <= 2 * step;
+}
+
 bool is_wide_addend(double value) {
   constexpr double kLargestShortOffset = 8;
   return value == 0 || std::abs(value) > kLargestShortOffset;

@@ -18,6 +18,9 @@ bool fits(double value, Dtype short_dtype);
 // and is 0 or ±1 only if `value` is.
 double nearest_fitting(double value, Dtype short_dtype);
 
+// Whether numbers that are `step` apart, and no larger than `largest`, stay distinct.
+bool tells_apart(double largest, double step, Dtype short_dtype);
+
 // Whether adding this number calls for an fp32 result. Zero starts a running sum (`total = 0`),
 // and a large offset would take up the few digits that the other term has.
 bool is_wide_addend(double value);

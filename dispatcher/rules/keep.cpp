@@ -5,6 +5,7 @@
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/internals/widen_in_place.h"
+#include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "kernels/cast.h"
 #include "kernels/raw_tensor.h"
@@ -18,14 +19,22 @@ bool sees_lowered(Call& call) {
   return call.survey().has_lowered && call.context().phase != Phase::backward;
 }
 
+// `new_empty([])` holds nothing. deepcopy makes one, and then gives it a copy of the storage.
+bool is_placeholder(const Call& call) {
+  return call.plan().name == "aten::new_empty" && call.argument(1).toListRef().empty();
+}
+
 void make_like(Call& call) {
   const Plan& plan = call.plan();
   if (!sees_lowered(call) || plan.writes) return call.run();
   if (plan.dtype_index >= 0) {
-    if (call.argument(plan.dtype_index).isNone() && is_lowered(call.argument(0).toTensor())) {
-      call.set_argument(plan.dtype_index, Dtype::Float);
-    }
-    return call.run();
+    const bool follows =
+        call.argument(plan.dtype_index).isNone() && is_lowered(call.argument(0).toTensor());
+    const bool stays_short = follows && is_placeholder(call);
+    if (follows && !stays_short) call.set_argument(plan.dtype_index, Dtype::Float);
+    call.run();
+    if (stays_short) call.mark_results();
+    return;
   }
   // type_as(self, other) and to(self, other).
   const at::Tensor& model = call.argument(1).toTensor();
@@ -35,6 +44,17 @@ void make_like(Call& call) {
     call.set_argument(1, model.new_empty({0}, model.options().dtype(at::kFloat)));
   call.run();
   if (inherits) call.inherit_marks();
+}
+
+// `arange(n, dtype=x.dtype)` takes its dtype from a lowered tensor without passing it.
+void make_range(Call& call) {
+  const int index = call.plan().dtype_index;
+  const auto dtype = index < 0 ? std::nullopt : call.argument(index).toOptional<Dtype>();
+  if (dtype && is_short(*dtype) && dtype == call.context().target &&
+      range_collapses(call, *dtype)) {
+    call.set_argument(index, Dtype::Float);
+  }
+  call.run();
 }
 
 void convert(Call& call) {
@@ -124,8 +144,8 @@ void apply_keep(Call& call) {
       return pass_as_fp32(call);
     case Form::collective:
       return run_collective(call);
-    case Form::script_cast:
-      return call.finish_with(call.argument(0).toTensor());
+    case Form::range:
+      return make_range(call);
     default:
       call.run();
       return call.inherit_marks();

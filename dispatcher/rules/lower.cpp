@@ -1,3 +1,8 @@
+#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/where.h>
+
+#include <limits>
+
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/report.h"
 #include "dispatcher/rules/layer_dtype.h"
@@ -39,6 +44,17 @@ void flatten_weights(Call& call, Dtype dtype) {
   c10::Storage buffer = weight_cache::fetch(weights, *packing, dtype);
   if (!buffer) buffer = kernels::pack(weights, *packing, dtype);
   call.set_argument(index, kernels::unpack(buffer, weights, *packing, dtype));
+}
+
+// For cuDNN, which only 16-bit attention reaches, PyTorch turns a boolean mask into a finite
+// penalty. A row with nothing to attend to then attends to everything, where fp32 gives zeros.
+void make_mask_additive(Call& call, Dtype dtype) {
+  const uint32_t index = call.plan().tensors.back().index;
+  const std::optional<at::Tensor> mask = call.argument(index).toOptional<at::Tensor>();
+  if (!mask || !mask->defined() || mask->scalar_type() != at::kBool || mask->is_nested()) return;
+  const at::Tensor never =
+      at::scalar_tensor(-std::numeric_limits<double>::infinity(), mask->options().dtype(dtype));
+  call.set_argument(index, at::where(*mask, 0, never));
 }
 
 bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
@@ -92,6 +108,7 @@ void apply_lower(Call& call) {
   const auto [dtype, lowered] = choose_layer_dtype(call);
   const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
+  if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
   cast_arguments(call, dtype);
   const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
   own&& is_small_matmul(call) ? run_remembering_factors(call) : call.run();

@@ -1,5 +1,8 @@
 #include "dispatcher/rules/numbers.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "kernels/raw_tensor.h"
 #include "policies/scalars.h"
 
@@ -41,6 +44,18 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
                         is_castable(tensor.scalar_type()) && !is_short(tensor.scalar_type()));
   });
   return misfit;
+}
+
+bool range_collapses(const Call& call, Dtype dtype) {
+  const auto number = [&](std::string_view name, double otherwise) {
+    const c10::IValue* const value = call.argument(name);
+    return value == nullptr ? otherwise : real_value(*value).value_or(otherwise);
+  };
+  const double start = number("start", 0);
+  const double end = number("end", 0);
+  const double gaps = number("steps", 0) - 1;
+  const double step = gaps > 0 ? (end - start) / gaps : number("step", 1);
+  return step != 0 && !tells_apart(std::max(std::abs(start), std::abs(end)), std::abs(step), dtype);
 }
 
 void fit_stored_numbers(Call& call, Dtype dtype) {

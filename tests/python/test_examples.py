@@ -45,12 +45,22 @@ def test_an_unedited_script_ends_within_a_percent_of_fp32(model, way, device):
     assert 0 < abs(loss - want) < 0.01 * want
 
 
-def test_the_cpp_example_ends_within_a_percent_of_fp32(device, tmp_path):
+@pytest.fixture
+def cpp_example(tmp_path):
     if "CPP_EXAMPLE" not in os.environ:
         pytest.skip("`make test` builds the C++ example and sets CPP_EXAMPLE")
     text = tmp_path / "manual.txt"
     text.write_text("".join(topics.values()), encoding="utf-8")
-    *losses, report = output_of(run([os.environ["CPP_EXAMPLE"], text, device])).splitlines()
+    return [os.environ["CPP_EXAMPLE"], text]
+
+
+def test_a_cpp_program_obeys_the_environment(cpp_example, device):
+    output = output_of(run([*cpp_example, device], DROPCAST="bf16", DROPCAST_DEVICES=device))
+    assert json.loads(output.splitlines()[-1])["lowered_calls"] == 1200
+
+
+def test_the_cpp_example_ends_within_a_percent_of_fp32(cpp_example, device):
+    *losses, report = output_of(run([*cpp_example, device])).splitlines()
     want, loss = (float(line.split()[-1]) for line in losses)
     print(f"C++ {device}: loss {loss:.4f}, in fp32 {want:.4f}")
     assert want < 2.8 and abs(loss - want) < 0.01 * want

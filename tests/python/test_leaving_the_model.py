@@ -1,5 +1,6 @@
 """Where a job could tell that a tensor is stored short, it gets fp32."""
 
+import copy
 import io
 import sys
 
@@ -43,6 +44,12 @@ def test_buffers_made_like_a_lowered_tensor_are_fp32(casting):
     assert {buffer.dtype for buffer in made} == {FP32}
     assert torch.arange(5000, device=casting).type_as(x)[-1] == 4999
     assert torch.zeros_like(x, dtype=BF16).dtype == BF16
+
+
+def test_a_deep_copy_is_lowered_too(casting):
+    x = lowered(casting, 4, 8)
+    duplicate = copy.deepcopy(x)
+    assert torch.equal(duplicate, x) and duplicate.cpu().dtype == FP32
 
 
 def test_the_bits_of_a_lowered_tensor_are_fp32s(casting):
@@ -109,6 +116,18 @@ def test_a_scripted_model_follows_the_same_rules(casting):
     for _ in range(4):  # TorchScript optimises after a few runs
         assert error(scripted(x), net(x)) < 0.01
         assert scripted(x).cpu().dtype == FP32
+
+
+def test_scripted_code_may_use_what_torchscripts_autocast_forbids(device):
+    def loss(x, weight):
+        return nn.functional.binary_cross_entropy(nn.functional.linear(x, weight).sigmoid(), x)
+
+    x, weight = torch.rand(2, 8, 8, device=device)
+    scripted, want = torch.jit.script(loss), loss(x, weight.requires_grad_())
+    with enabled(device):
+        for _ in range(4):
+            assert 0 < error(scripted(x, weight), want) < 0.01
+    assert torch._C._jit_set_autocast_mode(True), "the pass was not switched on again"
 
 
 def test_compiled_code_is_lowered_and_reaches_numpy(casting):

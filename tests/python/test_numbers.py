@@ -50,6 +50,28 @@ def test_an_additive_attention_mask_stays_finite(device, dtype):
     assert error(got[:, :, 1:], want[:, :, 1:]) < 0.02
 
 
+@pytest.mark.parametrize("width", [8, 64])
+def test_a_query_with_nothing_to_attend_to_gets_zeros_as_in_fp32(width, device, dtype):
+    def program():
+        layer, x = nn.Linear(8, 3 * width).to(device), torch.randn(2, 4, 16, 8, device=device)
+        left_padded = torch.ones(2, 1, 16, 16, dtype=torch.bool, device=device).tril()
+        left_padded[..., :3] = False
+        output = F.scaled_dot_product_attention(*layer(x).chunk(3, -1), left_padded)
+        output.square().sum().backward()
+        assert not output[:, :, :3].any()
+        return output, layer.weight.grad
+
+    assert_agrees(program, device, dtype)
+
+
+def test_positions_made_in_a_lowered_dtype_stay_distinct(device, dtype):
+    like = {"dtype": dtype, "device": device}
+    with enabled(device, dtype):
+        for positions in (torch.arange(5000, **like), torch.linspace(-1, 1, 5000, **like)):
+            assert len(positions.unique()) == 5000
+        assert torch.arange(256, **like).dtype == torch.linspace(0, 1, 9, **like).dtype == dtype
+
+
 def test_small_margins_survive(device, dtype):
     with enabled(device, dtype):
         zero = lowered(device, 2, 4) * 0
