@@ -16,10 +16,10 @@ demo: install
 
 test: install-with-tests
 	$(BUILD)/tests/cpp/dropcast_tests
-	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n 2 -m 'not packaging'
+	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m 'not packaging'
 
 test-packaging: install-with-tests
-	$(BIN)/python -m pytest -q -n 2 -m packaging
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m packaging
 
 benchmark: install
 	$(SETUP) models

@@ -11,6 +11,11 @@
 
 #include <cstdint>
 
+#pragma clang force_cuda_host_device begin
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#pragma clang force_cuda_host_device end
+
 extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr);
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void* = nullptr);
 __device__ float fabsf(float);

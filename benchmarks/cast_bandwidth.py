@@ -41,15 +41,18 @@ def measure() -> dict[str, float] | None:
     moved = 3 * dropcast.report()["cache"]["bytes"]  # each 2 bytes written are 4 read
     # The instance with the large table casts the weights; the small one casts activations.
     cast_time, launches = device_seconds(refresh, ", 128>")
+    source = torch.randn(2**28, device="cuda")
+    output = model.lm_head(source[: 4096 * 768].view(4096, 768))
+    widen_time, _ = device_seconds(output.float, "cast_tiles")
     dropcast.disable()
     if not launches:
         return None
 
-    source = torch.randn(2**28, device="cuda")
     target = torch.empty_like(source)
     copy_time, _ = device_seconds(lambda: target.copy_(source), "Memcpy DtoD")
     return {
         "cast_tb_per_s": moved / cast_time / 1e12,
+        "widen_tb_per_s": 3 * output.nbytes / widen_time / 1e12,
         "copy_tb_per_s": 2 * source.nbytes / copy_time / 1e12,
         "launches": launches,
     }
@@ -61,7 +64,8 @@ def describe(figures: dict[str, float] | None) -> str:
     cast, copy = figures["cast_tb_per_s"], figures["copy_tb_per_s"]
     return (
         f"Cast kernel on GPT-2's weights: {cast:.2f} TB/s in {figures['launches']} launch(es), "
-        f"{cast / copy:.0%} of the card's copy bandwidth ({copy:.2f} TB/s)."
+        f"{cast / copy:.0%} of the card's copy bandwidth ({copy:.2f} TB/s). "
+        f"Widening its logits: {figures['widen_tb_per_s']:.2f} TB/s."
     )
 
 

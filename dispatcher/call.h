@@ -95,6 +95,10 @@ class Call {
   void finish_with(at::Tensor result);
 
   // After `run`.
+  template <typename Visitor>
+  void visit_results(Visitor&& visitor) const {
+    for (size_t i = base_; i < stack_.size(); ++i) visit_tensors(stack_[i], visitor);
+  }
   void replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> replacement);
   void mark_results();
   // Marks the 16-bit results if an argument was lowered.
@@ -112,10 +116,6 @@ class Call {
   };
 
   void pass_writes_on();
-  template <typename Visitor>
-  void visit_results(Visitor&& visitor) const {
-    for (size_t i = base_; i < stack_.size(); ++i) visit_tensors(stack_[i], visitor);
-  }
 
   const c10::OperatorHandle& op_;
   const Plan& plan_;

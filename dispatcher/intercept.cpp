@@ -5,6 +5,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/errors.h"
+#include "dispatcher/internals/marks.h"
 #include "dispatcher/plan_table.h"
 #include "dispatcher/report.h"
 #include "dispatcher/rules/rules.h"
@@ -68,6 +69,16 @@ bool always_has_rule(const Plan& plan) {
   return !plan.is_aten || plan.policy.form == Form::range;
 }
 
+// Whether the results would require grad, were this not inside an autograd.Function.
+bool stands_for_grad_mode(const Call& call) {
+  if (!internals::inside_function_forward() || call.plan().policy.form == Form::like) return false;
+  bool found = false;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    found = found || internals::would_need_grad(tensor);
+  });
+  return found;
+}
+
 void apply_rule(Call& call) {
   if (call.plan().writes && call.survey().has_lowered) widen_accumulators(call);
   switch (call.plan().policy.rule) {
@@ -128,8 +139,17 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
     }
     return call.run();
   }
-  if (dtypes_matter(call)) return apply_rule_or_widen(call);
-  always_has_rule(plan) ? apply_rule(call) : call.run();
+  const bool spreads_grad = stands_for_grad_mode(call);
+  if (dtypes_matter(call)) {
+    apply_rule_or_widen(call);
+  } else {
+    always_has_rule(plan) ? apply_rule(call) : call.run();
+  }
+  if (spreads_grad) {
+    call.visit_results([](const at::Tensor& result) {
+      if (result.is_floating_point()) internals::mark_would_need_grad(result);
+    });
+  }
 }
 
 }  // namespace dropcast

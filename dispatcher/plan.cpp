@@ -28,6 +28,11 @@ bool is_written(const c10::AliasInfo* alias) {
                                          [](const c10::AliasInfo& each) { return each.isWrite(); });
 }
 
+bool returns_a_view(const c10::FunctionSchema& schema) {
+  const auto& arguments = schema.arguments();
+  return !schema.is_mutable() && !arguments.empty() && arguments[0].alias_info() != nullptr;
+}
+
 Policy policy_for(const OperatorId& id) {
   const Policy built_in = built_in_policy(id);
   const std::optional<Rule> rule = options().rules.find(id);
@@ -41,6 +46,7 @@ Plan::Plan(const c10::FunctionSchema& schema)
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_aten = id.space == "aten";
   policy = policy_for(id);
+  if (policy.rule == Rule::promote && returns_a_view(schema)) policy = kUnlistedView;
   constexpr std::string_view kListPrefix = "_foreach_";
   if (id.name.starts_with(kListPrefix)) {
     element_policy = policy_for({id.space, id.name.substr(kListPrefix.size()), ""});

@@ -7,6 +7,13 @@
 
 #include "kernels/cast_cuda.h"
 
+// Without this, each thread copies a small table to local memory, which halves the bandwidth.
+#if defined(__grid_constant__) && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700)
+#define DROPCAST_GRID_CONSTANT __grid_constant__
+#else
+#define DROPCAST_GRID_CONSTANT
+#endif
+
 namespace dropcast::kernels {
 namespace {
 
@@ -54,7 +61,7 @@ __device__ bool is_aligned(const T* pointer) {
 // One block converts one tile of one span.
 template <typename From, typename To, int kCapacity>
 __global__ void __launch_bounds__(kThreads)
-    cast_tiles(const Table<kCapacity> table, bool saturate) {
+    cast_tiles(DROPCAST_GRID_CONSTANT const Table<kCapacity> table, bool saturate) {
   const int tile = static_cast<int>(blockIdx.x);
   int owner = 0;
   for (int step = kCapacity / 2; step > 0; step /= 2) {

@@ -7,6 +7,9 @@
 
 namespace dropcast {
 
+// For an operator that no table lists, but whose schema says that it may return a view.
+constexpr Policy kUnlistedView{Rule::keep, Form::plain, 0, "may share its input's memory"};
+
 Policy built_in_policy(const OperatorId& id);
 
 // The policy that results when a user asks for `rule`.

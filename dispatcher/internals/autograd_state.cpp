@@ -2,6 +2,7 @@
 
 #include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
+#include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/graph_task.h>
 
@@ -34,6 +35,11 @@ std::optional<GraphPosition> running_node_position() {
   const auto node = torch::autograd::get_current_node();
   if (!node) return std::nullopt;
   return GraphPosition{node->thread_id(), node->sequence_nr()};
+}
+
+bool inside_function_forward() {
+  const c10::AutogradState& state = c10::AutogradState::get_tls_state();
+  return !state.get_grad_mode() && !state.get_fw_grad_mode() && !state.get_inference_mode();
 }
 
 bool running_custom_function() {

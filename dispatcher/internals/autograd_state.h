@@ -19,6 +19,9 @@ struct GraphPosition {
 GraphPosition next_node_position();
 std::optional<GraphPosition> running_node_position();
 
+// Whether this is the forward of an autograd.Function, rather than no_grad or inference mode.
+bool inside_function_forward();
+
 // Whether the running node is the backward of a job's autograd.Function, in Python or C++.
 bool running_custom_function();
 

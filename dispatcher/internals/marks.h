@@ -5,6 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "dispatcher/internals/autograd_state.h"
 #include "policies/promotion.h"
 #include "policies/scalars.h"
 
@@ -14,14 +15,19 @@ namespace detail {
 constexpr c10::DispatchKeySet kLowered{c10::DispatchKey::AutocastIPU};
 constexpr c10::DispatchKeySet kOneAddition{c10::DispatchKey::AutocastHPU};
 constexpr c10::DispatchKeySet kTwoAdditions{c10::DispatchKey::AutocastXLA};
+constexpr c10::DispatchKeySet kWouldNeedGrad{c10::DispatchKey::AutocastMAIA};
 static_assert(kMaxShortAdditions <= 3, "the count of additions has two bits");
 
 struct KeyAccess : c10::TensorImpl {
-  static void set_marks(const at::TensorBase& tensor, c10::DispatchKeySet marks) {
-    c10::DispatchKeySet& keys = tensor.unsafeGetTensorImpl()->*&KeyAccess::key_set_;
-    keys = (keys - kLowered - kOneAddition - kTwoAdditions) | marks;
+  static c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
+    return tensor.unsafeGetTensorImpl()->*&KeyAccess::key_set_;
   }
 };
+
+inline void set_marks(const at::TensorBase& tensor, c10::DispatchKeySet marks) {
+  c10::DispatchKeySet& keys = KeyAccess::keys_of(tensor);
+  keys = (keys - kLowered - kOneAddition - kTwoAdditions) | marks;
+}
 
 }  // namespace detail
 
@@ -40,11 +46,23 @@ inline void mark_lowered(const at::TensorBase& tensor, int additions = 0) {
   c10::DispatchKeySet marks = detail::kLowered;
   if (additions % 2 != 0) marks = marks | detail::kOneAddition;
   if (additions >= 2) marks = marks | detail::kTwoAdditions;
-  detail::KeyAccess::set_marks(tensor, marks);
+  detail::set_marks(tensor, marks);
 }
 
 inline void clear_marks(const at::TensorBase& tensor) {
-  detail::KeyAccess::set_marks(tensor, {});
+  detail::set_marks(tensor, {});
+}
+
+// A reentrant checkpoint runs its block without grad, then again with it, and both runs must cast
+// alike. So inside a Function's forward, this mark spreads as requires_grad would have.
+inline bool would_need_grad(const at::TensorBase& tensor) {
+  return tensor.requires_grad() ||
+         (tensor.key_set().has_all(detail::kWouldNeedGrad) && inside_function_forward());
+}
+
+inline void mark_would_need_grad(const at::TensorBase& tensor) {
+  c10::DispatchKeySet& keys = detail::KeyAccess::keys_of(tensor);
+  keys = keys | detail::kWouldNeedGrad;
 }
 
 }  // namespace dropcast::internals

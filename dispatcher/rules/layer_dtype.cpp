@@ -45,9 +45,10 @@ ProductFacts product_facts(const Operands& operands) {
   ProductFacts facts{.has_vector = operands.size() < 2, .is_gram = is_gram(operands)};
   for (const at::Tensor* operand : operands) {
     facts.has_lowered = facts.has_lowered || is_lowered(*operand);
-    facts.needs_gradient = facts.needs_gradient || operand->requires_grad();
+    facts.needs_gradient = facts.needs_gradient || internals::would_need_grad(*operand);
     facts.has_vector = facts.has_vector || operand->dim() < 2;
-    if (is_parameter(*operand)) {
+    // A checkpoint turns its inputs into leaves when it recomputes.
+    if (is_parameter(*operand) && !is_lowered(*operand)) {
       facts.parameter_size = std::max(facts.parameter_size, known(operand->sym_numel()));
     }
   }

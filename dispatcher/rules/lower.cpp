@@ -84,7 +84,7 @@ void cast_arguments(Call& call, Dtype dtype) {
         return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
       }
     }
-    return kernels::cast(tensor, dtype);
+    return call.stand_in(slot, tensor, dtype);
   });
   kernels::record_casts(weights, copies);
 }

@@ -8,6 +8,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CU
 
 
 def pytest_configure(config):
+    torch.set_num_threads(1)  # the tensors are tiny, and pytest runs a process on each core
     if any(name.startswith("DROPCAST") for name in os.environ):
         raise pytest.UsageError("unset the DROPCAST* variables: the tests set their own")
 

@@ -84,6 +84,19 @@ def test_checkpoints_give_bit_equal_gradients(kind, way, device, dtype):
     assert in_fp32 is None or 0 < error(want, in_fp32) < 0.05
 
 
+def test_a_reentrant_checkpoint_lowers_the_same_bare_products_twice(casting):
+    x, seen = torch.randn(160, 160, device=casting, requires_grad=True), []
+
+    def block(x):
+        table = torch.ones_like(x) @ torch.ones_like(x)
+        scores = x.sin() @ x.cos()
+        seen.append((table.dtype, scores.dtype))
+        return scores + table
+
+    checkpoint(block, x, use_reentrant=True).sum().backward()
+    assert seen == [(FP32, BF16)] * 2
+
+
 def test_backward_formulas_are_not_cast(device):
     def input_gradient(backward_scope):
         torch.manual_seed(0)

@@ -66,6 +66,7 @@ def test_the_jobs_own_scopes_pick_the_dtype_or_fence(casting):
     with torch.autocast(casting, enabled=False):
         assert layer(x).dtype == (x * x).dtype == FP32
         assert x.half().exp().dtype == FP16
+        assert x.tensor_split(2)[0].data_ptr() == x.data_ptr()
         with torch.autocast(casting):
             assert layer(x).dtype == BF16
     assert layer(x).dtype == BF16
