@@ -2,9 +2,8 @@ import json
 import re
 import sys
 
-from support import ROOT, output_of, run, run_preloaded
-
 import dropcast
+from support import ROOT, output_of, run, run_preloaded
 
 USAGE = (ROOT / "docs/usage.md").read_text()
 
