@@ -40,8 +40,9 @@ void make_like(Call& call) {
   const at::Tensor& model = call.argument(1).toTensor();
   const bool agree = call.argument(0).toTensor().scalar_type() == model.scalar_type();
   const bool inherits = is_lowered(model);
-  if (inherits && !agree)
+  if (inherits && !agree) {
     call.set_argument(1, model.new_empty({0}, model.options().dtype(at::kFloat)));
+  }
   call.run();
   if (inherits) call.inherit_marks();
 }
@@ -101,7 +102,10 @@ void pass_as_fp32(Call& call) {
     call.run_native_autocast();
     return call.inherit_marks();
   }
-  if (sees_lowered(call) && !(plan.is_aten && plan.writes && !call.survey().mixed())) {
+  // A custom Function's backward hands its saved tensors to third-party operators too.
+  const bool widens = plan.is_aten ? sees_lowered(call) && (!plan.writes || call.survey().mixed())
+                                   : call.survey().has_lowered;
+  if (widens) {
     // An argument in a lowered one's dtype got it from `.to(x.dtype)`, and goes along.
     DtypeSet lowered;
     call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {

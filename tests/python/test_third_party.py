@@ -45,6 +45,13 @@ def test_a_job_that_asks_for_16_bits_gets_them_through(casting):
     assert element_size(x.to(BF16)) == 2
 
 
+def test_it_gets_fp32_in_a_backward_pass_too(casting):
+    x, sizes = lowered(casting, 2, 4, requires_grad=True), []
+    x.register_hook(lambda _: sizes.append(element_size(x.detach())))
+    x.sum().backward()
+    assert sizes == [4]
+
+
 def test_ctrl_c_in_an_operator_is_not_taken_for_a_dtype_error(casting):
     calls = []
     with torch.library._scoped_library("dropcast_scoped", "DEF") as library:
