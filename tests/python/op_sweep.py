@@ -36,6 +36,14 @@ def as_kind(tensor, kind):
     return torch.prelu(tensor, torch.ones(1, device=tensor.device))
 
 
+def seed_gradient(result):
+    """Not all ones: a normalisation's true gradient would be zero, leaving only its rounding."""
+    if result.layout != torch.strided:
+        return torch.ones_like(result)
+    steps = torch.arange(result.numel(), device=result.device) * 3 % 7
+    return (1 - steps / 4).view(result.shape).to(result.dtype)
+
+
 def mismatch(got, want, compare_values):
     """Says how `got` departs from `want`; empty if it does not."""
     if not isinstance(want, torch.Tensor):
@@ -93,8 +101,10 @@ class Trial:
         inputs = [root for root in roots.values() if root.requires_grad]
         gradients = []
         if tracked and inputs:
-            ones = [torch.ones_like(result) for result in tracked]
-            found = torch.autograd.grad(tracked, inputs, ones, allow_unused=True)
+            # _foreach_div's samples overflow fp16 midway, which a zero in the seed turns into NaN.
+            seed = torch.ones_like if self.op.name.startswith("_foreach") else seed_gradient
+            seeds = [seed(result) for result in tracked]
+            found = torch.autograd.grad(tracked, inputs, seeds, allow_unused=True)
             # In the argument's dtype, which they have passed through, and may have overflowed.
             wanted = [
                 d for d, root in zip(dtypes, roots.values(), strict=True) if root.requires_grad
