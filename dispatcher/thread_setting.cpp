@@ -1,13 +1,31 @@
 #include "dispatcher/thread_setting.h"
 
 namespace dropcast {
+namespace {
 
-void set_thread_setting(Setting setting) {
-  const Setting before = thread_setting();
+// No tensor here has this key. Excluding it shows that the excluded set belongs to "on".
+constexpr c10::DispatchKey kWitness = c10::DispatchKey::Vulkan;
+
+bool guards_restore_whole_sets() {
+  {
+    const c10::impl::ExcludeDispatchKeyGuard guard(internals::kKey);
+    c10::impl::tls_set_dispatch_key_excluded(kWitness, true);
+  }
+  const bool restored = !c10::impl::tls_is_dispatch_key_excluded(kWitness);
+  c10::impl::tls_set_dispatch_key_excluded(kWitness, false);
+  return restored;
+}
+
+const bool needs_witness = guards_restore_whole_sets();
+thread_local Setting last_on;
+
+void apply(Setting before, Setting setting) {
   auto& keys = internals::thread_keys();
   const c10::DispatchKeySet wanted(c10::DispatchKeySet::RAW, setting.bits());
   keys.set_included((keys.included() - Setting::all_keys()) | wanted);
   c10::impl::tls_set_dispatch_key_excluded(internals::kKey, !setting.is_on());
+  if (needs_witness) c10::impl::tls_set_dispatch_key_excluded(kWitness, setting.is_on());
+  if (setting.is_on()) last_on = setting;
 
   for (const auto& [device, native_default] :
        {std::pair{c10::kCUDA, c10::kHalf}, std::pair{c10::kCPU, c10::kBFloat16}}) {
@@ -16,6 +34,18 @@ void set_thread_setting(Setting setting) {
     at::autocast::set_autocast_enabled(device, served && !setting.is_fenced());
     at::autocast::set_autocast_dtype(device, served ? setting.dtype() : native_default);
   }
+}
+
+}  // namespace
+
+void set_thread_setting(Setting setting) {
+  apply(thread_setting(), setting);
+}
+
+void mend_thread_setting() {
+  if (!needs_witness) return;
+  const Setting setting = thread_setting();
+  if (internals::thread_keys().excluded().has(kWitness) != setting.is_on()) apply(last_on, setting);
 }
 
 }  // namespace dropcast

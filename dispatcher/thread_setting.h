@@ -60,4 +60,8 @@ inline Setting thread_setting() {
 // Also mirrors the setting in PyTorch's autocast flag and dtype, which Python code reads.
 void set_thread_setting(Setting setting);
 
+// In newer releases of torch, a guard that closes restores the whole excluded set, and with it
+// half of any setting that was made while it was open. This makes the halves agree again.
+void mend_thread_setting();
+
 }  // namespace dropcast

@@ -27,6 +27,7 @@ void set_process_setting(Setting setting) {
 }
 
 void sync_thread() {
+  mend_thread_setting();
   const Setting current = thread_setting();
   Setting wanted = process_setting();
   const bool scopes_matter = scopes_were_used.load(std::memory_order_relaxed);

@@ -74,6 +74,11 @@ def test_a_hook_on_a_lowered_tensor_may_return_fp32(casting):
     assert (layer.bias.grad != 0).tolist() == [True, False, True, False]
 
 
+needs_torchscript = pytest.mark.skipif(
+    not hasattr(torch.jit, "script"), reason="this torch has no TorchScript"
+)
+
+
 class Net(nn.Module):
     def __init__(self):
         super().__init__()
@@ -84,6 +89,7 @@ class Net(nn.Module):
         return self.second(hidden.softmax(1).to(hidden.dtype))
 
 
+@needs_torchscript
 def test_a_trace_has_no_casts_and_runs_without_dropcast(device):
     net, x, archive = Net().to(device), torch.randn(3, 8, device=device), io.BytesIO()
     with enabled(device):
@@ -92,6 +98,7 @@ def test_a_trace_has_no_casts_and_runs_without_dropcast(device):
     assert torch.equal(torch.jit.load(archive)(x), net(x))
 
 
+@needs_torchscript
 def test_a_trace_passes_its_own_check(casting, recwarn):
     torch.jit.trace(Net().to(casting), torch.randn(3, 8, device=casting))
     assert not [w for w in recwarn if w.category is torch.jit.TracerWarning]
@@ -110,6 +117,7 @@ def test_an_export_has_no_casts_and_runs_either_way(strict, device):
         assert error(each.module()(x), want) < 1e-6
 
 
+@needs_torchscript
 def test_a_scripted_model_follows_the_same_rules(casting):
     net, x = Net().to(casting), torch.randn(3, 8, device=casting)
     scripted = torch.jit.script(net)
@@ -118,6 +126,7 @@ def test_a_scripted_model_follows_the_same_rules(casting):
         assert scripted(x).cpu().dtype == FP32
 
 
+@needs_torchscript
 def test_scripted_code_may_use_what_torchscripts_autocast_forbids(device):
     def loss(x, weight):
         return nn.functional.binary_cross_entropy(nn.functional.linear(x, weight).sigmoid(), x)
