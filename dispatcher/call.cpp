@@ -71,9 +71,8 @@ void Call::survey_again() {
       survey_.has_complex = survey_.has_complex || c10::isComplexType(dtype);
     } else if (slot.role != Role::exempt && !is_number(tensor)) {
       const bool lowered = is_lowered(tensor);
-      const bool has_dimensions = tensor.dim() > 0;
-      survey_.stored.add(dtype, has_dimensions);
-      survey_.logical.add(lowered ? Dtype::Float : dtype, has_dimensions);
+      survey_.stored.add(dtype, tensor.dim() > 0);
+      survey_.has_own_short = survey_.has_own_short || (is_short(dtype) && !lowered);
       survey_.has_lowered = survey_.has_lowered || lowered;
     }
   });
@@ -194,7 +193,7 @@ void Call::inherit_marks(int additions) {
   visit_results([&](const at::Tensor& result) {
     // A result may be one of the job's own 16-bit arguments, or a view of one.
     const bool may_be_own =
-        plan_.writes || (survey_.has_own_short() && (result.is_view() || result.use_count() > 1));
+        plan_.writes || (survey_.has_own_short && (result.is_view() || result.use_count() > 1));
     if (is_short(result.scalar_type()) && (!may_be_own || is_lowered(result))) {
       internals::mark_lowered(result, additions);
     }

@@ -41,12 +41,11 @@ inline bool is_number(const at::Tensor& tensor) {
 // What the tensor arguments are.
 struct Survey {
   Promotion stored;
-  Promotion logical;  // with lowered tensors as the fp32 that they stand for
   bool has_lowered = false;
+  bool has_own_short = false;
   bool has_complex = false;
 
   bool has_short() const { return stored.all().has_short(); }
-  bool has_own_short() const { return logical.all().has_short(); }
   bool mixed() const { return stored.all().mixed(); }
 };
 

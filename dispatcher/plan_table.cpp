@@ -5,6 +5,8 @@
 #include <array>
 #include <atomic>
 
+#include "dispatcher/address_hash.h"
+
 namespace dropcast {
 namespace {
 
@@ -25,8 +27,7 @@ const void* key_of(const c10::OperatorHandle& op) {
 }
 
 std::atomic<Link*>& bucket_of(const void* key) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  return buckets[reinterpret_cast<uintptr_t>(key) * kGoldenRatio >> (64 - kBucketBits)];
+  return buckets[address_hash(key, kBucketBits)];
 }
 
 }  // namespace

@@ -13,6 +13,11 @@ bool is_plain(const at::Tensor& tensor);
 // Plain, not empty, and filling one run of memory in some order of its dimensions.
 bool is_plain_run(const at::Tensor& tensor);
 
+// The tensor that this one is a view of, or else itself.
+inline const at::TensorBase& base_of(const at::Tensor& tensor) {
+  return tensor.is_view() ? tensor._base() : tensor;
+}
+
 // Whether a tracer, a dispatch mode or a functorch transform must see this thread's operators.
 bool operators_are_observed();
 

@@ -25,12 +25,8 @@ bool rounds_onto_one(double size, const Format& format) {
 
 }  // namespace
 
-double largest_finite(Dtype short_dtype) {
-  return format_of(short_dtype).largest;
-}
-
 bool overflows(double value, Dtype short_dtype) {
-  return std::isfinite(value) && std::abs(value) > largest_finite(short_dtype);
+  return std::isfinite(value) && std::abs(value) > format_of(short_dtype).largest;
 }
 
 bool fits(double value, Dtype short_dtype) {

@@ -5,8 +5,6 @@
 
 namespace dropcast {
 
-double largest_finite(Dtype short_dtype);
-
 // A finite value beyond the dtype's range, such as -1e9 in fp16 or fp32's minimum in bf16.
 bool overflows(double value, Dtype short_dtype);
 

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "dispatcher/address_hash.h"
 #include "dispatcher/internals/attachment.h"
 #include "kernels/device.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast::weight_cache {
 namespace {
@@ -17,10 +19,6 @@ constexpr size_t kMostEntriesPerWeight = 16;
 struct Owner final : internals::Attachment {
   std::vector<std::shared_ptr<Entry>> entries;
 };
-
-const at::TensorBase& base_of(const at::Tensor& weight) {
-  return weight.is_view() ? weight._base() : weight;
-}
 
 }  // namespace
 
@@ -35,8 +33,7 @@ Registry::Registry() {
 }
 
 size_t Registry::bucket_of(const c10::StorageImpl* storage) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  return reinterpret_cast<uintptr_t>(storage) * kGoldenRatio >> 48U;
+  return address_hash(storage, kBucketBits);
 }
 
 bool Registry::may_watch(const c10::StorageImpl* storage) const {
@@ -47,13 +44,13 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
                                    c10::ScalarType dtype, c10::Stream stream, int64_t byte_limit) {
   const uint64_t stamp = Entry::stamp_of(weights);
   const bool trainable = std::any_of(weights.begin(), weights.end(), [](const at::Tensor& weight) {
-    return base_of(weight).requires_grad();
+    return kernels::base_of(weight).requires_grad();
   });
   Entries evicted;
   Garbage garbage;
   Lookup result;
   const std::lock_guard lock(mutex_);
-  auto* const owner = internals::attach<Owner>(base_of(weights[0]));
+  auto* const owner = internals::attach<Owner>(kernels::base_of(weights[0]));
   if (owner == nullptr) return result;
   Entries& entries = owner->entries;
   auto found = std::find_if(entries.begin(), entries.end(),

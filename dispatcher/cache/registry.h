@@ -52,6 +52,7 @@ class Registry {
   using Entries = std::vector<std::shared_ptr<Entry>>;
 
   Registry();
+  static constexpr unsigned kBucketBits = 16;
   static size_t bucket_of(const c10::StorageImpl* storage);
   std::shared_ptr<Entry> add(at::TensorList weights, const kernels::Packing& packing,
                              c10::ScalarType dtype, int64_t byte_limit);
@@ -61,7 +62,7 @@ class Registry {
 
   std::mutex mutex_;
   std::unordered_map<const c10::StorageImpl*, std::unordered_set<Entry*>> by_storage_;
-  std::array<std::atomic<uint32_t>, size_t{1} << 16U> watch_counts_{};
+  std::array<std::atomic<uint32_t>, size_t{1} << kBucketBits> watch_counts_{};
   std::unordered_set<Entry*> pending_;  // stale, and used since they were last filled
   std::unordered_set<Entry*> current_;
   std::unordered_set<Entry*> trainable_;  // a subset of current_

@@ -22,7 +22,7 @@ bool is_private(const c10::Storage& storage) {
 }
 
 bool is_cacheable(const at::Tensor& weight) {
-  return kernels::is_plain_run(weight) && (weight.is_view() ? weight._base() : weight).is_leaf() &&
+  return kernels::is_plain_run(weight) && kernels::base_of(weight).is_leaf() &&
          !internals::is_lowered(weight) && is_private(weight.storage());
 }
 

@@ -4,6 +4,7 @@
 
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/report.h"
+#include "kernels/raw_tensor.h"
 #include "policies/model_maths.h"
 
 namespace dropcast {
@@ -124,7 +125,7 @@ LayerDtype not_lowered(Dtype dtype, Obstacle why) {
 }  // namespace
 
 bool is_parameter(const at::Tensor& tensor) {
-  return tensor.requires_grad() && (tensor.is_view() ? tensor._base() : tensor).is_leaf();
+  return tensor.requires_grad() && kernels::base_of(tensor).is_leaf();
 }
 
 bool is_small_matmul(const Call& call) {

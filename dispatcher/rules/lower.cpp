@@ -92,9 +92,8 @@ void cast_arguments(Call& call, Dtype dtype) {
 void run_remembering_factors(Call& call) {
   const Call::Arguments factors = call.save_arguments();
   call.run();
-  call.replace_results([&](const at::Tensor& product) {
+  call.visit_results([&](const at::Tensor& product) {
     remember_factors(product, factors[0].toTensor(), factors[1].toTensor());
-    return at::Tensor();
   });
 }
 
@@ -111,7 +110,11 @@ void apply_lower(Call& call) {
   if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
   cast_arguments(call, dtype);
   const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
-  own&& is_small_matmul(call) ? run_remembering_factors(call) : call.run();
+  if (own && is_small_matmul(call)) {
+    run_remembering_factors(call);
+  } else {
+    call.run();
+  }
 
   if (counts) {
     call.plan().lowered_calls.fetch_add(1, std::memory_order_relaxed);

@@ -96,7 +96,7 @@ void apply_promote(Call& call) {
   }
   call.run();
   // In a list, the job's own 16-bit results cannot be told from the others.
-  if (form != Form::per_index || !call.survey().has_own_short()) {
+  if (form != Form::per_index || !call.survey().has_own_short) {
     call.inherit_marks(std::min(additions, kMaxShortAdditions));
   }
 }

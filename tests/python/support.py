@@ -11,6 +11,7 @@ import torch.nn.functional as F
 ROOT = Path(__file__).resolve().parents[2]
 BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
 FLOATS = (FP16, BF16, FP32, FP64)
+ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
 
 

@@ -11,12 +11,12 @@ import dropcast
 import pytest
 import torch
 from dropcast import _build, launcher
-from support import LAUNCHER, output_of, run, run_preloaded
+from support import LAUNCHER, ON_CPU, output_of, run, run_preloaded
 
 LIBRARY = dropcast.library_path()
 PRINT_DTYPE = "print(torch.nn.Linear(4, 4, device='{0}')(torch.ones(4, device='{0}')).dtype)"
 CPU_JOB = "import torch; " + PRINT_DTYPE.format("cpu")
-ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
+
 
 THREADS_AND_FORK = """
 import multiprocessing, os, sys, torch

@@ -1,9 +1,8 @@
 import json
 
 import pytest
-from support import output_of, run_preloaded
+from support import ON_CPU, output_of, run_preloaded
 
-ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 THREE_CALLS = """
 import os, torch
 layer = torch.nn.Linear(4, 4)
