@@ -1,14 +1,18 @@
 add_library(dropcast_backend MODULE
   api.cpp call.cpp intercept.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp registration.cpp
-  report.cpp report_file.cpp scopes.cpp settings.cpp thread_setting.cpp threads.cpp
-  cache/entry.cpp cache/registry.cpp cache/weight_cache.cpp
+  relayout.cpp report.cpp report_file.cpp scopes.cpp settings.cpp thread_setting.cpp threads.cpp
+  cache/activation_cache.cpp cache/entry.cpp cache/registry.cpp cache/weight_cache.cpp
   internals/autograd_state.cpp internals/errors.cpp internals/import_slots.cpp
-  internals/python_bindings.cpp internals/thread_keys.cpp internals/widen_in_place.cpp
-  rules/fp32.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp rules/numbers.cpp
-  rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp)
+  internals/layout_readers.cpp internals/python_bindings.cpp internals/thread_keys.cpp
+  internals/widen_in_place.cpp
+  rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
+  rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
+  shortcuts/glance.cpp shortcuts/operators.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")
+# Its calls into libtorch lie on the path of every operator.
+target_compile_options(dropcast_backend PRIVATE -fno-plt)
 target_link_options(dropcast_backend PRIVATE "LINKER:-z,nodelete,-z,defs,--exclude-libs,ALL")
 
 set(rebuild_command "pip install --force-reinstall --no-cache-dir .")

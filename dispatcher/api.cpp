@@ -7,6 +7,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/queries.h"
 #include "dispatcher/registration.h"
+#include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
 #include "dispatcher/scopes.h"
 #include "dispatcher/settings.h"
@@ -56,6 +57,7 @@ Setting setting_for(const char* dtype, const char* devices) {
 
 void switch_process(Setting setting) {
   set_process_setting(setting);
+  resume_relaying();
   weight_cache::expire_all();
 }
 

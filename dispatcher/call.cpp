@@ -14,16 +14,6 @@ namespace {
 using c10::DispatchKeySet;
 using internals::is_lowered;
 
-// Ours, and the native ones that are on only to be seen from Python: their kernels must not run.
-DispatchKeySet own_keys() {
-  const Setting setting = thread_setting();
-  DispatchKeySet keys(internals::kKey);
-  for (const c10::DeviceType device : {c10::kCUDA, c10::kCPU}) {
-    if (setting.serves(device)) keys = keys.add(internals::native_key(device));
-  }
-  return keys;
-}
-
 // The new value, if any tensor in it was replaced. Lists are shared, so they are copied first.
 std::optional<c10::IValue> replaced(const c10::IValue& value, size_t position,
                                     c10::function_ref<at::Tensor(const at::Tensor&, size_t)> with) {
@@ -58,7 +48,7 @@ Call::Call(const c10::OperatorHandle& op, const Plan& plan, DispatchKeySet keys,
       stack_(stack),
       base_(stack.size() - plan.argument_count),
       autocast_on_(!internals::thread_keys().excluded().has(internals::native_key(device))),
-      own_keys_(own_keys()),
+      own_keys_(thread_setting().own_keys()),
       guard_(own_keys_) {
   survey_again();
 }
@@ -89,6 +79,10 @@ const c10::IValue* Call::argument(std::string_view name) const {
     if (arguments[i].name() == name) return &argument(i);
   }
   return nullptr;
+}
+
+at::Tensor Call::tensor(size_t index) const {
+  return argument(index).isTensor() ? argument(index).toTensor() : at::Tensor();
 }
 
 void Call::set_argument(size_t index, c10::IValue value) {
@@ -168,9 +162,9 @@ void Call::pass_writes_on() {
   });
 }
 
-void Call::finish_with(at::Tensor result) {
+void Call::finish_with(at::TensorList results) {
   stack_.resize(base_);
-  stack_.emplace_back(std::move(result));
+  stack_.insert(stack_.end(), results.begin(), results.end());
 }
 
 void Call::replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> replacement) {

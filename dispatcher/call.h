@@ -12,7 +12,7 @@
 
 #include "dispatcher/phase.h"
 #include "dispatcher/plan.h"
-#include "kernels/cast_cuda.h"
+#include "kernels/cuda/cast.h"
 #include "policies/promotion.h"
 
 namespace c10 {
@@ -65,6 +65,8 @@ class Call {
   const c10::IValue& argument(size_t index) const { return stack_[base_ + index]; }
   // Null if the operator has no such argument.
   const c10::IValue* argument(std::string_view name) const;
+  // Undefined if the argument is None.
+  at::Tensor tensor(size_t index) const;
   void set_argument(size_t index, c10::IValue value);
 
   template <typename Visitor>
@@ -90,8 +92,8 @@ class Call {
   void run();
   // Runs the operator's own autocast kernel. Only for the forward phase.
   void run_native_autocast();
-  // Puts `result` in place of the arguments, without running the operator.
-  void finish_with(at::Tensor result);
+  // Puts `results` in place of the arguments, without running the operator.
+  void finish_with(at::TensorList results);
 
   // After `run`.
   template <typename Visitor>

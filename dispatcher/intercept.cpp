@@ -7,7 +7,9 @@
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/plan_table.h"
+#include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
+#include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/thread_setting.h"
@@ -45,10 +47,7 @@ void follow_region(Call& call, const Stack& stack) {
 }
 
 void follow_training_loop(const Call& call) {
-  if (const int pass = internals::backward_pass_id(); pass >= 0) {
-    note_backward_pass(pass);
-    weight_cache::note_backward();
-  } else if (inside_optimizer_step() && c10::GradMode::is_enabled()) {
+  if (!notice_backward_pass() && inside_optimizer_step() && c10::GradMode::is_enabled()) {
     call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
       if (tensor.requires_grad()) note_closure_running();
     });
@@ -64,9 +63,10 @@ bool dtypes_matter(const Call& call) {
          double_meets_named_dtype;
 }
 
-// A third party's autocast kernel casts fp32 too, and a range has no tensor to show its dtype.
+// A third party's autocast kernel casts fp32 too, and so do our own kernels. A range has no tensor
+// to show its dtype.
 bool always_has_rule(const Plan& plan) {
-  return !plan.is_aten || plan.policy.form == Form::range;
+  return !plan.is_aten || plan.policy.form == Form::range || plan.policy.fusion != Fusion::none;
 }
 
 // Whether the results would require grad, were this not inside an autograd.Function.
@@ -80,6 +80,7 @@ bool stands_for_grad_mode(const Call& call) {
 }
 
 void apply_rule(Call& call) {
+  if (run_fused(call)) return;
   if (call.plan().writes && call.survey().has_lowered) widen_accumulators(call);
   switch (call.plan().policy.rule) {
     case Rule::lower:
@@ -118,12 +119,21 @@ void apply_rule_or_widen(Call& call) {
 
 }  // namespace
 
+bool notice_backward_pass() {
+  const int pass = internals::backward_pass_id();
+  if (pass < 0) return false;
+  note_backward_pass(pass);
+  weight_cache::note_backward();
+  return true;
+}
+
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
   Call call(op, plan, keys, device_of(plan, keys, *stack), *stack);
   const Form form = plan.policy.form;
   if (form == Form::region_enter || form == Form::region_exit) return follow_region(call, *stack);
   follow_training_loop(call);
+  if (keys.has(c10::DispatchKey::Python)) note_python_tensor();
 
   weight_cache::Writes writes(/*finish_later=*/form == Form::collective);
   if (plan.writes) {

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "dispatcher/internals/autograd_state.h"
@@ -77,7 +78,7 @@ void note_step_entered(const void* region) {
 bool note_region_left(const void* region) {
   if (region != step_region) return false;
   step_region = nullptr;
-  pass_before_closure.reset();
+  if (std::exchange(pass_before_closure, std::nullopt)) --steps_with_closures;
   return true;
 }
 
@@ -86,6 +87,7 @@ bool inside_optimizer_step() {
 }
 
 void note_closure_running() {
+  if (!pass_before_closure) ++steps_with_closures;
   pass_before_closure = latest_backward_pass.load(std::memory_order_relaxed);
 }
 

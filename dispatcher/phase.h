@@ -5,6 +5,7 @@
 #include <c10/core/DeviceType.h>
 #include <c10/core/DispatchKeySet.h>
 
+#include <atomic>
 #include <string_view>
 
 #include "policies/promotion.h"
@@ -39,5 +40,7 @@ bool inside_optimizer_step();
 // A step is building a graph, so it is running its closure. That lasts until the backward pass.
 void note_closure_running();
 void note_backward_pass(int id);
+// Steps, on any thread, that have run a closure. While there is one, each backward pass matters.
+inline std::atomic<int> steps_with_closures{0};
 
 }  // namespace dropcast

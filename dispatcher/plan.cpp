@@ -71,6 +71,7 @@ Plan::Plan(const c10::FunctionSchema& schema)
       device_index = static_cast<int>(index);
     }
   }
+  is_layout_blind = dropcast::is_layout_blind(id) && !writes_to_out;
 }
 
 }  // namespace dropcast

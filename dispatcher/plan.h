@@ -32,6 +32,7 @@ struct Plan {
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
+  bool is_layout_blind;
   mutable std::atomic<int64_t> lowered_calls{0};
 };
 

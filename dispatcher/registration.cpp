@@ -10,9 +10,13 @@
 #include "dispatcher/internals/python_bindings.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/plan_table.h"
+#include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
 #include "dispatcher/settings.h"
+#include "dispatcher/shortcuts/operators.h"
 #include "dispatcher/threads.h"
+#include "kernels/history.h"
+#include "kernels/key_bits.h"
 #include "policies/lookup.h"
 
 namespace dropcast {
@@ -59,10 +63,15 @@ void register_kernels() {
       new torch::Library(torch::Library::IMPL, "aten", kKey, __FILE__, __LINE__);
   everything->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (const auto op = dispatcher.findOp(name); op && falls_through(*op)) {
+    if (const auto op = dispatcher.findOp(name); op && falls_through(*op) && !has_shortcut(name)) {
       aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
     }
   }
+  register_shortcuts(*aten);
+  static auto* const relaid =
+      new torch::Library(torch::Library::IMPL, "_", kernels::kRelaidKey, __FILE__, __LINE__);
+  relaid->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept_relaid>());
+  kernels::call_in_backward_passes([] { notice_backward_pass(); });
   static const auto* const listener = new c10::RegistrationHandleRAII(
       dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
   static_cast<void>(listener);

@@ -18,6 +18,8 @@
 #include "dispatcher/report_file.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast_spans.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
 #include "policies/text.h"
 
 namespace dropcast {
@@ -111,11 +113,14 @@ std::string report_json() {
                              json_string(name), calls);
   }
   const weight_cache::Statistics cache = weight_cache::statistics();
+  const kernels::LayoutCounts layout = kernels::layout_counts();
   return fmt::format(
       R"({{"format": {}, "pid": {}, "lowered_calls": {}, "retried_calls": {}, "operators": {{{}}}, )"
-      R"("cache": {{"hits": {}, "recasts": {}, "bytes": {}}}, "cast_kernel_launches": {}}})",
+      R"("cache": {{"hits": {}, "recasts": {}, "bytes": {}}}, "cast_kernel_launches": {}, )"
+      R"("fused_kernel_calls": {}, "layout": {{"relaid": {}, "restored": {}}}}})",
       kFormat, getpid(), lowered_calls(), second_tries.load(), operators, cache.hits, cache.recasts,
-      cache.bytes, kernels::cuda_kernel_launches());
+      cache.bytes, kernels::cuda_kernel_launches(), kernels::fused_kernel_calls(), layout.relaid,
+      layout.restored);
 }
 
 void report_at_exit() {

@@ -6,7 +6,7 @@ namespace {
 // No tensor here has this key. Excluding it shows that the excluded set belongs to "on".
 constexpr c10::DispatchKey kWitness = c10::DispatchKey::Vulkan;
 
-bool guards_restore_whole_sets() {
+bool probe_guards() {
   {
     const c10::impl::ExcludeDispatchKeyGuard guard(internals::kKey);
     c10::impl::tls_set_dispatch_key_excluded(kWitness, true);
@@ -16,7 +16,6 @@ bool guards_restore_whole_sets() {
   return restored;
 }
 
-const bool needs_witness = guards_restore_whole_sets();
 thread_local Setting last_on;
 
 void apply(Setting before, Setting setting) {
@@ -24,7 +23,8 @@ void apply(Setting before, Setting setting) {
   const c10::DispatchKeySet wanted(c10::DispatchKeySet::RAW, setting.bits());
   keys.set_included((keys.included() - Setting::all_keys()) | wanted);
   c10::impl::tls_set_dispatch_key_excluded(internals::kKey, !setting.is_on());
-  if (needs_witness) c10::impl::tls_set_dispatch_key_excluded(kWitness, setting.is_on());
+  if (guards_restore_whole_sets)
+    c10::impl::tls_set_dispatch_key_excluded(kWitness, setting.is_on());
   if (setting.is_on()) last_on = setting;
 
   for (const auto& [device, native_default] :
@@ -38,12 +38,13 @@ void apply(Setting before, Setting setting) {
 
 }  // namespace
 
+const bool guards_restore_whole_sets = probe_guards();
+
 void set_thread_setting(Setting setting) {
   apply(thread_setting(), setting);
 }
 
 void mend_thread_setting() {
-  if (!needs_witness) return;
   const Setting setting = thread_setting();
   if (internals::thread_keys().excluded().has(kWitness) != setting.is_on()) apply(last_on, setting);
 }

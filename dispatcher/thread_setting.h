@@ -28,6 +28,13 @@ class Setting {
   // Belongs to a scope, so the process-wide setting does not replace it.
   constexpr bool is_scoped() const { return (bits_ & kScoped) != 0; }
 
+  // Ours, and the native ones that are on only to be seen from Python: their kernels must not run.
+  constexpr c10::DispatchKeySet own_keys() const {
+    return {c10::DispatchKeySet::RAW,
+            kOn | (serves(c10::kCUDA) ? internals::bit_of(Key::AutocastCUDA) : 0) |
+                (serves(c10::kCPU) ? internals::bit_of(Key::AutocastCPU) : 0)};
+  }
+
   constexpr Setting fenced() const { return Setting(is_on() ? bits_ | kFenced : bits_); }
   constexpr Setting scoped() const { return Setting(bits_ | kScoped); }
 
@@ -53,12 +60,15 @@ class Setting {
   uint64_t bits_ = 0;
 };
 
-inline Setting thread_setting() {
-  return Setting::from_bits(internals::thread_keys().included().raw_repr());
+inline Setting thread_setting(
+    const c10::impl::PODLocalDispatchKeySet& keys = internals::thread_keys()) {
+  return Setting::from_bits(keys.included().raw_repr());
 }
 
 // Also mirrors the setting in PyTorch's autocast flag and dtype, which Python code reads.
 void set_thread_setting(Setting setting);
+
+extern const bool guards_restore_whole_sets;
 
 // In newer releases of torch, a guard that closes restores the whole excluded set, and with it
 // half of any setting that was made while it was open. This makes the halves agree again.

@@ -1,12 +1,17 @@
 add_library(dropcast_kernels STATIC
-  cast.cpp cast_history.cpp cast_spans.cpp device.cpp packing.cpp raw_tensor.cpp)
+  batch_norm.cpp cast.cpp cast_spans.cpp cross_entropy.cpp device.cpp history.cpp launch.cpp
+  layout.cpp linear.cpp packing.cpp raw_tensor.cpp row_norm.cpp softmax.cpp)
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 
 if(dropcast_has_cuda)
-  target_sources(dropcast_kernels PRIVATE cast_cuda.cu)
+  target_sources(dropcast_kernels PRIVATE
+    cuda/batch_norm.cu cuda/card.cu cuda/cast.cu cuda/column_sum.cu cuda/cross_entropy.cu
+    cuda/lstm_cell.cu cuda/row_norm.cu cuda/softmax.cu cuda/transpose.cu)
+  target_compile_options(dropcast_kernels PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
   # A static runtime works beside whichever CUDA release torch was built with.
   find_package(CUDAToolkit REQUIRED)
   target_link_libraries(dropcast_kernels PRIVATE CUDA::cudart_static)
 else()
-  target_sources(dropcast_kernels PRIVATE cast_no_cuda.cpp)
+  target_sources(dropcast_kernels PRIVATE cuda/absent.cpp)
 endif()

@@ -5,8 +5,9 @@
 
 #include <limits>
 
-#include "kernels/cast_history.h"
 #include "kernels/cast_spans.h"
+#include "kernels/history.h"
+#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -14,11 +15,7 @@ namespace {
 
 bool suits_kernel(const at::Tensor& tensor, c10::ScalarType dtype) {
   return uses_cuda_kernel(tensor.device(), tensor.scalar_type(), dtype) && is_plain_run(tensor) &&
-         !operators_are_observed();
-}
-
-at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype) {
-  return tensor_on(allocate(tensor.device(), tensor.numel(), dtype), 0, dtype, tensor);
+         !is_relaid(tensor) && !operators_are_observed();
 }
 
 CastSpan span_between(const at::Tensor& source, const at::Tensor& target) {
@@ -42,6 +39,10 @@ double largest(c10::ScalarType dtype) {
 
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
   if (tensor.scalar_type() == dtype) return tensor;
+  if (is_relaid(tensor) && overflow == Overflow::infinity && is_plain_run(tensor) &&
+      !operators_are_observed()) {
+    return cast_from_relaid(tensor, dtype);
+  }
   if (!suits_kernel(tensor, dtype)) {
     return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);
   }

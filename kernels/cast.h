@@ -5,11 +5,12 @@
 
 #include <vector>
 
-#include "kernels/cast_cuda.h"
+#include "kernels/cuda/cast.h"
 
 namespace dropcast::kernels {
 
-// `tensor.to(dtype)`, through the CUDA kernel where the tensor allows it.
+// `tensor.to(dtype)`, through the CUDA kernel where the tensor allows it. The copy of a relaid
+// tensor has the layout that the job expects.
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype,
                 Overflow overflow = Overflow::infinity);
 

@@ -6,10 +6,10 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <optional>
 
 #include "kernels/cast.h"
 #include "kernels/device.h"
+#include "kernels/launch.h"
 
 namespace dropcast::kernels {
 namespace {
@@ -17,19 +17,6 @@ namespace {
 std::atomic<int64_t> launch_count{0};
 // Set when the kernel cannot run here, as with a driver that is older than the build's CUDA.
 std::atomic<bool> kernel_failed{false};
-
-std::optional<Element> element_of(c10::ScalarType dtype) {
-  switch (dtype) {
-    case c10::kFloat:
-      return Element::f32;
-    case c10::kBFloat16:
-      return Element::bf16;
-    case c10::kHalf:
-      return Element::f16;
-    default:
-      return std::nullopt;
-  }
-}
 
 bool cast_with_kernel(c10::ArrayRef<CastSpan> spans, c10::Device device, Element from, Element to,
                       Overflow overflow) {

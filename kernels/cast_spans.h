@@ -5,7 +5,7 @@
 #include <c10/core/ScalarType.h>
 #include <c10/util/ArrayRef.h>
 
-#include "kernels/cast_cuda.h"
+#include "kernels/cuda/cast.h"
 
 namespace dropcast::kernels {
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "kernels/cast_cuda.h"
+#include "kernels/cuda/cast.h"
 
 namespace dropcast::kernels {
 

@@ -3,7 +3,7 @@
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/DeviceGuard.h>
-#include <c10/core/impl/LocalDispatchKeySet.h>
+#include <c10/util/accumulate.h>
 
 namespace dropcast::kernels {
 namespace {
@@ -13,10 +13,23 @@ using c10::DispatchKeySet;
 
 constexpr DispatchKeySet kOrdinaryKeys =
     c10::autocast_dispatch_keyset | c10::default_included_set |
-    DispatchKeySet({DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality});
+    DispatchKeySet(
+        {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality, kRelaidKey});
 
 bool only_ordinary(DispatchKeySet keys) {
   return (keys.raw_repr() & ~kOrdinaryKeys.raw_repr()) == 0;
+}
+
+at::Tensor shapeless(c10::Storage storage, c10::ScalarType dtype) {
+  const bool on_gpu = storage.device_type() == c10::kCUDA;
+  return at::detail::make_tensor<c10::TensorImpl>(
+      std::move(storage), DispatchKeySet(on_gpu ? DispatchKey::CUDA : DispatchKey::CPU),
+      c10::scalarTypeToTypeMeta(dtype));
+}
+
+at::Tensor alias_of(const at::Tensor& tensor) {
+  const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  return at::Tensor(impl.shallow_copy_and_detach(impl.version_counter(), true));
 }
 
 }  // namespace
@@ -25,10 +38,19 @@ bool is_plain(const at::Tensor& tensor) {
   return only_ordinary(tensor.key_set()) && tensor.has_storage() && !tensor._fw_grad(0).defined();
 }
 
+bool has_memory(const at::Tensor& tensor) {
+  return tensor.numel() > 0 && tensor.storage().nbytes() > 0;
+}
+
 bool is_plain_run(const at::Tensor& tensor) {
   return is_plain(tensor) && tensor.numel() > 0 && tensor.is_non_overlapping_and_dense() &&
          tensor.storage().nbytes() >=
              (tensor.storage_offset() + tensor.numel()) * tensor.itemsize();
+}
+
+// NumPy aliases and foreign memory are not resizable; shared memory and CUDA IPC wrap the pointer.
+bool is_private(const c10::Storage& storage) {
+  return storage.resizable() && storage.data_ptr().get() == storage.data_ptr().get_context();
 }
 
 bool operators_are_observed() {
@@ -47,11 +69,37 @@ c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtyp
 
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,
                      const at::Tensor& like) {
-  const DispatchKeySet keys(like.is_cuda() ? DispatchKey::CUDA : DispatchKey::CPU);
-  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(std::move(storage), keys,
-                                                               c10::scalarTypeToTypeMeta(dtype));
+  at::Tensor tensor = shapeless(std::move(storage), dtype);
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(like.sizes(), like.strides(), offset);
   return tensor;
+}
+
+at::Tensor uninitialised(c10::Device device, at::IntArrayRef sizes, c10::ScalarType dtype,
+                         c10::MemoryFormat format) {
+  at::Tensor tensor = shapeless(allocate(device, c10::multiply_integers(sizes), dtype), dtype);
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  if (format != c10::MemoryFormat::Contiguous) {
+    tensor.unsafeGetTensorImpl()->empty_tensor_restride(format);
+  }
+  return tensor;
+}
+
+at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype) {
+  return tensor_on(allocate(tensor.device(), tensor.numel(), dtype), 0, dtype, tensor);
+}
+
+at::Tensor reshaped(const at::Tensor& tensor, at::IntArrayRef sizes) {
+  at::Tensor alias = alias_of(tensor);
+  alias.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  return alias;
+}
+
+at::Tensor transposed(const at::Tensor& matrix) {
+  at::Tensor alias = alias_of(matrix);
+  alias.unsafeGetTensorImpl()->set_sizes_and_strides(
+      at::IntArrayRef{matrix.size(1), matrix.size(0)},
+      at::IntArrayRef{matrix.stride(1), matrix.stride(0)});
+  return alias;
 }
 
 }  // namespace dropcast::kernels

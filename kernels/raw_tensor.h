@@ -3,6 +3,9 @@
 
 #include <ATen/core/Tensor.h>
 #include <c10/core/Storage.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+
+#include "kernels/key_bits.h"
 
 namespace dropcast::kernels {
 
@@ -10,8 +13,14 @@ namespace dropcast::kernels {
 // negation stands between it and its memory.
 bool is_plain(const at::Tensor& tensor);
 
+// Of a plain tensor: it has elements, and FSDP or the like has not freed their memory.
+bool has_memory(const at::Tensor& tensor);
+
 // Plain, not empty, and filling one run of memory in some order of its dimensions.
 bool is_plain_run(const at::Tensor& tensor);
+
+// False for NumPy aliases, foreign memory, shared memory and CUDA IPC, which can change unseen.
+bool is_private(const c10::Storage& storage);
 
 // The tensor that this one is a view of, or else itself.
 inline const at::TensorBase& base_of(const at::Tensor& tensor) {
@@ -21,10 +30,31 @@ inline const at::TensorBase& base_of(const at::Tensor& tensor) {
 // Whether a tracer, a dispatch mode or a functorch transform must see this thread's operators.
 bool operators_are_observed();
 
+// While it lives, operators go straight to their device's kernels.
+class BareOperators {
+ public:
+  static constexpr c10::DispatchKeySet kSkipped =
+      c10::autocast_dispatch_keyset | c10::autograd_dispatch_keyset |
+      c10::DispatchKeySet({c10::DispatchKey::ADInplaceOrView, kRelaidKey});
+
+ private:
+  c10::impl::ExcludeDispatchKeyGuard guard_{kSkipped};
+};
+
 c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtype);
 
 // A tensor on `storage` with the sizes and strides of `like`. Autograd sees no view in it.
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,
                      const at::Tensor& like);
+
+at::Tensor uninitialised(c10::Device device, at::IntArrayRef sizes, c10::ScalarType dtype,
+                         c10::MemoryFormat format = c10::MemoryFormat::Contiguous);
+// With the sizes and strides of a tensor that fills one run of memory.
+at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype);
+
+// Aliases with no history, which share the tensor's version counter. `reshaped` takes a contiguous
+// tensor, and may leave out its end.
+at::Tensor reshaped(const at::Tensor& tensor, at::IntArrayRef sizes);
+at::Tensor transposed(const at::Tensor& matrix);
 
 }  // namespace dropcast::kernels

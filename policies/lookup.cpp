@@ -79,12 +79,22 @@ class Index {
 
 Policy built_in_policy(const OperatorId& id) {
   static const auto* const index = new Index;  // operators still run while statics are destroyed
-  if (const Policy* listed = index->find(id)) return *listed;
-  return id.space == "aten" ? kUnlistedAten : kThirdParty;
+  const Policy* const listed = index->find(id);
+  if (id.space != "aten") return listed != nullptr ? *listed : kThirdParty;
+  Policy policy = listed != nullptr ? *listed : kUnlistedAten;
+  for (const FusedOperator& fused : fused_operators()) {
+    if (fused.name == id.name && fused.overload == id.overload) policy.fusion = fused.fusion;
+  }
+  return policy;
+}
+
+bool is_layout_blind(const OperatorId& id) {
+  static const auto* const names = new std::vector(split(layout_blind_operators(), ' '));
+  return id.space == "aten" && std::find(names->begin(), names->end(), id.family()) != names->end();
 }
 
 Policy overridden(const Policy& built_in, Rule rule) {
-  Policy policy{rule, Form::plain, built_in.traits, "set by DROPCAST_RULES"};
+  Policy policy{rule, Form::plain, built_in.traits & ~unsigned{kIsPower}, "set by DROPCAST_RULES"};
   // These forms are about the arguments' layout, not about whether to cast.
   const bool structural = built_in.form == Form::recurrent || built_in.form == Form::per_index ||
                           built_in.form == Form::normalization || built_in.form == Form::attention;

@@ -88,6 +88,8 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 xlogy logit sigmoid log_sigmoid "
      "log_sigmoid_forward softplus pow float_power square ldexp reciprocal rsqrt tan sinh cosh "
      "acos arccos asin arcsin acosh arccosh atanh arctanh erfc erfinv"},
+    {{Rule::fp32, Form::plain, kIsPower, "power: widened, except for a bf16 polynomial's terms"},
+     "pow.Tensor_Scalar"},
     {{Rule::fp32, Form::plain, 0, "special function: few have 16-bit kernels"},
      "special_* lgamma mvlgamma digamma polygamma igamma igammac i0"},
     {{Rule::fp32, Form::plain, 0, "sampling: small probabilities need their digits"},
@@ -127,10 +129,41 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_foreach_* _fused_adam _fused_adamw _fused_sgd _fused_adagrad"},
 });
 
+constexpr auto kFusions = std::to_array<FusedOperator>({
+    {"linear", "", Fusion::linear},
+    {"addmm", "", Fusion::addmm},
+    {"lstm", "input", Fusion::lstm},
+    {"layer_norm", "", Fusion::layer_norm},
+    {"rms_norm", "", Fusion::rms_norm},
+    {"batch_norm", "", Fusion::batch_norm},
+    {"softmax", "int", Fusion::softmax},
+    {"log_softmax", "int", Fusion::log_softmax},
+    {"cross_entropy_loss", "", Fusion::cross_entropy},
+});
+
+// Each gives the same values for a channels-last argument, is at least as fast on one, and returns
+// no view of it. Dropout is not among them: its mask follows the order of memory.
+constexpr std::string_view kLayoutBlind =
+    "conv2d conv_transpose2d convolution _convolution convolution_backward batch_norm "
+    "native_batch_norm_backward cudnn_batch_norm_backward max_pool2d "
+    "max_pool2d_with_indices_backward avg_pool2d avg_pool2d_backward adaptive_avg_pool2d "
+    "_adaptive_avg_pool2d_backward mean sum cat add sub mul div neg clamp feature_dropout "
+    "relu relu6 threshold_backward hardtanh hardtanh_backward leaky_relu leaky_relu_backward elu "
+    "elu_backward gelu gelu_backward silu silu_backward mish mish_backward hardswish "
+    "hardswish_backward hardsigmoid hardsigmoid_backward tanh tanh_backward";
+
 }  // namespace
 
 std::span<const OperatorGroup> operator_groups() {
   return kGroups;
+}
+
+std::span<const FusedOperator> fused_operators() {
+  return kFusions;
+}
+
+std::string_view layout_blind_operators() {
+  return kLayoutBlind;
 }
 
 }  // namespace dropcast

@@ -18,4 +18,14 @@ struct OperatorGroup {
 
 std::span<const OperatorGroup> operator_groups();
 
+struct FusedOperator {
+  std::string_view name;
+  std::string_view overload;
+  Fusion fusion;
+};
+std::span<const FusedOperator> fused_operators();
+
+// The aten operators that take a relaid tensor as it is, separated by spaces.
+std::string_view layout_blind_operators();
+
 }  // namespace dropcast

@@ -37,6 +37,12 @@ void set_outputs(Options& options, std::string_view name, std::string_view value
   options.fp32_outputs = word == "fp32";
 }
 
+void set_layout(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (word != "auto" && word != "keep") reject(name, value, "auto, keep");
+  options.keeps_layout = word == "keep";
+}
+
 void set_cache(Options& options, std::string_view name, std::string_view value) {
   const std::string word = folded(value);
   if (word == "auto") return;
@@ -68,6 +74,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"DROPCAST_REPORT", set_report},
     {"DROPCAST_OUTPUTS", set_outputs},
     {"DROPCAST_CACHE", set_cache},
+    {"DROPCAST_LAYOUT", set_layout},
 });
 
 std::string unknown_variable(std::string_view name) {

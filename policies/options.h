@@ -27,6 +27,7 @@ struct Options {
   bool report_table = false;
   std::string report_path;
   bool fp32_outputs = false;
+  bool keeps_layout = false;
   std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory
   std::vector<std::string> warnings;
 };

@@ -34,7 +34,21 @@ enum class Form : uint8_t {
   region_exit,
 };
 
-enum Trait : uint8_t {
+// The kernel of dropcast's own that takes an operator's calls, where they suit it.
+enum class Fusion : uint8_t {
+  none,
+  linear,
+  addmm,
+  lstm,
+  layer_norm,
+  rms_norm,
+  batch_norm,
+  softmax,
+  log_softmax,
+  cross_entropy,
+};
+
+enum Trait : uint16_t {
   kMixesNatively = 1U << 0U,       // promotes by itself, forward and backward
   kAccumulates = 1U << 1U,         // its `dtype` argument widens without a copy of the input
   kAdds = 1U << 2U,                // lengthens a running sum
@@ -43,6 +57,7 @@ enum Trait : uint8_t {
   kFollowsDestination = 1U << 5U,  // in place, it only copies from its other tensors
   kIsMatmul = 1U << 6U,            // multiplies exactly two matrices
   kSolves = 1U << 7U,              // amplifies the rounding in its input
+  kIsPower = 1U << 8U,             // raises a tensor to a number
 };
 
 struct Policy {
@@ -50,6 +65,7 @@ struct Policy {
   Form form = Form::plain;
   unsigned traits = 0;
   std::string_view reason;
+  Fusion fusion = Fusion::none;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 };

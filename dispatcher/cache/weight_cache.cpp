@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/registry.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
@@ -16,14 +17,9 @@ namespace {
 
 std::atomic<bool> backward_has_run{false};
 
-// NumPy aliases and foreign memory are not resizable; shared memory and CUDA IPC wrap the pointer.
-bool is_private(const c10::Storage& storage) {
-  return storage.resizable() && storage.data_ptr().get() == storage.data_ptr().get_context();
-}
-
 bool is_cacheable(const at::Tensor& weight) {
   return kernels::is_plain_run(weight) && kernels::base_of(weight).is_leaf() &&
-         !internals::is_lowered(weight) && is_private(weight.storage());
+         !internals::is_lowered(weight) && kernels::is_private(weight.storage());
 }
 
 int64_t byte_limit(c10::Device device) {
@@ -98,6 +94,7 @@ void Writes::add(const at::Tensor& tensor) {
 
 Writes::~Writes() {
   if (storages_.empty()) return;
+  for (const c10::StorageImpl* storage : storages_) activation_cache::note_write(storage);
   Registry& registry = Registry::instance();
   if (std::any_of(storages_.begin(), storages_.end(),
                   [&](const c10::StorageImpl* storage) { return registry.may_watch(storage); })) {
@@ -118,6 +115,7 @@ void expire_trainable() {
 }
 
 void expire_all() {
+  activation_cache::expire_all();
   Registry::instance().expire(/*trainable_only=*/false);
 }
 

@@ -4,6 +4,7 @@
 
 #include <ATen/core/TensorBase.h>
 
+#include <mutex>
 #include <typeinfo>
 
 namespace dropcast::internals {
@@ -16,6 +17,8 @@ struct Attachment : c10::BackendMeta {
   }
 };
 
+inline std::mutex attaching;  // threads may share a tensor
+
 template <typename Kind>
 Kind* attached(const at::TensorBase& tensor) {
   c10::BackendMeta* const meta = tensor.unsafeGetTensorImpl()->get_backend_meta();
@@ -26,7 +29,10 @@ Kind* attached(const at::TensorBase& tensor) {
 template <typename Kind>
 Kind* attach(const at::TensorBase& tensor) {
   c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  if (impl.get_backend_meta() == nullptr) impl.set_backend_meta(c10::make_intrusive<Kind>());
+  if (impl.get_backend_meta() == nullptr) {
+    const std::lock_guard lock(attaching);
+    if (impl.get_backend_meta() == nullptr) impl.set_backend_meta(c10::make_intrusive<Kind>());
+  }
   return attached<Kind>(tensor);
 }
 

@@ -6,6 +6,7 @@
 #include <ATen/core/Tensor.h>
 
 #include "dispatcher/internals/autograd_state.h"
+#include "kernels/key_bits.h"
 #include "policies/promotion.h"
 #include "policies/scalars.h"
 
@@ -16,16 +17,11 @@ constexpr c10::DispatchKeySet kLowered{c10::DispatchKey::AutocastIPU};
 constexpr c10::DispatchKeySet kOneAddition{c10::DispatchKey::AutocastHPU};
 constexpr c10::DispatchKeySet kTwoAdditions{c10::DispatchKey::AutocastXLA};
 constexpr c10::DispatchKeySet kWouldNeedGrad{c10::DispatchKey::AutocastMAIA};
+constexpr c10::DispatchKeySet kWidened{c10::DispatchKey::AutocastMTIA};
 static_assert(kMaxShortAdditions <= 3, "the count of additions has two bits");
 
-struct KeyAccess : c10::TensorImpl {
-  static c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
-    return tensor.unsafeGetTensorImpl()->*&KeyAccess::key_set_;
-  }
-};
-
 inline void set_marks(const at::TensorBase& tensor, c10::DispatchKeySet marks) {
-  c10::DispatchKeySet& keys = KeyAccess::keys_of(tensor);
+  c10::DispatchKeySet& keys = kernels::keys_of(tensor);
   keys = (keys - kLowered - kOneAddition - kTwoAdditions) | marks;
 }
 
@@ -53,6 +49,17 @@ inline void clear_marks(const at::TensorBase& tensor) {
   detail::set_marks(tensor, {});
 }
 
+inline void mark_widened(const at::TensorBase& tensor) {
+  c10::DispatchKeySet& keys = kernels::keys_of(tensor);
+  keys = keys | detail::kWidened;
+}
+
+// An fp32 copy of a lowered tensor, such as `logits.float()`, that has not been written to since.
+inline bool holds_short_values(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(detail::kWidened) && tensor.scalar_type() == Dtype::Float &&
+         (tensor.is_inference() || tensor._version() == 0);
+}
+
 // A reentrant checkpoint runs its block without grad, then again with it, and both runs must cast
 // alike. So inside a Function's forward, this mark spreads as requires_grad would have.
 inline bool would_need_grad(const at::TensorBase& tensor) {
@@ -60,8 +67,14 @@ inline bool would_need_grad(const at::TensorBase& tensor) {
          (tensor.key_set().has_all(detail::kWouldNeedGrad) && inside_function_forward());
 }
 
+// The same or more often, without asking where the thread stands.
+inline bool may_need_grad(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(detail::kWouldNeedGrad) ||
+         (tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr && tensor.requires_grad());
+}
+
 inline void mark_would_need_grad(const at::TensorBase& tensor) {
-  c10::DispatchKeySet& keys = detail::KeyAccess::keys_of(tensor);
+  c10::DispatchKeySet& keys = kernels::keys_of(tensor);
   keys = keys | detail::kWouldNeedGrad;
 }
 

@@ -13,6 +13,7 @@
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/threads.h"
+#include "kernels/layout.h"
 #include "policies/scalars.h"
 
 // Declared here because its header, custom_function.h, takes long to compile.
@@ -49,6 +50,7 @@ int decrement_nesting() {
 // Whoever holds a DLPack capsule can write to the memory unseen.
 template <auto kExport>
 auto export_dlpack(const at::Tensor& tensor) {
+  kernels::restore_layout(tensor);
   weight_cache::never_cache(tensor);
   return kExport(tensor);
 }

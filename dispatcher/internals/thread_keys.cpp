@@ -8,10 +8,6 @@
 
 namespace dropcast::internals {
 
-// c10::impl::raw_local_dispatch_key_set. As `__thread` it has no initialiser call.
-extern __thread c10::impl::PODLocalDispatchKeySet raw_keys asm(
-    "_ZN3c104impl26raw_local_dispatch_key_setE") __attribute__((visibility("default")));
-
 namespace {
 
 // Code that reads an extern thread_local first calls this weak symbol, if it is defined. libc10
@@ -25,10 +21,6 @@ void probe() {
 }
 
 }  // namespace
-
-c10::impl::PODLocalDispatchKeySet& thread_keys() {
-  return raw_keys;
-}
 
 bool install_thread_hook(void (*hook)()) {
   redirect_import("", kInitialiser, reinterpret_cast<void*>(&probe));

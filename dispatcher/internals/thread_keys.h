@@ -32,8 +32,30 @@ constexpr c10::DispatchKey native_key(c10::DeviceType device) {
   return device == c10::kCUDA ? c10::DispatchKey::AutocastCUDA : c10::DispatchKey::AutocastCPU;
 }
 
+// c10::impl::raw_local_dispatch_key_set. As `__thread` it has no initialiser call.
+extern __thread c10::impl::PODLocalDispatchKeySet raw_keys asm(
+    "_ZN3c104impl26raw_local_dispatch_key_setE") __attribute__((visibility("default")));
+
 // The thread's key sets, reached without running the hook that install_thread_hook sets.
-c10::impl::PODLocalDispatchKeySet& thread_keys();
+inline c10::impl::PODLocalDispatchKeySet& thread_keys() {
+  return raw_keys;
+}
+
+// c10::impl::ExcludeDispatchKeyGuard, for a caller that has the thread's keys at hand.
+class Excluding {
+ public:
+  Excluding(c10::impl::PODLocalDispatchKeySet& thread, c10::DispatchKeySet keys)
+      : thread_(thread), added_(keys - thread.excluded()) {
+    thread_.set_excluded(thread_.excluded() | added_);
+  }
+  Excluding(const Excluding&) = delete;
+  Excluding& operator=(const Excluding&) = delete;
+  ~Excluding() { thread_.set_excluded(thread_.excluded() - added_); }
+
+ private:
+  c10::impl::PODLocalDispatchKeySet& thread_;
+  c10::DispatchKeySet added_;
+};
 
 // Makes libtorch call `hook` before it reads a thread's keys, so before every operator. Returns
 // whether it was then seen to do so.

@@ -1,15 +1,25 @@
 #include <algorithm>
 
+#include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "kernels/cast.h"
 #include "policies/scalars.h"
+#include "policies/short_results.h"
 
 namespace dropcast {
 namespace {
 
 bool names_its_dtype(const Call& call) {
   return call.plan().dtype_index >= 0 && !call.argument(call.plan().dtype_index).isNone();
+}
+
+bool is_short_power(Call& call) {
+  if (!call.plan().policy.has(kIsPower) || !call.survey().has_lowered) return false;
+  const c10::IValue& exponent = call.argument(1);
+  return (exponent.isInt() || exponent.isDouble()) &&
+         power_stays_short(exponent.toScalar().toDouble(), call.survey().stored.result());
 }
 
 }  // namespace
@@ -24,7 +34,8 @@ bool fp32_rule_widens(Call& call) {
 void apply_fp32(Call& call) {
   const Plan& plan = call.plan();
   if (names_its_dtype(call)) return call.run();
-  if (!fp32_rule_widens(call)) return apply_promote(call);
+  if (!fp32_rule_widens(call) || is_short_power(call)) return apply_promote(call);
+  const std::optional<Dtype> stored_as = short_result_dtype(call);
 
   const int additions = std::min(additions_after(call), kMaxShortAdditions);
   const Promotion& stored = call.survey().stored;
@@ -39,6 +50,10 @@ void apply_fp32(Call& call) {
     call.cast_all(dtype);
   }
   call.run();
+  if (stored_as) {
+    call.replace_results(
+        [&](const at::Tensor& result) { return kernels::cast(result, *stored_as); });
+  }
   call.inherit_marks(additions);
 }
 

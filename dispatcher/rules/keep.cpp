@@ -68,7 +68,10 @@ void convert(Call& call) {
   if (wanted != self.scalar_type()) {
     const bool only_widens =
         wanted == Dtype::Float && device == nullptr && call.argument("memory_format")->isNone();
-    return only_widens ? call.finish_with(kernels::cast(self, wanted)) : call.run();
+    if (!only_widens) return call.run();
+    const at::Tensor wide = kernels::cast(self, wanted);
+    if (self.scalar_type() == call.context().target) internals::mark_widened(wide);
+    return call.finish_with(wide);
   }
   // The overloads that take a layout serve `.cpu()` and `.to(device)`, and repeat the dtype.
   if (call.argument("layout") != nullptr) {

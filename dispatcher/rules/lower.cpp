@@ -3,14 +3,18 @@
 
 #include <limits>
 
+#include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
+#include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast.h"
-#include "kernels/cast_history.h"
+#include "kernels/history.h"
+#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 #include "rnn/flat_weights.h"
 
@@ -72,19 +76,25 @@ bool is_mask(const Call& call, const Slot& slot) {
                                      !call.plan().scalars.empty());
 }
 
-void cast_arguments(Call& call, Dtype dtype) {
+void cast_arguments(Call& call, Dtype dtype, bool lowered) {
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     if (tensor.scalar_type() == dtype) return at::Tensor();
     if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (is_cached_operand(call, slot, tensor)) {
-      if (c10::Storage cached = weight_cache::fetch(tensor, dtype)) {
-        weights.push_back(tensor);
-        return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
-      }
+    if (lowered && slot.index == 0 && should_relay(call)) {
+      return kernels::cast_to_relaid(tensor, dtype);
     }
-    return call.stand_in(slot, tensor, dtype);
+    if (!is_cached_operand(call, slot, tensor)) {
+      const at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
+      if (!shared.defined()) return call.stand_in(slot, tensor, dtype);
+      kernels::record_casts(tensor, shared);
+      return shared;
+    }
+    c10::Storage cached = weight_cache::fetch(tensor, dtype);
+    if (!cached) return call.stand_in(slot, tensor, dtype);
+    weights.push_back(tensor);
+    return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
   });
   kernels::record_casts(weights, copies);
 }
@@ -97,6 +107,19 @@ void run_remembering_factors(Call& call) {
   });
 }
 
+void run_layer(Call& call, Dtype dtype, bool lowered) {
+  if (lowered && run_fused_layer(call, dtype)) return;
+  if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
+  if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
+  cast_arguments(call, dtype, lowered);
+  const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
+  if (own && is_small_matmul(call)) return run_remembering_factors(call);
+  const bool relaid =
+      call.plan().policy.form == Form::convolution && kernels::is_relaid(call.tensor(0));
+  call.run();
+  if (relaid) call.visit_results(kernels::inherit_layout);
+}
+
 }  // namespace
 
 void apply_lower(Call& call) {
@@ -106,15 +129,7 @@ void apply_lower(Call& call) {
 
   const auto [dtype, lowered] = choose_layer_dtype(call);
   const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
-  if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
-  if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
-  cast_arguments(call, dtype);
-  const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
-  if (own && is_small_matmul(call)) {
-    run_remembering_factors(call);
-  } else {
-    call.run();
-  }
+  run_layer(call, dtype, lowered);
 
   if (counts) {
     call.plan().lowered_calls.fetch_add(1, std::memory_order_relaxed);

@@ -11,15 +11,13 @@ using internals::is_lowered;
 
 int additions_after(const Call& call) {
   const Policy& policy = call.plan().policy;
-  if (!policy.has(kAdds) && !policy.has(kScales)) return 0;
   int terms = 0;
   int longest = 0;
   call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
     if (!is_number(tensor)) ++terms;
     if (is_lowered(tensor)) longest = std::max(longest, internals::additions_in(tensor));
   });
-  if (terms < 2) return longest;
-  return policy.has(kAdds) ? longest + 1 : 0;
+  return additions_after(policy, terms, longest);
 }
 
 void widen_accumulators(Call& call) {

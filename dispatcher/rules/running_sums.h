@@ -5,7 +5,13 @@
 
 namespace dropcast {
 
-// How many additions in a row the call's result will have behind it.
+// How many additions in a row a result will have behind it. `terms` counts the tensor arguments,
+// and `longest` is the most additions behind any of them.
+inline int additions_after(const Policy& policy, int terms, int longest) {
+  if (!policy.has(kAdds) && !policy.has(kScales)) return 0;
+  if (terms < 2) return longest;
+  return policy.has(kAdds) ? longest + 1 : 0;
+}
 int additions_after(const Call& call);
 
 // Widens a lowered tensor that is being added to once too often, and a parameter that was made

@@ -8,16 +8,19 @@ package so that it loads no library and checks no version: it must never fail a 
 import contextlib
 import functools
 
+_RELAID_KEY = "TESTING_ONLY_GenericWrapper"
 
-def _let_higher_order_operators_skip_the_key() -> None:
+
+def _let_higher_order_operators_skip_the_keys() -> None:
     """cond, flex_attention and compiled checkpoints raise on a key that has no Python kernel."""
     from torch import _C, _ops
 
-    key = _C.DispatchKey.AutocastPrivateUse1
-    _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
-    for operator in _ops._higher_order_ops.values():
-        if key not in operator.py_kernels:
-            operator.fallthrough(key)
+    # The second is the key of tensors that dropcast has made channels-last.
+    for key in (_C.DispatchKey.AutocastPrivateUse1, _C._parse_dispatch_key(_RELAID_KEY)):
+        _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+        for operator in _ops._higher_order_ops.values():
+            if key not in operator.py_kernels:
+                operator.fallthrough(key)
 
 
 def _let_collectives_mix_dtypes() -> None:
@@ -36,6 +39,6 @@ def _let_collectives_mix_dtypes() -> None:
 
 @functools.cache
 def prepare_torch() -> None:
-    for change in (_let_higher_order_operators_skip_the_key, _let_collectives_mix_dtypes):
+    for change in (_let_higher_order_operators_skip_the_keys, _let_collectives_mix_dtypes):
         with contextlib.suppress(ImportError, AttributeError):
             change()

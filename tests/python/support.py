@@ -5,14 +5,18 @@ import sys
 from pathlib import Path
 
 import dropcast
+import pytest
 import torch
 import torch.nn.functional as F
+from dropcast import _build
 
 ROOT = Path(__file__).resolve().parents[2]
 BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
 FLOATS = (FP16, BF16, FP32, FP64)
 ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
+ON_GPU = {"DROPCAST": "bf16"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
+needs_kernels = pytest.mark.skipif(not _build.info().cuda_kernels, reason="built without nvcc")
 
 
 @contextlib.contextmanager
@@ -31,6 +35,12 @@ def lowered(device, *shape, requires_grad=False):
     result = F.linear(x, torch.eye(shape[-1], device=device))
     assert result.dtype in (BF16, FP16)
     return result
+
+
+def stored_short(values):
+    """The same values, as a lowered tensor."""
+    slope = torch.ones(1, device=values.device)
+    return F.prelu(values, slope)
 
 
 def error(got, want):

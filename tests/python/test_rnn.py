@@ -3,7 +3,18 @@ import warnings
 import dropcast
 import pytest
 import torch
-from support import BF16, FP16, FP32, FP64, assert_agrees, both_ways, enabled, error, gradients
+from support import (
+    BF16,
+    FP16,
+    FP32,
+    FP64,
+    assert_agrees,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    needs_kernels,
+)
 from torch import nn
 from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence
@@ -145,3 +156,37 @@ def test_the_flat_buffer_is_built_once_per_update(gpu):
         optimizer.step()
     assert dropcast.report()["cache"]["recasts"] - before == 3
     assert losses[1] < losses[0]
+
+
+@needs_kernels
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"num_layers": 3, "batch_first": True}, {"num_layers": 2, "bias": False}],
+    ids=str,
+)
+@pytest.mark.parametrize("steps", [1, 4])
+def test_short_sequences_take_the_fused_cell(steps, options, gpu, dtype):
+    def program():
+        rnn = nn.LSTM(9, 24, **options).to(gpu)
+        shape = (3, steps, 9) if rnn.batch_first else (steps, 3, 9)
+        x = torch.randn(shape, device=gpu, requires_grad=True)
+        first = torch.randn(2, rnn.num_layers, 3, 24, device=gpu, requires_grad=True)
+        output, state = rnn(x, tuple(first))
+        results = [output, *rnn(x, state)[1]]
+        sum(result.float().sin().sum() for result in results).backward()
+        with torch.no_grad():
+            results += tree_leaves(rnn(x, state))
+        return [*results, x.grad, first.grad, *(p.grad for p in rnn.parameters())]
+
+    before = dropcast.report()["fused_kernel_calls"]
+    assert_agrees(program, gpu, dtype, tolerance=2 * torch.finfo(dtype).eps)
+    assert dropcast.report()["fused_kernel_calls"] > before
+
+
+@needs_kernels
+def test_so_do_large_layers_with_their_dropout(gpu):
+    rnn, x = nn.LSTM(8, 1024, 2, dropout=0.5).to(gpu), torch.randn(6, 128, 8, device=gpu)
+    want = rnn.eval()(x)[0]
+    with enabled(gpu):
+        assert rnn(x)[0].grad_fn.name() == "DropcastLstmBackward"
+        assert error(rnn(x)[0], want) < 0.01 < error(rnn.train()(x)[0], want)

@@ -1,6 +1,7 @@
 """Which dtype each kind of operator runs in."""
 
 import itertools
+import re
 
 import dropcast
 import pytest
@@ -196,12 +197,17 @@ def aten_schemas():
 def test_every_aten_operator_with_tensors_has_a_plan_and_reaches_it():
     with enabled("cpu"):
         plans = _library.query("operators")
+    skipping = []
     for name, schema in aten_schemas():
         tensors = [argument for argument in schema.arguments if "Tensor" in str(argument.type)]
         assert plans[name]["tensor_arguments"] == len(tensors), name
-        if tensors and torch._C._dispatch_has_kernel_for_dispatch_key(name, "AutocastPrivateUse1"):
+        if tensors and re.search(
+            "^AutocastPrivateUse1: .*fallthrough", torch._C._dispatch_dump(name), re.M
+        ):
+            skipping.append(name)
             # It skips the key, which is safe only if it has nothing to cast and nothing to write.
             assert plans[name]["reason"].startswith("view") and not schema.is_mutable, name
+    assert "aten::transpose.int" in skipping
 
 
 def test_operators_that_native_autocast_casts_on_cuda_have_rules_of_their_own():

@@ -1,11 +1,7 @@
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_runtime.h>
-
 #include <cfloat>
-#include <climits>
 
-#include "kernels/cast_cuda.h"
+#include "kernels/cuda/cast.h"
+#include "kernels/cuda/device_code.h"
 
 // Without this, each thread copies a small table to local memory, which halves the bandwidth.
 #if defined(__grid_constant__) && (!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700)
@@ -35,9 +31,7 @@ struct Table {
 };
 
 template <typename T>
-struct alignas(sizeof(T) * kLanes) Pack {
-  T lanes[kLanes];
-};
+using Pack = cuda::Pack<T, kLanes>;
 
 template <typename T>
 constexpr float kLargest = FLT_MAX;
@@ -46,11 +40,10 @@ constexpr float kLargest<__nv_bfloat16> = 0x1.FEp127F;
 template <>
 constexpr float kLargest<__half> = 65504.0F;
 
-template <typename To, typename From>
-__device__ To convert(From from, bool saturate) {
-  const float value = static_cast<float>(from);
+template <typename To>
+__device__ float limited(float value, bool saturate) {
   const bool too_large = saturate && fabsf(value) > kLargest<To> && !isinf(value);
-  return static_cast<To>(too_large ? copysignf(kLargest<To>, value) : value);
+  return too_large ? copysignf(kLargest<To>, value) : value;
 }
 
 template <typename T>
@@ -84,21 +77,20 @@ __global__ void __launch_bounds__(kThreads)
   for (int round = 0; round < kRounds; ++round) {
     const int pack = round * kThreads + threadIdx.x;
     if (pack >= packs) break;
-    Pack<To> converted;
+    Pack<float> values;
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
-      converted.lanes[lane] = convert<To>(loaded[round].lanes[lane], saturate);
+      values.set(lane, limited<To>(loaded[round][lane], saturate));
     }
-    reinterpret_cast<Pack<To>*>(target)[pack] = converted;
+    cuda::store(target + ptrdiff_t{pack} * kLanes, values);
   }
   for (int i = packs * kLanes + threadIdx.x; i < size; i += kThreads) {
-    target[i] = convert<To>(source[i], saturate);
+    target[i] = static_cast<To>(limited<To>(static_cast<float>(source[i]), saturate));
   }
 }
 
 template <typename From, typename To, int kCapacity>
-LaunchResult launch_tables(const CastSpan* spans, size_t count, bool saturate,
-                           cudaStream_t stream) {
+LaunchResult launch_tables(const CastSpan* spans, size_t count, bool saturate, void* stream) {
   LaunchResult result;
   for (size_t next = 0; next < count;) {
     Table<kCapacity> table{};
@@ -110,20 +102,12 @@ LaunchResult launch_tables(const CastSpan* spans, size_t count, bool saturate,
       tiles += (spans[next].size + kTile - 1) / kTile;
     }
     if (tiles == 0) break;
-    if (tiles > INT_MAX) return {result.launches, "too many elements for one grid"};
-    cast_tiles<From, To><<<static_cast<unsigned>(tiles), kThreads, 0, stream>>>(table, saturate);
-    if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
-      return {result.launches, cudaGetErrorString(error)};
-    }
+    result.error = cuda::enqueue(cast_tiles<From, To, kCapacity>, tiles, kThreads, {stream, 0},
+                                 table, saturate);
+    if (result.error != nullptr) break;
     ++result.launches;
   }
   return result;
-}
-
-template <typename Visitor>
-LaunchResult with_type(Element element, Visitor visit) {
-  if (element == Element::f32) return visit(float{});
-  return element == Element::bf16 ? visit(__nv_bfloat16{}) : visit(__half{});
 }
 
 }  // namespace
@@ -134,14 +118,13 @@ bool has_cuda_cast() {
 
 LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
                           Overflow overflow, void* stream) {
-  return with_type(from, [&](auto source) {
-    return with_type(to, [&](auto target) {
+  return cuda::with_type(from, [&](auto source) {
+    return cuda::with_type(to, [&](auto target) {
       using From = decltype(source);
       using To = decltype(target);
       const auto launch = count <= kFewSpans ? launch_tables<From, To, kFewSpans>
                                              : launch_tables<From, To, kManySpans>;
-      return launch(spans, count, overflow == Overflow::saturate,
-                    static_cast<cudaStream_t>(stream));
+      return launch(spans, count, overflow == Overflow::saturate, stream);
     });
   });
 }

@@ -1,0 +1,56 @@
+"""How far a workload's outputs and weight gradients are from those of exact fp32."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+
+import modes
+import torch
+from torch import Tensor, nn
+from workloads import Workload
+
+
+@contextlib.contextmanager
+def without_dropout(model: nn.Module) -> Iterator[None]:
+    """Each dtype draws other masks. Batch norm and cuDNN's RNNs stay in training mode."""
+    was_training = model.training
+    rates = {rnn: rnn.dropout for rnn in model.modules() if isinstance(rnn, nn.RNNBase)}
+    for module in model.modules():
+        module.training &= isinstance(module, (nn.BatchNorm2d, nn.RNNBase))
+    for rnn in rates:
+        rnn.dropout = 0.0
+    yield
+    model.train(was_training)
+    for rnn, rate in rates.items():
+        rnn.dropout = rate
+
+
+def outputs_and_gradients(workload: Workload, mode: str) -> tuple[list[Tensor], list[Tensor]]:
+    """The outputs are the model's, not the loss: one number's error is a matter of luck."""
+    model, outputs = workload.model, []
+
+    def keep(_module: nn.Module, _inputs: object, output: object) -> None:
+        outputs.append(getattr(output, "logits", output).detach())
+
+    with model.register_forward_hook(keep), without_dropout(model), modes.switched_to(mode):
+        result = modes.forward(workload, mode)
+        if not result.requires_grad:
+            return outputs, []
+        return outputs, list(torch.autograd.grad(result, list(model.parameters())))
+
+
+def relative_error(got: list[Tensor], want: list[Tensor]) -> float:
+    wrong = math.hypot(*(float(torch.dist(a.float(), b)) for a, b in zip(got, want, strict=True)))
+    return wrong / math.hypot(*(float(each.norm()) for each in want))
+
+
+def measure(workload: Workload) -> dict[str, dict[str, float]]:
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        exact = outputs_and_gradients(workload, "fp32")
+    errors = {}
+    for mode in ("autocast", "dropcast"):
+        results = zip(
+            ("outputs", "gradients"), outputs_and_gradients(workload, mode), exact, strict=True
+        )
+        errors[mode] = {kind: relative_error(got, want) for kind, got, want in results if want}
+    return errors

@@ -1,0 +1,166 @@
+"""Compares each memory-bound kernel with the card's copy bandwidth.
+
+A rate is the bytes that the work has to read and write, over the time that the profiler records
+for its kernels. The L2 cache is filled with other data before each repeat.
+"""
+
+import statistics
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import dropcast
+import torch
+import torch.nn.functional as F
+import workloads
+from torch import Tensor, nn
+from torch.profiler import ProfilerActivity, profile
+
+REPEATS = 9
+SUMS = ("sum_columns", "finish_columns")
+
+
+@dataclass
+class Case:
+    name: str
+    action: Callable[[], object]
+    kernels: tuple[str, ...]  # parts of their names
+    moved: int
+
+
+def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
+    """The sum of each kernel's median time. It is 0 if none ran."""
+    case.action()
+    with profile(activities=[ProfilerActivity.CUDA], acc_events=True) as recording:
+        for _ in range(REPEATS):
+            other_data.max()
+            case.action()
+        torch.cuda.synchronize()
+    times = ([e.device_time for e in recording.events() if part in e.name] for part in case.kernels)
+    return sum(statistics.median(each) for each in times if each) / 1e6
+
+
+def lowered(*shape: int) -> Tensor:
+    weight = torch.randn(shape[-1], 8, device="cuda", requires_grad=True)
+    return F.linear(torch.randn(*shape[:-1], 8, device="cuda"), weight)
+
+
+def both_passes(
+    name: str,
+    forward: Callable[[], Tensor],
+    inputs: list[Tensor],
+    kernel: str,
+    bytes_per_element: tuple[int, int],
+) -> Iterator[Case]:
+    size, output = inputs[0].numel(), forward()
+    seed = torch.randn(output.shape, dtype=output.dtype, device="cuda")
+    backward = partial(torch.autograd.grad, output, inputs, seed, retain_graph=True)
+    yield Case(name, forward, (kernel, "total_losses"), bytes_per_element[0] * size)
+    yield Case(f"{name}, backward", backward, (kernel, SUMS[1]), bytes_per_element[1] * size)
+
+
+def casts() -> Iterator[Case]:
+    model = workloads.build("gpt2_train", "cuda").model.eval()
+    token = torch.zeros(1, 1, dtype=torch.long, device="cuda")
+
+    @torch.no_grad()
+    def refresh() -> None:
+        dropcast.clear_cache()
+        model(token)
+
+    refresh()
+    # The instance with the large table casts the weights. Each 2 bytes written are 4 read.
+    yield Case(
+        "Cast of GPT-2's weights", refresh, (", 128>",), 3 * dropcast.report()["cache"]["bytes"]
+    )
+    logits = lowered(8192, 50304)
+    yield Case("Widening, 8192×50304", logits.float, ("cast_tiles",), 6 * logits.numel())
+
+
+def layouts() -> Iterator[Case]:
+    images = torch.randn(256, 3, 224, 224, device="cuda")
+    patches = nn.Conv2d(3, 768, 16, 16, device="cuda")
+    name = "Cast to channels-last, 256×3×224×224"
+    yield Case(name, lambda: patches(images), ("interleave_planes",), 6 * images.numel())
+    name, size = "Back from channels-last, 128×768×14×14", 128 * 768 * 14 * 14
+    yield Case(name, lambda: patches(images[:128]).flatten(2), ("transpose_tiles",), 4 * size)
+
+
+def batch_norms(channels: int, side: int) -> Iterator[Case]:
+    x = nn.Conv2d(8, channels, 1, device="cuda")(torch.randn(256, 8, side, side, device="cuda"))
+    norm = nn.BatchNorm2d(channels, device="cuda")
+    name, size = f"Batch norm, 256×{channels}×{side}×{side}", x.numel()
+    forward, output = partial(norm, x), norm(x)
+    backward = partial(torch.autograd.grad, output, x, output * 2, retain_graph=True)
+    yield Case(f"{name}: statistics", forward, SUMS, 2 * size)
+    yield Case(f"{name}: output", forward, ("map_columns",), 4 * size)
+    yield Case(f"{name}: parameter gradients", backward, SUMS, 4 * size)
+    yield Case(f"{name}: input gradient", backward, ("map_columns",), 6 * size)
+
+
+def row_norms() -> Iterator[Case]:
+    for name, norm, x, moved in (
+        ("Layer norm of fp32, 25216×768", nn.LayerNorm, lowered(25216, 768).float(), (10, 12)),
+        ("Layer norm of bf16, 25216×768", nn.LayerNorm, lowered(25216, 768), (4, 6)),
+        ("RMS norm of bf16, 16384×2048", nn.RMSNorm, lowered(16384, 2048), (4, 6)),
+    ):
+        layer = norm(x.shape[-1], device="cuda")
+        inputs = [x, *layer.parameters()]
+        yield from both_passes(name, partial(layer, x), inputs, "normalize_rows", moved)
+
+
+def bias_gradients() -> Iterator[Case]:
+    layer = nn.Linear(8, 3072, device="cuda")
+    output = layer(torch.randn(25216, 8, device="cuda"))
+    backward = partial(torch.autograd.grad, output, layer.bias, output * 2, retain_graph=True)
+    yield Case("Bias gradient, 25216×3072", backward, SUMS, output.nbytes)
+
+
+def softmaxes() -> Iterator[Case]:
+    x = lowered(8, 12, 1024, 1024)
+    yield from both_passes(
+        "Softmax, 8×12×1024×1024", partial(x.softmax, -1), [x], "softmax_rows", (4, 6)
+    )
+    x = lowered(8192, 50304)
+    yield from both_passes(
+        "Log-softmax, 8192×50304", partial(x.log_softmax, -1), [x], "softmax_rows", (6, 10)
+    )
+    for name, logits, moved in (
+        ("Cross-entropy of fp32, 8192×50304", x.float(), (6, 6)),
+        ("Cross-entropy of bf16, 8960×10000", lowered(8960, 10000), (4, 4)),
+    ):
+        targets = torch.randint(logits.shape[1], logits.shape[:1], device="cuda")
+        loss = partial(F.cross_entropy, logits, targets)
+        yield from both_passes(name, loss, [logits], "cross_entropy_rows", moved)
+
+
+def measure() -> dict[str, float]:
+    """TB/s, first for a copy. A build without nvcc has no other entry."""
+    source = torch.randn(2**28, device="cuda")
+    copy = Case("Device-to-device copy, 1 GiB", source.clone, ("Memcpy DtoD",), 2 * source.nbytes)
+    groups = (
+        casts(),
+        layouts(),
+        batch_norms(64, 112),
+        batch_norms(256, 56),
+        row_norms(),
+        bias_gradients(),
+        softmaxes(),
+    )
+    rates = {}
+    with dropcast.autocast(torch.bfloat16, ["cuda"]):
+        for group in ([copy], *groups):
+            for case in group:
+                if seconds := seconds_in_kernels(case, source[: 2**26]):
+                    rates[case.name] = case.moved / seconds / 1e12
+    return rates
+
+
+def describe(rates: dict[str, float]) -> str:
+    copy = next(iter(rates.values()))
+    rows = (f"| {name} | {rate:.2f} | {rate / copy:.0%} |" for name, rate in rates.items())
+    return "\n".join(["| Work | TB/s | Share of a copy |", "|---|---|---|", *rows])
+
+
+if __name__ == "__main__":
+    print(describe(measure()))

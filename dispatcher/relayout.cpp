@@ -1,0 +1,114 @@
+#include "dispatcher/relayout.h"
+
+#include <ATen/InferSize.h>
+#include <ATen/TensorUtils.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <atomic>
+
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/layout_readers.h"
+#include "dispatcher/internals/tracing.h"
+#include "dispatcher/plan_table.h"
+#include "dispatcher/settings.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast {
+namespace {
+
+// Smaller convolutions cost a launch, whatever their layout.
+constexpr int64_t kSmallestRelaidInput = int64_t{1} << 15;
+
+std::atomic<bool> has_ended{false};
+
+// Restoring a tensor in place is ordered with its other uses only if they share a stream. This
+// also keeps relaid tensors out of CUDA graphs, which hold on to addresses.
+bool on_default_stream(const at::Tensor& tensor) {
+  return kernels::current_stream(tensor.device()).id() == 0;
+}
+
+bool is_plainly_contiguous(const at::Tensor& tensor) {
+  return tensor.is_contiguous() && tensor.suggest_memory_format() == c10::MemoryFormat::Contiguous;
+}
+
+// False if the job's own strides could decide the layout of a result.
+bool has_usual_order(const at::Tensor& tensor) {
+  int64_t previous = std::numeric_limits<int64_t>::max();
+  for (int64_t dimension = 0; dimension < tensor.dim(); ++dimension) {
+    const int64_t stride = tensor.stride(dimension);
+    if (stride == 0 || tensor.size(dimension) == 1) continue;
+    if (stride > std::exchange(previous, stride)) return false;
+  }
+  return true;
+}
+
+template <typename Visitor>
+void visit_from(const Stack& stack, size_t first, Visitor visit) {
+  for (size_t i = first; i < stack.size(); ++i) visit_tensors(stack[i], visit);
+}
+
+bool may_stay_relaid(const Stack& stack, size_t first) {
+  bool may = !kernels::operators_are_observed();
+  visit_from(stack, first, [&](const at::Tensor& tensor) {
+    // What autograd saved of a relaid result is channels-last, but not marked.
+    may = may && kernels::is_plain(tensor) && tensor.dim() <= 4 &&
+          (kernels::is_relaid(tensor)
+               ? on_default_stream(tensor)
+               : has_usual_order(tensor) || internals::backward_pass_id() >= 0);
+  });
+  return may;
+}
+
+}  // namespace
+
+bool should_relay(const Call& call) {
+  const Plan& plan = call.plan();
+  if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
+      options().fp32_outputs || has_ended.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  const at::Tensor& input = call.argument(0).toTensor();
+  const at::Tensor& weight = call.argument(1).toTensor();
+  return kernels::may_bypass_dispatcher({input, weight}) && input.dim() == 4 && weight.dim() == 4 &&
+         input.numel() >= kSmallestRelaidInput && is_plainly_contiguous(input) &&
+         is_plainly_contiguous(weight) && on_default_stream(input) &&
+         internals::hook_layout_readers();
+}
+
+void intercept_relaid(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  const Plan& plan = plan_for(op);
+  const size_t first = stack->size() - plan.argument_count;
+  if (!plan.is_layout_blind || !may_stay_relaid(*stack, first)) {
+    visit_from(*stack, first, kernels::restore_layout);
+    return op.callBoxed(stack);
+  }
+  {
+    const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kRelaidKey);
+    op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kRelaidKey), stack);
+  }
+  // In place, the result is an argument, and keeps the layout that it came with.
+  if (!plan.writes) visit_from(*stack, first, kernels::inherit_layout);
+}
+
+void note_python_tensor() {
+  if (internals::layout_was_read() && internals::is_running_fake_tensors()) has_ended = true;
+}
+
+void resume_relaying() {
+  has_ended = false;
+}
+
+bool has_strayed(const at::Tensor& tensor, c10::SymIntArrayRef sizes) {
+  if (!kernels::is_plain(tensor) || tensor.is_contiguous() ||
+      !tensor.is_contiguous(c10::MemoryFormat::ChannelsLast) ||
+      kernels::layout_counts().relaid == 0) {
+    return false;
+  }
+  const at::DimVector shape = at::infer_size_dv(C10_AS_INTARRAYREF_SLOW(sizes), tensor.numel());
+  return !at::detail::computeStride(tensor.sizes(), tensor.strides(), shape);
+}
+
+}  // namespace dropcast

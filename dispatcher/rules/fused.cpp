@@ -1,0 +1,219 @@
+#include "dispatcher/rules/fused.h"
+
+#include <c10/core/GradMode.h>
+
+#include <limits>
+
+#include "dispatcher/cache/activation_cache.h"
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/internals/marks.h"
+#include "kernels/batch_norm.h"
+#include "kernels/cast.h"
+#include "kernels/cross_entropy.h"
+#include "kernels/linear.h"
+#include "kernels/raw_tensor.h"
+#include "kernels/row_norm.h"
+#include "kernels/softmax.h"
+#include "policies/short_results.h"
+#include "rnn/lstm.h"
+
+namespace dropcast {
+namespace {
+
+using internals::is_lowered;
+using kernels::Operand;
+
+Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
+  const c10::NoGradGuard no_history;
+  return {tensor, kernels::cast(tensor, dtype)};
+}
+
+Operand short_weight(const at::Tensor& weight, Dtype dtype) {
+  if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
+  c10::Storage cached = weight_cache::fetch(weight, dtype);
+  if (!cached) return cast_afresh(weight, dtype);
+  return {weight, kernels::tensor_on(std::move(cached), 0, dtype, weight)};
+}
+
+Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
+  if (data.scalar_type() == dtype) return {data, data};
+  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
+  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
+}
+
+bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
+                const at::Tensor& bias, kernels::WeightOrder order, Dtype dtype) {
+  const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
+  if (!floats(input) || !floats(weight) || (bias.defined() && !floats(bias)) ||
+      !kernels::suits_linear(input, weight, bias, order)) {
+    return false;
+  }
+  // Without grad, addmm's addend looks like any activation.
+  const bool caches_bias =
+      order == kernels::WeightOrder::out_in || !bias.defined() || bias.requires_grad();
+  call.finish_with(kernels::linear(
+      short_data(input, dtype, weight.const_data_ptr()), short_weight(weight, dtype),
+      caches_bias ? short_weight(bias, dtype) : cast_afresh(bias, dtype), order));
+  return true;
+}
+
+bool is_one(const c10::IValue& factor) {
+  return (factor.isInt() || factor.isDouble()) && factor.toScalar().toDouble() == 1;
+}
+
+bool run_lstm(Call& call, Dtype dtype) {
+  const rnn::Lstm lstm{call.tensor(0),
+                       call.argument(1).toTensorVector(),
+                       call.argument(2).toTensorVector(),
+                       call.argument(3).toBool(),
+                       call.argument(4).toInt(),
+                       call.argument(5).toDouble(),
+                       call.argument(6).toBool(),
+                       call.argument(7).toBool(),
+                       call.argument(8).toBool()};
+  if (!lstm.suits_kernel(dtype)) return false;
+  const auto result =
+      lstm.run([&](const at::Tensor& data) { return short_data(data, dtype, nullptr); },
+               [&](const at::Tensor& weight) { return short_weight(weight, dtype); });
+  call.finish_with({result.output, result.hidden, result.cell});
+  return true;
+}
+
+// A size that a compiler left open counts as large, since asking for it would add a guard.
+int64_t known_size(const at::Tensor& tensor) {
+  return tensor.sym_numel().maybe_as_int().value_or(kSmallestShortResult);
+}
+
+bool run_row_norm(Call& call, bool centered) {
+  const at::Tensor input = call.tensor(0);
+  const at::Tensor weight = call.tensor(2);
+  // With neither a weight nor a 16-bit input, it may be no part of a model.
+  const bool is_wide = input.scalar_type() == Dtype::Float;
+  if ((is_wide && !weight.defined()) || !kernels::is_plain(input)) return false;
+  const c10::IValue& epsilon = call.argument(centered ? 4 : 3);
+  const kernels::RowNorm norm{
+      input,
+      call.argument(1).toDimVector(),
+      weight,
+      centered ? call.tensor(3) : at::Tensor(),
+      epsilon.isNone() ? std::numeric_limits<float>::epsilon() : epsilon.toDouble(),
+      centered};
+  if (!norm.suits_kernel()) return false;
+
+  // A layer usually reads the result next, and then finds it cast already.
+  const std::optional<Dtype> stored_as = short_result_dtype(call);
+  const Dtype target = call.context().target;
+  const bool makes_copy = !stored_as && (is_wide || input.scalar_type() == target) &&
+                          activation_cache::is_on(input.device());
+  const auto [output, copy] =
+      norm.run(stored_as.value_or(Dtype::Float), makes_copy ? std::optional(target) : std::nullopt);
+  if (makes_copy) activation_cache::offer(output, copy);
+  call.finish_with(output);
+  return true;
+}
+
+bool run_batch_norm(Call& call) {
+  const kernels::BatchNorm norm{call.tensor(0),
+                                call.tensor(1),
+                                call.tensor(2),
+                                call.tensor(3),
+                                call.tensor(4),
+                                call.argument(5).toBool(),
+                                call.argument(6).toDouble(),
+                                call.argument(7).toDouble()};
+  if (!is_lowered(norm.input) || !norm.suits_kernel()) return false;
+  call.finish_with(norm.run());
+  return true;
+}
+
+bool run_softmax(Call& call, bool logarithm) {
+  const at::Tensor input = call.tensor(0);
+  const c10::IValue& named = call.argument(2);
+  if ((!named.isNone() && named.toScalarType() != Dtype::Float) ||
+      !kernels::suits_softmax(input, call.argument(1).toInt())) {
+    return false;
+  }
+  call.finish_with(
+      kernels::softmax(input, logarithm, short_result_dtype(call).value_or(Dtype::Float)));
+  return true;
+}
+
+bool run_cross_entropy(Call& call) {
+  const at::Tensor logits = call.tensor(0);
+  const bool was_widened = internals::holds_short_values(logits);
+  const bool is_weighted = call.tensor(2).defined() || call.argument(5).toDouble() != 0;
+  if ((!was_widened && !is_short(logits.scalar_type())) || is_weighted ||
+      !call.argument(4).isInt()) {
+    return false;
+  }
+  const kernels::CrossEntropy loss{logits, call.tensor(1), call.argument(3).toInt(),
+                                   call.argument(4).toInt()};
+  if (!loss.suits_kernel()) return false;
+  call.finish_with(loss.run(was_widened ? call.context().target : logits.scalar_type()));
+  return true;
+}
+
+bool run_kernel(Call& call, Fusion fusion) {
+  switch (fusion) {
+    case Fusion::layer_norm:
+    case Fusion::rms_norm:
+      return run_row_norm(call, fusion == Fusion::layer_norm);
+    case Fusion::softmax:
+    case Fusion::log_softmax:
+      return run_softmax(call, fusion == Fusion::log_softmax);
+    case Fusion::batch_norm:
+      return run_batch_norm(call);
+    case Fusion::cross_entropy:
+      return run_cross_entropy(call);
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+bool run_fused(Call& call) {
+  const Fusion fusion = call.plan().policy.fusion;
+  if (fusion == Fusion::none || call.context().phase != Phase::forward ||
+      !run_kernel(call, fusion)) {
+    return false;
+  }
+  call.mark_results();
+  return true;
+}
+
+bool run_fused_layer(Call& call, Dtype dtype) {
+  using kernels::WeightOrder;
+  switch (call.plan().policy.fusion) {
+    case Fusion::linear:
+      return run_linear(call, call.tensor(0), call.tensor(1), call.tensor(2), WeightOrder::out_in,
+                        dtype);
+    case Fusion::addmm:
+      return is_one(call.argument(3)) && is_one(call.argument(4)) &&
+             run_linear(call, call.tensor(1), call.tensor(2), call.tensor(0), WeightOrder::in_out,
+                        dtype);
+    case Fusion::lstm:
+      return run_lstm(call, dtype);
+    default:
+      return false;
+  }
+}
+
+std::optional<Dtype> short_result_dtype(Call& call) {
+  const Fusion fusion = call.plan().policy.fusion;
+  const bool is_norm = fusion == Fusion::layer_norm || fusion == Fusion::rms_norm;
+  if (!is_norm && fusion != Fusion::softmax) return std::nullopt;
+  const at::Tensor input = call.tensor(0);
+  if (!is_lowered(input) || input.is_nested() || call.context().phase != Phase::forward ||
+      call.survey().stored.all().has(Dtype::Double)) {
+    return std::nullopt;
+  }
+  const bool stays_short =
+      is_norm ? norm_stays_short(known_size(input), internals::additions_in(input))
+              : call.argument(2).isNone() &&
+                    softmax_stays_short(known_size(input), input.dim(), call.argument(1).toInt(),
+                                        input.scalar_type());
+  return stays_short ? std::optional(input.scalar_type()) : std::nullopt;
+}
+
+}  // namespace dropcast

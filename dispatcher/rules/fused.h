@@ -1,0 +1,19 @@
+// Carries out a rule with one of dropcast's own kernels, instead of casts and ATen's.
+#pragma once
+
+#include <optional>
+
+#include "dispatcher/call.h"
+
+namespace dropcast {
+
+// Each of these returns false, having done nothing, if no kernel suits the call.
+bool run_fused(Call& call);
+// For a layer that is being lowered to `dtype`. It leaves the results unmarked.
+bool run_fused_layer(Call& call, Dtype dtype);
+
+// The dtype in which a norm or softmax stores its result, if that is 16-bit. It is the same with
+// and without the kernels.
+std::optional<Dtype> short_result_dtype(Call& call);
+
+}  // namespace dropcast

@@ -1,0 +1,67 @@
+#include "dispatcher/shortcuts/glance.h"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+
+#include "dispatcher/thread_setting.h"
+#include "policies/scalars.h"
+
+namespace dropcast {
+
+void Glance::add_unusual(const at::Tensor& tensor) {
+  const Dtype dtype = tensor.scalar_type();
+  const bool is_readable =
+      is_number(tensor) && tensor.is_cpu() && !tensor.key_set().has(c10::DispatchKey::Python);
+  if (is_readable && dtype == Dtype::Double) {
+    add_number(*static_cast<const double*>(tensor.const_data_ptr()));
+  } else if (is_readable && dtype == Dtype::Long) {
+    add_number(static_cast<double>(*static_cast<const int64_t*>(tensor.const_data_ptr())));
+  } else {
+    has_other_kind_ = true;
+  }
+}
+
+void Glance::add(const at::ITensorListRef& tensors) {
+  for (const at::Tensor& tensor : tensors) add(tensor);
+}
+
+// Inside a Function's forward the need for a gradient is passed on by a mark, and inside an
+// optimizer's step it shows that the closure is running.
+bool Glance::is_tracked() const {
+  return c10::GradMode::is_enabled() ? inside_optimizer_step()
+                                     : internals::inside_function_forward();
+}
+
+Glance::Verdict Glance::verdict_on_short(c10::DispatchKeySet keys,
+                                         const at::Tensor* written) const {
+  const Policy& policy = plan_.policy;
+  const bool is_elementary = policy.form == Form::plain && policy.rule != Rule::fp32 &&
+                             !policy.has(kStoresScalar) && !has_other_kind_;
+  // A parameter that was made from a lowered tensor is widened when it is first written to.
+  if (!is_elementary || (written != nullptr && written->requires_grad() && written->is_leaf())) {
+    return Verdict::by_the_rules;
+  }
+  const Dtype dtype = stored_.result();
+  if (stored_.all().mixed()) {
+    const bool gives_fp32 =
+        policy.has(kMixesNatively) && written == nullptr && dtype == Dtype::Float;
+    return gives_fp32 ? Verdict::run : Verdict::by_the_rules;
+  }
+  if (!has_lowered_) return Verdict::run;
+
+  const c10::DeviceType device =
+      keys.has_backend(c10::BackendComponent::CUDABit) ? c10::kCUDA : c10::kCPU;
+  if (!thread_setting(thread_).serves(device)) return Verdict::by_the_rules;
+  const bool autocast_on = !thread_.excluded().has(internals::native_key(device));
+  const Phase phase = current_context(device, keys, autocast_on).phase;
+  if (phase == Phase::backward) return Verdict::run;
+  const bool numbers_fit = std::all_of(numbers_.begin(), numbers_.end(), [&](double number) {
+    return fits(number, dtype) && !(policy.has(kAdds) && is_wide_addend(number));
+  });
+  const bool stays_lowered = phase == Phase::forward && !has_own_short_ && numbers_fit &&
+                             additions() <= kMaxShortAdditions;
+  return stays_lowered ? Verdict::run_and_mark : Verdict::by_the_rules;
+}
+
+}  // namespace dropcast

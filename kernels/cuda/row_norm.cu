@@ -1,0 +1,228 @@
+#include "kernels/cuda/columns.h"
+
+namespace dropcast::kernels::cuda {
+namespace {
+
+// A row stays in registers: each of its threads holds two packs of it.
+constexpr int kLanes = 4;
+constexpr int kPacks = 2;
+constexpr int kMostThreads = kWidestRowNorm / (kLanes * kPacks);
+using Floats = Pack<float, kLanes>;
+
+// Two 16-bit rows at a time keep as many bytes in flight as one fp32 row.
+template <typename T>
+constexpr int kRowsAtOnce = sizeof(float) / sizeof(T);
+
+__device__ int column_of(int pack) {
+  return static_cast<int>(pack * blockDim.x + threadIdx.x) * kLanes;
+}
+
+// A thread's share of some rows. What lies outside the matrix is zero.
+template <typename T, int kRows>
+struct Share {
+  Pack<T, kLanes> packs[kRows][kPacks];
+
+  __device__ Share(const void* matrix, Shape shape, int64_t top) {
+#pragma unroll
+    for (int row = 0; row < kRows; ++row) {
+#pragma unroll
+      for (int pack = 0; pack < kPacks; ++pack) {
+        packs[row][pack] = {};
+        if (top + row < shape.rows && column_of(pack) < shape.width) {
+          packs[row][pack] = load<kLanes>(static_cast<const T*>(matrix) +
+                                          (top + row) * shape.width + column_of(pack));
+        }
+      }
+    }
+  }
+};
+
+template <typename In, typename Short>
+__global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
+  constexpr int kRows = kRowsAtOnce<In>;
+  const Shape shape = job.shape;
+  const int64_t top = (int64_t{blockIdx.x} * blockDim.y + threadIdx.y) * kRows;
+  const Share<In, kRows> input(job.input.data, shape, top);
+  const float share = 1 / static_cast<float>(shape.width);
+
+  float means[kRows] = {};
+  if (job.centered) {
+    for (int row = 0; row < kRows; ++row) {
+      for (const auto& pack : input.packs[row]) {
+        for (int lane = 0; lane < kLanes; ++lane) means[row] += pack[lane];
+      }
+    }
+    reduce_along_x(means);
+  }
+  float squares[kRows] = {};
+  for (int row = 0; row < kRows; ++row) {
+    means[row] *= share;
+    for (int pack = 0; pack < kPacks; ++pack) {
+      if (column_of(pack) >= shape.width) continue;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const float deviation = input.packs[row][pack][lane] - means[row];
+        squares[row] += deviation * deviation;
+      }
+    }
+  }
+  reduce_along_x(squares);
+
+#pragma unroll
+  for (int row = 0; row < kRows; ++row) {
+    if (top + row >= shape.rows) return;
+    const float scale = rsqrtf(squares[row] * share + job.epsilon);
+    if (threadIdx.x == 0 && job.moments != nullptr) {
+      store(job.moments + 2 * (top + row), Pack<float, 2>{{means[row], scale}});
+    }
+#pragma unroll
+    for (int pack = 0; pack < kPacks; ++pack) {
+      const int column = column_of(pack);
+      if (column >= shape.width) continue;
+      const Floats weight = load_or<kLanes>(job.weight, column, 1);
+      Floats result = load_or<kLanes>(job.bias, column, 0);
+      for (int lane = 0; lane < kLanes; ++lane) {
+        result.lanes[lane] += (input.packs[row][pack][lane] - means[row]) * scale * weight[lane];
+      }
+      const int64_t index = (top + row) * shape.width + column;
+      if (job.wide_output != nullptr) store(job.wide_output + index, result);
+      if (auto* const output = static_cast<Short*>(job.short_output.data)) {
+        store(output + index, result);
+      }
+    }
+  }
+}
+
+template <typename In, typename Gradient>
+struct BackwardRows {
+  static constexpr int kRows = kRowsAtOnce<Gradient>;
+  Share<In, kRows> input;
+  Share<Gradient, kRows> gradient;
+  Pack<float, 2> moments[kRows];
+
+  __device__ BackwardRows(const RowNormBackward& job, int64_t top)
+      : input(job.input.data, job.shape, top), gradient(job.output_gradient.data, job.shape, top) {
+    for (int row = 0; row < kRows; ++row) {
+      moments[row] =
+          load_or<2>(top + row < job.shape.rows ? job.moments : nullptr, 2 * (top + row), 0);
+    }
+  }
+  __device__ float normalized(int row, int pack, int lane) const {
+    return (input.packs[row][pack][lane] - moments[row][0]) * moments[row][1];
+  }
+};
+
+// One block stays on each multiprocessor, so the parameters' gradients gather in registers.
+template <typename In, typename Gradient>
+__global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormBackward job) {
+  using Rows = BackwardRows<In, Gradient>;
+  constexpr int kRows = Rows::kRows;
+  const Shape shape = job.shape;
+  const Share<float, 1> weights(job.weight, {job.weight == nullptr ? 0 : 1, shape.width}, 0);
+  const float missing_weight = job.weight == nullptr ? 1 : 0;
+  const float share = 1 / static_cast<float>(shape.width);
+  float totals[2 * kPacks * kLanes] = {};  // for the weight, then for the bias
+
+  const int64_t step = int64_t{gridDim.x} * blockDim.y * kRows;
+  const int64_t within_block = int64_t{threadIdx.y} * kRows;
+  int64_t top = int64_t{blockIdx.x} * blockDim.y * kRows + within_block;
+  for (Rows next(job, top); top - within_block < shape.rows; top += step) {
+    const Rows rows = next;
+    next = Rows(job, top + step);  // in flight while these are worked on
+
+    float sums[2 * kRows] = {};
+#pragma unroll
+    for (int i = 0; i < kRows * kPacks * kLanes; ++i) {
+      const int row = i / (kPacks * kLanes);
+      const int pack = i / kLanes % kPacks;
+      const int lane = i % kLanes;
+      const float gradient = rows.gradient.packs[row][pack][lane];
+      const float product = gradient * rows.normalized(row, pack, lane);
+      const float weight = weights.packs[0][pack][lane] + missing_weight;
+      totals[pack * kLanes + lane] += product;
+      totals[(kPacks + pack) * kLanes + lane] += gradient;
+      sums[row] += product * weight;
+      sums[kRows + row] += gradient * weight;
+    }
+    reduce_along_x(sums);
+
+#pragma unroll
+    for (int i = 0; i < kRows * kPacks; ++i) {
+      const int row = i / kPacks;
+      const int pack = i % kPacks;
+      if (top + row >= shape.rows || column_of(pack) >= shape.width) continue;
+      const float slope = sums[row] * share;
+      const float offset = job.centered ? sums[kRows + row] * share : 0;
+      Floats result;
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const float weighted =
+            rows.gradient.packs[row][pack][lane] * (weights.packs[0][pack][lane] + missing_weight);
+        result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
+                             rows.moments[row][1]);
+      }
+      store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
+            result);
+    }
+  }
+
+  sum_along_y<kMostThreads>(totals);
+  if (threadIdx.y != 0) return;
+#pragma unroll
+  for (int i = 0; i < 2 * kPacks * kLanes; ++i) {
+    const int column = column_of(i / kLanes % kPacks) + i % kLanes;
+    const int64_t row = 2 * int64_t{blockIdx.x} + i / (kPacks * kLanes);
+    if (column < shape.width) job.scratch[row * shape.width + column] = totals[i];
+  }
+}
+
+struct StoreParameterGradients {
+  float* of_weight;
+  float* of_bias;
+
+  __device__ void operator()(int column, const float* sums) const {
+    if (of_weight != nullptr) of_weight[column] = sums[0];
+    if (of_bias != nullptr) of_bias[column] = sums[1];
+  }
+};
+
+dim3 block_for(int width, unsigned wanted_threads) {
+  const auto across = static_cast<unsigned>(divide_up(width, kLanes * kPacks * kWarp) * kWarp);
+  return {across, std::max(1U, wanted_threads / across)};
+}
+
+template <typename In, typename Gradient>
+const char* launch_backward(const RowNormBackward& job, Queue queue) {
+  const dim3 threads = block_for(job.shape.width, kMostThreads);
+  const int64_t blocks = std::min<int64_t>(
+      queue.multiprocessors, divide_up(job.shape.rows, int64_t{kRowsAtOnce<Gradient>} * threads.y));
+  const char* const error =
+      enqueue(normalize_rows_backward<In, Gradient>, blocks, threads, queue, job);
+  if (error != nullptr || (job.weight_gradient == nullptr && job.bias_gradient == nullptr)) {
+    return error;
+  }
+  return launch_finish<2>(job.scratch, blocks, job.shape.width,
+                          StoreParameterGradients{job.weight_gradient, job.bias_gradient}, queue);
+}
+
+}  // namespace
+
+template <>
+const char* launch(const RowNorm& job, Queue queue) {
+  const dim3 threads = block_for(job.shape.width, 4 * kWarp);
+  return with_short_and_other_type(
+      job.short_output.element, job.input.element, [&](auto narrow, auto input) {
+        using In = decltype(input);
+        const int64_t blocks = divide_up(job.shape.rows, int64_t{kRowsAtOnce<In>} * threads.y);
+        return enqueue(normalize_rows<In, decltype(narrow)>, blocks, threads, queue, job);
+      });
+}
+
+template <>
+const char* launch(const RowNormBackward& job, Queue queue) {
+  if (job.input.element == Element::f32) return launch_backward<float, float>(job, queue);
+  return with_short_and_other_type(
+      job.input.element, job.output_gradient.element, [&](auto input, auto gradient) {
+        return launch_backward<decltype(input), decltype(gradient)>(job, queue);
+      });
+}
+
+}  // namespace dropcast::kernels::cuda

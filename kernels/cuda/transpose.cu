@@ -1,0 +1,91 @@
+#include "kernels/cuda/device_code.h"
+
+namespace dropcast::kernels::cuda {
+namespace {
+
+constexpr int kLanes = Transpose::kLanes;
+constexpr int kTile = 64;
+constexpr int kAcross = kTile / kLanes;
+constexpr int kRounds = 4;
+constexpr int kDown = kTile / kRounds;
+constexpr int kThreads = kAcross * kDown;
+
+template <typename From, typename To>
+__global__ void __launch_bounds__(kThreads) transpose_tiles(Transpose job) {
+  __shared__ float tile[kTile][kTile + 1];  // the spare column spreads a column over the banks
+  const unsigned tiles_across = (job.width + kTile - 1) / kTile;
+  const unsigned tiles_down = (job.rows + kTile - 1) / kTile;
+  const int left = static_cast<int>(blockIdx.x % tiles_across) * kTile;
+  const int top = static_cast<int>(blockIdx.x / tiles_across % tiles_down) * kTile;
+  const int64_t start = int64_t{blockIdx.x / tiles_across / tiles_down} * job.rows * job.width;
+  const int x = static_cast<int>(threadIdx.x) * kLanes;
+
+  Pack<From, kLanes> loaded[kRounds] = {};
+#pragma unroll
+  for (int round = 0; round < kRounds; ++round) {
+    const int64_t row = top + round * kDown + threadIdx.y;
+    if (row >= job.rows || left + x >= job.width) continue;
+    loaded[round] =
+        load<kLanes>(static_cast<const From*>(job.input.data) + start + row * job.width + left + x);
+  }
+  for (int round = 0; round < kRounds; ++round) {
+    for (int lane = 0; lane < kLanes; ++lane) {
+      tile[round * kDown + threadIdx.y][x + lane] = loaded[round][lane];
+    }
+  }
+  __syncthreads();
+#pragma unroll
+  for (int round = 0; round < kRounds; ++round) {
+    const int y = round * kDown + static_cast<int>(threadIdx.y);
+    if (left + y >= job.width || top + x >= job.rows) continue;
+    Pack<float, kLanes> pack;
+    for (int lane = 0; lane < kLanes; ++lane) pack.set(lane, tile[x + lane][y]);
+    store(static_cast<To*>(job.output.data) + start + int64_t{left + y} * job.rows + top + x, pack);
+  }
+}
+
+// Each thread takes a few pixels from every plane.
+template <typename To, int kPlanes>
+__global__ void __launch_bounds__(kThreads) interleave_planes(Transpose job) {
+  const unsigned blocks_per_image = (job.width / kLanes + kThreads - 1) / kThreads;
+  const int64_t pixel = int64_t{blockIdx.x % blocks_per_image * kThreads + threadIdx.x} * kLanes;
+  if (pixel >= job.width) return;
+  const int64_t start = int64_t{blockIdx.x / blocks_per_image} * kPlanes * job.width;
+  Pack<float, kLanes> planes[kPlanes];
+  for (int plane = 0; plane < kPlanes; ++plane) {
+    planes[plane] = load<kLanes>(static_cast<const float*>(job.input.data) + start +
+                                 int64_t{plane} * job.width + pixel);
+  }
+#pragma unroll
+  for (int first = 0; first < kPlanes * kLanes; first += kLanes) {
+    Pack<float, kLanes> pack;
+    for (int i = first; i < first + kLanes; ++i)
+      pack.set(i - first, planes[i % kPlanes][i / kPlanes]);
+    store(static_cast<To*>(job.output.data) + start + pixel * kPlanes + first, pack);
+  }
+}
+
+template <typename From, typename To>
+const char* launch_tiles(const Transpose& job, Queue queue) {
+  const int64_t tiles = job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTile);
+  return enqueue(transpose_tiles<From, To>, tiles, dim3(kAcross, kDown), queue, job);
+}
+
+}  // namespace
+
+template <>
+const char* launch(const Transpose& job, Queue queue) {
+  if (job.input.element != Element::f32) {
+    return with_short_and_other_type(
+        job.input.element, job.output.element,
+        [&](auto from, auto to) { return launch_tiles<decltype(from), decltype(to)>(job, queue); });
+  }
+  return with_short_type(job.output.element, [&](auto to) {
+    using To = decltype(to);
+    if (!job.is_image()) return launch_tiles<float, To>(job, queue);
+    return enqueue(job.rows == 3 ? interleave_planes<To, 3> : interleave_planes<To, 4>,
+                   job.count * divide_up(job.width / kLanes, kThreads), kThreads, queue, job);
+  });
+}
+
+}  // namespace dropcast::kernels::cuda

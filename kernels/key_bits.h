@@ -1,0 +1,18 @@
+// Write access to a tensor's dispatch keys, some of which serve dropcast as marks.
+#pragma once
+
+#include <ATen/core/TensorBase.h>
+
+namespace dropcast::kernels {
+
+inline c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
+  struct Access : c10::TensorImpl {
+    static constexpr auto member() { return &Access::key_set_; }
+  };
+  return tensor.unsafeGetTensorImpl()->*Access::member();
+}
+
+// Borne by relaid tensors. PyTorch reserves the key for its own tests, and it has no kernels.
+constexpr c10::DispatchKey kRelaidKey = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
+
+}  // namespace dropcast::kernels

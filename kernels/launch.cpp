@@ -1,0 +1,89 @@
+#include "kernels/launch.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <limits>
+
+#include "kernels/device.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+std::atomic<int64_t> call_count{0};
+
+struct KnownCard {
+  std::atomic<bool> asked{false};
+  std::atomic<cuda::Card> card{};
+};
+
+}  // namespace
+
+cuda::Card card_of(c10::Device device) {
+  if (!device.is_cuda()) return {};
+  static std::array<KnownCard, std::numeric_limits<c10::DeviceIndex>::max() + 1> cards;
+  KnownCard& known = cards.at(device.index());
+  if (!known.asked) {
+    const c10::DeviceGuard guard(device);
+    known.card = cuda::current_card();
+    known.asked = true;
+  }
+  return known.card;
+}
+
+bool may_bypass_dispatcher(at::TensorList tensors) {
+  return std::all_of(tensors.begin(), tensors.end(),
+                     [&](const at::Tensor& tensor) {
+                       return !tensor.defined() || (is_plain(tensor) && has_memory(tensor) &&
+                                                    tensor.device() == tensors[0].device());
+                     }) &&
+         !operators_are_observed();
+}
+
+bool may_use_kernels(at::TensorList tensors) {
+  return may_bypass_dispatcher(tensors) && card_of(tensors[0].device()).multiprocessors > 0;
+}
+
+std::optional<Element> element_of(c10::ScalarType dtype) {
+  switch (dtype) {
+    case c10::kFloat:
+      return Element::f32;
+    case c10::kBFloat16:
+      return Element::bf16;
+    case c10::kHalf:
+      return Element::f16;
+    default:
+      return std::nullopt;
+  }
+}
+
+bool is_aligned(const at::Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.const_data_ptr()) % cuda::kAlignment == 0;
+}
+
+at::Tensor for_kernel(const at::Tensor& tensor, c10::MemoryFormat format) {
+  if (!tensor.defined() || (tensor.is_contiguous(format) && is_aligned(tensor))) return tensor;
+  const BareOperators bare;
+  return tensor.clone(format);
+}
+
+at::Tensor column_scratch(c10::Device device, int width) {
+  return uninitialised(
+      device, {cuda::column_scratch_floats(width, card_of(device).multiprocessors)}, c10::kFloat);
+}
+
+cuda::Queue queue_of(c10::Device device) {
+  return {current_stream(device).native_handle(), card_of(device).multiprocessors};
+}
+
+void note_launch(const char* error) {
+  TORCH_CHECK(error == nullptr, "dropcast: a CUDA kernel did not launch: ", error);
+  call_count.fetch_add(1, std::memory_order_relaxed);
+}
+
+int64_t fused_kernel_calls() {
+  return call_count.load(std::memory_order_relaxed);
+}
+
+}  // namespace dropcast::kernels

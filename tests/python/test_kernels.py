@@ -1,0 +1,361 @@
+"""The fused kernels against float64, at sizes and in layouts that they take or hand over."""
+
+import contextlib
+import sys
+
+import dropcast
+import pytest
+import torch
+import torch.nn.functional as F
+from support import BF16, FP32, FP64, ON_GPU, enabled, error, needs_kernels, run, stored_short
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+pytestmark = needs_kernels
+
+
+def rounding(dtype):
+    """A little over the relative error, in norm, of rounding once."""
+    return torch.finfo(dtype).eps / 2 if dtype != FP32 else 5e-6
+
+
+def misaligned(x):
+    return F.pad(x.flatten(), (1, 0))[1:].view(x.shape)
+
+
+def strided(x):
+    return x.transpose(0, -1).contiguous().transpose(0, -1)
+
+
+ARRANGEMENTS = pytest.mark.parametrize("arrange", [torch.alias_copy, misaligned, strided])
+
+
+def check(function, values, parameters, device, dtype, node, *, prepare=None, roundings=1):
+    """Compares `function(x, *parameters)` and its gradients, for a lowered x, with float64."""
+    values = values.to(device, dtype).float().requires_grad_()
+    parameters = [each.to(device).requires_grad_() for each in parameters]
+    with enabled(device, dtype):
+        x = stored_short(values)
+        x = prepare(x) if prepare else x
+        output = function(x, *parameters)
+        seed = torch.randn(output.shape, device=device).to(output.dtype)
+        got = [output, *torch.autograd.grad(output, [x, *parameters], seed)]
+    name = output.grad_fn.name()
+    assert name == f"Dropcast{node}Backward" if node else not name.startswith("Dropcast")
+    exact = [each.detach().double().requires_grad_() for each in (values, *parameters)]
+    want = function(*exact)
+    want = [want, *torch.autograd.grad(want, exact, seed.double())]
+    for index, (a, b) in enumerate(zip(got, want, strict=True)):
+        assert error(a, b) < roundings * rounding(a.dtype), f"result {index}"
+    return output
+
+
+def layer_norm(x, *parameters):
+    return F.layer_norm(x, x.shape[-1:], *parameters)
+
+
+def rms_norm(x, weight=None, _bias=None):
+    return F.rms_norm(x, x.shape[-1:], weight, 1e-6)
+
+
+@pytest.mark.parametrize("wide", [False, True], ids=["short", "wide"])
+@pytest.mark.parametrize("shape", [(1, 8), (7, 3, 264), (1367, 768), (5, 5120)], ids=str)
+@pytest.mark.parametrize(("norm", "count"), [(layer_norm, 2), (rms_norm, 1)])
+def test_row_norms(norm, count, shape, wide, gpu, dtype):
+    node = "LayerNorm" if norm is layer_norm else "RmsNorm"
+    parameters, prepare = list(torch.randn(count, shape[-1])), torch.Tensor.float if wide else None
+    output = check(norm, torch.randn(shape) + 3, parameters, gpu, dtype, node, prepare=prepare)
+    assert output.dtype == (dtype if not wide and output.numel() >= 2**20 else FP32)
+
+
+@ARRANGEMENTS
+def test_row_norm_of_any_memory_and_without_parameters(arrange, gpu):
+    check(layer_norm, torch.randn(9, 40), [], gpu, BF16, "LayerNorm", prepare=arrange)
+
+
+def test_row_norm_over_two_dimensions(gpu):
+    def norm(x, *parameters):
+        return F.layer_norm(x, (4, 6), *parameters)
+
+    check(norm, torch.randn(5, 4, 6), list(torch.randn(2, 4, 6)), gpu, BF16, "LayerNorm")
+
+
+@pytest.mark.parametrize("width", [13, 5128])
+def test_other_widths_go_to_aten(width, gpu):
+    check(layer_norm, torch.randn(3, width), list(torch.randn(2, width)), gpu, BF16, None)
+
+
+def test_a_norm_makes_the_next_layers_cast(gpu, dtype):
+    norm, layer = nn.LayerNorm(64, device=gpu), nn.Linear(64, 64, device=gpu)
+    x = torch.randn(5, 64, device=gpu)
+    with enabled(gpu, dtype):
+        want = layer(norm(x).clone())
+        before = dropcast.report()["cast_kernel_launches"]
+        assert torch.equal(layer(norm(x)), want)
+        assert dropcast.report()["cast_kernel_launches"] == before
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (9, 7), (5, 2, 129), (3, 2051), (2, 50257)], ids=str)
+@pytest.mark.parametrize("name", ["Softmax", "LogSoftmax"])
+def test_softmax(name, shape, gpu, dtype):
+    check(getattr(nn, name)(-1), 3 * torch.randn(shape), [], gpu, dtype, name)
+
+
+@ARRANGEMENTS
+def test_attention_weights(arrange, gpu):
+    scores = torch.randn(2, 2, 515, 515) + torch.full((515, 515), -torch.inf).triu(1)
+    output = check(nn.Softmax(-1), scores, [], gpu, BF16, "Softmax", prepare=arrange, roundings=2)
+    assert output.dtype == BF16 and not output.triu(1).any()
+
+
+def test_softmax_of_numbers_that_are_not_finite(gpu):
+    inf, nan = torch.inf, torch.nan
+    x = torch.tensor(
+        [[-inf, -inf], [inf, 1], [nan, 1], [-inf, 1], [2.0**120, -(2.0**120)]], device=gpu
+    )
+    with enabled(gpu):
+        got = stored_short(x).softmax(1), stored_short(x).log_softmax(1)
+    torch.testing.assert_close(got, (x.softmax(1), x.log_softmax(1)), equal_nan=True)
+
+
+@pytest.mark.parametrize("wide", [False, True], ids=["short", "widened"])
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+@pytest.mark.parametrize("shape", [(3, 2), (1100, 13), (6, 50257)], ids=str)
+def test_cross_entropy(shape, reduction, wide, gpu, dtype):
+    targets = torch.randint(shape[1], shape[:1], device=gpu)
+    targets[1::3] = -100
+
+    def loss(x):
+        return F.cross_entropy(x, targets, reduction=reduction)
+
+    prepare = torch.Tensor.float if wide else None
+    check(
+        loss, 2 * torch.randn(shape), [], gpu, dtype, "CrossEntropy", prepare=prepare, roundings=2
+    )
+
+
+@ARRANGEMENTS
+def test_cross_entropy_of_any_memory(arrange, gpu):
+    targets = torch.randint(11, (9, 2), device=gpu)[:, 1]
+    targets[0] = 3
+
+    def loss(x):
+        return F.cross_entropy(x, targets, ignore_index=3)
+
+    check(loss, torch.randn(9, 11), [], gpu, BF16, "CrossEntropy", prepare=arrange)
+
+
+@pytest.mark.parametrize("option", ["weight", "label_smoothing"])
+def test_cross_entropy_with_options_goes_to_aten(option, gpu):
+    targets, weight = torch.randint(11, (9,), device=gpu), torch.rand(11, device=gpu)
+
+    def loss(x):
+        value = weight.to(FP64 if x.dtype == FP64 else FP32) if option == "weight" else 0.2
+        return F.cross_entropy(x, targets, **{option: value})
+
+    check(loss, torch.randn(9, 11), [], gpu, BF16, None)
+
+
+def test_logits_may_be_written_to_before_and_after_the_loss(gpu):
+    values = torch.randn(9, 11, device=gpu).bfloat16().float().requires_grad_()
+    targets = torch.randint(11, (9,), device=gpu)
+
+    def gradients(logits):
+        scaled = logits.float().clone() if logits.dtype == FP32 else logits.float()
+        losses = F.cross_entropy(scaled.mul_(7.3), targets), F.cross_entropy(logits, targets)
+        logits.detach().zero_()
+        return torch.autograd.grad(losses[0], scaled)[0], torch.autograd.grad(losses[1], values)[0]
+
+    want = gradients(values.clone())
+    with enabled(gpu):
+        got = gradients(stored_short(values))
+    assert error(got[0], want[0]) < 1e-6 and error(got[1], want[1]) < rounding(BF16)
+
+
+def test_when_all_targets_are_ignored(gpu):
+    x = torch.randn(4, 5, device=gpu, requires_grad=True)
+    with enabled(gpu):
+        loss = F.cross_entropy(stored_short(x), torch.full((4,), -100, device=gpu))
+        loss.backward()
+    assert loss.isnan() and not x.grad.any()
+
+
+def test_a_target_out_of_range_stops_the_job(gpu):
+    code = """import torch
+logits = torch.nn.Linear(4, 5).cuda()(torch.ones(1, 4).cuda())
+print(torch.nn.functional.cross_entropy(logits, torch.tensor([5]).cuda()).item())"""
+    process = run([sys.executable, "-c", code], LD_PRELOAD=dropcast.library_path(), **ON_GPU)
+    assert process.returncode != 0 and "not a class index" in process.stdout + process.stderr
+
+
+def channels_last(x):
+    formats = {4: torch.channels_last, 5: torch.channels_last_3d}
+    return x.contiguous(memory_format=formats.get(x.dim(), torch.contiguous_format))
+
+
+def batch_norm(x, *parameters):
+    return F.batch_norm(x, None, None, *parameters, training=True)
+
+
+@pytest.mark.parametrize(
+    "shape", [(5, 8), (3, 24, 5, 7), (2, 16, 3, 4, 5), (5, 64, 33, 31), (301, 1048)], ids=str
+)
+def test_batch_norm(shape, gpu, dtype):
+    parameters = list(torch.randn(2, shape[1]))
+    x = torch.randn(shape) + 20
+    check(batch_norm, x, parameters, gpu, dtype, "BatchNorm", prepare=channels_last, roundings=2)
+
+
+@pytest.mark.parametrize(("channels", "arrange"), [(12, channels_last), (8, torch.alias_copy)])
+def test_other_batch_norms_go_to_aten(channels, arrange, gpu):
+    check(batch_norm, torch.randn(4, channels, 5, 5), [], gpu, BF16, None, prepare=arrange)
+
+
+@pytest.mark.parametrize("affine", [False, True])
+def test_running_statistics(affine, gpu, dtype):
+    x = (torch.randn(3, 16, 2, 2, device=gpu) * 2 + 5).to(dtype).float()
+    norm, exact = (nn.BatchNorm2d(16, affine=affine).to(gpu, each) for each in (FP32, FP64))
+    before = dropcast.report()["fused_kernel_calls"]
+    for training in (True, True, False):
+        with enabled(gpu, dtype), torch.no_grad():
+            got = norm.train(training)(channels_last(stored_short(x)))
+        assert error(got, exact.train(training)(x.double())) < rounding(dtype)
+    assert dropcast.report()["fused_kernel_calls"] == before + 3
+    assert error(norm.running_mean, exact.running_mean) < 1e-6
+    assert error(norm.running_var, exact.running_var) < 1e-6
+
+
+@pytest.mark.parametrize(("rows", "width"), [(1, 8), (77, 24), (5001, 264), (40, 5)])
+def test_a_linear_layers_parameters_get_unrounded_gradients(rows, width, gpu, dtype):
+    parameters = [torch.randn(shape).to(dtype).float() for shape in ((width, 16), (width,))]
+    check(F.linear, torch.randn(rows, 16), parameters, gpu, dtype, "Linear")
+
+
+def losses(device):
+    """For each kernel, a function of a lowered 6×16 matrix, and its parameters."""
+    weight, bias = (each.clone().requires_grad_() for each in torch.randn(2, 16, device=device))
+    matrix = (torch.randn(16, 16, device=device) / 4).requires_grad_()
+    lstm, targets = nn.LSTM(16, 8, 2, device=device), torch.arange(6, device=device)
+
+    def recurrent(x):
+        # cuDNN has no second derivative to compare with.
+        with torch.backends.cudnn.flags(enabled=dropcast.is_enabled()):
+            return lstm(x.view(3, 2, 16))[0]
+
+    return {
+        "linear": (lambda x: F.linear(x, matrix, bias), [matrix, bias]),
+        "layer_norm": (lambda x: layer_norm(x, weight, bias), [weight, bias]),
+        "rms_norm": (lambda x: rms_norm(x, weight), [weight]),
+        "batch_norm": (lambda x: batch_norm(x, weight, bias), [weight, bias]),
+        "softmax": (lambda x: x.softmax(1), []),
+        "log_softmax": (lambda x: x.log_softmax(1), []),
+        "cross_entropy": (lambda x: F.cross_entropy(x, targets, reduction="none"), []),
+        "lstm": (recurrent, list(lstm.parameters())),
+    }
+
+
+def twice(function, x, inputs):
+    first = torch.autograd.grad(function(x).float().sin().sum(), inputs, create_graph=True)
+    return torch.autograd.grad(sum(each.square().sum() for each in first), inputs)
+
+
+def batched(function, x, inputs):
+    output = function(x).float()
+    seeds = torch.arange(3.0 * output.numel(), device=x.device).sin().view(3, *output.shape)
+    return torch.autograd.grad(output, inputs, seeds, is_grads_batched=True)
+
+
+def checkpointed(function, x, inputs):
+    output = checkpoint(function, x, use_reentrant=False)
+    return torch.autograd.grad(output.float().sin().sum(), inputs)
+
+
+def offloaded(function, x, inputs):
+    with torch.autograd.graph.save_on_cpu():
+        output = function(x)
+    return torch.autograd.grad(output.float().sin().sum(), inputs)
+
+
+def retained(function, x, inputs):
+    loss = function(x).float().sin().sum()
+    torch.autograd.grad(loss, inputs, retain_graph=True)
+    return torch.autograd.grad(loss, inputs)
+
+
+@pytest.mark.parametrize("way", [twice, batched, checkpointed, offloaded, retained])
+@pytest.mark.parametrize("name", list(losses("meta")))
+def test_other_ways_to_differentiate(name, way, gpu):
+    function, parameters = losses(gpu)[name]
+    x = torch.randn(6, 16, device=gpu, requires_grad=True)
+    want = way(function, x, [x, *parameters])
+    with enabled(gpu, torch.float16):
+        got = way(function, stored_short(x), [x, *parameters])
+    assert max(map(error, got, want)) < 0.01
+
+
+@pytest.mark.parametrize("name", ["linear", "layer_norm", "rms_norm", "softmax", "cross_entropy"])
+def test_empty_batches(name, gpu):
+    function, _ = losses(gpu)[name]
+    if name == "cross_entropy":
+        function = lambda x: F.cross_entropy(x, x.new_empty(0, dtype=torch.long), reduction="none")  # noqa: E731
+    x = torch.empty(0, 16, device=gpu, requires_grad=True)
+    with enabled(gpu):
+        function(stored_short(x)).sum().backward()
+    assert x.grad.shape == (0, 16)
+
+
+def test_writing_to_a_saved_input_raises_as_in_aten(gpu):
+    with enabled(gpu), pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        x = stored_short(torch.randn(6, 16, device=gpu, requires_grad=True))
+        output = layer_norm(x)
+        x.mul_(2)
+        output.sum().backward()
+
+
+def test_sums_over_many_rows_are_deterministic(gpu):
+    net = nn.Sequential(nn.Linear(8, 64), nn.BatchNorm1d(64), nn.LayerNorm(64)).to(gpu)
+    x, targets = torch.randn(9000, 8, device=gpu), torch.randint(64, (9000,), device=gpu)
+
+    def gradients():
+        loss = F.cross_entropy(stored_short(net(x)), targets)
+        return loss, *torch.autograd.grad(loss, list(net.parameters()))
+
+    with enabled(gpu), contextlib.ExitStack() as stack:
+        first = gradients()
+        stack.callback(torch.use_deterministic_algorithms, False)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+        assert all(map(torch.equal, first, gradients()))
+
+
+@pytest.mark.parametrize("name", ["layer_norm", "batch_norm", "softmax", "cross_entropy", "bias"])
+def test_more_than_two_to_the_31_elements(name, gpu):
+    """The rows repeat, so a small matrix gives the right values for the last of them."""
+    if torch.cuda.mem_get_info()[0] < 30 * 2**30:
+        pytest.skip("needs 30 GiB of free GPU memory")
+    rows, width, repeats = 32, 1024, 2**16 + 8
+    x, layer = torch.randn(rows, 8, device=gpu), nn.Linear(8, width, device=gpu)
+    seed = torch.randn(rows, width, device=gpu)
+
+    def last_rows(count):
+        y = layer(x.repeat(count, 1))
+        output = {
+            "layer_norm": lambda: layer_norm(y),
+            "batch_norm": lambda: batch_norm(y),
+            "softmax": lambda: y.view(1, 1, -1, width).softmax(-1).view(-1, width),
+            "cross_entropy": lambda: F.cross_entropy(
+                y, torch.arange(rows, device=gpu).repeat(count), reduction="none"
+            ),
+            "bias": lambda: y,
+        }[name]()
+        seeds = (seed if output.dim() == 2 else seed[:, 0]).to(output.dtype)
+        seeds = seeds.repeat(count, *[1] * (output.dim() - 1))
+        (gradient,) = torch.autograd.grad(output, layer.bias if name == "bias" else y, seeds)
+        return output[-rows:].detach().clone(), gradient / count if name == "bias" else gradient[
+            -rows:
+        ].clone()
+
+    want = last_rows(1)
+    with enabled(gpu):
+        got = last_rows(repeats)
+    torch.cuda.empty_cache()
+    assert max(map(error, got, want)) < 0.02

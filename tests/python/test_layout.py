@@ -1,0 +1,231 @@
+"""Convolutions run channels-last, and the job cannot tell."""
+
+import copy
+import io
+import threading
+
+import dropcast
+import pytest
+import torch
+import torch.nn.functional as F
+from support import BF16, ON_CPU, assert_agrees, enabled, error, gradients, output_of, run_preloaded
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+
+def is_relaid(tensor):
+    """Asking for the strides would restore them."""
+    return "GenericWrapper" in str(torch._C._dispatch_keys(tensor))
+
+
+def counts():
+    return dropcast.report()["layout"]
+
+
+def features(device, channels=16, side=28):
+    """A convolution's output, of an input that is large enough to be relaid."""
+    torch.manual_seed(0)
+    x = torch.randn(16, 3, side, side, device=device, requires_grad=True)
+    y = nn.Conv2d(3, channels, 3, padding=1, device=device)(x)
+    assert is_relaid(y) == dropcast.is_enabled()
+    return y
+
+
+def through_a_file(y):
+    file = io.BytesIO()
+    torch.save(y.detach(), file)
+    return torch.load(io.BytesIO(file.getvalue()))
+
+
+def write_through(alias):
+    def program(y):
+        with torch.no_grad():
+            alias(y)[..., :5].zero_()
+        return y
+
+    return program
+
+
+def windows(y, strides):
+    return y.as_strided((16, 16, 26, 26, 3, 3), (*strides, *strides[2:]))
+
+
+USES = {
+    "view": lambda y: y.view(16, -1),
+    "view after blind operators": lambda y: F.max_pool2d(y.relu() * 2 + y, 2).view(16, 16, -1),
+    "view of a slice": lambda y: y[:, :4].view(16, -1),
+    "view of a chunk": lambda y: y.chunk(2)[1].view(-1),
+    "float": lambda y: y.float(),
+    "cpu": lambda y: y.cpu(),
+    "widened by its rule": lambda y: y.exp(),
+    "widened by a number": lambda y: y + 3000.0,
+    "meets fp32": lambda y: y * torch.ones(16, 1, 1, device=y.device),
+    "meets channels-last": lambda y: (
+        torch.ones(16, 28, 28, 16, device=y.device).permute(0, 3, 1, 2) + y
+    ),
+    "running sum": lambda y: y.add_(y * 1).add_(y * 1).add_(y * 1).add_(y * 1).add_(y * 1),
+    "comparison": lambda y: (y > -100).float(),
+    "pooled to a pixel": lambda y: F.interpolate(F.adaptive_avg_pool2d(y, 1), scale_factor=2),
+    "one channel": lambda y: F.conv2d(
+        y.mean(1, keepdim=True).float(), torch.ones(8, 1, 1, 1, device=y.device)
+    ),
+    "cat": lambda y: torch.cat([y, y.relu()], 1),
+    "clone": lambda y: y.clone(),
+    "like": torch.ones_like,
+    "asks for channels-last": lambda y: (
+        y.contiguous(memory_format=torch.channels_last).permute(0, 2, 3, 1).view(-1, 16)
+    ),
+    "write through view": write_through(lambda y: y.view(16, -1)),
+    "write through reshape": write_through(lambda y: y.flatten(1)),
+    "write through contiguous": write_through(torch.Tensor.contiguous),
+    "write through data": write_through(lambda y: y.data.view(16, -1)),
+    "write through dlpack": write_through(lambda y: torch.from_dlpack(y.detach()).view(16, -1)),
+    "strides that it read": lambda y: windows(y, y.stride()),
+    "strides that it knows": lambda y: windows(y, (16 * 784, 784, 28, 1)),
+    "file": through_a_file,
+    "deepcopy": lambda y: copy.deepcopy(y.detach()),
+    "vmap": torch.vmap(lambda each: each.relu().reshape(16, -1)),
+    "grad": torch.func.grad(lambda y: y.sin().reshape(16, -1)[:, :900].square().sum()),
+    "functionalize": torch.func.functionalize(lambda y: y.reshape(16, -1) * 2),
+    "cond": lambda y: torch.ops.higher_order.cond(
+        True, lambda a: (a.view(-1) * 2,), lambda a: (a.view(-1) * 3,), (y,)
+    )[0],
+}
+
+
+@pytest.mark.parametrize("name", USES)
+def test_the_job_finds_the_layout_that_fp32_gives(name, device):
+    want = USES[name](features(device))
+    with enabled(device):
+        got = USES[name](features(device))
+    assert got.stride() == want.stride() and error(got, want) < 0.02
+
+
+@pytest.mark.parametrize(("channels", "side"), [(5, 27), (64, 28), (68, 30)])
+def test_restoring_keeps_every_value(channels, side, casting):
+    y = features(casting, channels, side)
+    by_sum = y.sum((0, 2, 3))
+    widened = (y + 0).detach()
+    assert is_relaid(y) and torch.equal(y.detach().float(), widened)
+    assert error(y.sum((0, 2, 3)), by_sum) < 1e-5 and not is_relaid(y)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 68])
+@pytest.mark.parametrize("side", [45, 46])
+def test_relaying_keeps_every_value(channels, side, casting):
+    x = torch.randn(17, channels, side, side, device=casting)
+    identity = torch.eye(channels, device=casting).view(channels, channels, 1, 1).requires_grad_()
+    before = counts()["relaid"]
+    assert torch.equal(F.conv2d(x, identity), x.bfloat16())
+    assert counts()["relaid"] == before + 1
+
+
+def test_a_resnet_stays_channels_last_throughout(device):
+    models = pytest.importorskip("torchvision.models")
+
+    def program():
+        net = models.resnet18(num_classes=10, zero_init_residual=True).to(device)
+        output = net(torch.randn(8, 3, 64, 64, device=device))
+        output.square().sum().backward()
+        assert all(p.grad.stride() == p.stride() for p in net.parameters())
+        return [output, gradients(net), net.bn1.running_var]
+
+    before = counts()
+    assert_agrees(program, device, torch.float16 if device == "cuda" else BF16, tolerance=0.25)
+    assert counts() == {"relaid": before["relaid"] + 1, "restored": before["restored"]}
+
+
+def small_net(device):
+    layers = [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Tanh(), nn.Conv2d(8, 8, 3), nn.AvgPool2d(2)]
+    return nn.Sequential(*layers).to(device), torch.randn(
+        16, 3, 28, 28, device=device, requires_grad=True
+    )
+
+
+def test_gradients_that_the_job_gets_hold_of(device):
+    def program():
+        net, x = small_net(device)
+        y, seen = net[0](x), []
+        y.register_hook(lambda gradient: seen.append(gradient.float().view(16, -1)))
+        loss = net[1:](y).square().sum()
+        found = torch.autograd.grad(loss, [x, y, net[0].weight, net[3].weight], create_graph=True)
+        found[0].view(16, -1).norm(dim=1).sum().backward()
+        return [seen[0], *(each.view(-1) for each in found), net[3].weight.grad]
+
+    assert_agrees(program, device)
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoints_input_is_restored_before_it_recomputes(reentrant, device):
+    def program():
+        net, x = small_net(device)
+        y = net[0](x)
+        output = checkpoint(net[1:], y, use_reentrant=reentrant)
+        (output.square().sum() + y.view(-1)[0]).backward()
+        return [x.grad, net[3].weight.grad]
+
+    assert_agrees(program, device)
+
+
+def test_it_holds_after_dropcast_is_off_and_in_inference_mode(device):
+    with dropcast.autocast(BF16, [device]), torch.inference_mode():
+        y = nn.Conv2d(3, 8, 3, device=device)(torch.randn(16, 3, 28, 28, device=device))
+    assert is_relaid(y.relu())
+    assert y.relu().view(16, -1).shape == y.view(16, -1).shape == (16, 8 * 26 * 26)
+
+
+def test_threads_may_look_at_one_tensor_at_once(casting):
+    want, y, got = features(casting).view(-1), features(casting), []
+    threads = [threading.Thread(target=lambda: got.append(y.view(-1))) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(got) == 4 and all(torch.equal(each, want) for each in got)
+
+
+def test_a_side_stream_may_be_the_first_to_look(gpu):
+    with enabled(gpu):
+        want, y, side = features(gpu).view(-1), features(gpu), torch.cuda.Stream()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(10_000_000)
+            on_side = y.view(-1).clone()
+        on_default = y.view(-1).clone()
+        torch.cuda.synchronize()
+    assert torch.equal(on_side, want) and torch.equal(on_default, want)
+
+
+def test_a_job_that_chose_channels_last_keeps_it(casting):
+    layer, x = nn.Conv2d(3, 8, 3, device=casting), torch.randn(16, 3, 28, 28, device=casting)
+    layout = {"memory_format": torch.channels_last}
+    assert layer(x.to(**layout)).is_contiguous(**layout)
+    assert layer.to(**layout)(x).float().is_contiguous(**layout)
+
+
+def test_a_tensor_that_lost_its_mark_can_still_be_viewed(casting):
+    features(casting)
+    stray = torch.randn(2, 3, 4, 5, device=casting).to(memory_format=torch.channels_last)
+    assert torch.equal(stray.clone().view(2, -1), stray.reshape(2, -1))
+    with pytest.raises(RuntimeError, match="view size is not compatible"):
+        stray.transpose(0, 1).view(2, -1)
+
+
+JOB = """import dropcast, torch
+layer, x = torch.nn.Conv2d(3, 8, 3), torch.randn(16, 3, 28, 28)
+{}
+print(dropcast.report()["layout"]["relaid"])"""
+
+
+@pytest.mark.parametrize(("setting", "relaid"), [("auto", "1"), ("keep", "0")])
+def test_the_setting(setting, relaid):
+    job = JOB.format("layer(x)")
+    assert output_of(run_preloaded(job, DROPCAST_LAYOUT=setting, **ON_CPU)) == relaid
+
+
+def test_compiled_code_is_not_compiled_again_for_each_input():
+    job = JOB.format("""torch._dynamo.config.error_on_recompile = True
+flatten = torch.compile(lambda y: y.relu().view(16, -1), backend="aot_eager")
+for _ in range(3):
+    assert torch.equal(flatten(y := layer(x)), y.relu().flatten(1))""")
+    assert output_of(run_preloaded(job, **ON_CPU)) == "1"
