@@ -4,6 +4,7 @@
 #define __host__ __attribute__((host))
 #define __device__ __attribute__((device))
 #define __global__ __attribute__((global))
+#define __shared__ __attribute__((shared))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 
 #include <cuda_runtime.h>
@@ -20,5 +21,15 @@ extern "C" int cudaConfigureCall(dim3, dim3, size_t = 0, cudaStream_t = nullptr)
 extern "C" unsigned __cudaPushCallConfiguration(dim3, dim3, size_t = 0, void* = nullptr);
 __device__ float fabsf(float);
 __device__ float copysignf(float, float);
+__device__ float fmaxf(float, float);
+__device__ float rsqrtf(float);
+__device__ float expf(float);
+__device__ float __expf(float);
+__device__ float logf(float);
+__device__ float tanhf(float);
+__device__ float __uint_as_float(unsigned);
+__device__ float __shfl_xor_sync(unsigned, float, int);
+__device__ void __syncthreads();
+__device__ void __assert_fail(const char*, const char*, unsigned, const char*);
 __device__ bool isinf(float);
 __device__ int64_t min(int64_t, int64_t);

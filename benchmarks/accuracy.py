@@ -45,6 +45,7 @@ def relative_error(got: list[Tensor], want: list[Tensor]) -> float:
 
 
 def measure(workload: Workload) -> dict[str, dict[str, float]]:
+    modes.stepper(workload)("fp32")  # a head that starts at zero would hide every error
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         exact = outputs_and_gradients(workload, "fp32")
     errors = {}

@@ -12,6 +12,7 @@
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/shortcuts/glance.h"
 #include "dispatcher/thread_setting.h"
 
 namespace dropcast {
@@ -129,6 +130,7 @@ bool notice_backward_pass() {
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
+  if (run_at_a_glance(op, plan, keys, *stack)) return;
   Call call(op, plan, keys, device_of(plan, keys, *stack), *stack);
   const Form form = plan.policy.form;
   if (form == Form::region_enter || form == Form::region_exit) return follow_region(call, *stack);

@@ -72,6 +72,9 @@ Plan::Plan(const c10::FunctionSchema& schema)
     }
   }
   is_layout_blind = dropcast::is_layout_blind(id) && !writes_to_out;
+  is_arithmetic = is_aten && !tensors.empty() && !writes && !returns_a_view(schema) &&
+                  policy.form == Form::plain && policy.fusion == Fusion::none &&
+                  (policy.rule == Rule::promote || policy.rule == Rule::fp32);
 }
 
 }  // namespace dropcast

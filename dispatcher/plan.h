@@ -33,6 +33,7 @@ struct Plan {
   bool writes_to_out = false;
   bool is_aten;
   bool is_layout_blind;
+  bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
   mutable std::atomic<int64_t> lowered_calls{0};
 };
 

@@ -10,6 +10,7 @@
 #include "dispatcher/internals/layout_readers.h"
 #include "dispatcher/internals/tracing.h"
 #include "dispatcher/plan_table.h"
+#include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/settings.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
@@ -102,8 +103,9 @@ void resume_relaying() {
 }
 
 bool has_strayed(const at::Tensor& tensor, c10::SymIntArrayRef sizes) {
-  if (!kernels::is_plain(tensor) || tensor.is_contiguous() ||
-      !tensor.is_contiguous(c10::MemoryFormat::ChannelsLast) ||
+  // The memory of a view or a parameter cannot be swapped unnoticed.
+  if (!kernels::is_plain(tensor) || tensor.is_contiguous() || tensor.is_view() ||
+      is_parameter(tensor) || !tensor.is_contiguous(c10::MemoryFormat::ChannelsLast) ||
       kernels::layout_counts().relaid == 0) {
     return false;
   }

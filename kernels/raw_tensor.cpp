@@ -11,15 +11,6 @@ namespace {
 using c10::DispatchKey;
 using c10::DispatchKeySet;
 
-constexpr DispatchKeySet kOrdinaryKeys =
-    c10::autocast_dispatch_keyset | c10::default_included_set |
-    DispatchKeySet(
-        {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality, kRelaidKey});
-
-bool only_ordinary(DispatchKeySet keys) {
-  return (keys.raw_repr() & ~kOrdinaryKeys.raw_repr()) == 0;
-}
-
 at::Tensor shapeless(c10::Storage storage, c10::ScalarType dtype) {
   const bool on_gpu = storage.device_type() == c10::kCUDA;
   return at::detail::make_tensor<c10::TensorImpl>(

@@ -9,6 +9,16 @@
 
 namespace dropcast::kernels {
 
+// Whether the keys are just those of dense CPU and CUDA tensors, autograd and casting.
+inline bool only_ordinary(c10::DispatchKeySet keys) {
+  using c10::DispatchKey;
+  constexpr c10::DispatchKeySet kOrdinary =
+      c10::autocast_dispatch_keyset | c10::default_included_set |
+      c10::DispatchKeySet(
+          {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality, kRelaidKey});
+  return (keys.raw_repr() & ~kOrdinary.raw_repr()) == 0;
+}
+
 // An ordinary strided CPU or CUDA tensor: no subclass, functorch wrapper, tangent, name or lazy
 // negation stands between it and its memory.
 bool is_plain(const at::Tensor& tensor);

@@ -22,6 +22,6 @@ elseif(DROPCAST_CUDA AND NOT DROPCAST_CUDA STREQUAL "AUTO")
   message(FATAL_ERROR "DROPCAST_CUDA is ON, but no working nvcc was found. Put it on PATH.")
 else()
   set(dropcast_has_cuda false)
-  message(WARNING "dropcast: building without nvcc. On the GPU, weights will be cast through "
-                  "ATen, one launch each, instead of by the multi-tensor kernel.")
+  message(WARNING "dropcast: building without nvcc. On the GPU, casts, norms, softmax and "
+                  "cross-entropy will go through ATen, which is slower than dropcast's kernels.")
 endif()

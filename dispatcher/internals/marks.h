@@ -62,15 +62,17 @@ inline bool holds_short_values(const at::TensorBase& tensor) {
 
 // A reentrant checkpoint runs its block without grad, then again with it, and both runs must cast
 // alike. So inside a Function's forward, this mark spreads as requires_grad would have.
-inline bool would_need_grad(const at::TensorBase& tensor) {
-  return tensor.requires_grad() ||
-         (tensor.key_set().has_all(detail::kWouldNeedGrad) && inside_function_forward());
+inline bool has_grad_mark(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(detail::kWouldNeedGrad);
 }
 
-// The same or more often, without asking where the thread stands.
-inline bool may_need_grad(const at::TensorBase& tensor) {
-  return tensor.key_set().has_all(detail::kWouldNeedGrad) ||
-         (tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr && tensor.requires_grad());
+inline bool would_need_grad(const at::TensorBase& tensor) {
+  return tensor.requires_grad() || (has_grad_mark(tensor) && inside_function_forward());
+}
+
+// Without it, a tensor has no history and no tangent, and is no view.
+inline bool has_autograd_data(const at::TensorBase& tensor) {
+  return tensor.unsafeGetTensorImpl()->autograd_meta() != nullptr;
 }
 
 inline void mark_would_need_grad(const at::TensorBase& tensor) {

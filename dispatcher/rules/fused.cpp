@@ -7,6 +7,7 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/rules/layer_dtype.h"
 #include "kernels/batch_norm.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
@@ -140,7 +141,7 @@ bool run_softmax(Call& call, bool logarithm) {
 
 bool run_cross_entropy(Call& call) {
   const at::Tensor logits = call.tensor(0);
-  const bool was_widened = internals::holds_short_values(logits);
+  const bool was_widened = internals::holds_short_values(logits) && !is_parameter(logits);
   const bool is_weighted = call.tensor(2).defined() || call.argument(5).toDouble() != 0;
   if ((!was_widened && !is_short(logits.scalar_type())) || is_weighted ||
       !call.argument(4).isInt()) {

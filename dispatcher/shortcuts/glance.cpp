@@ -1,10 +1,10 @@
 #include "dispatcher/shortcuts/glance.h"
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
 
-#include "dispatcher/thread_setting.h"
 #include "policies/scalars.h"
 
 namespace dropcast {
@@ -14,9 +14,9 @@ void Glance::add_unusual(const at::Tensor& tensor) {
   const bool is_readable =
       is_number(tensor) && tensor.is_cpu() && !tensor.key_set().has(c10::DispatchKey::Python);
   if (is_readable && dtype == Dtype::Double) {
-    add_number(*static_cast<const double*>(tensor.const_data_ptr()));
+    numbers_.push_back(*static_cast<const double*>(tensor.const_data_ptr()));
   } else if (is_readable && dtype == Dtype::Long) {
-    add_number(static_cast<double>(*static_cast<const int64_t*>(tensor.const_data_ptr())));
+    numbers_.push_back(static_cast<double>(*static_cast<const int64_t*>(tensor.const_data_ptr())));
   } else {
     has_other_kind_ = true;
   }
@@ -62,6 +62,24 @@ Glance::Verdict Glance::verdict_on_short(c10::DispatchKeySet keys,
   const bool stays_lowered = phase == Phase::forward && !has_own_short_ && numbers_fit &&
                              additions() <= kMaxShortAdditions;
   return stays_lowered ? Verdict::run_and_mark : Verdict::by_the_rules;
+}
+
+[[gnu::flatten]] bool run_at_a_glance(const c10::OperatorHandle& op, const Plan& plan,
+                                      c10::DispatchKeySet keys, Stack& stack) {
+  if (!plan.is_arithmetic) return false;
+  c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
+  Glance glance(plan, thread);
+  const c10::IValue* const arguments = &stack[stack.size() - plan.argument_count];
+  for (const Slot& slot : plan.tensors) {
+    const c10::IValue& argument = arguments[slot.index];
+    if (argument.isList()) return false;
+    if (argument.isTensor()) glance.add(argument.toTensor());
+  }
+  if (glance.has_short() || glance.verdict(keys, nullptr) != Glance::Verdict::run) return false;
+  const c10::DispatchKeySet skipped = glance.skipped();
+  const internals::Excluding guard(thread, skipped);
+  op.redispatchBoxed(keys - skipped, &stack);
+  return true;
 }
 
 }  // namespace dropcast

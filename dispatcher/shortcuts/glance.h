@@ -1,4 +1,4 @@
-// A quick look at unboxed arguments, to spare the calls that need no cast the cost of boxing.
+// A quick look at the arguments, to spare the calls that need no cast the cost of the rules.
 // Whenever in doubt, it leaves the call to the rules.
 #pragma once
 
@@ -11,6 +11,8 @@
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/plan.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/thread_setting.h"
+#include "kernels/raw_tensor.h"
 #include "policies/promotion.h"
 
 namespace dropcast {
@@ -20,13 +22,14 @@ class Glance {
   Glance(const Plan& plan, const c10::impl::PODLocalDispatchKeySet& thread)
       : plan_(plan), thread_(thread) {}
 
-  [[gnu::always_inline]] void add(const at::Tensor& tensor) {
+  void add(const at::Tensor& tensor) {
     if (!tensor.defined()) return;
+    has_autograd_data_ = has_autograd_data_ || internals::has_autograd_data(tensor);
     const Dtype dtype = tensor.scalar_type();
     if (!is_castable(dtype) || is_number(tensor)) return add_unusual(tensor);
     ++terms_;
     stored_.add(dtype, tensor.dim() > 0);
-    may_need_grad_ = may_need_grad_ || internals::may_need_grad(tensor);
+    has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
     if (!is_short(dtype)) return;
     const bool lowered = internals::is_lowered(tensor);
     (lowered ? has_lowered_ : has_own_short_) = true;
@@ -35,8 +38,8 @@ class Glance {
   void add(const c10::Scalar& number) {
     if (number.isComplex() || number.isSymbolic()) {
       has_other_kind_ = true;
-    } else {
-      add_number(number.toDouble());
+    } else if (!number.equal(1)) {  // the usual `alpha`, which suits every dtype
+      numbers_.push_back(number.toDouble());
     }
   }
   void add(const at::ITensorListRef& tensors);
@@ -55,9 +58,9 @@ class Glance {
   };
   // `written` is the tensor that the operator writes to, if any.
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
-    if (plan_.policy.rule == Rule::lower || keys.has(c10::DispatchKey::Python) ||
+    if (plan_.policy.rule == Rule::lower || !kernels::only_ordinary(keys) ||
         steps_with_closures.load(std::memory_order_relaxed) != 0 ||
-        (may_need_grad_ && is_tracked())) {
+        ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
       return Verdict::by_the_rules;
     }
     const DtypeSet& dtypes = stored_.all();
@@ -67,13 +70,18 @@ class Glance {
     return dtypes.has_short() ? verdict_on_short(keys, written) : Verdict::run;
   }
   int additions() const { return additions_after(plan_.policy, terms_, longest_sum_); }
+  // The keys to exclude while the operator runs. Autograd's are among them if its kernel would only
+  // pass the call on, which pays for this look. A write must still reach the version counter.
+  c10::DispatchKeySet skipped() const {
+    constexpr c10::DispatchKeySet kTracking(c10::DispatchKey::ADInplaceOrView);
+    const c10::DispatchKeySet own = thread_setting(thread_).own_keys();
+    if (has_autograd_data_) return own;
+    return own | c10::autograd_dispatch_keyset | (plan_.writes ? c10::DispatchKeySet() : kTracking);
+  }
   bool has_short() const { return stored_.all().has_short(); }
 
  private:
   void add_unusual(const at::Tensor& tensor);
-  void add_number(double value) {
-    if (value != 1) numbers_.push_back(value);  // 1, the usual `alpha`, suits every dtype
-  }
   bool is_tracked() const;
   Verdict verdict_on_short(c10::DispatchKeySet keys, const at::Tensor* written) const;
 
@@ -83,10 +91,15 @@ class Glance {
   int terms_ = 0;
   int longest_sum_ = 0;
   c10::SmallVector<double, 4> numbers_;
-  bool may_need_grad_ = false;
+  bool has_autograd_data_ = false;
+  bool has_grad_mark_ = false;
   bool has_lowered_ = false;
   bool has_own_short_ = false;
   bool has_other_kind_ = false;  // an integer or complex tensor, or a complex or symbolic number
 };
+
+// Runs a boxed call that has no 16-bit tensor and needs nothing. Otherwise returns false.
+bool run_at_a_glance(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
+                     Stack& stack);
 
 }  // namespace dropcast

@@ -69,7 +69,6 @@
 #include "dispatcher/plan_table.h"
 #include "dispatcher/relayout.h"
 #include "dispatcher/shortcuts/glance.h"
-#include "dispatcher/thread_setting.h"
 #include "kernels/layout.h"
 
 namespace dropcast {
@@ -104,40 +103,44 @@ struct Shortcut<Result(Arguments...)> {
  private:
   static constexpr bool kWrites = std::is_reference_v<Result>;
 
-  [[gnu::noinline]] static Result call(const Operator& op, Redispatch* redispatch,
-                                       DispatchKeySet keys, const Arguments&... arguments) {
+  [[gnu::noinline]] static Result by_the_rules(const Operator& op, DispatchKeySet keys,
+                                               const Arguments&... arguments) {
+    static const auto boxed = c10::BoxedKernel::makeFromFunction<&intercept>();
+    return c10::impl::BoxedKernelWrapper<Result(Arguments...)>::call(boxed, op.handle, keys,
+                                                                     arguments...);
+  }
+
+  [[gnu::noinline, gnu::flatten]] static Result call(const Operator& op, Redispatch* redispatch,
+                                                     DispatchKeySet keys,
+                                                     const Arguments&... arguments) {
     c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
     Glance glance(op.plan, thread);
     (glance.add(arguments), ...);
     const at::Tensor* written = nullptr;
     if constexpr (kWrites) written = &std::get<0>(std::tie(arguments...));
     const Glance::Verdict verdict = glance.verdict(keys, written);
-    if (verdict != Glance::Verdict::by_the_rules) {
-      try {
-        const DispatchKeySet own = thread_setting(thread).own_keys();
-        const internals::Excluding guard(thread, own);
-        std::optional<weight_cache::Writes> writes;
-        if constexpr (kWrites) writes.emplace(/*finish_later=*/false).add(*written);
-        Result result = redispatch(keys - own, arguments...);
-        if (verdict == Glance::Verdict::run_and_mark && is_short(result.scalar_type())) {
-          internals::mark_lowered(result, glance.additions());
-        }
-        return result;
-      } catch (const std::exception& error) {
-        // The rules may yet mend a refused dtype.
-        if (!glance.has_short() || !internals::may_be_about_dtypes(error)) throw;
+    if (verdict == Glance::Verdict::by_the_rules) return by_the_rules(op, keys, arguments...);
+    try {
+      const DispatchKeySet skipped = glance.skipped();
+      const internals::Excluding guard(thread, skipped);
+      std::optional<weight_cache::Writes> writes;
+      if constexpr (kWrites) writes.emplace(/*finish_later=*/false).add(*written);
+      Result result = redispatch(keys - skipped, arguments...);
+      if (verdict == Glance::Verdict::run_and_mark && is_short(result.scalar_type())) {
+        internals::mark_lowered(result, glance.additions());
       }
+      return result;
+    } catch (const std::exception& error) {
+      if (!glance.has_short() || !internals::may_be_about_dtypes(error)) throw;
     }
-    static const auto boxed = c10::BoxedKernel::makeFromFunction<&intercept>();
-    return c10::impl::BoxedKernelWrapper<Result(Arguments...)>::call(boxed, op.handle, keys,
-                                                                     arguments...);
+    return by_the_rules(op, keys, arguments...);  // which may yet mend a refused dtype
   }
 };
 
 template <typename... Ops>
 void register_each(torch::Library& aten) {
   (aten.impl(c10::toString(c10::OperatorName(Ops::name, Ops::overload_name)).c_str(),
-             &Shortcut<typename Ops::schema>::template kernel<Ops>),
+             TORCH_FN(Shortcut<typename Ops::schema>::template kernel<Ops>)),
    ...);
 }
 
@@ -164,7 +167,7 @@ void register_shortcuts(torch::Library& aten) {
       ops::silu, ops::silu_backward, ops::sin, ops::sqrt, ops::square, ops::stack, ops::sub_Tensor,
       ops::sub__Tensor, ops::sum, ops::sum_dim_IntList, ops::tanh, ops::tanh_backward,
       ops::threshold_backward, ops::where_self, ops::zero_>(aten);
-  aten.impl("view", &view);
+  aten.impl("view", TORCH_FN(view));
 }
 
 bool has_shortcut(const c10::OperatorName& name) {

@@ -117,8 +117,11 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
   using Rows = BackwardRows<In, Gradient>;
   constexpr int kRows = Rows::kRows;
   const Shape shape = job.shape;
-  const Share<float, 1> weights(job.weight, {job.weight == nullptr ? 0 : 1, shape.width}, 0);
-  const float missing_weight = job.weight == nullptr ? 1 : 0;
+  // Read again at each use: the registers are needed for the rows in flight.
+  const auto weights_of = [&](int pack) {
+    return load_or<kLanes>(column_of(pack) < shape.width ? job.weight : nullptr, column_of(pack),
+                           1);
+  };
   const float share = 1 / static_cast<float>(shape.width);
   float totals[2 * kPacks * kLanes] = {};  // for the weight, then for the bias
 
@@ -131,36 +134,39 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
 
     float sums[2 * kRows] = {};
 #pragma unroll
-    for (int i = 0; i < kRows * kPacks * kLanes; ++i) {
-      const int row = i / (kPacks * kLanes);
-      const int pack = i / kLanes % kPacks;
-      const int lane = i % kLanes;
-      const float gradient = rows.gradient.packs[row][pack][lane];
-      const float product = gradient * rows.normalized(row, pack, lane);
-      const float weight = weights.packs[0][pack][lane] + missing_weight;
-      totals[pack * kLanes + lane] += product;
-      totals[(kPacks + pack) * kLanes + lane] += gradient;
-      sums[row] += product * weight;
-      sums[kRows + row] += gradient * weight;
+    for (int pack = 0; pack < kPacks; ++pack) {
+      const Floats weights = weights_of(pack);
+#pragma unroll
+      for (int i = 0; i < kRows * kLanes; ++i) {
+        const int row = i / kLanes;
+        const int lane = i % kLanes;
+        const float gradient = rows.gradient.packs[row][pack][lane];
+        const float product = gradient * rows.normalized(row, pack, lane);
+        totals[pack * kLanes + lane] += product;
+        totals[(kPacks + pack) * kLanes + lane] += gradient;
+        sums[row] += product * weights[lane];
+        sums[kRows + row] += gradient * weights[lane];
+      }
     }
     reduce_along_x(sums);
 
 #pragma unroll
-    for (int i = 0; i < kRows * kPacks; ++i) {
-      const int row = i / kPacks;
-      const int pack = i % kPacks;
-      if (top + row >= shape.rows || column_of(pack) >= shape.width) continue;
-      const float slope = sums[row] * share;
-      const float offset = job.centered ? sums[kRows + row] * share : 0;
-      Floats result;
-      for (int lane = 0; lane < kLanes; ++lane) {
-        const float weighted =
-            rows.gradient.packs[row][pack][lane] * (weights.packs[0][pack][lane] + missing_weight);
-        result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
-                             rows.moments[row][1]);
+    for (int pack = 0; pack < kPacks; ++pack) {
+      const Floats weights = weights_of(pack);
+#pragma unroll
+      for (int row = 0; row < kRows; ++row) {
+        if (top + row >= shape.rows || column_of(pack) >= shape.width) continue;
+        const float slope = sums[row] * share;
+        const float offset = job.centered ? sums[kRows + row] * share : 0;
+        Floats result;
+        for (int lane = 0; lane < kLanes; ++lane) {
+          const float weighted = rows.gradient.packs[row][pack][lane] * weights[lane];
+          result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
+                               rows.moments[row][1]);
+        }
+        store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
+              result);
       }
-      store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
-            result);
     }
   }
 

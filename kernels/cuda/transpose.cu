@@ -10,37 +10,50 @@ constexpr int kRounds = 4;
 constexpr int kDown = kTile / kRounds;
 constexpr int kThreads = kAcross * kDown;
 
+// Two 16-bit tiles, side by side, keep as many bytes in flight as one fp32 tile.
+template <typename From>
+constexpr int kTilesAtOnce = sizeof(float) / sizeof(From);
+
 template <typename From, typename To>
 __global__ void __launch_bounds__(kThreads) transpose_tiles(Transpose job) {
+  constexpr int kTiles = kTilesAtOnce<From>;
   __shared__ float tile[kTile][kTile + 1];  // the spare column spreads a column over the banks
-  const unsigned tiles_across = (job.width + kTile - 1) / kTile;
-  const unsigned tiles_down = (job.rows + kTile - 1) / kTile;
-  const int left = static_cast<int>(blockIdx.x % tiles_across) * kTile;
-  const int top = static_cast<int>(blockIdx.x / tiles_across % tiles_down) * kTile;
-  const int64_t start = int64_t{blockIdx.x / tiles_across / tiles_down} * job.rows * job.width;
+  const unsigned blocks_down = (job.rows + kTile - 1) / kTile;
+  const unsigned blocks_across = (job.width + kTiles * kTile - 1) / (kTiles * kTile);
+  const int top = static_cast<int>(blockIdx.x % blocks_down) * kTile;
+  const int left = static_cast<int>(blockIdx.x / blocks_down % blocks_across) * kTiles * kTile;
+  const int64_t start = int64_t{blockIdx.x / blocks_down / blocks_across} * job.rows * job.width;
   const int x = static_cast<int>(threadIdx.x) * kLanes;
+  const int y = static_cast<int>(threadIdx.y);
+  const From* const input =
+      static_cast<const From*>(job.input.data) + start + int64_t{top + y} * job.width + left + x;
+  To* const output =
+      static_cast<To*>(job.output.data) + start + int64_t{left + y} * job.rows + top + x;
 
-  Pack<From, kLanes> loaded[kRounds] = {};
+  Pack<From, kLanes> loaded[kTiles][kRounds] = {};
 #pragma unroll
-  for (int round = 0; round < kRounds; ++round) {
-    const int64_t row = top + round * kDown + threadIdx.y;
-    if (row >= job.rows || left + x >= job.width) continue;
-    loaded[round] =
-        load<kLanes>(static_cast<const From*>(job.input.data) + start + row * job.width + left + x);
+  for (int i = 0; i < kTiles * kRounds; ++i) {
+    const int down = i / kTiles * kDown;
+    const int across = i % kTiles * kTile;
+    if (top + y + down >= job.rows || left + x + across >= job.width) continue;
+    loaded[i % kTiles][i / kTiles] = load<kLanes>(input + int64_t{down} * job.width + across);
   }
-  for (int round = 0; round < kRounds; ++round) {
-    for (int lane = 0; lane < kLanes; ++lane) {
-      tile[round * kDown + threadIdx.y][x + lane] = loaded[round][lane];
+#pragma unroll
+  for (int each = 0; each < kTiles; ++each) {
+    if (each > 0) __syncthreads();
+    for (int round = 0; round < kRounds; ++round) {
+      for (int lane = 0; lane < kLanes; ++lane)
+        tile[round * kDown + y][x + lane] = loaded[each][round][lane];
     }
-  }
-  __syncthreads();
+    __syncthreads();
 #pragma unroll
-  for (int round = 0; round < kRounds; ++round) {
-    const int y = round * kDown + static_cast<int>(threadIdx.y);
-    if (left + y >= job.width || top + x >= job.rows) continue;
-    Pack<float, kLanes> pack;
-    for (int lane = 0; lane < kLanes; ++lane) pack.set(lane, tile[x + lane][y]);
-    store(static_cast<To*>(job.output.data) + start + int64_t{left + y} * job.rows + top + x, pack);
+    for (int round = 0; round < kRounds; ++round) {
+      const int across = each * kTile + round * kDown;
+      if (left + y + across >= job.width || top + x >= job.rows) continue;
+      Pack<float, kLanes> pack;
+      for (int lane = 0; lane < kLanes; ++lane) pack.set(lane, tile[x + lane][round * kDown + y]);
+      store(output + int64_t{across} * job.rows, pack);
+    }
   }
 }
 
@@ -67,8 +80,9 @@ __global__ void __launch_bounds__(kThreads) interleave_planes(Transpose job) {
 
 template <typename From, typename To>
 const char* launch_tiles(const Transpose& job, Queue queue) {
-  const int64_t tiles = job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTile);
-  return enqueue(transpose_tiles<From, To>, tiles, dim3(kAcross, kDown), queue, job);
+  const int64_t blocks =
+      job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTilesAtOnce<From> * kTile);
+  return enqueue(transpose_tiles<From, To>, blocks, dim3(kAcross, kDown), queue, job);
 }
 
 }  // namespace

@@ -32,7 +32,9 @@ def main() -> int:
     _show("library", _build.library_path())
     _show("built for torch", built.torch)
     _show("found torch", found or "none")
-    kernels = "multi-tensor CUDA cast" if built.cuda_kernels else "ATen only (built without nvcc)"
+    kernels = (
+        "CUDA casts and fused layers" if built.cuda_kernels else "ATen only (built without nvcc)"
+    )
     _show("kernels", kernels)
     problem = _build.mismatch() if found else f"install torch {built.torch} in this environment"
     try:

@@ -53,6 +53,25 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
       if (name.find_first_of("*:") == std::string_view::npos) REQUIRE(real.contains(name));
     }
   }
+  for (const std::string_view name : dropcast::split(dropcast::layout_blind_operators(), ' ')) {
+    INFO(name);
+    REQUIRE(real.contains(name));
+  }
+  for (const dropcast::FusedOperator& fused : dropcast::fused_operators()) {
+    INFO(fused.name);
+    REQUIRE(real.contains(std::string(fused.name) + '.' + std::string(fused.overload)));
+  }
+}
+
+TEST_CASE("a user's rule takes an operator away from its fused kernel and its exceptions") {
+  const dropcast::Policy norm = policy_of("aten::layer_norm");
+  REQUIRE(norm.fusion == dropcast::Fusion::layer_norm);
+  REQUIRE(dropcast::overridden(norm, Rule::fp32).fusion == dropcast::Fusion::none);
+  const dropcast::Policy power = policy_of("aten::pow", "Tensor_Scalar");
+  REQUIRE(power.has(dropcast::kIsPower));
+  REQUIRE_FALSE(dropcast::overridden(power, Rule::fp32).has(dropcast::kIsPower));
+  REQUIRE(policy_of("aten::addmm_").fusion == dropcast::Fusion::none);
+  REQUIRE(policy_of("aten::addmm", "out").fusion == dropcast::Fusion::none);
 }
 
 TEST_CASE("a product is model maths if it has a layer's weight, or is large and in the model") {

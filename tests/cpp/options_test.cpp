@@ -33,6 +33,13 @@ TEST_CASE("unset and empty variables give the defaults") {
   REQUIRE(options.warnings.empty());
 }
 
+TEST_CASE("the layout is kept only on request") {
+  REQUIRE_FALSE(parse({}).keeps_layout);
+  REQUIRE_FALSE(parse({"DROPCAST_LAYOUT=auto"}).keeps_layout);
+  REQUIRE(parse({"DROPCAST_LAYOUT= Keep"}).keeps_layout);
+  REQUIRE_THROWS_AS(parse({"DROPCAST_LAYOUT=nhwc"}), std::invalid_argument);
+}
+
 TEST_CASE("letter case and spaces do not matter") {
   const std::vector<std::pair<std::string_view, Precision>> values{
       {"bf16", Precision::bf16},      {"fp16", Precision::fp16},    {"auto", Precision::automatic},

@@ -1,6 +1,5 @@
 """The fused kernels against float64, at sizes and in layouts that they take or hand over."""
 
-import contextlib
 import sys
 
 import dropcast
@@ -312,7 +311,7 @@ def test_writing_to_a_saved_input_raises_as_in_aten(gpu):
         output.sum().backward()
 
 
-def test_sums_over_many_rows_are_deterministic(gpu):
+def test_sums_over_many_rows_are_deterministic(gpu, request):
     net = nn.Sequential(nn.Linear(8, 64), nn.BatchNorm1d(64), nn.LayerNorm(64)).to(gpu)
     x, targets = torch.randn(9000, 8, device=gpu), torch.randint(64, (9000,), device=gpu)
 
@@ -320,11 +319,37 @@ def test_sums_over_many_rows_are_deterministic(gpu):
         loss = F.cross_entropy(stored_short(net(x)), targets)
         return loss, *torch.autograd.grad(loss, list(net.parameters()))
 
-    with enabled(gpu), contextlib.ExitStack() as stack:
+    with enabled(gpu):
         first = gradients()
-        stack.callback(torch.use_deterministic_algorithms, False)
-        torch.use_deterministic_algorithms(True, warn_only=True)
+        request.addfinalizer(lambda: torch.use_deterministic_algorithms(False))
+        torch.use_deterministic_algorithms(True)
         assert all(map(torch.equal, first, gradients()))
+
+
+def test_the_kernels_can_be_captured_in_a_graph(gpu):
+    layers = nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8), nn.Flatten(2)
+    net = nn.Sequential(
+        *layers, nn.Linear(900, 64), nn.LayerNorm(64), nn.Linear(64, 16), nn.Softmax(-1)
+    ).to(gpu)
+    x, graph, side = (
+        torch.randn(16, 3, 32, 32, device=gpu),
+        torch.cuda.CUDAGraph(),
+        torch.cuda.Stream(),
+    )
+
+    def results():
+        output = net(x)
+        return output.detach(), *torch.autograd.grad(output.square().sum(), net[3].weight)
+
+    with enabled(gpu):
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            results()
+        with torch.cuda.graph(graph, stream=side):
+            captured = results()
+        x.normal_()
+        graph.replay()
+        assert max(map(error, captured, results())) < 0.03
 
 
 @pytest.mark.parametrize("name", ["layer_norm", "batch_norm", "softmax", "cross_entropy", "bias"])

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import random
 import threading
 
 import dropcast
@@ -165,6 +166,46 @@ def test_a_checkpoints_input_is_restored_before_it_recomputes(reentrant, device)
         return [x.grad, net[3].weight.grad]
 
     assert_agrees(program, device)
+
+
+STEPS = [
+    lambda y: y.relu_(),
+    lambda y: F.silu(y) * y.mean((2, 3), keepdim=True).tanh().add(1),
+    lambda y: F.hardswish(y) + F.adaptive_avg_pool2d(y, 1).expand_as(y),
+    lambda y: F.avg_pool2d(y, 3, 1, 1, count_include_pad=False),
+    lambda y: F.avg_pool2d(y, 2, 2, 1, ceil_mode=True),
+    lambda y: F.max_pool2d(y, 3, 1, 1),
+    lambda y: F.adaptive_avg_pool2d(y, (9, 7)),
+    lambda y: F.batch_norm(y, None, None, training=True),
+    lambda y: F.group_norm(y, 2),
+    lambda y: F.interpolate(y, (17, 19)),
+    lambda y: F.dropout2d(F.elu(y), 0.2),
+    lambda y: torch.cat([y, -F.gelu(y)], 1)[:, 4:12],
+    lambda y: F.conv2d(y, torch.randn(8, 1, 3, 3, device=y.device) / 3, padding="same", groups=8),
+    lambda y: F.conv2d(y, torch.randn(8, 8, 3, 3, device=y.device) / 8, padding=2, dilation=2),
+    lambda y: F.conv_transpose2d(y, torch.randn(8, 4, 3, 3, device=y.device) / 6, groups=2),
+]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_networks_compute_the_same_in_either_layout(seed, device):
+    def results(relaid):
+        torch.manual_seed(seed)
+        draw = random.Random(seed)
+        x = torch.randn(8, 8, 24, 22, device=device, requires_grad=True)
+        stages = [nn.Conv2d(8, 8, 1, device=device)(x)]
+        for step in draw.choices(STEPS, k=5):
+            if not relaid:
+                stages[-1].stride()
+            stages.append(step(stages[-1] * 1))
+        for stage in draw.sample(stages, 2):
+            stage.stride()  # restores what autograd has saved
+        output = stages[-1].float()
+        return output, *torch.autograd.grad(output, x, torch.randn(output.shape, device=device))
+
+    with enabled(device, torch.float16):
+        got, want = results(relaid=True), results(relaid=False)
+    assert error(got[0], want[0]) < 0.005 and error(got[1], want[1]) < 0.05
 
 
 def test_it_holds_after_dropcast_is_off_and_in_inference_mode(device):
