@@ -7,6 +7,10 @@
 #define __shared__ __attribute__((shared))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 
+// clang-format off
+#include <cstdlib>  // first, since clang's own <new> needs malloc
+// clang-format on
+
 #include <cuda_runtime.h>
 #include <device_launch_parameters.h>
 

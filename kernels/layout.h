@@ -25,7 +25,7 @@ at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype);
 void inherit_layout(const at::Tensor& result);
 
 // Makes a relaid tensor contiguous in place. No view of one is ever made, so none is left behind.
-void restore_layout(const at::TensorBase& tensor);
+void restore_layout(const at::TensorBase& base);
 
 // The same for a plain tensor that is not marked.
 void make_contiguous_in_place(const at::Tensor& tensor);

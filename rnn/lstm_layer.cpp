@@ -136,8 +136,8 @@ LstmLayer::Result LstmLayer::run() const {
   const auto for_each_step = [&](int64_t count, int64_t width, c10::ScalarType type) {
     return uninitialised(device, {count, batch, width}, type);
   };
-  const Result result{for_each_step(steps, units, dtype), for_each_step(1, units, dtype),
-                      for_each_step(1, units, c10::kFloat)};
+  Result result{for_each_step(steps, units, dtype), for_each_step(1, units, dtype),
+                for_each_step(1, units, c10::kFloat)};
   Tensors saved;
   {
     const BareOperators bare;

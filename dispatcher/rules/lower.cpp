@@ -86,7 +86,7 @@ void cast_arguments(Call& call, Dtype dtype, bool lowered) {
       return kernels::cast_to_relaid(tensor, dtype);
     }
     if (!is_cached_operand(call, slot, tensor)) {
-      const at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
+      at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
       if (!shared.defined()) return call.stand_in(slot, tensor, dtype);
       kernels::record_casts(tensor, shared);
       return shared;

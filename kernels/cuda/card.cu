@@ -17,10 +17,11 @@ Card current_card() {
   const auto read = [&](int& value, cudaDeviceAttr attribute) {
     return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
   };
-  const bool usable = cudaGetDevice(&device) == cudaSuccess &&
-                      read(card.multiprocessors, cudaDevAttrMultiProcessorCount) &&
-                      read(card.generation, cudaDevAttrComputeCapabilityMajor) &&
-                      cudaFuncGetAttributes(&attributes, probe) == cudaSuccess;
+  const bool usable =
+      cudaGetDevice(&device) == cudaSuccess &&
+      read(card.multiprocessors, cudaDevAttrMultiProcessorCount) &&
+      read(card.generation, cudaDevAttrComputeCapabilityMajor) &&
+      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe)) == cudaSuccess;
   static_cast<void>(cudaGetLastError());
   return usable ? card : Card();
 }

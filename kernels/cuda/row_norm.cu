@@ -191,7 +191,8 @@ struct StoreParameterGradients {
 };
 
 dim3 block_for(int width, unsigned wanted_threads) {
-  const auto across = static_cast<unsigned>(divide_up(width, kLanes * kPacks * kWarp) * kWarp);
+  const auto across =
+      static_cast<unsigned>(divide_up(width, int64_t{kLanes} * kPacks * kWarp) * kWarp);
   return {across, std::max(1U, wanted_threads / across)};
 }
 
