@@ -36,4 +36,5 @@ __device__ float __shfl_xor_sync(unsigned, float, int);
 __device__ void __syncthreads();
 __device__ void __assert_fail(const char*, const char*, unsigned, const char*);
 __device__ bool isinf(float);
+__device__ int min(int, int);
 __device__ int64_t min(int64_t, int64_t);

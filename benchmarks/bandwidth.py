@@ -83,7 +83,7 @@ def layouts() -> Iterator[Case]:
     name = "Cast to channels-last, 256×3×224×224"
     yield Case(name, lambda: patches(images), ("interleave_planes",), 6 * images.numel())
     name, size = "Back from channels-last, 128×768×14×14", 128 * 768 * 14 * 14
-    yield Case(name, lambda: patches(images[:128]).flatten(2), ("transpose_tiles",), 4 * size)
+    yield Case(name, lambda: patches(images[:128]).flatten(2), ("transpose_",), 4 * size)
 
 
 def batch_norms(channels: int, side: int) -> Iterator[Case]:

@@ -71,7 +71,11 @@ Plan::Plan(const c10::FunctionSchema& schema)
       device_index = static_cast<int>(index);
     }
   }
-  is_layout_blind = dropcast::is_layout_blind(id) && !writes_to_out;
+  const LayoutUse layout_use = layout_use_of(id);
+  is_layout_blind = layout_use != LayoutUse::sees && !writes_to_out;
+  if (layout_use == LayoutUse::blind_unless_padded) {
+    padding_index = schema.argumentIndexWithName("padding").value_or(-1);
+  }
   is_arithmetic = is_aten && !tensors.empty() && !writes && !returns_a_view(schema) &&
                   policy.form == Form::plain && policy.fusion == Fusion::none &&
                   (policy.rule == Rule::promote || policy.rule == Rule::fp32);

@@ -29,6 +29,7 @@ struct Plan {
   uint32_t argument_count;
   int dtype_index = -1;
   int device_index = -1;
+  int padding_index = -1;  // if the operator is blind to layout only without padding
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;

@@ -4,7 +4,9 @@
 #include <ATen/TensorUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <algorithm>
 #include <atomic>
+#include <limits>
 
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/layout_readers.h"
@@ -22,6 +24,9 @@ namespace {
 
 // Smaller convolutions cost a launch, whatever their layout.
 constexpr int64_t kSmallestRelaidInput = int64_t{1} << 15;
+
+// Some of ATen's channels-last kernels count in 32 bits.
+constexpr int64_t kLargestRelaid = std::numeric_limits<int32_t>::max();
 
 std::atomic<bool> has_ended{false};
 
@@ -51,11 +56,19 @@ void visit_from(const Stack& stack, size_t first, Visitor visit) {
   for (size_t i = first; i < stack.size(); ++i) visit_tensors(stack[i], visit);
 }
 
-bool may_stay_relaid(const Stack& stack, size_t first) {
-  bool may = !kernels::operators_are_observed();
+bool is_padded(const Plan& plan, const Stack& stack, size_t first) {
+  if (plan.padding_index < 0) return false;
+  const at::DimVector padding = stack[first + plan.padding_index].toDimVector();
+  return std::any_of(padding.begin(), padding.end(), [](int64_t each) { return each != 0; });
+}
+
+bool may_stay_relaid(const Plan& plan, const Stack& stack, size_t first) {
+  bool may =
+      plan.is_layout_blind && !is_padded(plan, stack, first) && !kernels::operators_are_observed();
   visit_from(stack, first, [&](const at::Tensor& tensor) {
     // What autograd saved of a relaid result is channels-last, but not marked.
     may = may && kernels::is_plain(tensor) && tensor.dim() <= 4 &&
+          tensor.numel() <= kLargestRelaid &&
           (kernels::is_relaid(tensor)
                ? on_default_stream(tensor)
                : has_usual_order(tensor) || internals::backward_pass_id() >= 0);
@@ -82,7 +95,7 @@ bool should_relay(const Call& call) {
 void intercept_relaid(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
   const size_t first = stack->size() - plan.argument_count;
-  if (!plan.is_layout_blind || !may_stay_relaid(*stack, first)) {
+  if (!may_stay_relaid(plan, *stack, first)) {
     visit_from(*stack, first, kernels::restore_layout);
     return op.callBoxed(stack);
   }

@@ -35,6 +35,11 @@ bool matches(std::string_view pattern, std::string_view name) {
   return open_start ? name.ends_with(pattern) : name.starts_with(pattern);
 }
 
+bool lists(std::string_view names, std::string_view name) {
+  const std::vector<std::string_view> listed = split(names, ' ');
+  return std::find(listed.begin(), listed.end(), name) != listed.end();
+}
+
 class Index {
  public:
   Index() {
@@ -88,9 +93,10 @@ Policy built_in_policy(const OperatorId& id) {
   return policy;
 }
 
-bool is_layout_blind(const OperatorId& id) {
-  static const auto* const names = new std::vector(split(layout_blind_operators(), ' '));
-  return id.space == "aten" && std::find(names->begin(), names->end(), id.family()) != names->end();
+LayoutUse layout_use_of(const OperatorId& id) {
+  if (id.space != "aten" || !lists(layout_blind_operators(), id.family())) return LayoutUse::sees;
+  return lists(blind_unless_padded_operators(), id.family()) ? LayoutUse::blind_unless_padded
+                                                             : LayoutUse::blind;
 }
 
 Policy overridden(const Policy& built_in, Rule rule) {
@@ -104,8 +110,7 @@ Policy overridden(const Policy& built_in, Rule rule) {
 
 Role role_of(std::string_view argument_name) {
   for (const auto& [role, names] : kRoles) {
-    const std::vector<std::string_view> listed = split(names, ' ');
-    if (std::find(listed.begin(), listed.end(), argument_name) != listed.end()) return role;
+    if (lists(names, argument_name)) return role;
   }
   return Role::data;
 }

@@ -15,7 +15,8 @@ Policy built_in_policy(const OperatorId& id);
 // The policy that results when a user asks for `rule`.
 Policy overridden(const Policy& built_in, Rule rule);
 
-bool is_layout_blind(const OperatorId& id);
+enum class LayoutUse : uint8_t { sees, blind, blind_unless_padded };
+LayoutUse layout_use_of(const OperatorId& id);
 
 Role role_of(std::string_view argument_name);
 

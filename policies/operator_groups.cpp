@@ -152,6 +152,10 @@ constexpr std::string_view kLayoutBlind =
     "elu_backward gelu gelu_backward silu silu_backward mish mish_backward hardswish "
     "hardswish_backward hardsigmoid hardsigmoid_backward tanh tanh_backward";
 
+// Blind only without padding: with it, CUDA's channels-last backward kernel gives wrong gradients
+// (pytorch/pytorch#188344).
+constexpr std::string_view kBlindUnlessPadded = "avg_pool2d";
+
 }  // namespace
 
 std::span<const OperatorGroup> operator_groups() {
@@ -160,6 +164,10 @@ std::span<const OperatorGroup> operator_groups() {
 
 std::span<const FusedOperator> fused_operators() {
   return kFusions;
+}
+
+std::string_view blind_unless_padded_operators() {
+  return kBlindUnlessPadded;
 }
 
 std::string_view layout_blind_operators() {

@@ -27,5 +27,7 @@ std::span<const FusedOperator> fused_operators();
 
 // The aten operators that take a relaid tensor as it is, separated by spaces.
 std::string_view layout_blind_operators();
+// Those of them that do so only if their `padding` is zero.
+std::string_view blind_unless_padded_operators();
 
 }  // namespace dropcast

@@ -57,6 +57,48 @@ __global__ void __launch_bounds__(kThreads) transpose_tiles(Transpose job) {
   }
 }
 
+// For matrices with few rows, as small feature maps are. Tiles would end in the middle of memory
+// sectors, so a block takes whole columns, which it then writes as one run.
+constexpr int kStripWidth = 32;
+constexpr int kMostStripRows = 256;
+
+template <typename From, typename To>
+__global__ void __launch_bounds__(kThreads) transpose_strips(Transpose job) {
+  constexpr int kPacksAcross = kStripWidth / kLanes;
+  constexpr int kRowsAtOnce = kThreads / kPacksAcross;
+  constexpr int kStripRounds = kMostStripRows / kRowsAtOnce;
+  __shared__ float strip[kStripWidth][kMostStripRows + 1];
+  const unsigned strips = (job.width + kStripWidth - 1) / kStripWidth;
+  const int left = static_cast<int>(blockIdx.x % strips) * kStripWidth;
+  const int width = min(kStripWidth, job.width - left);
+  const int64_t start = int64_t{blockIdx.x / strips} * job.rows * job.width;
+  const int x = static_cast<int>(threadIdx.x % kPacksAcross) * kLanes;
+  const int y = static_cast<int>(threadIdx.x / kPacksAcross);
+  const From* const input =
+      static_cast<const From*>(job.input.data) + start + int64_t{y} * job.width + left + x;
+
+  Pack<From, kLanes> loaded[kStripRounds] = {};
+#pragma unroll
+  for (int round = 0; round < kStripRounds; ++round) {
+    if (y + round * kRowsAtOnce >= job.rows || x >= width) continue;
+    loaded[round] = load<kLanes>(input + int64_t{round} * kRowsAtOnce * job.width);
+  }
+#pragma unroll
+  for (int round = 0; round < kStripRounds; ++round) {
+    for (int lane = 0; lane < kLanes; ++lane)
+      strip[x + lane][y + round * kRowsAtOnce] = loaded[round][lane];
+  }
+  __syncthreads();
+  To* const output = static_cast<To*>(job.output.data) + start + int64_t{left} * job.rows;
+  const auto rows = static_cast<unsigned>(job.rows);
+  for (unsigned index = threadIdx.x * kLanes; index < width * rows; index += kThreads * kLanes) {
+    Pack<float, kLanes> pack;
+    for (int lane = 0; lane < kLanes; ++lane)
+      pack.set(lane, strip[index / rows][index % rows + lane]);
+    store(output + index, pack);
+  }
+}
+
 // Each thread takes a few pixels from every plane.
 template <typename To, int kPlanes>
 __global__ void __launch_bounds__(kThreads) interleave_planes(Transpose job) {
@@ -80,6 +122,11 @@ __global__ void __launch_bounds__(kThreads) interleave_planes(Transpose job) {
 
 template <typename From, typename To>
 const char* launch_tiles(const Transpose& job, Queue queue) {
+  constexpr int kSector = 32;
+  if (job.rows <= kMostStripRows && job.rows * sizeof(To) % kSector != 0) {
+    return enqueue(transpose_strips<From, To>, job.count * divide_up(job.width, kStripWidth),
+                   kThreads, queue, job);
+  }
   const int64_t blocks =
       job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTilesAtOnce<From> * kTile);
   return enqueue(transpose_tiles<From, To>, blocks, dim3(kAcross, kDown), queue, job);

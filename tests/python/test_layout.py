@@ -2,6 +2,7 @@
 
 import copy
 import io
+import itertools
 import random
 import threading
 
@@ -102,13 +103,21 @@ def test_the_job_finds_the_layout_that_fp32_gives(name, device):
     assert got.stride() == want.stride() and error(got, want) < 0.02
 
 
-@pytest.mark.parametrize(("channels", "side"), [(5, 27), (64, 28), (68, 30)])
+@pytest.mark.parametrize(("channels", "side"), [(5, 27), (64, 28), (68, 30), (200, 28)])
 def test_restoring_keeps_every_value(channels, side, casting):
     y = features(casting, channels, side)
     by_sum = y.sum((0, 2, 3))
     widened = (y + 0).detach()
     assert is_relaid(y) and torch.equal(y.detach().float(), widened)
     assert error(y.sum((0, 2, 3)), by_sum) < 1e-5 and not is_relaid(y)
+
+
+@pytest.mark.parametrize("channels", [16, 44, 768])
+def test_restoring_a_small_map_keeps_every_value(channels, casting):
+    x = torch.randn(2, 128, 14, 14, device=casting)
+    weight = torch.eye(128, device=casting).repeat(6, 1)[:channels, :, None, None]
+    y, want = F.conv2d(x, weight), x.repeat(1, 6, 1, 1)[:, :channels].bfloat16().float()
+    assert is_relaid(y) and torch.equal(y + 0, want) and torch.equal(y.float(), want)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 68])
@@ -166,6 +175,29 @@ def test_a_checkpoints_input_is_restored_before_it_recomputes(reentrant, device)
         return [x.grad, net[3].weight.grad]
 
     assert_agrees(program, device)
+
+
+def poolings():
+    for size, stride, padding, ceil in itertools.product(
+        (2, 3, (5, 2)), (1, 2, 3), (0, 1), (False, True)
+    ):
+        yield nn.MaxPool2d(size, stride, padding, dilation=1 + stride % 2, ceil_mode=ceil)
+        yield nn.AvgPool2d(size, stride, padding, ceil, count_include_pad=stride != 1)
+        yield nn.AvgPool2d(size, stride, (0, padding), ceil, divisor_override=3)
+    yield from map(nn.AdaptiveAvgPool2d, (1, (5, 7), (1, 9), (13, 1), (20, 31)))
+
+
+@pytest.mark.parametrize("channels", [5, 1030])
+def test_pooling_has_the_same_gradients_in_either_layout(channels, casting):
+    x = torch.randn(2, 128, 13, 11, device=casting)
+    layer = nn.Conv2d(128, channels, 1, device=casting)
+    for pool in poolings():
+        relaid, plain = layer(x), layer(x).contiguous()
+        assert is_relaid(relaid)
+        got, want = pool(relaid), pool(plain)
+        seed = torch.randn(want.shape, device=casting)
+        slopes = torch.autograd.grad([got * 1, want * 1], [relaid, plain], [seed, seed])
+        assert max(error(got, want), error(*slopes)) < 0.01, pool
 
 
 STEPS = [

@@ -1,3 +1,4 @@
+import gc
 import warnings
 
 import dropcast
@@ -148,6 +149,7 @@ def test_bf16_keeps_gradients_that_fp16_would_lose(device):
 def test_the_flat_buffer_is_built_once_per_update(gpu):
     rnn, x = nn.LSTM(9, 15, 2).to(gpu), torch.randn(1, 5, 9, device=gpu)
     optimizer = torch.optim.SGD(rnn.parameters(), lr=0.1)
+    gc.collect()  # or the weights of earlier tests would be recast too
     dropcast.enable(BF16, gpu)
     before, losses = dropcast.report()["cache"]["recasts"], []
     for _ in range(3):
