@@ -159,10 +159,12 @@ def test_toggling_while_other_threads_run(device):
 
     with ThreadPoolExecutor(3) as pool:
         workers = [pool.submit(work) for _ in range(3)]
-        for _ in range(300):
-            with enabled(device):
-                layer(x)
-        stop.set()
+        try:
+            for _ in range(300):
+                with enabled(device):
+                    layer(x)
+        finally:
+            stop.set()
     for worker in workers:
         worst, final_dtype, native_flag = worker.result()
         assert worst < 0.02 and final_dtype == FP32 and not native_flag
