@@ -1,12 +1,15 @@
 add_library(dropcast_backend MODULE
-  api.cpp call.cpp intercept.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp registration.cpp
-  relayout.cpp report.cpp report_file.cpp scopes.cpp settings.cpp thread_setting.cpp threads.cpp
+  api.cpp call.cpp intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
+  registration.cpp relayout.cpp report.cpp report_file.cpp scopes.cpp settings.cpp
+  thread_setting.cpp threads.cpp
   cache/activation_cache.cpp cache/entry.cpp cache/registry.cpp cache/weight_cache.cpp
   internals/autograd_state.cpp internals/errors.cpp internals/import_slots.cpp
   internals/layout_readers.cpp internals/python_bindings.cpp internals/thread_keys.cpp
-  internals/widen_in_place.cpp
+  internals/training_entries.cpp internals/widen_in_place.cpp
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
   rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
+  scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/scaler.cpp
+  scaling/steps.cpp scaling/undo_log.cpp
   shortcuts/glance.cpp shortcuts/operators.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn

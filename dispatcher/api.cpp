@@ -5,10 +5,13 @@
 #include <string>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/phase.h"
 #include "dispatcher/queries.h"
 #include "dispatcher/registration.h"
 #include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
+#include "dispatcher/scaling/passes.h"
+#include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scopes.h"
 #include "dispatcher/settings.h"
 #include "dispatcher/shim/backend.h"
@@ -52,11 +55,16 @@ Setting setting_for(const char* dtype, const char* devices) {
       devices == nullptr ? options().devices : parse_devices("devices", devices);
   if (precision == Precision::off) return {};
   register_backend();
-  return {served, dtype_for(precision, served)};
+  const Setting setting(served, dtype_for(precision, served));
+  if (setting.dtype() == Dtype::Half) scaling::install();
+  return setting;
 }
 
 void switch_process(Setting setting) {
+  if (setting != process_setting()) scaling::forget_passes();
   set_process_setting(setting);
+  repairs_only = false;
+  scaling::note_own_scaler(false);
   resume_relaying();
   weight_cache::expire_all();
 }

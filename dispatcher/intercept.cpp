@@ -12,6 +12,8 @@
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/scaling/scaler.h"
+#include "dispatcher/scaling/steps.h"
 #include "dispatcher/shortcuts/glance.h"
 #include "dispatcher/thread_setting.h"
 
@@ -37,17 +39,27 @@ const void* region_of(const c10::IValue& handle) {
 void follow_region(Call& call, const Stack& stack) {
   bool is_step = false;
   if (call.plan().policy.form == Form::region_enter) {
-    is_step = is_optimizer_step(call.argument(0).toStringRef());
+    const std::string optimizer(optimizer_of(call.argument(0).toStringRef()));
+    is_step = !optimizer.empty();
     call.run();
-    if (is_step) note_step_entered(region_of(stack.back()));
+    if (is_step && !inside_optimizer_step()) {
+      scaling::begin_step(optimizer);
+      note_step_entered(region_of(stack.back()));
+    }
   } else {
     is_step = inside_optimizer_step() && note_region_left(region_of(call.argument(0)));
+    if (is_step) scaling::end_step();
     call.run();
   }
   if (is_step) weight_cache::expire_trainable();
 }
 
 void follow_training_loop(const Call& call) {
+  const Policy& policy = call.plan().policy;
+  if (policy.has(kIsGradScaler)) scaling::note_own_scaler(true);
+  if (policy.form == Form::collective) {
+    scaling::note_collective(policy.has(kShards) && internals::backward_pass_id() >= 0);
+  }
   if (!notice_backward_pass() && inside_optimizer_step() && c10::GradMode::is_enabled()) {
     call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
       if (tensor.requires_grad()) note_closure_running();
@@ -140,7 +152,9 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
   weight_cache::Writes writes(/*finish_later=*/form == Form::collective);
   if (plan.writes) {
     call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-      if (slot.written) writes.add(tensor);
+      if (!slot.written) return;
+      writes.add(tensor);
+      scaling::note_write(tensor);
     });
   }
 

@@ -44,9 +44,11 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
   if (at::in_parallel_region()) return {Phase::backward, Dtype::Undefined};
 
   const Dtype dtype = at::autocast::get_autocast_dtype(device);
-  const bool lowering = autocast_on && is_short(dtype);
+  const bool lowering =
+      autocast_on && is_short(dtype) && !repairs_only.load(std::memory_order_relaxed);
   const int pass = internals::backward_pass_id();
   if (pass >= 0 && !is_recomputing(pass)) {
+    if (internals::running_with_true_gradients()) return {Phase::fenced, Dtype::Undefined};
     const bool in_step = step_region != nullptr && !pass_before_closure;
     return {Phase::backward, lowering && !in_step ? dtype : Dtype::Undefined};
   }
@@ -58,6 +60,8 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
 
 void note_autocast_entered() {
   autocast_scopes.push_back(innermost_scope_pass);
+  // custom_bwd opens a scope too, with grad mode off, and true gradients must not be lowered.
+  if (!c10::GradMode::is_enabled() && internals::running_with_true_gradients()) return;
   innermost_scope_pass = internals::backward_pass_id();
 }
 
@@ -67,8 +71,11 @@ void note_autocast_left() {
   autocast_scopes.pop_back();
 }
 
-bool is_optimizer_step(std::string_view region_name) {
-  return region_name.starts_with("Optimizer.step#");
+std::string_view optimizer_of(std::string_view region_name) {
+  constexpr std::string_view kPrefix = "Optimizer.step#";
+  if (!region_name.starts_with(kPrefix)) return {};
+  region_name.remove_prefix(kPrefix.size());
+  return region_name.substr(0, region_name.rfind(".step"));
 }
 
 void note_step_entered(const void* region) {
@@ -78,7 +85,7 @@ void note_step_entered(const void* region) {
 bool note_region_left(const void* region) {
   if (region != step_region) return false;
   step_region = nullptr;
-  if (std::exchange(pass_before_closure, std::nullopt)) --steps_with_closures;
+  if (std::exchange(pass_before_closure, std::nullopt)) --steps_under_watch;
   return true;
 }
 
@@ -87,7 +94,7 @@ bool inside_optimizer_step() {
 }
 
 void note_closure_running() {
-  if (!pass_before_closure) ++steps_with_closures;
+  if (!pass_before_closure) ++steps_under_watch;
   pass_before_closure = latest_backward_pass.load(std::memory_order_relaxed);
 }
 

@@ -26,12 +26,16 @@ struct Context {
 // `autocast_on` is the native flag for `device`, as the job left it.
 Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool autocast_on);
 
+// While this is set, clashes of dtypes are repaired but nothing is lowered.
+inline std::atomic<bool> repairs_only{false};
+
 // Python's torch.autocast scopes.
 void note_autocast_entered();
 void note_autocast_left();
 
 // Profiler regions, which are how torch.optim's steps reach the dispatcher.
-bool is_optimizer_step(std::string_view region_name);
+// The name of the optimizer's class; empty if the region is no step.
+std::string_view optimizer_of(std::string_view region_name);
 void note_step_entered(const void* region);
 // Returns whether `region` was an optimizer step.
 bool note_region_left(const void* region);
@@ -40,7 +44,8 @@ bool inside_optimizer_step();
 // A step is building a graph, so it is running its closure. That lasts until the backward pass.
 void note_closure_running();
 void note_backward_pass(int id);
-// Steps, on any thread, that have run a closure. While there is one, each backward pass matters.
-inline std::atomic<int> steps_with_closures{0};
+// Steps, on any thread, that have run a closure or are being skipped. While there is one, every
+// operator matters.
+inline std::atomic<int> steps_under_watch{0};
 
 }  // namespace dropcast

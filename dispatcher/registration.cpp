@@ -9,6 +9,7 @@
 #include "dispatcher/intercept.h"
 #include "dispatcher/internals/python_bindings.h"
 #include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/own_operators.h"
 #include "dispatcher/plan_table.h"
 #include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
@@ -68,6 +69,7 @@ void register_kernels() {
     }
   }
   register_shortcuts(*aten);
+  define_own_operators();
   static auto* const relaid =
       new torch::Library(torch::Library::IMPL, "_", kernels::kRelaidKey, __FILE__, __LINE__);
   relaid->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept_relaid>());

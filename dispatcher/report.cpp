@@ -16,6 +16,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/plan_table.h"
 #include "dispatcher/report_file.h"
+#include "dispatcher/scaling/scaler.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast_spans.h"
 #include "kernels/launch.h"
@@ -117,10 +118,10 @@ std::string report_json() {
   return fmt::format(
       R"({{"format": {}, "pid": {}, "lowered_calls": {}, "retried_calls": {}, "operators": {{{}}}, )"
       R"("cache": {{"hits": {}, "recasts": {}, "bytes": {}}}, "cast_kernel_launches": {}, )"
-      R"("fused_kernel_calls": {}, "layout": {{"relaid": {}, "restored": {}}}}})",
+      R"("fused_kernel_calls": {}, "layout": {{"relaid": {}, "restored": {}}}, "loss_scale": {}}})",
       kFormat, getpid(), lowered_calls(), second_tries.load(), operators, cache.hits, cache.recasts,
       cache.bytes, kernels::cuda_kernel_launches(), kernels::fused_kernel_calls(), layout.relaid,
-      layout.restored);
+      layout.restored, scaling::report_json());
 }
 
 void report_at_exit() {

@@ -105,14 +105,18 @@ void close_scope(const dropcast_scope& saved) {
 
 Setting setting_of_running_node() {
   const std::optional<GraphPosition> node = internals::running_node_position();
+  return node ? setting_of_node(*node) : Setting();
+}
+
+Setting setting_of_node(GraphPosition node) {
   thread_local GraphPosition last_miss{};
-  if (!node || *node == last_miss) return {};
+  if (node == last_miss) return {};
   const std::lock_guard lock(mutex);
   for (size_t age = 1; age <= std::min(stretch_count, latest_stretches.size()); ++age) {
     const Stretch& stretch = latest_stretches.at((stretch_count - age) % latest_stretches.size());
-    if (stretch.holds(*node)) return stretch.setting;
+    if (stretch.holds(node)) return stretch.setting;
   }
-  last_miss = *node;
+  last_miss = node;
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "dispatcher/include/dropcast.h"
+#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/thread_setting.h"
 
 namespace dropcast {
@@ -17,6 +18,7 @@ void close_scope(const dropcast_scope& saved);
 // backward() is usually called after the scope has closed, yet checkpoints must recompute, and
 // custom Functions run, as they did inside it. Off unless a scope built the running node.
 Setting setting_of_running_node();
+Setting setting_of_node(internals::GraphPosition node);
 
 // A thread that starts while a scope is open gets its setting, fenced, until the scope closes. So
 // DataParallel's workers, which enter torch.autocast, cast as their caller does.

@@ -8,12 +8,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <memory>
 #include <string>
-#include <type_traits>
 
 #include "kernels/cast.h"
 #include "kernels/layout.h"
+#include "kernels/nodes.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -26,16 +25,6 @@ std::atomic<void (*)()> backward_listener{nullptr};
 
 void announce_backward() {
   if (const auto listener = backward_listener.load(std::memory_order_relaxed)) listener();
-}
-
-// Newer releases of PyTorch hold nodes by intrusive_ptr rather than shared_ptr.
-template <typename Made, typename Held = decltype(autograd::Edge::function)>
-auto make_node() {
-  if constexpr (std::is_same_v<Held, std::shared_ptr<autograd::Node>>) {
-    return std::make_shared<Made>();
-  } else {
-    return c10::make_intrusive<Made>();
-  }
 }
 
 class CastBackward final : public autograd::Node {

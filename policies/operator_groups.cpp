@@ -31,7 +31,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::keep, Form::plain, 0, "low-level kernel: its mix of dtypes is by design"},
      "_scaled_mm* _scaled_grouped_mm* _weight_int* _dyn_quant* _mixed_dtypes_linear _cslt_* "
      "_sparse_semi_structured* _cudnn_rnn _cudnn_rnn_flatten_weight cudnn_batch_norm miopen_* "
-     "batch_norm_stats batch_norm_elemt batch_norm_gather_stats* _amp_* _softmax _log_softmax "
+     "batch_norm_stats batch_norm_elemt batch_norm_gather_stats* _softmax _log_softmax "
      "_fused_rms_norm _weight_norm_interface mkldnn_* mm.dtype* bmm.dtype* addmm.dtype* "
      "baddbmm.dtype*"},
     {{Rule::keep, Form::plain, 0, "copies between any dtypes, or reads only shapes and metadata"},
@@ -41,7 +41,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse unflatten_dense_tensors "
      "_nested_view_from_* _validate_* *_tensor_unsafe sparse_coo_tensor _sparse_coo_tensor_* "
      "sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor "
-     "sparse_compressed_tensor profiler::* symm_mem::* inductor::* fsdp::* _dtensor::* "
+     "sparse_compressed_tensor profiler::* symm_mem::* inductor::* fsdp::* _dtensor::* dropcast::* "
      "_c10d_functional::wait_tensor"},
     {{Rule::keep, Form::view, 0, "view: shares its input's memory and dtype"},
      "view _unsafe_view _reshape_alias reshape view_as reshape_as flatten unflatten ravel t "
@@ -59,6 +59,10 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "fused_moving_avg_obs_fake_quant _fused_moving_avg_obs_fq_helper*"},
     {{Rule::keep, Form::range, 0, "positions that 16 bits cannot tell apart are made in fp32"},
      "arange linspace"},
+    {{Rule::keep, Form::plain, kIsGradScaler, "loss scaling: its mix of dtypes is by design"},
+     "_amp_*"},
+    {{Rule::keep, Form::collective, kShards, "collective: other ranks expect the job's own dtypes"},
+     "c10d::reduce_scatter* c10d::_reduce_scatter* _c10d_functional::reduce_scatter*"},
     {{Rule::keep, Form::collective, 0, "collective: other ranks expect the job's own dtypes"},
      "c10d::* _c10d_functional::*"},
     {{Rule::keep, Form::region_enter, 0, "marks the start of an optimizer step"},

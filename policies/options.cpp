@@ -55,6 +55,24 @@ void set_cache(Options& options, std::string_view name, std::string_view value) 
   options.cache_bytes = int64_t{mebibytes} << 20;
 }
 
+void set_loss_scale(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "auto" || word == "dynamic") return;
+  if (word == "off" || word == "false") {
+    options.scales_loss = false;
+    return;
+  }
+  double scale = 0;
+  const char* const last = word.data() + word.size();
+  const auto [end, error] = std::from_chars(word.data(), last, scale);
+  // Beyond these, the scale or its inverse would leave fp32.
+  const bool in_range = scale >= 1e-30 && scale <= 1e30;
+  if (error != std::errc() || end != last || !in_range) {
+    reject(name, value, "dynamic, off, or a positive number such as 1024");
+  }
+  options.fixed_loss_scale = scale;
+}
+
 struct Variable {
   std::string_view name;
   void (*set)(Options&, std::string_view name, std::string_view value);
@@ -75,6 +93,7 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"DROPCAST_OUTPUTS", set_outputs},
     {"DROPCAST_CACHE", set_cache},
     {"DROPCAST_LAYOUT", set_layout},
+    {"DROPCAST_LOSS_SCALE", set_loss_scale},
 });
 
 std::string unknown_variable(std::string_view name) {

@@ -29,6 +29,8 @@ struct Options {
   bool fp32_outputs = false;
   bool keeps_layout = false;
   std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory
+  bool scales_loss = true;
+  std::optional<double> fixed_loss_scale;
   std::vector<std::string> warnings;
 };
 

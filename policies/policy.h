@@ -58,6 +58,8 @@ enum Trait : uint16_t {
   kIsMatmul = 1U << 6U,            // multiplies exactly two matrices
   kSolves = 1U << 7U,              // amplifies the rounding in its input
   kIsPower = 1U << 8U,             // raises a tensor to a number
+  kIsGradScaler = 1U << 9U,        // shows that the job scales its own loss
+  kShards = 1U << 10U,             // leaves each rank with a part of the sum
 };
 
 struct Policy {

@@ -1,23 +1,46 @@
 #include "dispatcher/internals/autograd_state.h"
 
+#include <ATen/SavedTensorHooks.h>
 #include <ATen/SequenceNumber.h>
 #include <ATen/record_function.h>
 #include <c10/core/AutogradState.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/graph_task.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <string_view>
 #include <typeinfo>
 
 namespace dropcast::internals {
 namespace {
 
+using torch::autograd::Node;
+
 // By name, because PyNode lives in libtorch_python and CppNode is a template.
-bool running_node_type_has(std::string_view part) {
-  const auto node = torch::autograd::get_current_node();
-  if (!node) return false;
-  const torch::autograd::Node& running = *node;
-  return std::string_view(typeid(running).name()).find(part) != std::string_view::npos;
+bool type_starts_with(const Node& node, std::string_view mangled) {
+  return std::string_view(typeid(node).name()).starts_with(mangled);
+}
+
+struct TrueGradientsMark final : torch::autograd::FunctionPreHook {
+  std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& gradients) override {
+    return gradients;
+  }
+};
+
+bool is_mark(const std::unique_ptr<torch::autograd::FunctionPreHook>& hook) {
+  return dynamic_cast<const TrueGradientsMark*>(hook.get()) != nullptr;
+}
+
+std::atomic<int> marked_functions{0};
+
+// For each thread, the first node that it built after its last hooks. Threads that share an entry
+// can be wrong about each other, which costs a trial or a second unpacking.
+std::array<std::atomic<uint64_t>, 256> first_unhooked{};
+
+std::atomic<uint64_t>& first_unhooked_of(uint64_t thread) {
+  return first_unhooked[thread % first_unhooked.size()];
 }
 
 }  // namespace
@@ -43,11 +66,43 @@ bool inside_function_forward() {
 }
 
 bool running_custom_function() {
-  return running_node_type_has("PyNode") || running_node_type_has("CppNode");
+  const auto node = torch::autograd::get_current_node();
+  return node && is_custom_function(*node);
+}
+
+bool is_custom_function(const Node& node) {
+  return type_starts_with(node, "N5torch8autograd6PyNode") ||
+         type_starts_with(node, "N5torch8autograd7CppNode");
+}
+
+std::function<void()> mark_true_gradients(Node& function) {
+  function.add_pre_hook(std::make_unique<TrueGradientsMark>());
+  ++marked_functions;
+  return [&function] {
+    std::erase_if(function.pre_hooks(), is_mark);
+    --marked_functions;
+  };
+}
+
+bool running_with_true_gradients() {
+  if (marked_functions.load(std::memory_order_relaxed) == 0) return false;
+  const auto node = torch::autograd::get_current_node();
+  return node && std::any_of(node->pre_hooks().begin(), node->pre_hooks().end(), is_mark);
+}
+
+bool may_have_hooked_tensors(GraphPosition node) {
+  return node.sequence < first_unhooked_of(node.thread).load(std::memory_order_relaxed) ||
+         at::SavedTensorDefaultHooks::get_hooks().has_value();
+}
+
+void note_saved_tensor_hooks_ended() {
+  const GraphPosition next = next_node_position();
+  first_unhooked_of(next.thread) = next.sequence;
 }
 
 bool running_leaf_node() {
-  return running_node_type_has("AccumulateGrad");
+  const auto node = torch::autograd::get_current_node();
+  return node && type_starts_with(*node, "N5torch8autograd14AccumulateGrad");
 }
 
 }  // namespace dropcast::internals

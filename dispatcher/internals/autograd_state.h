@@ -2,7 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+
+namespace torch::autograd {
+struct Node;
+}
 
 namespace dropcast::internals {
 
@@ -24,6 +29,16 @@ bool inside_function_forward();
 
 // Whether the running node is the backward of a job's autograd.Function, in Python or C++.
 bool running_custom_function();
+
+bool is_custom_function(const torch::autograd::Node& node);
+
+// Marks a Function as getting true gradients in a scaled pass, until the result is called.
+std::function<void()> mark_true_gradients(torch::autograd::Node& function);
+bool running_with_true_gradients();
+
+// Whether a node may have saved its tensors through hooks, as under a checkpoint or an offloader.
+bool may_have_hooked_tensors(GraphPosition node);
+void note_saved_tensor_hooks_ended();
 
 // Whether the running node accumulates into a leaf's `.grad`.
 bool running_leaf_node();

@@ -1,5 +1,6 @@
 #include "dispatcher/internals/import_slots.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <link.h>
 #include <sys/mman.h>
@@ -63,6 +64,20 @@ class Library {
     }
   }
 
+  bool write(uintptr_t slot, void* value) const {
+    const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+    void* const page = reinterpret_cast<void*>(slot - slot % page_size);
+    // The loader protects only the whole pages of the read-only-after-relocation segment.
+    const Elf64_Phdr* const sealed = segment_at(slot, PT_GNU_RELRO);
+    const bool read_only =
+        sealed != nullptr &&
+        slot / page_size < (base_ + sealed->p_vaddr + sealed->p_memsz) / page_size;
+    if (read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+    __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
+    if (read_only) mprotect(page, page_size, PROT_READ);
+    return true;
+  }
+
  private:
   uintptr_t tag(Elf64_Sxword wanted) const {
     for (const Elf64_Phdr& header : headers_) {
@@ -87,20 +102,6 @@ class Library {
     return {table<Elf64_Rela>(start), tag(bytes) / sizeof(Elf64_Rela)};
   }
 
-  bool write(uintptr_t slot, void* value) const {
-    const auto page_size = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-    void* const page = reinterpret_cast<void*>(slot - slot % page_size);
-    // The loader protects only the whole pages of the read-only-after-relocation segment.
-    const Elf64_Phdr* const sealed = segment_at(slot, PT_GNU_RELRO);
-    const bool read_only =
-        sealed != nullptr &&
-        slot / page_size < (base_ + sealed->p_vaddr + sealed->p_memsz) / page_size;
-    if (read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
-    __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
-    if (read_only) mprotect(page, page_size, PROT_READ);
-    return true;
-  }
-
   uintptr_t base_;
   std::span<const Elf64_Phdr> headers_;
 };
@@ -115,12 +116,45 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   return 0;
 }
 
+struct Store {
+  uintptr_t slot;
+  void* value;
+};
+
+int store_if_inside(dl_phdr_info* info, size_t /*size*/, void* data) {
+  const auto& [slot, value] = *static_cast<const Store*>(data);
+  const Library library(*info);
+  return library.segment_at(slot, PT_LOAD) != nullptr && library.write(slot, value) ? 1 : 0;
+}
+
 }  // namespace
 
 int redirect_import(std::string_view library, std::string_view symbol, void* replacement) {
   Request request{library, symbol, replacement};
   dl_iterate_phdr(visit, &request);
   return request.slots;
+}
+
+// By address, since a program may hold its own copy of the table, which no relocation describes.
+bool redirect_virtual(const char* table, const void* original, void* replacement) {
+  void* const start = dlsym(RTLD_DEFAULT, table);
+  Dl_info info{};
+  void* symbol = nullptr;
+  if (start == nullptr || dladdr1(start, &info, &symbol, RTLD_DL_SYMENT) == 0 ||
+      symbol == nullptr) {
+    return false;
+  }
+  const size_t entries = static_cast<const Elf64_Sym*>(symbol)->st_size / sizeof(void*);
+  for (void*& entry : std::span(static_cast<void**>(start), entries)) {
+    if (entry != original) continue;
+    Store store{reinterpret_cast<uintptr_t>(&entry), replacement};
+    return dl_iterate_phdr(store_if_inside, &store) != 0;
+  }
+  return false;
+}
+
+bool has_python_bindings() {
+  return dlopen(kPythonBindings, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
 }
 
 }  // namespace dropcast::internals

@@ -9,4 +9,10 @@ namespace dropcast::internals {
 // contains `library`, except the library that holds this code. Returns the number of slots.
 int redirect_import(std::string_view library, std::string_view symbol, void* replacement);
 
+// Replaces `original` in the virtual table whose symbol is `table`. Returns whether it was there.
+bool redirect_virtual(const char* table, const void* original, void* replacement);
+
+constexpr const char* kPythonBindings = "libtorch_python.so";
+bool has_python_bindings();
+
 }  // namespace dropcast::internals

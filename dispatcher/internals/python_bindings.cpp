@@ -1,8 +1,8 @@
 #include "dispatcher/internals/python_bindings.h"
 
 #include <ATen/DLConvertor.h>
+#include <ATen/SavedTensorHooks.h>
 #include <ATen/ScalarOps.h>
-#include <dlfcn.h>
 
 #include <array>
 #include <string>
@@ -47,6 +47,11 @@ int decrement_nesting() {
   return at::autocast::decrement_nesting();
 }
 
+auto pop_saved_tensor_hooks() {
+  note_saved_tensor_hooks_ended();
+  return at::SavedTensorDefaultHooks::pop_hooks();
+}
+
 // Whoever holds a DLPack capsule can write to the memory unseen.
 template <auto kExport>
 auto export_dlpack(const at::Tensor& tensor) {
@@ -89,13 +94,13 @@ Hook hook(const char* symbol, Function* replacement) {
 }  // namespace
 
 bool hook_python_bindings() {
-  constexpr const char* kLibrary = "libtorch_python.so";
-  if (dlopen(kLibrary, RTLD_LAZY | RTLD_NOLOAD) == nullptr) return true;
+  if (!has_python_bindings()) return true;
   const std::array hooks{
       hook("_ZN2at8autocast19is_autocast_enabledEN3c1010DeviceTypeE", is_autocast_enabled),
       hook("_ZN2at8autocast18get_autocast_dtypeEN3c1010DeviceTypeE", get_autocast_dtype),
       hook("_ZN2at8autocast17increment_nestingEv", increment_nesting),
       hook("_ZN2at8autocast17decrement_nestingEv", decrement_nesting),
+      hook("_ZN2at23SavedTensorDefaultHooks9pop_hooksEv", pop_saved_tensor_hooks),
       hook("_ZN2at8toDLPackERKNS_6TensorE", export_dlpack<at::toDLPack>),
       hook("_ZN2at17toDLPackVersionedERKNS_6TensorE", export_dlpack<at::toDLPackVersioned>),
       hook("_ZN2at6detail20scalar_tensor_staticERKN3c106ScalarESt8optionalINS1_10ScalarTypeEES5_"
@@ -107,7 +112,7 @@ bool hook_python_bindings() {
   };
   bool all_found = true;
   for (const Hook& each : hooks) {
-    all_found = redirect_import(kLibrary, each.symbol, each.replacement) > 0 && all_found;
+    all_found = redirect_import(kPythonBindings, each.symbol, each.replacement) > 0 && all_found;
   }
   return all_found;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <ATen/Context.h>
+#include <ATen/core/Tensor.h>
 #include <c10/core/impl/TorchDispatchModeTLS.h>
+
+#include <algorithm>
 
 #include "dispatcher/internals/thread_keys.h"
 
@@ -20,6 +23,17 @@ inline bool is_exporting(c10::DispatchKeySet keys) {
 inline bool is_running_fake_tensors() {
   return c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::FAKE)
       .has_value();
+}
+
+// Whether a backward pass from these seeds belongs to a compiler, a tracer, vmap or torch.func.
+inline bool is_transformed(at::TensorList seeds) {
+  using Key = c10::DispatchKey;
+  const c10::DispatchKeySet modes = thread_keys().included();
+  return is_running_fake_tensors() || modes.has(Key::FuncTorchDynamicLayerFrontMode) ||
+         modes.has(Key::VmapMode) || modes.has(Key::Tracer) ||
+         c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::PROXY) ||
+         std::any_of(seeds.begin(), seeds.end(),
+                     [](const at::Tensor& seed) { return seed.key_set().has(Key::Batched); });
 }
 
 }  // namespace dropcast::internals

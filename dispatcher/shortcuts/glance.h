@@ -59,7 +59,7 @@ class Glance {
   // `written` is the tensor that the operator writes to, if any.
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
     if (plan_.policy.rule == Rule::lower || !kernels::only_ordinary(keys) ||
-        steps_with_closures.load(std::memory_order_relaxed) != 0 ||
+        steps_under_watch.load(std::memory_order_relaxed) != 0 ||
         ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
       return Verdict::by_the_rules;
     }

@@ -17,6 +17,11 @@ LaunchResult launch_casts(const CastSpan* /*spans*/, size_t /*count*/, Element /
   return {0, kAbsent};
 }
 
+LaunchResult launch_unscaling(const CastSpan* /*spans*/, size_t /*count*/, Element /*from*/,
+                              Element /*to*/, Unscaling /*how*/, void* /*stream*/) {
+  return {0, kAbsent};
+}
+
 namespace cuda {
 
 Card current_card() {

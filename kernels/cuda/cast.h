@@ -1,4 +1,5 @@
-// The multi-tensor cast kernel. This header is free of libtorch, which keeps nvcc quick.
+// Casts and unscaling of many tensors in a launch. This header is free of libtorch, which keeps
+// nvcc quick.
 #pragma once
 
 #include <cstddef>
@@ -18,6 +19,14 @@ enum class Element : uint8_t { f32, bf16, f16 };
 // What becomes of a finite value that is too large for the target.
 enum class Overflow : uint8_t { infinity, saturate };
 
+// Each value is multiplied by `factor`. One that is then not finite in the target sets `*flag`.
+struct Unscaling {
+  float factor;
+  bool replaces;  // such values with `replacement`
+  float replacement;
+  float* flag;
+};
+
 struct LaunchResult {
   int launches = 0;
   const char* error = nullptr;
@@ -29,5 +38,8 @@ bool has_cuda_cast();
 // Enqueues the casts on `stream`, a cudaStream_t of the current device.
 LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
                           Overflow overflow, void* stream);
+// Spans with no target are only checked.
+LaunchResult launch_unscaling(const CastSpan* spans, size_t count, Element from, Element to,
+                              Unscaling how, void* stream);
 
 }  // namespace dropcast::kernels

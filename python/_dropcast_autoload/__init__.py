@@ -1,7 +1,7 @@
 """Runs at the end of every `import torch`, through the `torch.backends` entry point.
 
-It mends the two places where PyTorch's Python code would stop a job before an operator reaches
-dropcast. Neither change has any effect while dropcast is off. It stands apart from the dropcast
+It covers the three places where PyTorch's Python code acts before any operator reaches dropcast.
+None of the changes has any effect while dropcast is off. It stands apart from the dropcast
 package so that it loads no library and checks no version: it must never fail a job.
 """
 
@@ -37,8 +37,27 @@ def _let_collectives_mix_dtypes() -> None:
     distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
 
 
+def _let_grad_scalers_announce_themselves() -> None:
+    """A GradScaler's own operators come only after its first backward pass."""
+    import torch
+
+    scale = torch.amp.GradScaler.scale
+
+    @functools.wraps(scale)
+    def announce_and_scale(self: torch.amp.GradScaler, outputs: object) -> object:
+        if not torch.compiler.is_compiling() and self.is_enabled():
+            getattr(torch.ops.dropcast, "note_own_scaler", lambda: None)()
+        return scale(self, outputs)
+
+    torch.amp.GradScaler.scale = announce_and_scale
+
+
 @functools.cache
 def prepare_torch() -> None:
-    for change in (_let_higher_order_operators_skip_the_keys, _let_collectives_mix_dtypes):
+    for change in (
+        _let_higher_order_operators_skip_the_keys,
+        _let_collectives_mix_dtypes,
+        _let_grad_scalers_announce_themselves,
+    ):
         with contextlib.suppress(ImportError, AttributeError):
             change()

@@ -1,11 +1,21 @@
 """Mixed precision for PyTorch jobs that nobody has to edit."""
 
+import importlib
+from types import ModuleType
+
 from dropcast import _build
 from dropcast._api import autocast, clear_cache, disable, enable, is_enabled, report
 from dropcast._build import library_path
 
 __all__ = ["autocast", "clear_cache", "disable", "enable", "is_enabled", "library_path", "report"]
 __version__ = _build.info().version
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name != "amp":  # which imports torch, so it is loaded only when asked for
+        raise AttributeError(f"module 'dropcast' has no attribute {name!r}")
+    return importlib.import_module("dropcast.amp")
+
 
 # The command has to start whatever torch there is: `dropcast doctor` explains the mismatch.
 if not _build.imported_by_command() and (_problem := _build.mismatch()):

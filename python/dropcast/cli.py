@@ -40,6 +40,9 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DEVICES",
         help="cuda, cpu or cuda,cpu; default: DROPCAST_DEVICES, or else cuda",
     )
+    run.add_argument(
+        "--apex", action="store_true", help="make the job's apex.amp imports use dropcast.amp"
+    )
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
 
     path = actions.add_parser("path", help="print the library's path, for LD_PRELOAD")
@@ -60,4 +63,4 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = options.command[1:] if options.command[:1] == ["--"] else options.command
     if not command:
         parser.error("run needs a command, as in: dropcast run -- python train.py")
-    return launcher.run(command, options.dtype, options.devices)
+    return launcher.run(command, options.dtype, options.devices, options.apex)

@@ -34,9 +34,18 @@ def environment_for(
     return environment
 
 
-def run(command: list[str], dtype: str | None, devices: str | None) -> int:
+def _with_apex(python_path: str | None) -> str:
+    """Ours goes first, and then finds a real apex by itself."""
+    ours = str(_build.PREFIX / "_apex_path")
+    others = [each for each in python_path.split(":") if each != ours] if python_path else []
+    return ":".join([ours, *others])
+
+
+def run(command: list[str], dtype: str | None, devices: str | None, apex: bool = False) -> int:
     """Returns only if the command cannot be started, with the code that a shell would give."""
     environment = environment_for(os.environ, Path(_build.library_path()), dtype, devices)
+    if apex:
+        environment["PYTHONPATH"] = _with_apex(os.environ.get("PYTHONPATH"))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -13,6 +13,7 @@ from dropcast import _build
 ROOT = Path(__file__).resolve().parents[2]
 BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
 FLOATS = (FP16, BF16, FP32, FP64)
+TINY = 2.0**-20  # as a factor of a loss, it leaves gradients that fp16 cannot hold
 ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 ON_GPU = {"DROPCAST": "bf16"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
@@ -41,6 +42,11 @@ def stored_short(values):
     """The same values, as a lowered tensor."""
     slope = torch.ones(1, device=values.device)
     return F.prelu(values, slope)
+
+
+def mlp(device):
+    layers = torch.nn.Linear(16, 64), torch.nn.Tanh(), torch.nn.Linear(64, 8)
+    return torch.nn.Sequential(*layers).to(device)
 
 
 def error(got, want):

@@ -1,0 +1,35 @@
+// The places where a job enters libtorch to train: the autograd engine and the C++ optimizers.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <torch/csrc/autograd/edge.h>
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace dropcast::internals {
+
+// The arguments of Engine::execute.
+struct BackwardPass {
+  void* engine;
+  const std::vector<torch::autograd::Edge>& roots;
+  const std::vector<at::Tensor>& seeds;
+  bool keeps_graph;
+  bool creates_graph;
+  bool accumulates;  // into `.grad`; otherwise the gradients of `wanted` are returned
+  const std::vector<torch::autograd::Edge>& wanted;
+
+  std::vector<at::Tensor> run() const;  // NOLINT(modernize-use-nodiscard)
+};
+
+using Closure = std::function<at::Tensor()>;
+using BackwardHandler = std::vector<at::Tensor> (*)(const BackwardPass&);
+using StepHandler = at::Tensor (*)(std::string_view optimizer, const Closure& closure,
+                                   const std::function<at::Tensor(Closure)>& step);
+
+// Sends every backward pass, and each step of libtorch's optimizers, through the handlers. Returns
+// whether the engine's entry was found.
+bool take_over_training(BackwardHandler backward, StepHandler step);
+
+}  // namespace dropcast::internals

@@ -1,0 +1,20 @@
+// Makes autograd nodes, which newer releases of PyTorch hold by intrusive_ptr, not shared_ptr.
+#pragma once
+
+#include <torch/csrc/autograd/function.h>
+
+#include <memory>
+#include <type_traits>
+
+namespace dropcast::kernels {
+
+template <typename Made, typename Held = decltype(torch::autograd::Edge::function)>
+auto make_node() {
+  if constexpr (std::is_same_v<Held, std::shared_ptr<torch::autograd::Node>>) {
+    return std::make_shared<Made>();
+  } else {
+    return c10::make_intrusive<Made>();
+  }
+}
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,175 @@
+#include "kernels/unscale.h"
+
+#include <ATen/ops/zeros.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "kernels/device.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+using c10::ScalarType;
+
+std::atomic<int64_t> launch_count{0};
+
+class Uncast {
+  c10::impl::ExcludeDispatchKeyGuard guard_{c10::autocast_dispatch_keyset};
+};
+
+bool suits_kernel(const at::Tensor& tensor, ScalarType dtype) {
+  return may_use_kernels(tensor) && element_of(tensor.scalar_type()) && element_of(dtype) &&
+         is_plain_run(tensor) && !is_relaid(tensor) && !tensor.requires_grad();
+}
+
+// Tensors of one kind, gathered for a launch.
+class Batch {
+ public:
+  Batch(double factor, std::optional<float> replacement, OverflowFlags& flags)
+      : how_{static_cast<float>(factor), replacement.has_value(), replacement.value_or(0), nullptr},
+        flags_(flags) {}
+
+  void add(at::Tensor source, ScalarType dtype, void* target) {
+    const bool alike = sources_.empty() || (dtype == dtype_ && is_like_the_first(source));
+    if (!alike || elements_ >= kMostElements) launch();
+    dtype_ = dtype;
+    elements_ += source.numel();
+    spans_.push_back({source.const_data_ptr(), target, source.numel()});
+    sources_.push_back(std::move(source));
+  }
+
+  void launch() {
+    if (sources_.empty()) return;
+    const c10::Device device = sources_[0].device();
+    const c10::DeviceGuard guard(device);
+    how_.flag = target<float>(flags_.on(device));
+    const LaunchResult result =
+        launch_unscaling(spans_.data(), spans_.size(), *element_of(sources_[0].scalar_type()),
+                         *element_of(dtype_), how_, current_stream(device).native_handle());
+    TORCH_CHECK(result.error == nullptr, "dropcast: the unscaling kernel failed: ", result.error);
+    launch_count.fetch_add(result.launches, std::memory_order_relaxed);
+    spans_.clear();
+    sources_.clear();
+    elements_ = 0;
+  }
+
+ private:
+  // Sources and results are both in memory until the launch.
+  static constexpr int64_t kMostElements = int64_t{1} << 25;
+
+  bool is_like_the_first(const at::Tensor& source) const {
+    return source.scalar_type() == sources_[0].scalar_type() &&
+           source.device() == sources_[0].device();
+  }
+
+  Unscaling how_;
+  OverflowFlags& flags_;
+  ScalarType dtype_ = c10::kFloat;
+  int64_t elements_ = 0;
+  std::vector<CastSpan> spans_;
+  std::vector<at::Tensor> sources_;
+};
+
+void inspect_by_aten(const at::Tensor& result, std::optional<float> replacement,
+                     OverflowFlags& flags) {
+  const c10::NoGradGuard no_history;
+  const at::Tensor whole = result.detach();
+  const at::Tensor values = whole.is_sparse()                 ? whole._values()
+                            : whole.layout() != c10::kStrided ? whole.values()
+                                                              : whole;
+  flags.on(values.device()).add_(values.isfinite().all().logical_not());
+  if (replacement) values.nan_to_num_(*replacement, *replacement, *replacement);
+}
+
+}  // namespace
+
+at::Tensor OverflowFlags::on(c10::Device device) {
+  const std::lock_guard lock(mutex_);
+  auto flag = std::find_if(flags_.begin(), flags_.end(),
+                           [&](const Flag& each) { return each.value.device() == device; });
+  if (flag == flags_.end()) {
+    const c10::InferenceMode lasting(false);
+    const c10::impl::ExcludeDispatchKeyGuard unseen(c10::python_ks);
+    flag = flags_.insert(flag, {at::zeros({}, at::TensorOptions(device).dtype(c10::kFloat)), true});
+  }
+  flag->used = true;
+  return flag->value;
+}
+
+bool OverflowFlags::take() {
+  std::vector<at::Tensor> used;
+  {
+    const std::lock_guard lock(mutex_);
+    for (Flag& flag : flags_) {
+      if (std::exchange(flag.used, false)) used.push_back(flag.value);
+    }
+  }
+  bool raised = false;
+  for (const at::Tensor& flag : used) {
+    if (flag.item<float>() == 0) continue;
+    raised = true;
+    flag.zero_();
+  }
+  return raised;
+}
+
+void OverflowFlags::forget() {
+  const std::lock_guard lock(mutex_);
+  flags_.clear();
+}
+
+at::Tensor scaled(const at::Tensor& tensor, double factor, ScalarType dtype) {
+  if (!tensor.defined()) return tensor;
+  const Uncast uncast;
+  return tensor.to(c10::promoteTypes(tensor.scalar_type(), dtype)).mul(factor).to(dtype);
+}
+
+void unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<ScalarType> dtypes, double factor,
+             std::optional<float> replacement, OverflowFlags& flags) {
+  const Uncast uncast;
+  Batch batch(factor, replacement, flags);
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    at::Tensor& gradient = gradients[i];
+    if (!gradient.defined()) continue;
+    if (suits_kernel(gradient, dtypes[i])) {
+      at::Tensor result = uninitialised_like(gradient, dtypes[i]);
+      batch.add(std::move(gradient), dtypes[i], result.mutable_data_ptr());
+      gradient = std::move(result);
+    } else {
+      gradient = scaled(gradient, factor, dtypes[i]);
+      inspect_by_aten(gradient, replacement, flags);
+    }
+  }
+  batch.launch();
+}
+
+void check(at::TensorList gradients, double factor, std::optional<ScalarType> dtype,
+           OverflowFlags& flags) {
+  const Uncast uncast;
+  const c10::NoGradGuard no_history;
+  Batch batch(factor, std::nullopt, flags);
+  for (const at::Tensor& gradient : gradients) {
+    if (!gradient.defined()) continue;
+    const ScalarType own = gradient.scalar_type();
+    const ScalarType stored = gradient.is_complex() ? own : dtype.value_or(own);
+    if (suits_kernel(gradient, stored)) {
+      batch.add(gradient, stored, nullptr);
+    } else {
+      inspect_by_aten(scaled(gradient, factor, stored), std::nullopt, flags);
+    }
+  }
+  batch.launch();
+}
+
+int64_t unscale_kernel_launches() {
+  return launch_count.load(std::memory_order_relaxed);
+}
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,45 @@
+"""What `initialize` has set up, and how it switches the backend."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import torch
+
+import dropcast
+from dropcast.amp._options import Properties
+from dropcast.amp._scaler import LossScaler
+
+
+@dataclass
+class State:
+    opt_properties: Properties | None = None
+    loss_scalers: list[LossScaler] = field(default_factory=list)
+    short_dtype: torch.dtype = torch.float16
+
+
+state = State()
+
+
+def _setting(name: str) -> str:
+    return "".join(os.environ.get(name, "").split()).lower()
+
+
+def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = None) -> None:
+    """On the devices of the settings and of `tensors`. The dtype is fp16 unless bf16 is named."""
+    devices = set((_setting("DROPCAST_DEVICES") or "cuda").split(","))
+    devices |= {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
+    named = torch.bfloat16 if _setting("DROPCAST") == "bf16" else torch.float16
+    state.short_dtype = dtype or named
+    dropcast.enable(state.short_dtype, sorted(devices))
+
+
+def start_repairing(tensors: Iterable[torch.Tensor]) -> None:
+    """Nothing is lowered, yet no mix of dtypes raises."""
+    start_casting(tensors, torch.bfloat16)  # which has no loss scaling
+    torch.ops.dropcast.only_repair()
+
+
+def ensure_backend(tensors: Iterable[torch.Tensor]) -> None:
+    if not dropcast.is_enabled():
+        start_casting(tensors)
