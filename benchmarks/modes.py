@@ -14,11 +14,11 @@ EDITED = ("channels-last", "compiled")
 
 
 @contextlib.contextmanager
-def switched_to(mode: str) -> Iterator[None]:
+def switched_to(mode: str, dtype: torch.dtype = torch.bfloat16) -> Iterator[None]:
     """Only TF32 touches a PyTorch flag; in every mode, cuDNN keeps its default."""
     torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
     if mode == "dropcast":
-        dropcast.enable(torch.bfloat16, "cuda")
+        dropcast.enable(dtype, "cuda")
     try:
         yield
     finally:

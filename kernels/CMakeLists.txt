@@ -4,9 +4,11 @@ add_library(dropcast_kernels STATIC
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 
 if(dropcast_has_cuda)
-  target_sources(dropcast_kernels PRIVATE
+  set(cuda_sources
     cuda/batch_norm.cu cuda/card.cu cuda/cast.cu cuda/column_sum.cu cuda/cross_entropy.cu
     cuda/lstm_cell.cu cuda/row_norm.cu cuda/softmax.cu cuda/transpose.cu)
+  target_sources(dropcast_kernels PRIVATE ${cuda_sources})
+  set_source_files_properties(${cuda_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_compile_options(dropcast_kernels PRIVATE
     "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>")
   # A static runtime works beside whichever CUDA release torch was built with.
@@ -14,4 +16,5 @@ if(dropcast_has_cuda)
   target_link_libraries(dropcast_kernels PRIVATE CUDA::cudart_static)
 else()
   target_sources(dropcast_kernels PRIVATE cuda/absent.cpp)
+  set_source_files_properties(cuda/absent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endif()

@@ -11,15 +11,12 @@
 namespace dropcast::kernels {
 namespace {
 
-enum Input : uint8_t { kInput, kWeight, kBias };
-enum Saved : uint8_t { kMoments = kWeight + 1 };
-
 c10::MemoryFormat channels_innermost(const at::Tensor& tensor) {
   if (tensor.dim() == 4) return c10::MemoryFormat::ChannelsLast;
   return tensor.dim() == 5 ? c10::MemoryFormat::ChannelsLast3d : c10::MemoryFormat::Contiguous;
 }
 
-struct Gradients {
+struct BatchNormGradients {
   double epsilon;
   bool relaid;
 
@@ -57,7 +54,7 @@ struct Gradients {
                                 target<float>(scratch), static_cast<float>(epsilon)},
         device);
     if (relaid && results[kInput].defined()) inherit_layout(results[kInput]);
-    for (const Input parameter : {kWeight, kBias}) {
+    for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) results[parameter].reset();
     }
     return results;
@@ -108,7 +105,7 @@ at::Tensor BatchNorm::run() const {
                device);
   if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
     record("DropcastBatchNormBackward", inputs, output, {input, weight, moments},
-           Gradients{epsilon, is_relaid(input)});
+           BatchNormGradients{epsilon, is_relaid(input)});
   }
   return output;
 }

@@ -10,12 +10,12 @@
 namespace dropcast::kernels {
 namespace {
 
-enum Saved : uint8_t { kLogits, kTargets, kMoments };
+enum Saved : uint8_t { kLogits, kTargets };
 
 static_assert(static_cast<int>(cuda::Reduction::mean) == at::Reduction::Mean &&
               static_cast<int>(cuda::Reduction::sum) == at::Reduction::Sum);
 
-struct Gradients {
+struct LossGradients {
   int64_t reduction;
   int64_t ignored_target;
 
@@ -64,7 +64,7 @@ at::Tensor CrossEntropy::run(c10::ScalarType short_dtype) const {
   const at::Tensor losses = uninitialised(device, {shape.rows}, c10::kFloat);
   at::Tensor output =
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
-  const Gradients formula{reduction, ignored_target};
+  const LossGradients formula{reduction, ignored_target};
   kernels::run(cuda::CrossEntropy{shape,
                                   typed_source(rows),
                                   formula.classes(indices),

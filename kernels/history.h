@@ -10,6 +10,11 @@ namespace dropcast::kernels {
 
 using Tensors = c10::SmallVector<at::Tensor, 8>;
 
+// A layer's inputs, in the order in which they are recorded.
+enum LayerInput : uint8_t { kInput, kWeight, kBias };
+// Where norms and losses save their statistics: after the two tensors that they read.
+constexpr size_t kMoments = 2;
+
 // What a backward formula has to work with. Inputs and outputs are numbered as they were recorded.
 class Backward {
  public:

@@ -12,8 +12,6 @@
 namespace dropcast::kernels {
 namespace {
 
-enum Input : uint8_t { kInput, kWeight, kBias };
-
 at::Tensor as_matrix(const at::Tensor& tensor) {
   if (tensor.dim() == 2) return tensor;
   const int64_t width = tensor.size(-1);

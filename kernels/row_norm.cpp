@@ -11,10 +11,7 @@
 namespace dropcast::kernels {
 namespace {
 
-enum Input : uint8_t { kInput, kWeight, kBias };
-enum Saved : uint8_t { kMoments = kWeight + 1 };
-
-struct Gradients {
+struct RowNormGradients {
   at::DimVector normalized_shape;
   double epsilon;
   bool centered;
@@ -46,7 +43,7 @@ struct Gradients {
     const c10::Device device = input.device();
     const cuda::Shape shape = rows_of(input, c10::multiply_integers(normalized_shape));
     Tensors results{uninitialised(device, input.sizes(), input.scalar_type()), {}, {}};
-    for (const Input parameter : {kWeight, kBias}) {
+    for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) continue;
       results[parameter] = uninitialised(device, normalized_shape, c10::kFloat);
     }
@@ -100,7 +97,8 @@ RowNorm::Result RowNorm::run(c10::ScalarType dtype,
                device);
   if (moments.defined()) {
     record(centered ? "DropcastLayerNormBackward" : "DropcastRmsNormBackward", inputs,
-           result.output, {rows, scales, moments}, Gradients{normalized_shape, epsilon, centered});
+           result.output, {rows, scales, moments},
+           RowNormGradients{normalized_shape, epsilon, centered});
   }
   return result;
 }

@@ -18,13 +18,13 @@ namespace {
 
 using c10::ScalarType;
 
-std::atomic<int64_t> launch_count{0};
+std::atomic<int64_t> unscale_launches{0};
 
 class Uncast {
   c10::impl::ExcludeDispatchKeyGuard guard_{c10::autocast_dispatch_keyset};
 };
 
-bool suits_kernel(const at::Tensor& tensor, ScalarType dtype) {
+bool suits_unscaling(const at::Tensor& tensor, ScalarType dtype) {
   return may_use_kernels(tensor) && element_of(tensor.scalar_type()) && element_of(dtype) &&
          is_plain_run(tensor) && !is_relaid(tensor) && !tensor.requires_grad();
 }
@@ -54,7 +54,7 @@ class Batch {
         launch_unscaling(spans_.data(), spans_.size(), *element_of(sources_[0].scalar_type()),
                          *element_of(dtype_), how_, current_stream(device).native_handle());
     TORCH_CHECK(result.error == nullptr, "dropcast: the unscaling kernel failed: ", result.error);
-    launch_count.fetch_add(result.launches, std::memory_order_relaxed);
+    unscale_launches.fetch_add(result.launches, std::memory_order_relaxed);
     spans_.clear();
     sources_.clear();
     elements_ = 0;
@@ -138,7 +138,7 @@ void unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<ScalarType> dtype
   for (size_t i = 0; i < gradients.size(); ++i) {
     at::Tensor& gradient = gradients[i];
     if (!gradient.defined()) continue;
-    if (suits_kernel(gradient, dtypes[i])) {
+    if (suits_unscaling(gradient, dtypes[i])) {
       at::Tensor result = uninitialised_like(gradient, dtypes[i]);
       batch.add(std::move(gradient), dtypes[i], result.mutable_data_ptr());
       gradient = std::move(result);
@@ -159,7 +159,7 @@ void check(at::TensorList gradients, double factor, std::optional<ScalarType> dt
     if (!gradient.defined()) continue;
     const ScalarType own = gradient.scalar_type();
     const ScalarType stored = gradient.is_complex() ? own : dtype.value_or(own);
-    if (suits_kernel(gradient, stored)) {
+    if (suits_unscaling(gradient, stored)) {
       batch.add(gradient, stored, nullptr);
     } else {
       inspect_by_aten(scaled(gradient, factor, stored), std::nullopt, flags);
@@ -169,7 +169,7 @@ void check(at::TensorList gradients, double factor, std::optional<ScalarType> dt
 }
 
 int64_t unscale_kernel_launches() {
-  return launch_count.load(std::memory_order_relaxed);
+  return unscale_launches.load(std::memory_order_relaxed);
 }
 
 }  // namespace dropcast::kernels

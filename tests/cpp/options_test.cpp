@@ -40,6 +40,17 @@ TEST_CASE("the layout is kept only on request") {
   REQUIRE_THROWS_AS(parse({"DROPCAST_LAYOUT=nhwc"}), std::invalid_argument);
 }
 
+TEST_CASE("the loss scale is dynamic, off or a number") {
+  REQUIRE(parse({}).scales_loss);
+  REQUIRE_FALSE(parse({"DROPCAST_LOSS_SCALE=Dynamic"}).fixed_loss_scale);
+  REQUIRE_FALSE(parse({"DROPCAST_LOSS_SCALE= OFF"}).scales_loss);
+  REQUIRE(parse({"DROPCAST_LOSS_SCALE=128.0"}).fixed_loss_scale == 128);
+  REQUIRE(parse({"DROPCAST_LOSS_SCALE=1e3"}).fixed_loss_scale == 1000);
+  for (const std::string bad : {"0", "-8", "nan", "inf", "1e99", "12x", "big"}) {
+    REQUIRE(mentions(complaint([&] { parse({"DROPCAST_LOSS_SCALE=" + bad}); }), "positive number"));
+  }
+}
+
 TEST_CASE("letter case and spaces do not matter") {
   const std::vector<std::pair<std::string_view, Precision>> values{
       {"bf16", Precision::bf16},      {"fp16", Precision::fp16},    {"auto", Precision::automatic},

@@ -63,7 +63,7 @@ def test_pip_install(source, checkout, environment, tmp_path):
 def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
     prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
-    build("cmake", "-S", checkout, "-B", library, torch_prefix, "-DDROPCAST_CUDA=OFF")
+    build("cmake", "-S", checkout, "-B", library, torch_prefix, "-DDROPCAST_CUDA=OFF", "-GNinja")
     build("cmake", "--build", library, "--parallel", "2")
     build("cmake", "--install", library, "--prefix", prefix)
     shutil.rmtree(library)

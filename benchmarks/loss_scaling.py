@@ -1,0 +1,74 @@
+"""Times the training workloads in fp16: dropcast's scaling against autocast with a GradScaler."""
+
+import argparse
+import gc
+import statistics
+import sys
+
+import dropcast
+import modes
+import torch
+import workloads
+from run import milliseconds_per_step
+
+SETTLING_STEPS = 12  # for both scales to stop falling
+STEPS = 4
+
+
+def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int, int]:
+    """Each one's time, and how many of its timed steps it skipped: those are cheaper."""
+    optimizer = workload.make_optimizer(workload.model.parameters())
+    scaler = torch.amp.GradScaler()
+
+    def step(mode: str) -> None:
+        if mode == "dropcast":
+            workload.forward(workload.model, *workload.inputs).backward()
+            optimizer.step()
+        else:
+            with torch.autocast("cuda", torch.float16):
+                loss = workload.forward(workload.model, *workload.inputs)
+            scaler.scale(loss).backward()
+            scaler.step(optimizer)
+            scaler.update()
+        optimizer.zero_grad()
+
+    def skipped(mode: str) -> int:
+        if mode == "dropcast":
+            return dropcast.report()["loss_scale"]["skipped_steps"]
+        return -int(scaler.get_scale()).bit_length()
+
+    times, skips = {"autocast": [], "dropcast": []}, {"autocast": 0, "dropcast": 0}
+    for run in range(runs):
+        for mode in times:
+            with modes.switched_to(mode, torch.float16):
+                milliseconds_per_step(step, mode, 1 if run else SETTLING_STEPS)
+                skips[mode] -= skipped(mode)
+                times[mode].append(milliseconds_per_step(step, mode, STEPS))
+                skips[mode] += skipped(mode)
+    return *map(statistics.median, times.values()), *skips.values()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
+    runs = parser.parse_args().runs
+    if runs < 1:
+        parser.error("--runs must be at least 1")
+    if not torch.cuda.is_available():
+        sys.exit("The benchmark needs a CUDA GPU.")
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step in fp16\n")
+    print("| workload | autocast, GradScaler | dropcast | speed-up | skipped steps |")
+    print("|---|---|---|---|---|")
+    ratios = []
+    for name in (each for each in workloads.WORKLOADS if each.endswith("_train")):
+        theirs, ours, *skips = measure(workloads.build(name, "cuda"), runs)
+        ratios.append(theirs / ours)
+        cells = f"{theirs:.1f} | {ours:.1f} | {ratios[-1]:.2f} | {skips[0]} → {skips[1]}"
+        print(f"| {name} | {cells} |", flush=True)
+        gc.collect()
+        torch.cuda.empty_cache()
+    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""What apex's scripts import beside amp."""
+
+import copy
+import io
+import math
+import types
+
+import pytest
+import torch
+from dropcast.amp import fp16_utils, parallel
+from dropcast.amp.optimizers import FP16_Optimizer, FusedAdam, FusedSGD
+from support import FP16, FP32, error, mlp
+from torch import nn
+
+
+def trained(device, make, steps=4):
+    torch.manual_seed(0)
+    model = mlp(device)
+    optimizer = make(model.parameters())
+    for _ in range(steps):
+        optimizer.zero_grad()
+        model(torch.randn(8, 16, device=device)).square().sum().backward()
+        optimizer.step()
+    return model[0].weight
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (FusedAdam, torch.optim.AdamW),
+        (lambda p, **more: FusedAdam(p, adam_w_mode=False, **more), torch.optim.Adam),
+        (
+            lambda p, **more: FusedSGD(p, momentum=0.9, **more),
+            lambda p, **more: torch.optim.SGD(p, momentum=0.9, **more),
+        ),
+        (lambda p, **more: FusedSGD(p, wd_after_momentum=True, **more), torch.optim.SGD),
+    ],
+)
+def test_fused_optimizers_are_pytorchs(device, ours, theirs):
+    got, want = (
+        trained(device, lambda p, make=make: make(p, lr=1e-2, weight_decay=0.5))
+        for make in (ours, theirs)
+    )
+    assert error(got, want) < 1e-5
+
+
+def test_adam_without_bias_correction_on_a_half_weight(device):
+    weight = torch.zeros(1, device=device, dtype=FP16, requires_grad=True)
+    optimizer = FusedAdam([weight], lr=0.01, bias_correction=False)
+    weight.grad = torch.full_like(weight, 1e-3)
+    optimizer.step()
+    assert weight.item() == pytest.approx(-0.01 * 0.1 / math.sqrt(0.001), rel=2e-3)
+    other = FusedAdam([weight])
+    other.load_state_dict(optimizer.state_dict())
+    assert other.param_groups[0]["step"] == 1
+    assert other.state[weight]["exp_avg_sq"].item() == pytest.approx(1e-9, rel=2e-3)
+
+
+def half_job(device):
+    torch.manual_seed(0)
+    model = fp16_utils.network_to_half(mlp(device))
+    optimizer = FusedAdam(model.parameters())
+    return model, FP16_Optimizer(optimizer, dynamic_loss_scale=True, verbose=False)
+
+
+def step(model, optimizer, factor=0.1):
+    optimizer.zero_grad()
+    x = torch.ones(16, device=model[1][0].weight.device)
+    optimizer.backward(model(x).square().mean() * factor)
+    norm = optimizer.clip_master_grads(1.0)
+    optimizer.step()
+    return norm
+
+
+def test_fp16_optimizer_skips_an_overflow(device):
+    model, optimizer = half_job(device)
+    assert step(model, optimizer) > 0 and not optimizer.overflow
+    before = model[1][0].weight.detach().clone()
+    assert step(model, optimizer, 1e9) == -1 and optimizer.overflow
+    assert torch.equal(model[1][0].weight, before) and optimizer.loss_scale == 2**15
+
+
+def as_general_form(saved):
+    return saved | {"loss_scaler": fp16_utils.DynamicLossScaler(init_scale=2**10)}
+
+
+def as_fused_form(saved):
+    inner, masters = saved["optimizer_state_dict"], saved["fp32_from_fp16"][0]
+    group = dict(inner["param_groups"][0], params=[0])
+    moments = {
+        name: torch.cat([each[name].flatten() for each in inner["state"].values()])
+        for name in ("exp_avg", "exp_avg_sq")
+    }
+    return {
+        "dynamic_loss_scale": True,
+        "cur_scale": 2**10,
+        "optimizer_state_dict": {
+            "state": {0: {"step": group.pop("step"), **moments}},
+            "param_groups": [group],
+        },
+        "fp32_groups_flat": [torch.cat([each.flatten() for each in masters])],
+    }
+
+
+@pytest.mark.parametrize("as_apex_saved_it", [as_general_form, as_fused_form])
+def test_apexs_checkpoints_load(device, as_apex_saved_it):
+    model, optimizer = half_job(device)
+    for _ in range(3):
+        step(model, optimizer)
+    file = io.BytesIO()
+    torch.save((model.state_dict(), as_apex_saved_it(optimizer.state_dict())), file)
+    file.seek(0)
+    weights, saved = torch.load(file, weights_only=False)
+    other_model, other = half_job(device)
+    other.load_state_dict(saved)
+    other_model.load_state_dict(weights)
+    assert other.loss_scale == 2**10
+    optimizer.loss_scale = 2**10
+    step(model, optimizer)
+    step(other_model, other)
+    torch.testing.assert_close(
+        other.param_groups[0]["params"], optimizer.param_groups[0]["params"], rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize("flat", [False, True])
+def test_master_weights_by_hand(device, flat):
+    network = nn.Sequential(nn.Linear(4, 4), nn.BatchNorm1d(4), nn.Linear(4, 1)).to(device)
+    x, wide = torch.randn(8, 4, device=device), copy.deepcopy(network)
+    wide(x).square().mean().backward()
+    torch.optim.SGD(wide.parameters(), 0.5).step()
+
+    model = fp16_utils.network_to_half(network)
+    assert (network[0].weight.dtype, network[1].weight.dtype) == (FP16, FP32)
+    parameters, masters = fp16_utils.prep_param_lists(model, flat)
+    model(x).square().mean().backward()
+    fp16_utils.model_grads_to_master_grads(parameters, masters, flat)
+    torch.optim.SGD(masters, 0.5).step()
+    fp16_utils.master_params_to_model_params(parameters, masters, flat)
+    assert error(network[0].weight, wide[0].weight) < 0.01
+
+
+def test_sync_batch_norm_in_one_process(device):
+    plain = nn.Sequential(nn.BatchNorm1d(3)).to(device)
+    converted = parallel.convert_syncbn_model(copy.deepcopy(plain), channel_last=True)
+    assert isinstance(converted[0], parallel.SyncBatchNorm)
+    x = torch.randn(4, 3, 5, device=device)
+    assert error(converted(x.mT).mT, plain(x)) < 1e-5
+
+
+def test_to_python_float():
+    assert fp16_utils.to_python_float(torch.tensor(1.5)) == 1.5
+    assert fp16_utils.to_python_float(types.SimpleNamespace(item=lambda: 2)) == 2
