@@ -9,7 +9,7 @@ add_library(dropcast_backend MODULE
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
   rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
   scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/scaler.cpp
-  scaling/steps.cpp scaling/undo_log.cpp
+  scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
   shortcuts/glance.cpp shortcuts/operators.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn

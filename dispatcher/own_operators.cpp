@@ -29,6 +29,7 @@ void define_own_operators() {
   static auto* const own =
       new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
   own->def("note_own_scaler", [] { scaling::note_own_scaler(true); });
+  own->def("forget_leaves", scaling::forget_leaves);
   own->def("only_repair", [] { repairs_only = true; });
   own->def("unscale", unscale);
 }

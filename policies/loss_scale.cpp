@@ -46,7 +46,10 @@ void LossScale::adopt(double value) {
   clean_in_a_row_ = 0;
 }
 
-double share_of_first_order(double scale) {
+double share_of_first_order(double scale, double largest_result) {
+  if (largest_result > 0 && std::isfinite(largest_result)) {
+    return std::min(scale, std::max(1.0, std::exp2(1 - std::ilogb(largest_result))));
+  }
   return std::exp2(std::ilogb(scale) / 2);  // NOLINT(bugprone-integer-division): a power of two
 }
 

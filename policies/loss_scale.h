@@ -45,8 +45,10 @@ constexpr double untried_growth(int64_t elements) {
   return elements > 1 ? 1000 : 100;
 }
 
-// For a pass that is itself differentiated. The second pass gets its own scale divided by this one.
-double share_of_first_order(double scale);
+// For a pass that is itself differentiated. Parts of the second pass run at its own scale divided
+// by this one, so this takes just what lifts its largest result to about 2, or half if that is
+// unknown.
+double share_of_first_order(double scale, double largest_result = 0);
 
 // Whether an autograd.Function, by its node's name, is known to be linear in its gradient and to
 // compute in 16 bits. It then gets the scaled gradient, as PyTorch's own formulas do.

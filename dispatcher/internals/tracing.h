@@ -25,13 +25,28 @@ inline bool is_running_fake_tensors() {
       .has_value();
 }
 
-// Whether a backward pass from these seeds belongs to a compiler, a tracer, vmap or torch.func.
+inline bool is_tracing() {
+  return is_running_fake_tensors() || thread_keys().included().has(c10::DispatchKey::Tracer) ||
+         c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::PROXY);
+}
+
+// While it lives, the job's dispatch modes see nothing.
+class WithoutModes {
+ public:
+  WithoutModes() { c10::impl::TorchDispatchModeTLS::set_state({}); }
+  WithoutModes(const WithoutModes&) = delete;
+  WithoutModes& operator=(const WithoutModes&) = delete;
+  ~WithoutModes() { c10::impl::TorchDispatchModeTLS::set_state(modes_); }
+
+ private:
+  c10::impl::TorchDispatchModeTLS modes_ = c10::impl::TorchDispatchModeTLS::get_state();
+};
+
+// Whether a backward pass from these seeds belongs to vmap or torch.func.
 inline bool is_transformed(at::TensorList seeds) {
   using Key = c10::DispatchKey;
   const c10::DispatchKeySet modes = thread_keys().included();
-  return is_running_fake_tensors() || modes.has(Key::FuncTorchDynamicLayerFrontMode) ||
-         modes.has(Key::VmapMode) || modes.has(Key::Tracer) ||
-         c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::PROXY) ||
+  return modes.has(Key::FuncTorchDynamicLayerFrontMode) || modes.has(Key::VmapMode) ||
          std::any_of(seeds.begin(), seeds.end(),
                      [](const at::Tensor& seed) { return seed.key_set().has(Key::Batched); });
 }

@@ -109,7 +109,7 @@ void Graph::add(Node& node, Kind kind) {
     const bool is_fp16 = input.dtype() == c10::kHalf;
     if (input.was_default_constructed() || !(is_fp16 || is_custom)) continue;
     (input.device().is_cuda() ? fp16_devices_.cuda : fp16_devices_.cpu) = true;
-    if (is_fp16) an_fp16_node = {node.thread_id(), node.sequence_nr()};
+    if (is_fp16 || !an_fp16_node) an_fp16_node = {node.thread_id(), node.sequence_nr()};
   }
 }
 

@@ -45,6 +45,7 @@ class Graph {
   ~Graph();
 
   Kind kind_of(const Node& node) const;
+  bool is_repeatable() const { return !has_functions && !has_opaque; }
   bool has_formula(const Edge& edge) const;
   // Whether it may compute in fp16 on a device that the setting casts.
   bool may_hold_fp16(Setting setting) const;
@@ -54,8 +55,8 @@ class Graph {
 
   std::vector<Node*> nodes;  // all but leaves and an enclosing pass's nodes
   std::vector<const at::Tensor*> leaves;
-  std::optional<internals::GraphPosition> an_fp16_node;
-  bool has_hooks = false;  // on nodes that get scaled gradients
+  std::optional<internals::GraphPosition> an_fp16_node;  // or else a Function, which may hide one
+  bool has_hooks = false;                                // on nodes that get scaled gradients
   bool has_functions = false;
   bool has_opaque = false;
   bool has_compiled_code = false;

@@ -1,8 +1,7 @@
 #include "dispatcher/scaling/passes.h"
 
-#include <ATen/ops/zeros.h>
 #include <c10/util/ScopeExit.h>
-#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/anomaly_mode.h>
 
 #include <limits>
 #include <mutex>
@@ -13,6 +12,7 @@
 #include "dispatcher/scaling/hooks.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
+#include "dispatcher/scaling/trial.h"
 #include "dispatcher/scopes.h"
 #include "dispatcher/settings.h"
 #include "dispatcher/threads.h"
@@ -44,96 +44,19 @@ Gradients run_scaled(const BackwardPass& pass, Graph& graph, const Scaling& scal
   return results;
 }
 
-bool is_whole(const Graph& graph) {
-  return !graph.has_functions && !graph.has_opaque;
+// Zeros are harmless to whatever the job does before its step. NaN survives reductions and clamps.
+std::optional<float> replacement_in(const BackwardPass& pass, const Outlook& outlook) {
+  if (!pass.accumulates || outlook.is_stuck) return std::nullopt;
+  return is_distributed() ? std::numeric_limits<float>::quiet_NaN() : 0.0F;
 }
 
-// A run of the graph that the job cannot notice, to see whether a scale fits.
-class Trial {
- public:
-  Trial(const BackwardPass& pass, const Graph& graph)
-      : pass_(pass),
-        graph_(graph),
-        is_enough_(is_whole(graph) && !graph.has_hooks && pass.accumulates && pass.wanted.empty() &&
-                   !pass.creates_graph && !AnomalyMode::is_enabled()) {}
+// Compiled code may exchange scaled gradients, and then ranks must not choose scales of their own.
+bool may_try(const Graph& graph) {
+  return !is_distributed() || !graph.has_compiled_code;
+}
 
-  // The highest scale that fits, from `scale` down. None if none does.
-  std::optional<double> fit(double scale) {
-    const bool finds_anomalies = AnomalyMode::is_enabled();
-    const bool finds_nan = AnomalyMode::should_check_nan();
-    const auto restore =
-        c10::make_scope_exit([&] { AnomalyMode::set_enabled(finds_anomalies, finds_nan); });
-    if (finds_anomalies) AnomalyMode::set_enabled(false, finds_nan);
-    try {
-      for (; !fits(scale); scale = std::max(scale / kTrialStride, LossScale::kFloor)) {
-        if (scale <= LossScale::kFloor) return std::nullopt;
-      }
-    } catch (const c10::Error&) {
-      // It ran out of memory, or met a fault that the real pass will report if it meets it too.
-      return std::nullopt;
-    }
-    return scale;
-  }
-
-  // After a scale was found: whether `deliver` can stand in for the real pass.
-  bool is_enough() const { return is_enough_; }
-
-  void deliver() {
-    if (!pass_.keeps_graph) {
-      for (Node* node : graph_.nodes) node->release_variables();
-    }
-    Rewiring wiring;
-    const Edges root{delivery_to(wiring, leaves_, std::move(gradients_))};
-    BackwardPass{pass_.engine, root, {at::zeros({})}, pass_.keeps_graph, false, true, {}}.run();
-  }
-
- private:
-  bool fits(double scale) {
-    note_trial();
-    gradients_.clear();
-    Rewiring wiring;
-    const WrappedHooks silenced(graph_, std::nullopt);
-    TrialEnds ends = wire_for_trial(wiring, graph_, pass_.roots, pass_.wanted, scale);
-    Edges captured = ends.at_leaves;
-    std::copy_if(pass_.wanted.begin(), pass_.wanted.end(), std::back_inserter(captured),
-                 [&](const Edge& edge) { return graph_.has_formula(edge); });
-    const size_t first_cut = captured.size();
-    captured.insert(captured.end(), ends.at_cuts.begin(), ends.at_cuts.end());
-    if (captured.empty()) return true;
-    Gradients found =
-        BackwardPass{pass_.engine, wiring.roots, Gradients(pass_.seeds), true, pass_.creates_graph,
-                     false,        captured}
-            .run();
-
-    kernels::OverflowFlags flags;
-    if (is_enough_) {
-      std::vector<Dtype> dtypes;
-      for (const Edge& leaf : ends.leaves) dtypes.push_back(true_dtype_at(leaf, Kind::leaf));
-      kernels::unscale(found, dtypes, 1 / scale, std::nullopt, flags);
-      leaves_ = std::move(ends.leaves);
-      gradients_ = std::move(found);
-    } else {
-      kernels::check(at::TensorList(found).slice(0, first_cut), 1, std::nullopt, flags);
-      // At the floor there is nothing to gain from leaving room.
-      for (size_t i = first_cut; scale > LossScale::kFloor && i < found.size(); ++i) {
-        if (!found[i].defined()) continue;
-        kernels::check(found[i], untried_growth(found[i].numel()), Dtype::Half, flags);
-      }
-    }
-    return !flags.take();
-  }
-
-  const BackwardPass& pass_;
-  const Graph& graph_;
-  bool is_enough_;
-  Edges leaves_;
-  Gradients gradients_;
-};
-
-// Zeros are harmless to whatever the job does before its step. NaN survives reductions and clamps.
-std::optional<float> replacement_in(const BackwardPass& pass) {
-  if (!pass.accumulates) return std::nullopt;
-  return is_distributed() ? std::numeric_limits<float>::quiet_NaN() : 0.0F;
+double with_extra_room(double scale) {
+  return std::max(scale / extra_room(), LossScale::kFloor);
 }
 
 double scale_for(const BackwardPass& pass, double scale) {
@@ -143,30 +66,30 @@ double scale_for(const BackwardPass& pass, double scale) {
 // No step is known to follow, so the gradients have to be right when the pass returns.
 Gradients run_with_care(const BackwardPass& pass, Graph& graph, const Outlook& outlook) {
   double scale = scale_for(pass, outlook.scale);
-  // Compiled code may exchange scaled gradients, so ranks must not choose scales of their own.
-  const bool may_try = !outlook.is_fixed && !(is_distributed() && graph.has_compiled_code);
+  const std::optional<float> replacement = replacement_in(pass, outlook);
+  const bool tries = !outlook.is_fixed && may_try(graph);
   Trial trial(pass, graph);
-  const std::optional<double> fitted = may_try ? trial.fit(scale) : std::nullopt;
-  const auto lasting = is_whole(graph) && !pass.creates_graph ? fitted : std::nullopt;
+  const std::optional<double> fitted = tries ? trial.fit(outlook.scale) : std::nullopt;
+  const auto lasting = graph.is_repeatable() && !pass.creates_graph ? fitted : std::nullopt;
   if (fitted && trial.is_enough()) {
-    graph.scaling = {*fitted, replacement_in(pass), &step_flags()};
+    graph.scaling = {*fitted, replacement, &step_flags()};
     trial.deliver();
     end_pass(false, lasting);
     return {};
   }
   // A hook may mend what the trial, which calls no hooks, found to be NaN.
-  if (may_try) scale = fitted.value_or(graph.has_hooks ? scale : LossScale::kFloor);
-  const bool is_a_guess = fitted && !is_whole(graph);
-  if (is_a_guess) scale = std::max(scale / extra_room(), LossScale::kFloor);
+  if (tries) scale = fitted.value_or(graph.has_hooks ? scale : LossScale::kFloor);
+  const bool is_a_guess = fitted && !graph.is_repeatable();
+  if (is_a_guess) scale = with_extra_room(scale);
 
   // An overflow from earlier passes must not be held against this one.
   const bool is_checked = !is_distributed();
   const bool overflowed_before = is_checked && step_flags().take();
-  Gradients results = run_scaled(pass, graph, {scale, replacement_in(pass), &step_flags()});
+  Gradients results = run_scaled(pass, graph, {scale, replacement, &step_flags()});
   const bool overflowed = is_checked && step_flags().take();
-  if (overflowed && pass.accumulates) zero_gradients(graph.leaves);
+  if (overflowed && replacement) zero_gradients(graph.leaves);
   if (is_a_guess && is_checked) note_guess(overflowed);
-  if (overflowed && may_try && (!fitted || scale <= LossScale::kFloor)) blame_the_job();
+  if (overflowed && tries && (!fitted || scale <= LossScale::kFloor)) blame_the_job();
   end_pass(overflowed || overflowed_before, lasting);
   return results;
 }
@@ -177,7 +100,8 @@ Gradients run_in_training(const BackwardPass& pass, Graph& graph) {
   const Outlook outlook = begin_pass(graph.leaves, pass.accumulates, graph.has_hooks);
   Gradients results;
   if (outlook.is_routine && !is_too_late_to_skip && !AnomalyMode::is_enabled()) {
-    run_scaled(pass, graph, {scale_for(pass, outlook.scale), replacement_in(pass), &step_flags()});
+    run_scaled(pass, graph,
+               {scale_for(pass, outlook.scale), replacement_in(pass, outlook), &step_flags()});
     end_pass(false, std::nullopt);
   } else {
     results = run_with_care(pass, graph, outlook);
@@ -186,21 +110,22 @@ Gradients run_in_training(const BackwardPass& pass, Graph& graph) {
   return results;
 }
 
-// The graph was built in a scope that has closed, and no step will be seen. So the pass is scaled
-// only if a trial shows that to be safe.
+// The graph was built in a scope that has closed, so no step will be seen, and none can be skipped.
 Gradients run_after_scope(const BackwardPass& pass, Graph& graph) {
   const std::optional<double> fixed = options().fixed_loss_scale;
   Trial trial(pass, graph);
   const std::optional<double> fitted =
-      is_whole(graph) ? trial.fit(scale_for(pass, fixed.value_or(LossScale::kStart)))
-                      : std::nullopt;
+      may_try(graph) ? trial.fit(fixed.value_or(LossScale::kStart)) : std::nullopt;
   if (!fitted) return pass.run();
   if (trial.is_enough()) {
     trial.deliver();
     return {};
   }
-  kernels::OverflowFlags unread;
-  return run_scaled(pass, graph, {*fitted, std::nullopt, &unread});
+  kernels::OverflowFlags flags;
+  if (graph.is_repeatable()) return run_scaled(pass, graph, {*fitted, std::nullopt, &flags});
+  Gradients results = run_scaled(pass, graph, {with_extra_room(*fitted), 0.0F, &flags});
+  note_guess(flags.take());
+  return results;
 }
 
 Gradients run_nested(const BackwardPass& pass) {
@@ -226,7 +151,7 @@ bool is_captured(const BackwardPass& pass) {
 
 Gradients run_unscaled(const BackwardPass& pass, std::string_view why) {
   static std::atomic<bool> told{false};
-  if (pass.accumulates && !told.exchange(true)) {
+  if (!told.exchange(true)) {
     tell_user("fp16 gradients are not scaled " + std::string(why) +
               ", so small ones may vanish. Use bf16, or a GradScaler");
   }
@@ -234,8 +159,9 @@ Gradients run_unscaled(const BackwardPass& pass, std::string_view why) {
 }
 
 Gradients run_backward(const BackwardPass& pass) {
-  if (internals::is_transformed(pass.seeds)) return pass.run();
-  if (internals::backward_pass_id() >= 0) return run_nested(pass);
+  if (internals::is_tracing()) return pass.run();
+  const bool is_transformed = internals::is_transformed(pass.seeds);
+  if (internals::backward_pass_id() >= 0) return is_transformed ? pass.run() : run_nested(pass);
   note_new_gradients();
   sync_thread();
   const Setting setting = thread_setting();
@@ -247,8 +173,13 @@ Gradients run_backward(const BackwardPass& pass) {
   if (!is_on && !(graph.an_fp16_node && is_fp16(setting_of_node(*graph.an_fp16_node)))) {
     return pass.run();
   }
-  if (graph.has_odd_leaf) return run_unscaled(pass, "for tensor subclasses, such as DTensor");
-  if (is_captured(pass)) return run_unscaled(pass, "inside a CUDA graph");
+  if (is_transformed || graph.has_odd_leaf) {
+    return run_unscaled(pass, "under torch.func or vmap, or for subclasses such as DTensor");
+  }
+  if (is_captured(pass)) {
+    // make_graphed_callables captures `grad`, and its replays get the outer pass's scale.
+    return pass.accumulates ? run_unscaled(pass, "inside a CUDA graph") : pass.run();
+  }
   return is_on ? run_in_training(pass, graph) : run_after_scope(pass, graph);
 }
 

@@ -128,7 +128,8 @@ Outlook begin_pass(Leaves leaves, bool accumulates, bool has_hooks) {
   const bool is_routine = accumulates && is_usual && trained == leaves.size();
   // A new model owes nothing to what an earlier one did to the scale.
   const bool starts_afresh = !is_routine && trained == 0 && !s.scale.is_fixed();
-  return {starts_afresh ? LossScale::kStart : s.scale.value(), s.scale.is_fixed(), is_routine};
+  if (starts_afresh) return {LossScale::kStart, false, false, false};
+  return {s.scale.value(), s.scale.is_fixed(), s.scale.is_stuck(), is_routine};
 }
 
 void add_leaves(Leaves leaves) {
@@ -194,6 +195,11 @@ bool has_overflowed_so_far() {
 
 std::vector<at::Tensor> known_leaves() {
   return leaves_used_since(0);
+}
+
+void forget_leaves() {
+  const std::lock_guard lock(state().mutex);
+  state().leaves.clear();
 }
 
 void zero_gradients(Leaves leaves) {

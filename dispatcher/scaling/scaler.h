@@ -18,6 +18,8 @@ using Leaves = std::span<const at::Tensor* const>;
 struct Outlook {
   double scale;
   bool is_fixed;
+  // The NaN is the job's own, so it should see it. It may have a scaler that is looking for it.
+  bool is_stuck;
   // The pass looks like those that optimizer steps have followed, so a step can be skipped for it.
   bool is_routine;
 };
@@ -45,6 +47,8 @@ void forget_passes();
 bool has_overflowed_so_far();
 
 std::vector<at::Tensor> known_leaves();
+// torch.utils.swap_tensors refuses a tensor that anything holds weakly.
+void forget_leaves();
 void zero_gradients(Leaves leaves);
 
 // False if the job scales by itself, or DROPCAST_LOSS_SCALE is off.

@@ -1,6 +1,6 @@
 """Runs at the end of every `import torch`, through the `torch.backends` entry point.
 
-It covers the three places where PyTorch's Python code acts before any operator reaches dropcast.
+It covers the few places where PyTorch's Python code acts before any operator reaches dropcast.
 None of the changes has any effect while dropcast is off. It stands apart from the dropcast
 package so that it loads no library and checks no version: it must never fail a job.
 """
@@ -37,6 +37,14 @@ def _let_collectives_mix_dtypes() -> None:
     distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
 
 
+def _notify(operator: str) -> None:
+    """dropcast's operators exist only once it has been switched on."""
+    import torch
+
+    if not torch.compiler.is_compiling() and hasattr(torch.ops.dropcast, operator):
+        getattr(torch.ops.dropcast, operator)()
+
+
 def _let_grad_scalers_announce_themselves() -> None:
     """A GradScaler's own operators come only after its first backward pass."""
     import torch
@@ -45,11 +53,25 @@ def _let_grad_scalers_announce_themselves() -> None:
 
     @functools.wraps(scale)
     def announce_and_scale(self: torch.amp.GradScaler, outputs: object) -> object:
-        if not torch.compiler.is_compiling() and self.is_enabled():
-            getattr(torch.ops.dropcast, "note_own_scaler", lambda: None)()
+        if self.is_enabled():
+            _notify("note_own_scaler")
         return scale(self, outputs)
 
     torch.amp.GradScaler.scale = announce_and_scale
+
+
+def _let_trained_tensors_be_swapped() -> None:
+    """swap_tensors refuses tensors that are weakly held, as loss scaling holds parameters."""
+    import torch
+
+    swap = torch.utils.swap_tensors
+
+    @functools.wraps(swap)
+    def release_and_swap(t1: torch.Tensor, t2: torch.Tensor) -> None:
+        _notify("forget_leaves")
+        swap(t1, t2)
+
+    torch.utils.swap_tensors = release_and_swap
 
 
 @functools.cache
@@ -58,6 +80,7 @@ def prepare_torch() -> None:
         _let_higher_order_operators_skip_the_keys,
         _let_collectives_mix_dtypes,
         _let_grad_scalers_announce_themselves,
+        _let_trained_tensors_be_swapped,
     ):
         with contextlib.suppress(ImportError, AttributeError):
             change()

@@ -204,7 +204,8 @@ def test_closures_and_schedulers(device, level):
         return backward(model, optimizer, factor)
 
     losses = []
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         for factor in (0.1, math.inf, 0.1, 0.1):
             losses.append(optimizer.step(closure).item() if level != "O0" or factor < 1 else 0)
             for scheduler in schedulers:

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from support import FP16, FP32, TINY, assert_agrees, enabled, error, gradients, mlp
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+from torch.utils.flop_counter import FlopCounterMode
 
 # The first underflows with no scale, and the last overflows at the first scale.
 sizes = pytest.mark.parametrize("size", [TINY, 1.0, 100.0], ids=["tiny", "usual", "large"])
@@ -206,7 +207,7 @@ def test_a_write_to_a_view(device, size):
     agrees(program, device)
 
 
-@pytest.mark.parametrize("size", [2.0**-10, 1.0])
+@sizes
 def test_a_gradient_penalty(device, size):
     def program():
         model, x = mlp(device), batch(device).requires_grad_()
@@ -215,6 +216,46 @@ def test_a_gradient_penalty(device, size):
         return slope, model[0].weight.grad, model[2].weight.grad
 
     agrees(program, device)
+
+
+@sizes
+def test_gradients_that_keep_their_graph(device, size):
+    def program():
+        model = mlp(device)
+        loss = loss_of(model(batch(device)), size)
+        return torch.autograd.grad(loss, list(model.parameters()), create_graph=True)
+
+    agrees(program, device)
+
+
+def test_a_flop_counter_sees_one_pass(device):
+    def program():
+        model = mlp(device)
+        with FlopCounterMode(display=False) as counter:
+            loss_of(model(batch(device)), 100).backward()
+        return gradients(model), torch.tensor(counter.get_total_flops())
+
+    agrees(program, device)
+
+
+def test_a_failing_hook_leaves_the_graph_as_it_was(device):
+    def program():
+        model = mlp(device)
+        output = model(batch(device))
+        with output.register_hook(lambda _: 1 / 0), pytest.raises(ZeroDivisionError):
+            loss_of(output, TINY).backward()
+        loss_of(output, TINY).backward()
+        return [gradients(model)]
+
+    agrees(program, device)
+
+
+def test_a_trained_parameter_can_be_swapped(device):
+    model, ones = mlp(device), torch.ones(64, 16, device=device)
+    with enabled(device, FP16):
+        model(batch(device)).sum().backward()
+        torch.utils.swap_tensors(model[0].weight, nn.Parameter(ones.clone()))
+    assert torch.equal(model[0].weight, ones)
 
 
 def test_saliency_after_training(device):
@@ -259,11 +300,12 @@ def test_a_half_model_keeps_half_gradients(device):
 
 
 @sizes
-def test_a_graph_from_a_scope_that_has_closed(device, size):
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_a_graph_from_a_scope_that_has_closed(device, size, checkpointed):
     model, x = mlp(device), batch(device)
     want = torch.autograd.grad(loss_of(model(x), size), model[0].weight)[0]
     with dropcast.autocast(FP16, device):
-        output = model(x)
+        output = checkpoint(model, x, use_reentrant=False) if checkpointed else model(x)
     loss_of(output.float(), size).backward()
     assert error(model[0].weight.grad, want) < 0.01
 

@@ -172,6 +172,22 @@ def test_a_job_with_a_grad_scaler_is_left_to_it(device):
     assert scaling() == before
 
 
+def test_a_hand_written_scaler_finds_its_own_scale(device):
+    model, scale = mlp(device), 2.0**32
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    before = model[0].weight.detach().clone()
+    with enabled(device, FP16):
+        for _ in range(40):
+            optimizer.zero_grad()
+            backward(model, scale)
+            if all(each.grad.div_(scale).isfinite().all() for each in model.parameters()):
+                optimizer.step()
+            else:
+                scale /= 2
+    assert scale < 2**26
+    assert 0 < error(model[0].weight, before) < 0.1
+
+
 @needs_kernels
 def test_a_step_takes_one_launch_and_one_wait(gpu):
     model = mlp(gpu)

@@ -44,4 +44,6 @@ results = {way: train(rank, way) for way in ("all_reduce", "DDP")}
 dist.destroy_process_group()
 if peer:
     print(json.dumps(results))
-    sys.exit(os.waitstatus_to_exitcode(os.waitpid(peer, 0)[1]))
+    sys.stdout.flush()
+# gloo's threads can abort a process if they free a tensor while Python shuts down.
+os._exit(os.waitstatus_to_exitcode(os.waitpid(peer, 0)[1]) if peer else 0)

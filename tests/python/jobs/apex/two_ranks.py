@@ -40,4 +40,6 @@ dist.all_gather(replicas, masters)
 dist.destroy_process_group()
 if peer:
     print(json.dumps({"moved": moved, "replicas_equal": torch.equal(*replicas)}))
-    sys.exit(os.waitstatus_to_exitcode(os.waitpid(peer, 0)[1]))
+    sys.stdout.flush()
+# gloo's threads can abort a process if they free a tensor while Python shuts down.
+os._exit(os.waitstatus_to_exitcode(os.waitpid(peer, 0)[1]) if peer else 0)
