@@ -3,17 +3,19 @@ import re
 import sys
 
 import dropcast
+import pytest
 from support import ROOT, output_of, run, run_preloaded
 
-USAGE = (ROOT / "docs/usage.md").read_text()
+
+def example(language, page="usage"):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    return re.search(rf"\n\n```{language}\n(.*?)```", text, re.DOTALL)[1]
 
 
-def example(language):
-    return re.search(rf"\n\n```{language}\n(.*?)```", USAGE, re.DOTALL)[1]
-
-
-def test_the_python_example_runs():
-    assert output_of(run([sys.executable, "-c", example("python") + "print('done')"])) == "done"
+@pytest.mark.parametrize("page", ["usage", "apex"])
+def test_the_python_example_runs(page):
+    code = example("python", page) + "print('done')"
+    assert output_of(run([sys.executable, "-c", code])) == "done"
 
 
 def test_the_rule_file_loads(tmp_path):
