@@ -3,6 +3,7 @@ project(dropcast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DROPCAST_BUILD_TESTS "Build the Catch2 tests and the C++ example" OFF)
 set(DROPCAST_CUDA AUTO CACHE STRING "Build the CUDA kernels: ON, OFF, or AUTO (if nvcc is found)")
+set(DROPCAST_SANITIZE "" CACHE STRING "Sanitizers for the host code: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -24,6 +25,11 @@ endforeach()
 # The shim looks for the backend beside itself.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
+if(DROPCAST_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${DROPCAST_SANITIZE};-fno-sanitize-recover=all;-O1;-g1>")
+  add_link_options("$<HOST_LINK:-fsanitize=${DROPCAST_SANITIZE}>")
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(dispatcher/cmake/locate_torch.cmake)

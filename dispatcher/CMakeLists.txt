@@ -1,9 +1,14 @@
+# Apart, so that the tests can link them.
+add_library(dropcast_hooks STATIC internals/allocator.cpp internals/import_slots.cpp)
+target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
+
 add_library(dropcast_backend MODULE
   api.cpp call.cpp intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
   registration.cpp relayout.cpp report.cpp report_file.cpp scopes.cpp settings.cpp
   thread_setting.cpp threads.cpp
-  cache/activation_cache.cpp cache/entry.cpp cache/registry.cpp cache/weight_cache.cpp
-  internals/autograd_state.cpp internals/errors.cpp internals/import_slots.cpp
+  cache/activation_cache.cpp cache/entry.cpp cache/freed_weights.cpp cache/registry.cpp
+  cache/weight_cache.cpp
+  internals/autograd_state.cpp internals/errors.cpp
   internals/layout_readers.cpp internals/python_bindings.cpp internals/thread_keys.cpp
   internals/training_entries.cpp internals/widen_in_place.cpp
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
@@ -12,8 +17,9 @@ add_library(dropcast_backend MODULE
   scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
   shortcuts/glance.cpp shortcuts/operators.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
-target_link_libraries(dropcast_backend PRIVATE dropcast_policies dropcast_rnn
+target_link_libraries(dropcast_backend PRIVATE dropcast_hooks dropcast_policies dropcast_rnn
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")
+target_compile_definitions(dropcast_backend PRIVATE DROPCAST_VERSION="${PROJECT_VERSION}")
 # Its calls into libtorch lie on the path of every operator.
 target_compile_options(dropcast_backend PRIVATE -fno-plt)
 target_link_options(dropcast_backend PRIVATE "LINKER:-z,nodelete,-z,defs,--exclude-libs,ALL")

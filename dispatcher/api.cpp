@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/queries.h"
@@ -66,6 +67,7 @@ void switch_process(Setting setting) {
   repairs_only = false;
   scaling::note_own_scaler(false);
   resume_relaying();
+  freed_weights::forget();
   weight_cache::expire_all();
 }
 

@@ -1,12 +1,16 @@
 #include "dispatcher/own_operators.h"
 
+#include <fmt/format.h>
 #include <torch/library.h>
 
+#include <string>
 #include <tuple>
 #include <vector>
 
 #include "dispatcher/phase.h"
 #include "dispatcher/scaling/scaler.h"
+#include "dispatcher/settings.h"
+#include "dispatcher/threads.h"
 #include "kernels/unscale.h"
 
 namespace dropcast {
@@ -23,6 +27,15 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
   return {std::move(gradients), flags.take()};
 }
 
+// With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
+std::string describe_casting() {
+  const Setting setting = thread_setting();
+  if (!setting.is_on()) return {};
+  return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, setting.serves(c10::kCPU),
+                     setting.serves(c10::kCUDA), repairs_only.load(), options().fp32_outputs,
+                     options().rules.describe());
+}
+
 }  // namespace
 
 void define_own_operators() {
@@ -32,6 +45,7 @@ void define_own_operators() {
   own->def("forget_leaves", scaling::forget_leaves);
   own->def("only_repair", [] { repairs_only = true; });
   own->def("unscale", unscale);
+  own->def("describe_casting", describe_casting);
 }
 
 }  // namespace dropcast

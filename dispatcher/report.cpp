@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -56,23 +57,28 @@ int64_t lowered_calls() {
   return total;
 }
 
+// Launchers, and the workers of data loaders and compilers, are not expected to lower anything.
+bool is_helper_process() {
+  std::ifstream file("/proc/self/cmdline");
+  const std::string command(std::istreambuf_iterator<char>(file), {});
+  constexpr auto kSigns = std::to_array<std::string_view>(
+      {"from multiprocessing.", "compile_worker", "bin/torchrun", "torch.distributed.run",
+       "torch.distributed.launch", "bin/accelerate"});
+  return is_forked_child || std::any_of(kSigns.begin(), kSigns.end(), [&](std::string_view sign) {
+           return command.find(sign) != std::string::npos;
+         });
+}
+
 void print_table() {
-  std::string table =
-      fmt::format("report for process {}\n  {:<44}{:>14}\n", getpid(), "operator", "lowered calls");
+  if (lowered_calls() == 0 && is_helper_process()) return;
+  std::string table = fmt::format("report for process {}, rank {}\n  {:<44}{:>14}\n", getpid(),
+                                  process_rank(), "operator", "lowered calls");
   for (const auto& [name, calls] : lowered_by_operator()) {
     table += fmt::format("  {:<44}{:>14}\n", name, calls);
   }
   const weight_cache::Statistics cache = weight_cache::statistics();
   tell_user(table + fmt::format("  {:<44}{:>14}\n  weight cache: {} hits, {} recasts", "total",
                                 lowered_calls(), cache.hits, cache.recasts));
-}
-
-// Data loaders' workers are not expected to lower anything.
-bool is_helper_process() {
-  std::ifstream file("/proc/self/cmdline");
-  const std::string command(std::istreambuf_iterator<char>(file), {});
-  return is_forked_child || command.find("from multiprocessing.") != std::string::npos ||
-         command.find("compile_worker") != std::string::npos;
 }
 
 void explain_if_idle() {
@@ -116,12 +122,13 @@ std::string report_json() {
   const weight_cache::Statistics cache = weight_cache::statistics();
   const kernels::LayoutCounts layout = kernels::layout_counts();
   return fmt::format(
-      R"({{"format": {}, "pid": {}, "lowered_calls": {}, "retried_calls": {}, "operators": {{{}}}, )"
+      R"({{"format": {}, "pid": {}, "rank": {}, "lowered_calls": {}, "retried_calls": {}, )"
+      R"("operators": {{{}}}, )"
       R"("cache": {{"hits": {}, "recasts": {}, "bytes": {}}}, "cast_kernel_launches": {}, )"
       R"("fused_kernel_calls": {}, "layout": {{"relaid": {}, "restored": {}}}, "loss_scale": {}}})",
-      kFormat, getpid(), lowered_calls(), second_tries.load(), operators, cache.hits, cache.recasts,
-      cache.bytes, kernels::cuda_kernel_launches(), kernels::fused_kernel_calls(), layout.relaid,
-      layout.restored, scaling::report_json());
+      kFormat, getpid(), process_rank(), lowered_calls(), second_tries.load(), operators,
+      cache.hits, cache.recasts, cache.bytes, kernels::cuda_kernel_launches(),
+      kernels::fused_kernel_calls(), layout.relaid, layout.restored, scaling::report_json());
 }
 
 void report_at_exit() {
@@ -129,7 +136,10 @@ void report_at_exit() {
   if (options().report_table) static_cast<void>(std::atexit(print_table));
   if (options().report_path.empty()) return;
   static const auto* const file = new ReportFile(options().report_path);
-  static_cast<void>(std::atexit([] { file->write(report_json(), lowered_calls() == 0); }));
+  static_cast<void>(std::atexit([] {
+    const bool idle = lowered_calls() == 0;
+    if (!idle || !is_helper_process()) file->write(report_json(), idle);
+  }));
 }
 
 void explain_at_exit_if_idle() {

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
+#include <cstdlib>
 #include <fstream>
 #include <stdexcept>
 #include <system_error>
@@ -28,7 +30,28 @@ std::string cannot_write(const fs::path& path, int error) {
                      std::generic_category().message(error));
 }
 
+bool fill_in(std::string& name, std::string_view placeholder, int value) {
+  const bool has_it = name.find(placeholder) != std::string::npos;
+  for (size_t at = name.find(placeholder); at != std::string::npos;
+       at = name.find(placeholder, at)) {
+    name.replace(at, placeholder.size(), std::to_string(value));
+  }
+  return has_it;
+}
+
 }  // namespace
+
+int process_rank() {
+  // torchrun's comes first, since Slurm may have started torchrun.
+  for (const char* variable : {"RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID", "LOCAL_RANK"}) {
+    const char* const value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+    const std::string_view text = value == nullptr ? "" : value;
+    int rank = -1;
+    std::from_chars(text.data(), text.data() + text.size(), rank);
+    if (rank >= 0) return rank;
+  }
+  return 0;
+}
 
 ReportFile::ReportFile(const std::string& pattern)
     : start_folder_(fs::current_path()), pattern_(pattern), written_before_start_(last_written()) {
@@ -44,10 +67,13 @@ ReportFile::ReportFile(const std::string& pattern)
 
 fs::path ReportFile::path() const {
   std::string name = pattern_;
-  for (size_t at = name.find("%p"); at != std::string::npos; at = name.find("%p", at)) {
-    name.replace(at, 2, std::to_string(getpid()));
-  }
-  return start_folder_ / name;
+  const int rank = process_rank();
+  const bool has_pid = fill_in(name, "%p", getpid());
+  const bool has_rank = fill_in(name, "%r", rank);
+  fs::path file = start_folder_ / name;
+  if (has_pid || has_rank || rank == 0 || !is_replaceable(file)) return file;
+  return file.replace_filename(
+      fmt::format("{}.rank{}{}", file.stem().string(), rank, file.extension().string()));
 }
 
 fs::file_time_type ReportFile::last_written() const {

@@ -7,10 +7,13 @@
 
 namespace dropcast {
 
+// This process's rank in a distributed job, as its launcher gave it; 0 if there is none.
+int process_rank();
+
 class ReportFile {
  public:
-  // `%p` in the path stands for the pid. Throws std::invalid_argument if the file cannot be
-  // written, so that the user learns it before the job rather than after.
+  // `%p` in the path stands for the pid, and `%r` for the rank. Throws std::invalid_argument if the
+  // file cannot be written, so that the user learns it before the job rather than after.
   explicit ReportFile(const std::string& pattern);
 
   // An idle process, such as a launcher, leaves a report that its workers wrote in place.

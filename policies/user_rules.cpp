@@ -121,6 +121,13 @@ std::optional<Rule> UserRules::find(const OperatorId& id) const {
   return std::nullopt;
 }
 
+std::string UserRules::describe() const {
+  std::string text;
+  for (const Entry& entry : entries_)
+    text += fmt::format("{}::{}={},", entry.space, entry.name, name_of(entry.rule));
+  return text;
+}
+
 void UserRules::check_aten_names(std::span<const std::string> names) const {
   std::vector<std::string> known(names.size());
   std::transform(names.begin(), names.end(), known.begin(), folded);

@@ -26,6 +26,8 @@ class UserRules {
   // `name.overload`). Other namespaces cannot be checked: jobs register them later.
   void check_aten_names(std::span<const std::string> names) const;
 
+  // Equal for rules that were given alike, wherever they came from.
+  std::string describe() const;
   bool empty() const { return entries_.empty(); }
 
  private:

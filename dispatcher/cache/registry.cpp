@@ -194,6 +194,31 @@ void Registry::expire(bool trainable_only) {
   }
 }
 
+Registry::Entries Registry::drop_copies(c10::Device device) {
+  Entries dropped;
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  for (Entry* entry : std::unordered_set(current_)) {
+    if (entry->device() != device) continue;
+    make_stale(*entry, garbage);
+    pending_.erase(entry);  // or the next miss would ask for all of their memory at once
+    if (auto alive = entry->weak_from_this().lock()) dropped.push_back(std::move(alive));
+  }
+  return dropped;
+}
+
+void Registry::retire_half(Entries entries) {
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return a->bytes() > b->bytes(); });
+  int64_t excess = 0;
+  for (const auto& entry : entries) excess += entry->bytes() / 2;
+  const std::lock_guard lock(mutex_);
+  for (auto next = entries.begin(); next != entries.end() && excess > 0; ++next) {
+    (*next)->state.banned = true;
+    excess -= (*next)->bytes();
+  }
+}
+
 Statistics Registry::statistics() {
   const std::lock_guard lock(mutex_);
   return statistics_;

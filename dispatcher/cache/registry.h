@@ -19,6 +19,8 @@ namespace dropcast::weight_cache {
 // nothing is allocated on a device, cast or freed while the mutex is held.
 class Registry {
  public:
+  using Entries = std::vector<std::shared_ptr<Entry>>;
+
   static Registry& instance();
 
   // A promise to fill an entry, which is void if a source is written to in the meantime.
@@ -44,12 +46,15 @@ class Registry {
   void invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool finish_later);
   void ban(const c10::Storage& storage);
   void expire(bool trainable_only);
+  // For when memory is short. Returns the entries that had a copy.
+  Entries drop_copies(c10::Device device);
+  // Never fills the largest again, up to half of their bytes.
+  void retire_half(Entries entries);
 
   Statistics statistics();
 
  private:
   using Garbage = std::vector<Copy>;
-  using Entries = std::vector<std::shared_ptr<Entry>>;
 
   Registry();
   static constexpr unsigned kBucketBits = 16;

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "dispatcher/cache/activation_cache.h"
+#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/cache/registry.h"
+#include "dispatcher/internals/allocator.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/settings.h"
@@ -31,6 +33,16 @@ int64_t byte_limit(c10::Device device) {
   return limit.load(std::memory_order_relaxed);
 }
 
+// If giving up the copies helps, fewer are kept from then on, or each step would run out again.
+bool make_room(c10::function_ref<bool()> try_again) {
+  const c10::Device device = kernels::current_stream(c10::Device(c10::kCUDA)).device();
+  activation_cache::expire_all();
+  const Registry::Entries dropped = Registry::instance().drop_copies(device);
+  if (dropped.empty() || !try_again()) return false;
+  Registry::instance().retire_half(dropped);
+  return true;
+}
+
 c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
   kernels::CopyBatch batch(stream.device(), jobs[0].entry->dtype());
   std::vector<c10::Storage> sources;
@@ -44,10 +56,24 @@ c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
     const auto ready = std::make_shared<c10::Event>(c10::kCUDA);
     ready->record(stream);
     for (Registry::Job& job : jobs) job.copy.ready = ready;
+    if (jobs[0].copy.buffer)
+      internals::retry_failed_allocations(*jobs[0].copy.buffer.allocator(), make_room);
   }
   c10::Storage wanted = jobs[0].copy.buffer;
   Registry::instance().publish(jobs, stream);
   return wanted;
+}
+
+// With no room for all the copies at once, the layer makes its own.
+c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+  try {
+    return refill(jobs, stream);
+  } catch (const c10::OutOfMemoryError&) {
+    Registry::Entries entries;
+    for (const Registry::Job& job : jobs) entries.push_back(job.entry);
+    Registry::instance().retire_half(entries);
+    return {};
+  }
 }
 
 }  // namespace
@@ -57,6 +83,8 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
       !std::all_of(weights.begin(), weights.end(), is_cacheable)) {
     return {};
   }
+  if (freed_weights::are_seen()) return {};
+  freed_weights::note_use(weights[0]);
   const c10::Stream stream = kernels::current_stream(weights[0].device());
   // A graph must hold the cast itself, so that its replays read the weight.
   if (kernels::is_capturing(stream)) return {};
@@ -67,7 +95,7 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
 
   Registry::Lookup found =
       Registry::instance().look_up(weights, packing, dtype, stream, byte_limit(stream.device()));
-  if (!found.jobs.empty()) return refill(found.jobs, stream);
+  if (!found.jobs.empty()) return refill_if_there_is_room(found.jobs, stream);
   if (found.copy.ready && found.filled_on != stream) {
     found.copy.ready->block(stream);
     c10::impl::getDeviceGuardImpl(c10::kCUDA)

@@ -12,6 +12,8 @@
 #include <atomic>
 #include <string_view>
 #include <typeinfo>
+#include <utility>
+#include <vector>
 
 namespace dropcast::internals {
 namespace {
@@ -27,6 +29,15 @@ struct TrueGradientsMark final : torch::autograd::FunctionPreHook {
   std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& gradients) override {
     return gradients;
   }
+};
+
+struct ActionHook final : torch::autograd::FunctionPreHook {
+  explicit ActionHook(std::function<void()> given) : action(std::move(given)) {}
+  std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& gradients) override {
+    action();
+    return gradients;
+  }
+  std::function<void()> action;
 };
 
 bool is_mark(const std::unique_ptr<torch::autograd::FunctionPreHook>& hook) {
@@ -58,6 +69,24 @@ std::optional<GraphPosition> running_node_position() {
   const auto node = torch::autograd::get_current_node();
   if (!node) return std::nullopt;
   return GraphPosition{node->thread_id(), node->sequence_nr()};
+}
+
+void call_before_nodes(at::TensorList results, GraphPosition first,
+                       const std::function<void()>& action) {
+  const uint64_t end = next_node_position().sequence;
+  std::vector<Node*> nodes;
+  const auto reach = [&](Node* node) {
+    if (node != nullptr && node->thread_id() == first.thread &&
+        node->sequence_nr() >= first.sequence && node->sequence_nr() < end &&
+        std::find(nodes.begin(), nodes.end(), node) == nodes.end()) {
+      nodes.push_back(node);
+    }
+  };
+  for (const at::Tensor& result : results) reach(result.grad_fn().get());
+  for (size_t i = 0; i < nodes.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
+    nodes[i]->add_pre_hook(std::make_unique<ActionHook>(action));
+    for (const auto& edge : nodes[i]->next_edges()) reach(edge.function.get());
+  }
 }
 
 bool inside_function_forward() {

@@ -1,6 +1,8 @@
 // Where the calling thread stands in autograd.
 #pragma once
 
+#include <ATen/core/Tensor.h>
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -23,6 +25,10 @@ struct GraphPosition {
 
 GraphPosition next_node_position();
 std::optional<GraphPosition> running_node_position();
+
+// Has `action` run before each node behind `results` that this thread built from `first` on.
+void call_before_nodes(at::TensorList results, GraphPosition first,
+                       const std::function<void()>& action);
 
 // Whether this is the forward of an autograd.Function, rather than no_grad or inference mode.
 bool inside_function_forward();

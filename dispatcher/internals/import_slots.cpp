@@ -135,6 +135,11 @@ int redirect_import(std::string_view library, std::string_view symbol, void* rep
   return request.slots;
 }
 
+bool overwrite_slot(void** slot, void* value) {
+  Store store{reinterpret_cast<uintptr_t>(slot), value};
+  return dl_iterate_phdr(store_if_inside, &store) != 0;
+}
+
 // By address, since a program may hold its own copy of the table, which no relocation describes.
 bool redirect_virtual(const char* table, const void* original, void* replacement) {
   void* const start = dlsym(RTLD_DEFAULT, table);
@@ -146,9 +151,7 @@ bool redirect_virtual(const char* table, const void* original, void* replacement
   }
   const size_t entries = static_cast<const Elf64_Sym*>(symbol)->st_size / sizeof(void*);
   for (void*& entry : std::span(static_cast<void**>(start), entries)) {
-    if (entry != original) continue;
-    Store store{reinterpret_cast<uintptr_t>(&entry), replacement};
-    return dl_iterate_phdr(store_if_inside, &store) != 0;
+    if (entry == original) return overwrite_slot(&entry, replacement);
   }
   return false;
 }

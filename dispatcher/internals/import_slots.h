@@ -9,6 +9,9 @@ namespace dropcast::internals {
 // contains `library`, except the library that holds this code. Returns the number of slots.
 int redirect_import(std::string_view library, std::string_view symbol, void* replacement);
 
+// Writes to a loaded library's table, even a read-only one. False if the slot is in no library.
+bool overwrite_slot(void** slot, void* value);
+
 // Replaces `original` in the virtual table whose symbol is `table`. Returns whether it was there.
 bool redirect_virtual(const char* table, const void* original, void* replacement);
 

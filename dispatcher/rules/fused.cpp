@@ -29,11 +29,13 @@ Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
   return {tensor, kernels::cast(tensor, dtype)};
 }
 
-Operand short_weight(const at::Tensor& weight, Dtype dtype) {
+Operand short_weight(const at::Tensor& weight, Dtype dtype, freed_weights::Copies& copies) {
   if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
   c10::Storage cached = weight_cache::fetch(weight, dtype);
-  if (!cached) return cast_afresh(weight, dtype);
-  return {weight, kernels::tensor_on(std::move(cached), 0, dtype, weight)};
+  if (cached) return {weight, kernels::tensor_on(std::move(cached), 0, dtype, weight)};
+  Operand uncached = cast_afresh(weight, dtype);
+  copies.add(weight, uncached.values);
+  return uncached;
 }
 
 Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
@@ -43,7 +45,8 @@ Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
 }
 
 bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
-                const at::Tensor& bias, kernels::WeightOrder order, Dtype dtype) {
+                const at::Tensor& bias, kernels::WeightOrder order, Dtype dtype,
+                freed_weights::Copies& copies) {
   const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
   if (!floats(input) || !floats(weight) || (bias.defined() && !floats(bias)) ||
       !kernels::suits_linear(input, weight, bias, order)) {
@@ -53,8 +56,8 @@ bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
   const bool caches_bias =
       order == kernels::WeightOrder::out_in || !bias.defined() || bias.requires_grad();
   call.finish_with(kernels::linear(
-      short_data(input, dtype, weight.const_data_ptr()), short_weight(weight, dtype),
-      caches_bias ? short_weight(bias, dtype) : cast_afresh(bias, dtype), order));
+      short_data(input, dtype, weight.const_data_ptr()), short_weight(weight, dtype, copies),
+      caches_bias ? short_weight(bias, dtype, copies) : cast_afresh(bias, dtype), order));
   return true;
 }
 
@@ -62,7 +65,7 @@ bool is_one(const c10::IValue& factor) {
   return (factor.isInt() || factor.isDouble()) && factor.toScalar().toDouble() == 1;
 }
 
-bool run_lstm(Call& call, Dtype dtype) {
+bool run_lstm(Call& call, Dtype dtype, freed_weights::Copies& copies) {
   const rnn::Lstm lstm{call.tensor(0),
                        call.argument(1).toTensorVector(),
                        call.argument(2).toTensorVector(),
@@ -75,7 +78,7 @@ bool run_lstm(Call& call, Dtype dtype) {
   if (!lstm.suits_kernel(dtype)) return false;
   const auto result =
       lstm.run([&](const at::Tensor& data) { return short_data(data, dtype, nullptr); },
-               [&](const at::Tensor& weight) { return short_weight(weight, dtype); });
+               [&](const at::Tensor& weight) { return short_weight(weight, dtype, copies); });
   call.finish_with({result.output, result.hidden, result.cell});
   return true;
 }
@@ -183,18 +186,18 @@ bool run_fused(Call& call) {
   return true;
 }
 
-bool run_fused_layer(Call& call, Dtype dtype) {
+bool run_fused_layer(Call& call, Dtype dtype, freed_weights::Copies& copies) {
   using kernels::WeightOrder;
   switch (call.plan().policy.fusion) {
     case Fusion::linear:
       return run_linear(call, call.tensor(0), call.tensor(1), call.tensor(2), WeightOrder::out_in,
-                        dtype);
+                        dtype, copies);
     case Fusion::addmm:
       return is_one(call.argument(3)) && is_one(call.argument(4)) &&
              run_linear(call, call.tensor(1), call.tensor(2), call.tensor(0), WeightOrder::in_out,
-                        dtype);
+                        dtype, copies);
     case Fusion::lstm:
-      return run_lstm(call, dtype);
+      return run_lstm(call, dtype, copies);
     default:
       return false;
   }

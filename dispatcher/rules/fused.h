@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/call.h"
 
 namespace dropcast {
@@ -10,7 +11,7 @@ namespace dropcast {
 // Each of these returns false, having done nothing, if no kernel suits the call.
 bool run_fused(Call& call);
 // For a layer that is being lowered to `dtype`. It leaves the results unmarked.
-bool run_fused_layer(Call& call, Dtype dtype);
+bool run_fused_layer(Call& call, Dtype dtype, freed_weights::Copies& copies);
 
 // The dtype in which a norm or softmax stores its result, if that is 16-bit. It is the same with
 // and without the kernels.

@@ -5,6 +5,7 @@
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/internals/python_class.h"
 #include "dispatcher/relayout.h"
 #include "dispatcher/report.h"
 #include "dispatcher/rules/fused.h"
@@ -76,7 +77,7 @@ bool is_mask(const Call& call, const Slot& slot) {
                                      !call.plan().scalars.empty());
 }
 
-void cast_arguments(Call& call, Dtype dtype, bool lowered) {
+void cast_arguments(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
@@ -92,7 +93,11 @@ void cast_arguments(Call& call, Dtype dtype, bool lowered) {
       return shared;
     }
     c10::Storage cached = weight_cache::fetch(tensor, dtype);
-    if (!cached) return call.stand_in(slot, tensor, dtype);
+    if (!cached) {
+      at::Tensor copy = call.stand_in(slot, tensor, dtype);
+      uncached.add(tensor, copy);
+      return copy;
+    }
     weights.push_back(tensor);
     return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
   });
@@ -107,17 +112,34 @@ void run_remembering_factors(Call& call) {
   });
 }
 
-void run_layer(Call& call, Dtype dtype, bool lowered) {
-  if (lowered && run_fused_layer(call, dtype)) return;
+void run_unfused(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
   if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
-  cast_arguments(call, dtype, lowered);
+  cast_arguments(call, dtype, lowered, uncached);
   const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
   const bool relaid =
       call.plan().policy.form == Form::convolution && kernels::is_relaid(call.tensor(0));
   call.run();
   if (relaid) call.visit_results(kernels::inherit_layout);
+}
+
+void run_layer(Call& call, Dtype dtype, bool lowered) {
+  freed_weights::Copies uncached;
+  if (!lowered || !run_fused_layer(call, dtype, uncached))
+    run_unfused(call, dtype, lowered, uncached);
+  if (!lowered || uncached.empty()) return;
+  std::vector<at::Tensor> results;
+  call.visit_results([&](const at::Tensor& result) { results.push_back(result); });
+  uncached.free_until_backward(results);
+}
+
+// A DTensor's shards are summed across ranks, and handed out, where no mark on it can be seen.
+bool has_sharded_result(const Call& call) {
+  bool found = false;
+  call.visit_results(
+      [&](const at::Tensor& result) { found = found || internals::is_dtensor(result); });
+  return found;
 }
 
 }  // namespace
@@ -137,7 +159,7 @@ void apply_lower(Call& call) {
     note_obstacle(Obstacle::already_short);
   }
   if (!lowered) return;
-  if (options().fp32_outputs) {
+  if (options().fp32_outputs || has_sharded_result(call)) {
     call.replace_results([](const at::Tensor& result) {
       return kernels::cast(result, widened(result.scalar_type()));
     });

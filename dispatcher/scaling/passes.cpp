@@ -1,5 +1,6 @@
 #include "dispatcher/scaling/passes.h"
 
+#include <c10/core/GradMode.h>
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/anomaly_mode.h>
 
@@ -35,7 +36,7 @@ Gradients run_scaled(const BackwardPass& pass, Graph& graph, const Scaling& scal
       BackwardPass{pass.engine,        wiring.roots,     pass.seeds, pass.keeps_graph,
                    pass.creates_graph, pass.accumulates, pass.wanted}
           .run();
-  const at::AutoGradMode differentiable(pass.creates_graph);
+  const c10::AutoGradMode differentiable(pass.creates_graph);
   for (size_t i = 0; i < results.size(); ++i) {
     if (!results[i].defined() || !is_scaled(graph.kind_of(*pass.wanted[i].function))) continue;
     results[i] = kernels::scaled(results[i], 1 / scaling.scale,

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/settings.h"
 #include "policies/loss_scale.h"
 
@@ -208,11 +209,12 @@ void zero_gradients(Leaves leaves) {
 
 bool is_wanted() {
   if (!options().scales_loss || job_scales.load(std::memory_order_relaxed)) return false;
-  if (!has_sharded_gradients.load(std::memory_order_relaxed)) return true;
+  if (!has_sharded_gradients.load(std::memory_order_relaxed) && !freed_weights::are_seen())
+    return true;
   static std::atomic<bool> told{false};
   tell_once(told,
-            "fp16 gradients are not scaled, because ranks that shard them could not agree on an "
-            "overflow. Use bf16, or ShardedGradScaler");
+            "fp16 gradients are not scaled, because the job shards its weights or gradients, and "
+            "ranks could not agree on an overflow. Use bf16, or ShardedGradScaler");
   return false;
 }
 

@@ -74,6 +74,28 @@ def _let_trained_tensors_be_swapped() -> None:
     torch.utils.swap_tensors = release_and_swap
 
 
+class _CacheTag(str):
+    """The job's own tag. Inductor pickles it for each key, and it then adds dropcast's settings."""
+
+    def __reduce_ex__(self, protocol: object) -> tuple[type[str], tuple[str]]:
+        import torch
+
+        casting = ""
+        if hasattr(torch.ops.dropcast, "describe_casting"):
+            with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+                casting = torch.ops.dropcast.describe_casting()
+        for device in ("cpu", "cuda") if casting else ():
+            casting += f" {torch.is_autocast_enabled(device)} {torch.get_autocast_dtype(device)}"
+        return str, (self + casting,)
+
+
+def _let_the_compile_cache_see_the_settings() -> None:
+    """Its keys say only that some autocast is on, so it would serve graphs with other casts."""
+    from torch.compiler import config
+
+    config._config["cache_key_tag"].env_value_default = _CacheTag(config.cache_key_tag)
+
+
 @functools.cache
 def prepare_torch() -> None:
     for change in (
@@ -81,6 +103,7 @@ def prepare_torch() -> None:
         _let_collectives_mix_dtypes,
         _let_grad_scalers_announce_themselves,
         _let_trained_tensors_be_swapped,
+        _let_the_compile_cache_see_the_settings,
     ):
-        with contextlib.suppress(ImportError, AttributeError):
+        with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()

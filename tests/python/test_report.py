@@ -33,6 +33,19 @@ def test_an_idle_parent_keeps_its_workers_report(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("pattern", "variables", "name", "rank"),
+    [
+        ("run.json", {"RANK": "0", "SLURM_PROCID": "2"}, "run.json", 0),
+        ("run.json", {"RANK": "", "SLURM_PROCID": "2"}, "run.rank2.json", 2),
+        ("run-%r.json", {"LOCAL_RANK": "3"}, "run-3.json", 3),
+    ],
+)
+def test_each_rank_has_its_own_report(tmp_path, pattern, variables, name, rank):
+    output_of(run_preloaded(THREE_CALLS, tmp_path, DROPCAST_REPORT=pattern, **variables, **ON_CPU))
+    assert json.loads((tmp_path / name).read_text())["rank"] == rank
+
+
+@pytest.mark.parametrize(
     ("code", "devices", "why"),
     [
         (THREE_CALLS, "cuda", "DROPCAST_DEVICES=cpu"),

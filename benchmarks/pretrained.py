@@ -1,0 +1,112 @@
+"""How far three pretrained models move from fp32, under torch.autocast and under dropcast.
+
+The weights come from the Hugging Face hub. Needs transformers, timm and scikit-learn.
+"""
+
+import argparse
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pydoc_data.topics import topics
+
+import dropcast
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+TEXT = " ".join(" ".join(topics.values()).split())  # Python's reference manual
+
+
+@dataclass
+class Task:
+    logits: Callable[[Tensor], Tensor]  # for a batch, with one row for each prediction
+    batches: list
+    labels: Tensor | None = None
+
+
+def language_model(device: str, batches: int) -> Task:
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    name, length = "distilbert/distilgpt2", 256
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(device)
+    tokens = AutoTokenizer.from_pretrained(name)(TEXT, verbose=False).input_ids
+    rows = torch.tensor(tokens[: batches * length], device=device).view(batches, 1, length)
+    return Task(lambda row: model(row).logits[0, :-1], list(rows), rows[:, 0, 1:].flatten().cpu())
+
+
+def sentiment(device: str, batches: int) -> Task:
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    name = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+    model = AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32).to(device)
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    sentences = list(dict.fromkeys(re.findall(r"[A-Z][a-z ,]{30,160}\.", TEXT)))
+    groups = (sentences[i : i + 16] for i in range(0, min(16 * batches, len(sentences)), 16))
+    encoded = [tokenizer(each, padding=True, return_tensors="pt").to(device) for each in groups]
+    return Task(lambda batch: model(**batch).logits, encoded)
+
+
+def image_classifier(device: str, batches: int) -> Task:
+    import timm
+    from sklearn.datasets import load_sample_images
+    from torchvision.transforms import v2
+
+    model = timm.create_model("resnet18.a1_in1k", pretrained=True).to(device).eval()
+    photos = [torch.tensor(each).permute(2, 0, 1) / 255 for each in load_sample_images().images]
+    normalise = v2.Normalize(model.pretrained_cfg["mean"], model.pretrained_cfg["std"])
+    crop = v2.Compose([v2.RandomResizedCrop(224), v2.RandomHorizontalFlip(), normalise])
+    torch.manual_seed(0)
+    crops = [torch.stack([crop(each) for each in photos * 8]).to(device) for _ in range(batches)]
+    return Task(model, crops)
+
+
+TASKS = {"distilgpt2": language_model, "DistilBERT SST-2": sentiment, "ResNet-18": image_classifier}
+
+
+@torch.no_grad()
+def measure(task: Task, device: str, dtype: torch.dtype) -> dict[str, dict[str, float]]:
+    def predict(scope) -> Tensor:
+        with scope:
+            logits = [task.logits(batch) for batch in task.batches]
+        return torch.cat(logits).float().log_softmax(1).cpu()
+
+    def figures(got: Tensor) -> dict[str, float]:
+        result = {
+            "predictions": len(got),
+            "agreement": (got.argmax(1) == want.argmax(1)).double().mean().item(),
+            "divergence": F.kl_div(got, want, reduction="batchmean", log_target=True).item(),
+        }
+        if task.labels is not None:
+            result["perplexity"] = F.nll_loss(got, task.labels).exp().item()
+        return result
+
+    want = predict(torch.autocast(device, enabled=False))
+    return {
+        "fp32": figures(want),
+        "autocast": figures(predict(torch.autocast(device, dtype))),
+        "dropcast": figures(predict(dropcast.autocast(dtype, device))),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--batches", type=int, choices=range(1, 129), default=32, metavar="1..128")
+    batches = parser.parse_args().batches
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    torch.backends.cudnn.allow_tf32 = False
+    print(f"{device}, torch {torch.__version__}, bf16. Arrows go from autocast to dropcast.\n")
+    print(
+        "| model | predictions | same as fp32's | KL divergence | perplexity |\n" + "|---" * 5 + "|"
+    )
+    for name, make in TASKS.items():
+        exact, theirs, ours = measure(make(device, batches), device, torch.bfloat16).values()
+        cells = [name, str(exact["predictions"])]
+        for key, form in (("agreement", ".2%"), ("divergence", ".2e"), ("perplexity", ".2f")):
+            cells.append(f"{theirs[key]:{form}} → {ours[key]:{form}}" if key in ours else "")
+        if "perplexity" in exact:
+            cells[-1] += f" (fp32: {exact['perplexity']:.2f})"
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

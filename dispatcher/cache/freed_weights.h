@@ -1,0 +1,32 @@
+// FSDP frees a layer's weights between its forward and backward passes, by resizing their storage.
+// 16-bit copies that stayed behind would undo half of that saving.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/util/SmallVector.h>
+
+#include <utility>
+
+#include "dispatcher/internals/autograd_state.h"
+
+namespace dropcast::freed_weights {
+
+// Whether the job has been seen to free a weight. From then on, no weight is cached.
+bool are_seen();
+void note_use(const at::Tensor& weight);
+void forget();
+
+// The uncached copies of one layer's weights.
+class Copies {
+ public:
+  void add(const at::Tensor& weight, const at::Tensor& copy);
+  bool empty() const { return pairs_.empty(); }
+  // Frees their memory. The layer's backward nodes cast them again before they run.
+  void free_until_backward(at::TensorList results) const;
+
+ private:
+  internals::GraphPosition first_node_ = internals::next_node_position();
+  c10::SmallVector<std::pair<at::Tensor, at::Tensor>, 2> pairs_;
+};
+
+}  // namespace dropcast::freed_weights

@@ -1,0 +1,50 @@
+#include <ATen/ops/full.h>
+#include <ATen/ops/linear.h>
+#include <ATen/ops/ones.h>
+#include <dropcast.h>
+
+#include <atomic>
+#include <mutex>
+#include <shared_mutex>
+#include <thread>
+#include <vector>
+
+#include "tests/cpp/devices.h"
+
+TEST_CASE("threads get no stale weight while it is rewritten and the cache is cleared", "[cache]") {
+  constexpr int kThreads = 8;
+  constexpr int kRounds = 200;
+  constexpr int kWidth = 4;
+  for (const c10::Device device : test_devices()) {
+    const char* const kind = device.is_cuda() ? "cuda" : "cpu";
+    const at::Tensor x = at::ones({kWidth}, device);
+    const at::Tensor shared = at::ones({1, kWidth}, device);
+    float value = 1;
+    std::shared_mutex mutex;
+    std::atomic<int> wrong{0};
+    const auto expect = [&](const at::Tensor& weight, float each) {
+      const at::Tensor result = at::linear(x, weight);
+      if (result.scalar_type() != at::kBFloat16 || result.item<float>() != kWidth * each) ++wrong;
+    };
+    const auto work = [&](int thread) {
+      for (int round = 0; round < kRounds; ++round) {
+        if (round % kThreads == thread) {
+          const std::unique_lock lock(mutex);
+          value = static_cast<float>(round);
+          shared.variable_data().fill_(value);  // which leaves the version as it was
+        }
+        if (round % 50 == thread) dropcast::enable("bf16", kind);
+        expect(at::full({1, kWidth}, 2.0, device), 2);  // an entry that is born and dies
+        const std::shared_lock lock(mutex);
+        expect(shared, value);
+      }
+    };
+    dropcast::enable("bf16", kind);
+    std::vector<std::thread> threads;
+    threads.reserve(kThreads);
+    for (int thread = 0; thread < kThreads; ++thread) threads.emplace_back(work, thread);
+    for (std::thread& thread : threads) thread.join();
+    dropcast::disable();
+    REQUIRE(wrong == 0);
+  }
+}

@@ -1,0 +1,126 @@
+"""An fp32 job for torchrun. Usage: ranks.py DEVICE BACKEND FOLDER WAY..."""
+
+import sys
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+from torch import nn
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
+from torch.distributed.fsdp.wrap import ModuleWrapPolicy
+from torch.distributed.tensor import DTensor
+from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
+from torch.utils.checkpoint import checkpoint
+
+device, backend, folder, *ways = sys.argv[1:]
+WIDTH = 256
+
+
+class Block(nn.Module):
+    def __init__(self, checkpointed=False):
+        super().__init__()
+        self.norm, self.checkpointed = nn.LayerNorm(WIDTH), checkpointed
+        self.up, self.down = nn.Linear(WIDTH, 4 * WIDTH), nn.Linear(4 * WIDTH, WIDTH)
+
+    def branch(self, x):
+        return self.down(self.up(self.norm(x)).tanh())
+
+    def forward(self, x):
+        if self.checkpointed:
+            return x + checkpoint(self.branch, x, use_reentrant=False)
+        return x + self.branch(x)
+
+
+def blocks(**options):
+    return nn.Sequential(*(Block(**options) for _ in range(8))).to(device)
+
+
+def mesh():
+    return init_device_mesh(device, (dist.get_world_size(),))
+
+
+def fsdp2(**options):
+    model, ranks = blocks(**options), mesh()
+    for module in (*model, model):
+        fully_shard(module, mesh=ranks)
+    return model
+
+
+def tensor_parallel():
+    plan = {"*.up": ColwiseParallel(), "*.down": RowwiseParallel()}
+    return parallelize_module(blocks(), mesh(), plan)
+
+
+def sync_batch_norm():
+    layers = nn.Conv2d(4, 16, 3), nn.SyncBatchNorm(16), nn.Tanh(), nn.Conv2d(16, 4, 3, padding=2)
+    model = nn.Sequential(nn.Unflatten(2, (16, 16)), *layers, nn.Flatten(2))
+    return nn.parallel.DistributedDataParallel(model.to(device))
+
+
+MODELS = {
+    "ddp": lambda: nn.parallel.DistributedDataParallel(blocks()),
+    "fsdp2": fsdp2,
+    "fsdp2_checkpointed": lambda: fsdp2(checkpointed=True),
+    "fsdp": lambda: FullyShardedDataParallel(
+        blocks(),
+        auto_wrap_policy=ModuleWrapPolicy([Block]),
+        device_id=torch.device(device, 0) if device == "cuda" else torch.device(device),
+        use_orig_params=True,
+    ),
+    "tensor_parallel": tensor_parallel,
+    "sync_batch_norm": sync_batch_norm,
+}
+
+
+def whole_weights(model):
+    tensors = model.state_dict().values()
+    tensors = (each.full_tensor() if isinstance(each, DTensor) else each for each in tensors)
+    return torch.cat([each.flatten().cpu() for each in tensors if each.is_floating_point()])
+
+
+def bytes_kept_by(action):
+    """Its result, and how much more memory is in use afterwards."""
+    with torch.autograd.profiler.profile(profile_memory=True) as profile:
+        result = action()
+    events = profile.kineto_results.events()
+    return result, sum(each.nbytes() for each in events if each.name() == "[memory]")
+
+
+def train(way):
+    torch.manual_seed(0)
+    model = MODELS[way]()
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+    before = whole_weights(model)
+    torch.manual_seed(0 if way == "tensor_parallel" else dist.get_rank())
+    first, *others = torch.randn(3, 2, 4, WIDTH).to(device)
+
+    def finish(output):
+        output.square().mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    output, kept = bytes_kept_by(lambda: model(first))
+    finish(output)
+    with torch.autograd.profiler.profile(record_shapes=True) as profile:
+        for batch in others:
+            finish(model(batch))
+    collectives = {
+        (event.name(), *event.dtypes())
+        for event in profile.kineto_results.events()
+        if event.name().startswith(f"{backend}:")
+    }
+    return {
+        "change": whole_weights(model) - before,
+        "collectives": sorted(collectives),
+        "share_kept": kept / before.nbytes,
+    }
+
+
+if device == "cuda":
+    torch.cuda.set_device(0)
+nn.Linear(8, 8).to(device)(torch.ones(8, 8, device=device))  # cuBLAS keeps a workspace
+dist.init_process_group(backend)
+torch.save({way: train(way) for way in ways}, Path(folder) / f"{dist.get_rank()}.pt")
+dist.barrier()
+dist.destroy_process_group()

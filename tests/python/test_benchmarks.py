@@ -1,0 +1,36 @@
+"""The benchmarks that check results rather than time, at a small size."""
+
+import pytest
+from support import BF16, ROOT, enabled
+
+
+@pytest.fixture(autouse=True)
+def importable_benchmarks(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+
+
+def test_threads_get_the_weights_in_force(casting):
+    from endurance import serve_while_swapping
+
+    swaps, wrong = serve_while_swapping(800, casting, 64)
+    assert swaps > 3 and wrong == 0
+
+
+def test_dropped_models_and_inputs_leave_nothing_on_the_gpu(gpu, dtype):
+    from endurance import memory_over
+
+    with enabled(gpu, dtype):
+        before, after = memory_over(150, gpu)["GPU, allocated"]
+    assert after < 1.01 * before
+
+
+@pytest.mark.parametrize("name", ["distilgpt2", "DistilBERT SST-2", "ResNet-18"])
+def test_pretrained_models_are_as_close_to_fp32_as_under_autocast(device, name):
+    import pretrained
+
+    try:
+        task = pretrained.TASKS[name](device, 1)
+    except OSError as error:
+        pytest.skip(f"the weights could not be downloaded: {type(error).__name__}")
+    figures = pretrained.measure(task, device, BF16)
+    assert 0 < figures["dropcast"]["divergence"] < 1.5 * figures["autocast"]["divergence"]

@@ -1,0 +1,205 @@
+"""Running out of memory, failing calls, and the odd ways in which processes start and end."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import dropcast
+import pytest
+import torch
+from support import BF16, FP32, ON_CPU, ON_GPU, enabled, error, output_of, run, run_preloaded
+from torch import nn
+
+SHORT_OF_MEMORY = """
+import dropcast, torch
+MIB = 2**20
+model = torch.nn.Sequential(*(torch.nn.Linear(4096, 4096, bias=False) for _ in range(8))).cuda()
+x = torch.randn(2, 4096, device="cuda")
+
+def allow(more):
+    torch.cuda.empty_cache()
+    total = torch.cuda.get_device_properties().total_memory
+    torch.cuda.set_per_process_memory_fraction((torch.cuda.memory_reserved() + more) / total)
+
+def cached():
+    return dropcast.report()["cache"]["bytes"] // MIB
+
+with torch.no_grad():
+    want = model(x)
+    allow(16 * MIB)
+    try:
+        torch.empty(4096 * MIB, dtype=torch.uint8, device="cuda")
+    except torch.OutOfMemoryError:
+        print("raised", torch.equal(model(x), want), cached())
+    taken = torch.empty(192 * MIB, dtype=torch.uint8, device="cuda")
+    print(cached())
+    for _ in range(3):
+        assert torch.equal(model(x), want)
+    del taken
+    dropcast.clear_cache()
+    allow(48 * MIB)
+    for _ in range(3):
+        assert torch.equal(model(x), want)
+    print(cached() <= 32)
+"""
+
+
+def test_the_cache_is_given_up_before_the_job_runs_out_of_memory(gpu):
+    lines = output_of(run_preloaded(SHORT_OF_MEMORY, **ON_GPU)).splitlines()
+    assert lines == ["raised True 256", "0", "True"]
+
+
+def keys_of_this_thread():
+    keys = torch._C._dispatch_tls_local_include_set(), torch._C._dispatch_tls_local_exclude_set()
+    return [*map(str, keys), torch.is_grad_enabled()]
+
+
+class Interrupted(torch.optim.SGD):
+    def step(self):
+        raise KeyboardInterrupt
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def interrupted_backward(layer, x):
+    output = layer(x)
+    output.register_hook(interrupt)
+    output.sum().backward()
+
+
+FAULTS = {
+    "shape": lambda layer, x: layer(x[:, :3]),
+    "backward": interrupted_backward,
+    "step": lambda layer, _: Interrupted(layer.parameters()).step(),
+    "closure": lambda layer, x: torch.optim.LBFGS(layer.parameters()).step(
+        lambda: interrupt(layer(x))
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_leaves_the_thread_as_it_was(device, dtype, fault):
+    layer, x = nn.Linear(8, 8).to(device), torch.ones(4, 8, device=device)
+    with enabled(device, dtype):
+        before = keys_of_this_thread()
+        with pytest.raises((RuntimeError, KeyboardInterrupt)):
+            FAULTS[fault](layer, x)
+        assert keys_of_this_thread() == before
+        with torch.no_grad():
+            assert layer(x).dtype == dtype
+        layer(x).sum().backward()
+    assert torch.equal(layer.bias.grad, torch.full_like(layer.bias, 4))
+
+
+def convolution_and_linear(device):
+    layers = nn.Conv1d(8, 8, 3), nn.Tanh(), nn.Linear(6, 6), nn.Tanh(), nn.Linear(6, 4)
+    return nn.Sequential(*layers).to(device)
+
+
+class FreedBetweenUses:
+    """As FSDP treats a layer's weight."""
+
+    def __init__(self, layer):
+        self.weight, self.values = layer.weight, layer.weight.detach().clone()
+        layer.register_forward_pre_hook(self.restore)
+        layer.register_forward_hook(self.free)
+
+    def restore(self, *_):
+        self.weight.untyped_storage().resize_(self.values.nbytes)
+        self.weight.data.copy_(self.values)
+
+    def free(self, *_):
+        self.weight.untyped_storage().resize_(0)
+
+
+def test_weights_that_the_job_frees_leave_no_copy_behind(device):
+    model, x = convolution_and_linear(device), torch.randn(4, 8, 8, device=device).requires_grad_()
+    (want,) = torch.autograd.grad(model(x).sum(), x)
+    freed = [FreedBetweenUses(layer) for layer in model[::2]]
+    with enabled(device):
+        before = dropcast.report()["cache"]["bytes"]
+        model(x)
+        with pytest.raises(RuntimeError, match="has been freed"):
+            model(x).sum().backward()
+        output = model(x).mul_(1)
+        assert dropcast.report()["cache"]["bytes"] == before
+        for each in freed:
+            each.restore()
+        output.sum().backward()
+    assert error(x.grad, want) < 0.02
+
+
+BUSY_THREADS = """
+import threading, torch
+layer, started = torch.nn.Linear(64, 64), threading.Barrier(4)
+
+def serve():
+    started.wait()
+    while True:
+        with torch.no_grad():
+            layer(torch.ones(8, 64))
+            layer.bias.add_(1)
+
+for _ in range(3):
+    threading.Thread(target=serve, daemon=True).start()
+started.wait()
+"""
+
+FORKS = """
+import os
+codes = set()
+for _ in range(30):
+    if (child := os.fork()) == 0:
+        os._exit(int(layer(torch.ones(64)).dtype != torch.bfloat16))
+    codes.add(os.waitpid(child, 0)[1])
+print(codes, flush=True)
+os._exit(0)
+"""
+
+
+def test_forking_while_other_threads_use_the_cache():
+    assert output_of(run_preloaded(BUSY_THREADS + FORKS, **ON_CPU)) == "{0}"
+
+
+def test_exit_while_other_threads_use_the_cache(tmp_path):
+    # Python ends its daemon threads in ways that PyTorch alone does not survive, so this is libc's
+    # exit, which destroys statics under them.
+    code = BUSY_THREADS + "import ctypes, time; time.sleep(0.1); ctypes.PyDLL(None).exit(0)"
+    output_of(run_preloaded(code, tmp_path, DROPCAST_REPORT="report.json", **ON_CPU))
+    assert '"aten::linear"' in (tmp_path / "report.json").read_text()
+
+
+SPAWNS = """
+import sys, torch
+
+def work(_rank, layer, results):
+    results.put(str(layer(torch.ones(4, device=sys.argv[1])).dtype))
+
+if __name__ == "__main__":
+    results = torch.multiprocessing.get_context("spawn").SimpleQueue()
+    torch.multiprocessing.spawn(work, (torch.nn.Linear(4, 4).to(sys.argv[1]), results))
+    print(results.get())
+"""
+
+
+def test_a_spawned_process_is_cast(device, tmp_path):
+    (tmp_path / "job.py").write_text(SPAWNS)
+    settings = {"DROPCAST": "bf16", "DROPCAST_DEVICES": device}
+    command = [sys.executable, tmp_path / "job.py", device]
+    assert output_of(run(command, LD_PRELOAD=dropcast.library_path(), **settings)) == str(BF16)
+
+
+def test_loading_twice_and_a_second_copy(tmp_path):
+    shutil.copytree(Path(dropcast.library_path()).parent, tmp_path / "copy")
+    code = """
+import dropcast, torch
+for path in (dropcast.library_path(), dropcast.library_path(), "copy/libdropcast.so"):
+    torch.ops.load_library(path)
+layer = torch.nn.Linear(4, 4)
+print(layer(torch.ones(4)).dtype, dropcast.report()["lowered_calls"])
+dropcast.disable()
+print(layer(torch.ones(4)).dtype)
+"""
+    assert output_of(run_preloaded(code, tmp_path, **ON_CPU)).split() == [str(BF16), "1", str(FP32)]

@@ -1,0 +1,63 @@
+"""`dropcast run -- torchrun`, against the same job in fp32."""
+
+import json
+import sys
+
+import pytest
+import torch
+from support import LAUNCHER, ROOT, error, output_of, run
+
+JOB = ROOT / "tests/python/jobs/stacks/ranks.py"
+SHARDED = ["fsdp2", "fsdp2_checkpointed", "fsdp"]
+
+
+def torchrun(folder, launcher, ranks, device, backend, ways):
+    folder.mkdir()
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    job = run(
+        [*launcher, *command, *loopback, JOB, device, backend, folder, *ways],
+        GLOO_SOCKET_IFNAME="lo",
+        NCCL_SOCKET_IFNAME="lo",
+        DROPCAST_REPORT=str(folder / "report.json"),
+    )
+    output_of(job)
+    return [torch.load(folder / f"{rank}.pt") for rank in range(ranks)], job.stderr
+
+
+def check(tmp_path, ranks, device, backend, ways, dtype="bf16"):
+    launcher = [*LAUNCHER, "run", "--dtype", dtype, "--devices", device, "--"]
+    (want, *_), _ = torchrun(tmp_path / "plain", [], ranks, device, backend, ways)
+    (got, *others), told = torchrun(tmp_path / "cast", launcher, ranks, device, backend, ways)
+    for way in ways:
+        print(way, got[way]["share_kept"], want[way]["share_kept"], got[way]["collectives"])
+        assert 0 < error(got[way]["change"], want[way]["change"]) < 0.03, way
+        assert all(torch.equal(got[way]["change"], each[way]["change"]) for each in others), way
+        assert got[way]["collectives"] == want[way]["collectives"], way
+        assert got[way]["collectives"] or ranks == 1, way
+        # Copies of all the weights would take a half.
+        if way in SHARDED and ranks > 1:
+            assert got[way]["share_kept"] < want[way]["share_kept"] + 0.1, way
+    names = ["report.json", "report.rank1.json"][:ranks]
+    reports = [json.loads((tmp_path / "cast" / name).read_text()) for name in names]
+    assert [each["rank"] for each in reports] == list(range(ranks))
+    assert all(each["lowered_calls"] > 0 for each in reports)
+    assert "nothing was lowered" not in told
+    return told
+
+
+def test_two_cpu_ranks(tmp_path):
+    check(tmp_path, 2, "cpu", "gloo", ["ddp", "tensor_parallel", *SHARDED])
+
+
+def test_sharded_fp16_ranks_are_told_that_nothing_is_scaled(tmp_path):
+    assert "not scaled" in check(tmp_path, 2, "cpu", "gloo", ["fsdp2"], "fp16")
+
+
+@pytest.mark.parametrize("ways", [["ddp", "sync_batch_norm"], ["tensor_parallel"], SHARDED])
+def test_two_ranks_on_one_gpu(gpu, tmp_path, ways):
+    check(tmp_path, 2, gpu, "gloo", ways)
+
+
+def test_one_nccl_rank(gpu, tmp_path):
+    check(tmp_path, 1, gpu, "nccl", ["ddp", "sync_batch_norm", "tensor_parallel", *SHARDED])
