@@ -91,15 +91,17 @@ def measure(task: Task, device: str, dtype: torch.dtype) -> dict[str, dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, choices=range(1, 129), default=32, metavar="1..128")
-    batches = parser.parse_args().batches
+    parser.add_argument("--only", nargs="+", choices=TASKS, default=list(TASKS), metavar="MODEL")
+    options = parser.parse_args()
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.backends.cudnn.allow_tf32 = False
     print(f"{device}, torch {torch.__version__}, bf16. Arrows go from autocast to dropcast.\n")
     print(
         "| model | predictions | same as fp32's | KL divergence | perplexity |\n" + "|---" * 5 + "|"
     )
-    for name, make in TASKS.items():
-        exact, theirs, ours = measure(make(device, batches), device, torch.bfloat16).values()
+    for name in options.only:
+        task = TASKS[name](device, options.batches)
+        exact, theirs, ours = measure(task, device, torch.bfloat16).values()
         cells = [name, str(exact["predictions"])]
         for key, form in (("agreement", ".2%"), ("divergence", ".2e"), ("perplexity", ".2f")):
             cells.append(f"{theirs[key]:{form}} → {ours[key]:{form}}" if key in ours else "")

@@ -17,6 +17,13 @@ bool probe_guards() {
 }
 
 thread_local Setting last_on;
+thread_local bool native_cache_was_on = true;
+
+// make_graphed_callables refuses to run while CUDA's autocast flag and native cache are both on.
+void hold_native_cache_off(bool hold) {
+  if (hold) native_cache_was_on = at::autocast::is_autocast_cache_enabled();
+  at::autocast::set_autocast_cache_enabled(!hold && native_cache_was_on);
+}
 
 void apply(Setting before, Setting setting) {
   auto& keys = internals::thread_keys();
@@ -26,6 +33,8 @@ void apply(Setting before, Setting setting) {
   if (guards_restore_whole_sets)
     c10::impl::tls_set_dispatch_key_excluded(kWitness, setting.is_on());
   if (setting.is_on()) last_on = setting;
+  if (setting.serves(c10::kCUDA) != before.serves(c10::kCUDA))
+    hold_native_cache_off(setting.serves(c10::kCUDA));
 
   for (const auto& [device, native_default] :
        {std::pair{c10::kCUDA, c10::kHalf}, std::pair{c10::kCPU, c10::kBFloat16}}) {

@@ -90,7 +90,8 @@ Gradients run_with_care(const BackwardPass& pass, Graph& graph, const Outlook& o
   const bool overflowed = is_checked && step_flags().take();
   if (overflowed && replacement) zero_gradients(graph.leaves);
   if (is_a_guess && is_checked) note_guess(overflowed);
-  if (overflowed && tries && (!fitted || scale <= LossScale::kFloor)) blame_the_job();
+  if (overflowed && replacement && tries && (!fitted || scale <= LossScale::kFloor))
+    blame_the_job();
   end_pass(overflowed || overflowed_before, lasting);
   return results;
 }
@@ -178,8 +179,11 @@ Gradients run_backward(const BackwardPass& pass) {
     return run_unscaled(pass, "under torch.func or vmap, or for subclasses such as DTensor");
   }
   if (is_captured(pass)) {
-    // make_graphed_callables captures `grad`, and its replays get the outer pass's scale.
-    return pass.accumulates ? run_unscaled(pass, "inside a CUDA graph") : pass.run();
+    if (pass.accumulates) return run_unscaled(pass, "inside a CUDA graph");
+    // make_graphed_callables captures `grad`, and its replays get the outer pass's scale. It has
+    // just warmed up on uninitialised gradients, whose overflows belong to no step.
+    forget_passes();
+    return pass.run();
   }
   return is_on ? run_in_training(pass, graph) : run_after_scope(pass, graph);
 }

@@ -44,8 +44,9 @@ def check(function, values, parameters, device, dtype, node, *, prepare=None, ro
     exact = [each.detach().double().requires_grad_() for each in (values, *parameters)]
     want = function(*exact)
     want = [want, *torch.autograd.grad(want, exact, seed.double())]
-    for index, (a, b) in enumerate(zip(got, want, strict=True)):
-        assert error(a, b) < roundings * rounding(a.dtype), f"result {index}"
+    # A gradient is rounded as its tensor is, although loss scaling hands it over in fp32.
+    for index, (a, b, like) in enumerate(zip(got, want, [output, x, *parameters], strict=True)):
+        assert error(a, b) < roundings * rounding(like.dtype), f"result {index}"
     return output
 
 

@@ -189,12 +189,13 @@ def test_a_hand_written_scaler_finds_its_own_scale(device):
 
 
 @needs_kernels
-def test_a_step_takes_one_launch_and_one_wait(gpu):
+def test_a_step_takes_one_launch_and_one_wait(gpu, capfd):
     model = mlp(gpu)
     optimizer = torch.optim.Adam(model.parameters())
     with enabled(gpu, FP16):
         for _ in range(2):
             before = scaling()["kernel_launches"]
+            capfd.readouterr()
             torch.cuda.set_sync_debug_mode("warn")
             try:
                 with warnings.catch_warnings(record=True) as caught:
@@ -205,7 +206,9 @@ def test_a_step_takes_one_launch_and_one_wait(gpu):
             finally:
                 torch.cuda.set_sync_debug_mode("default")
     assert scaling()["kernel_launches"] == before + 3
-    assert sum("synchronizing" in str(each.message) for each in caught) == 1
+    # Under torch.ops, as at the start of a step, PyTorch prints its warnings itself.
+    told = capfd.readouterr().err + "".join(str(each.message) for each in caught)
+    assert told.count("called a synchronizing") == 1
 
 
 def launch(device, *arguments, **variables):

@@ -54,7 +54,9 @@ def test_sharded_fp16_ranks_are_told_that_nothing_is_scaled(tmp_path):
     assert "not scaled" in check(tmp_path, 2, "cpu", "gloo", ["fsdp2"], "fp16")
 
 
-@pytest.mark.parametrize("ways", [["ddp", "sync_batch_norm"], ["tensor_parallel"], SHARDED])
+@pytest.mark.parametrize(
+    "ways", [["ddp", "sync_batch_norm"], ["tensor_parallel"], SHARDED[:2], ["fsdp"]]
+)
 def test_two_ranks_on_one_gpu(gpu, tmp_path, ways):
     check(tmp_path, 2, gpu, "gloo", ways)
 

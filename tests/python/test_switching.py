@@ -32,6 +32,17 @@ def test_enable_and_disable_mirror_the_native_flag(device, dtype):
         torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device).half()
 
 
+@pytest.mark.parametrize("was_on", [True, False])
+def test_the_native_cache_is_off_for_make_graphed_callables_and_then_restored(was_on):
+    with torch.autocast("cpu", enabled=False, cache_enabled=was_on):
+        with dropcast.autocast(BF16, "cuda"):
+            assert torch.is_autocast_enabled() and not torch.is_autocast_cache_enabled()
+        assert torch.is_autocast_cache_enabled() == was_on
+    with enabled("cuda"):
+        assert not torch.is_autocast_cache_enabled()
+    assert torch.is_autocast_cache_enabled()
+
+
 def test_other_devices_keep_their_native_behaviour():
     with enabled("cuda"):
         assert layer_dtype("cpu") == FP32

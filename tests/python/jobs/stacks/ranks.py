@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 from torch import nn
-from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.device_mesh import DeviceMesh
 from torch.distributed.fsdp import FullyShardedDataParallel, fully_shard
 from torch.distributed.fsdp.wrap import ModuleWrapPolicy
 from torch.distributed.tensor import DTensor
@@ -37,7 +37,7 @@ def blocks(**options):
 
 
 def mesh():
-    return init_device_mesh(device, (dist.get_world_size(),))
+    return DeviceMesh.from_group(dist.group.WORLD, device)  # not a new group, which might be NCCL's
 
 
 def fsdp2(**options):
@@ -73,10 +73,20 @@ MODELS = {
 }
 
 
+def all_values(tensor):
+    """Not full_tensor, which crashes on gloo with CUDA."""
+    if not isinstance(tensor, DTensor):
+        return tensor.flatten().cpu()
+    shards = [tensor.to_local().flatten().cpu()] * dist.get_world_size()
+    if tensor.placements[0].is_replicate():
+        return shards[0]
+    dist.all_gather_object(shards, shards[0])
+    return torch.cat(shards)
+
+
 def whole_weights(model):
     tensors = model.state_dict().values()
-    tensors = (each.full_tensor() if isinstance(each, DTensor) else each for each in tensors)
-    return torch.cat([each.flatten().cpu() for each in tensors if each.is_floating_point()])
+    return torch.cat([all_values(each) for each in tensors if each.is_floating_point()])
 
 
 def bytes_kept_by(action):
@@ -90,7 +100,8 @@ def bytes_kept_by(action):
 def train(way):
     torch.manual_seed(0)
     model = MODELS[way]()
-    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+    foreach = False if way == "tensor_parallel" else None  # it takes no mix with DTensors
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9, foreach=foreach)
     before = whole_weights(model)
     torch.manual_seed(0 if way == "tensor_parallel" else dist.get_rank())
     first, *others = torch.randn(3, 2, 4, WIDTH).to(device)
