@@ -1,5 +1,7 @@
 #include "dispatcher/cache/freed_weights.h"
 
+#include <c10/core/GradMode.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
