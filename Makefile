@@ -9,7 +9,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps -
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h')
 
-.PHONY: demo test test-packaging benchmark lint format install install-with-tests
+.PHONY: demo test test-packaging test-sanitizers build-newest benchmark lint format install \
+	install-with-tests
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -20,6 +21,14 @@ test: install-with-tests
 
 test-packaging: install-with-tests
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m packaging
+
+test-sanitizers:
+	$(SETUP) tests
+	bash .ci/sanitize $(BIN)/python
+
+build-newest:
+	$(SETUP)
+	bash .ci/newest $(BIN)/python
 
 benchmark: install
 	$(SETUP) models
@@ -44,6 +53,6 @@ install:
 	$(INSTALL)=OFF .
 
 install-with-tests:
-	$(SETUP) models tests
+	$(SETUP) models stacks tests
 	@echo "Building dropcast and its tests; the first time takes a few minutes."
 	$(INSTALL)=ON .

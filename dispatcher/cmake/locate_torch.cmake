@@ -3,6 +3,10 @@
 
 set(DROPCAST_TORCH_ROOT "" CACHE PATH "A libtorch prefix, or the folder of the torch package")
 
+option(DROPCAST_UNTESTED_TORCH "Build against a torch that is newer than the supported ones" OFF)
+set(oldest_torch 2.11)
+set(newest_torch 2.16)
+
 set(torch_root "${DROPCAST_TORCH_ROOT}")
 if(NOT torch_root AND NOT SKBUILD)
   foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
@@ -39,9 +43,14 @@ if(EXISTS "${torch_include}/torch/headeronly/version.h")
   file(READ "${torch_include}/torch/headeronly/version.h" version_header)
   string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" DROPCAST_TORCH_VERSION "${version_header}")
 endif()
-if(NOT DROPCAST_TORCH_VERSION VERSION_GREATER_EQUAL 2.11)
-  message(FATAL_ERROR "dropcast needs torch 2.11 or newer. ${torch_root} has "
-                      "${DROPCAST_TORCH_VERSION}. Upgrade torch, then build again.")
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_release "${DROPCAST_TORCH_VERSION}")
+set(unsupported "dropcast supports torch ${oldest_torch} to ${newest_torch}, but ${torch_root} has \
+${DROPCAST_TORCH_VERSION}.")
+if(NOT torch_release OR torch_release VERSION_LESS oldest_torch)
+  message(FATAL_ERROR "${unsupported} Upgrade torch, then build again.")
+elseif(torch_release VERSION_GREATER newest_torch AND NOT DROPCAST_UNTESTED_TORCH)
+  message(FATAL_ERROR "${unsupported} Install a supported torch or a newer dropcast. To try "
+    "anyway, pass -DDROPCAST_UNTESTED_TORCH=ON (with pip, -C cmake.define.DROPCAST_UNTESTED_TORCH=ON).")
 endif()
 message(STATUS "dropcast: building for torch ${DROPCAST_TORCH_VERSION} in ${torch_root}")
 
