@@ -4,12 +4,17 @@ target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
 
 add_library(dropcast_backend MODULE
   api.cpp call.cpp intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
-  registration.cpp relayout.cpp report.cpp report_file.cpp scopes.cpp settings.cpp
+  registration.cpp relayout.cpp scopes.cpp settings.cpp
   thread_setting.cpp threads.cpp
   cache/activation_cache.cpp cache/entry.cpp cache/freed_weights.cpp cache/registry.cpp
   cache/weight_cache.cpp
+  insight/check.cpp insight/counters.cpp insight/findings.cpp insight/finite_log.cpp
+  insight/last_words.cpp insight/line_rules.cpp insight/obstacles.cpp insight/report.cpp
+  insight/report_file.cpp insight/report_text.cpp insight/samples.cpp insight/sites.cpp
+  insight/termination.cpp
   internals/autograd_state.cpp internals/errors.cpp
-  internals/layout_readers.cpp internals/python_bindings.cpp internals/thread_keys.cpp
+  internals/layout_readers.cpp internals/python_bindings.cpp internals/python_frames.cpp
+  internals/thread_keys.cpp
   internals/training_entries.cpp internals/widen_in_place.cpp
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
   rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp

@@ -6,11 +6,12 @@
 
 #include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/insight/check.h"
+#include "dispatcher/insight/last_words.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/queries.h"
 #include "dispatcher/registration.h"
 #include "dispatcher/relayout.h"
-#include "dispatcher/report.h"
 #include "dispatcher/scaling/passes.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scopes.h"
@@ -102,6 +103,14 @@ const char* clear_cache() {
   return error_of(weight_cache::expire_all);
 }
 
+const char* set_rules(const char* text) {
+  return error_of([&] {
+    UserRules rules = text == nullptr ? options().rules : UserRules::from_setting(text);
+    check_operator_names(rules);
+    put_in_force(std::move(rules));
+  });
+}
+
 const char* query(const char* topic, const char** json) {
   return error_of([&] { *json = kept(answer_query(topic)); });
 }
@@ -109,8 +118,9 @@ const char* query(const char* topic, const char** json) {
 void obey_environment() {
   const char* error = error_of([] {
     load_options();
-    check_user_rules();
-    report_at_exit();
+    check_operator_names(user_rules());
+    prepare_last_words();
+    check::set_on(options().checks);
   });
   if (error != nullptr) {
     tell_user(error);
@@ -127,8 +137,9 @@ void obey_environment() {
 
 const dropcast_backend* dropcast_backend_start() {
   namespace api = dropcast::api;
-  static constexpr dropcast_backend kBackend{api::enable, api::disable,     api::open,
-                                             api::close,  api::clear_cache, api::query};
+  static constexpr dropcast_backend kBackend{api::enable,   api::disable,     api::open,
+                                             api::close,    api::clear_cache, api::query,
+                                             api::set_rules};
   api::obey_environment();
   return &kBackend;
 }

@@ -12,7 +12,6 @@ namespace dropcast {
 namespace {
 
 using c10::DispatchKeySet;
-using internals::is_lowered;
 
 // The new value, if any tensor in it was replaced. Lists are shared, so they are copied first.
 std::optional<c10::IValue> replaced(const c10::IValue& value, size_t position,
@@ -42,7 +41,7 @@ std::optional<c10::IValue> replaced(const c10::IValue& value, size_t position,
 Call::Call(const c10::OperatorHandle& op, const Plan& plan, DispatchKeySet keys,
            c10::DeviceType device, Stack& stack)
     : op_(op),
-      plan_(plan),
+      plan_(&plan),
       keys_(keys),
       device_(device),
       stack_(stack),
@@ -60,7 +59,7 @@ void Call::survey_again() {
     if (!is_castable(dtype)) {
       survey_.has_complex = survey_.has_complex || c10::isComplexType(dtype);
     } else if (slot.role != Role::exempt && !is_number(tensor)) {
-      const bool lowered = is_lowered(tensor);
+      const bool lowered = internals::is_lowered(tensor);
       survey_.stored.add(dtype, tensor.dim() > 0);
       survey_.has_own_short = survey_.has_own_short || (is_short(dtype) && !lowered);
       survey_.has_lowered = survey_.has_lowered || lowered;
@@ -91,7 +90,7 @@ void Call::set_argument(size_t index, c10::IValue value) {
 }
 
 void Call::replace(Replacement replacement) {
-  for (const Slot& slot : plan_.tensors) {
+  for (const Slot& slot : plan_->tensors) {
     if (slot.role == Role::exempt) continue;
     auto value = replaced(argument(slot.index), 0, [&](const at::Tensor& tensor, size_t position) {
       return replacement(slot, tensor, position);
@@ -118,7 +117,7 @@ void Call::cast_all(Dtype dtype) {
 
 void Call::widen_lowered() {
   replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    return is_lowered(tensor) ? stand_in(slot, tensor, Dtype::Float) : at::Tensor();
+    return internals::is_lowered(tensor) ? stand_in(slot, tensor, Dtype::Float) : at::Tensor();
   });
 }
 
@@ -163,6 +162,7 @@ void Call::pass_writes_on() {
 }
 
 void Call::finish_with(at::TensorList results) {
+  changed_ = true;
   stack_.resize(base_);
   stack_.insert(stack_.end(), results.begin(), results.end());
 }
@@ -187,8 +187,8 @@ void Call::inherit_marks(int additions) {
   visit_results([&](const at::Tensor& result) {
     // A result may be one of the job's own 16-bit arguments, or a view of one.
     const bool may_be_own =
-        plan_.writes || (survey_.has_own_short && (result.is_view() || result.use_count() > 1));
-    if (is_short(result.scalar_type()) && (!may_be_own || is_lowered(result))) {
+        plan_->writes || (survey_.has_own_short && (result.is_view() || result.use_count() > 1));
+    if (is_short(result.scalar_type()) && (!may_be_own || internals::is_lowered(result))) {
       internals::mark_lowered(result, additions);
     }
   });

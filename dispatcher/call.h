@@ -56,7 +56,9 @@ class Call {
        c10::DeviceType device, Stack& stack);
 
   const c10::OperatorHandle& op() const { return op_; }
-  const Plan& plan() const { return plan_; }
+  const Plan& plan() const { return *plan_; }
+  // Another plan for the same operator.
+  void use_plan(const Plan& plan) { plan_ = &plan; }
   c10::DeviceType device() const { return device_; }
   const Survey& survey() const { return survey_; }
   void survey_again();
@@ -71,7 +73,7 @@ class Call {
 
   template <typename Visitor>
   void visit(Visitor&& visitor) const {
-    for (const Slot& slot : plan_.tensors) {
+    for (const Slot& slot : plan_->tensors) {
       visit_tensors(argument(slot.index), [&](const at::Tensor& tensor) { visitor(slot, tensor); });
     }
   }
@@ -105,6 +107,11 @@ class Call {
   // Marks the 16-bit results if an argument was lowered.
   void inherit_marks(int additions = 0);
 
+  // Whether an argument was cast, or a kernel of dropcast's own did without that.
+  bool has_cast() const { return changed_; }
+  void note_lowered() { is_lowered_ = true; }
+  bool is_lowered() const { return is_lowered_; }
+
   using Arguments = c10::SmallVector<c10::IValue, 10>;
   Arguments save_arguments() const;
   void restore_arguments(const Arguments& saved);
@@ -119,7 +126,7 @@ class Call {
   void pass_writes_on();
 
   const c10::OperatorHandle& op_;
-  const Plan& plan_;
+  const Plan* plan_;
   c10::DispatchKeySet keys_;
   c10::DeviceType device_;
   Stack& stack_;
@@ -131,6 +138,7 @@ class Call {
   std::optional<Context> context_;
   std::vector<WriteBack> write_backs_;
   bool changed_ = false;
+  bool is_lowered_ = false;
 };
 
 }  // namespace dropcast

@@ -3,17 +3,21 @@
 #include <c10/core/GradMode.h>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/insight/check.h"
+#include "dispatcher/insight/counters.h"
+#include "dispatcher/insight/line_rules.h"
+#include "dispatcher/insight/obstacles.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/plan_table.h"
 #include "dispatcher/relayout.h"
-#include "dispatcher/report.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
+
 #include "dispatcher/shortcuts/glance.h"
 #include "dispatcher/thread_setting.h"
 
@@ -127,7 +131,31 @@ void apply_rule_or_widen(Call& call) {
   }
   call.restore_arguments(saved);
   apply_widest(call);
-  note_second_try();
+  count(call.plan().counts.retried);
+}
+
+void cast_and_run(Call& call) {
+  const bool spreads_grad = stands_for_grad_mode(call);
+  Tally tally(call);
+  if (dtypes_matter(call)) {
+    apply_rule_or_widen(call);
+  } else {
+    always_has_rule(call.plan()) ? apply_rule(call) : call.run();
+  }
+  tally.finish();
+  if (spreads_grad) {
+    call.visit_results([](const at::Tensor& result) {
+      if (result.is_floating_point()) internals::mark_would_need_grad(result);
+    });
+  }
+}
+
+[[gnu::noinline]] void cast_and_run_under_watch(Call& call, c10::DispatchKeySet keys) {
+  apply_line_rules(call, call.plan().layer_form || dtypes_matter(call));
+  if (!check::is_on()) return cast_and_run(call);
+  check::Watch watch(call, keys);
+  cast_and_run(call);
+  watch.finish();
 }
 
 }  // namespace
@@ -165,17 +193,8 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
     }
     return call.run();
   }
-  const bool spreads_grad = stands_for_grad_mode(call);
-  if (dtypes_matter(call)) {
-    apply_rule_or_widen(call);
-  } else {
-    always_has_rule(plan) ? apply_rule(call) : call.run();
-  }
-  if (spreads_grad) {
-    call.visit_results([](const at::Tensor& result) {
-      if (result.is_floating_point()) internals::mark_would_need_grad(result);
-    });
-  }
+  if (reasons_to_watch.load(std::memory_order_relaxed) == 0) return cast_and_run(call);
+  cast_and_run_under_watch(call, keys);
 }
 
 }  // namespace dropcast

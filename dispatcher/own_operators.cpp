@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "dispatcher/insight/check.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/settings.h"
@@ -33,7 +34,7 @@ std::string describe_casting() {
   if (!setting.is_on()) return {};
   return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, setting.serves(c10::kCPU),
                      setting.serves(c10::kCUDA), repairs_only.load(), options().fp32_outputs,
-                     options().rules.describe());
+                     user_rules().describe());
 }
 
 }  // namespace
@@ -46,6 +47,8 @@ void define_own_operators() {
   own->def("only_repair", [] { repairs_only = true; });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
+  own->def("set_counting", [](bool on) { is_counting = on; });
+  own->def("set_checking", check::set_on);
 }
 
 }  // namespace dropcast

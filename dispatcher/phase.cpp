@@ -85,7 +85,7 @@ void note_step_entered(const void* region) {
 bool note_region_left(const void* region) {
   if (region != step_region) return false;
   step_region = nullptr;
-  if (std::exchange(pass_before_closure, std::nullopt)) --steps_under_watch;
+  if (std::exchange(pass_before_closure, std::nullopt)) --reasons_to_watch;
   return true;
 }
 
@@ -94,7 +94,7 @@ bool inside_optimizer_step() {
 }
 
 void note_closure_running() {
-  if (!pass_before_closure) ++steps_under_watch;
+  if (!pass_before_closure) ++reasons_to_watch;
   pass_before_closure = latest_backward_pass.load(std::memory_order_relaxed);
 }
 

@@ -44,8 +44,8 @@ bool inside_optimizer_step();
 // A step is building a graph, so it is running its closure. That lasts until the backward pass.
 void note_closure_running();
 void note_backward_pass(int id);
-// Steps, on any thread, that have run a closure or are being skipped. While there is one, every
-// operator matters.
-inline std::atomic<int> steps_under_watch{0};
+// While there is a reason, no call takes a shortcut: the check, rules by line, and each step, on
+// any thread, that has run a closure or is being skipped.
+inline std::atomic<int> reasons_to_watch{0};
 
 }  // namespace dropcast

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "dispatcher/settings.h"
 #include "policies/lookup.h"
 
 namespace dropcast {
@@ -33,23 +32,30 @@ bool returns_a_view(const c10::FunctionSchema& schema) {
   return !schema.is_mutable() && !arguments.empty() && arguments[0].alias_info() != nullptr;
 }
 
-Policy policy_for(const OperatorId& id) {
+Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Rule> of_line) {
   const Policy built_in = built_in_policy(id);
-  const std::optional<Rule> rule = options().rules.find(id);
+  // On a line, `lower` is for the layers and products there. The rest follow as usual.
+  if (of_line == Rule::lower && built_in.form != Form::product) return built_in;
+  const std::optional<Rule> rule = of_line ? of_line : rules.find(id);
   return rule ? overridden(built_in, *rule) : built_in;
 }
 
 }  // namespace
 
-Plan::Plan(const c10::FunctionSchema& schema)
+Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optional<Rule> of_line)
     : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())) {
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_aten = id.space == "aten";
-  policy = policy_for(id);
+  policy = policy_for(id, rules, of_line);
   if (policy.rule == Rule::promote && returns_a_view(schema)) policy = kUnlistedView;
+  const Policy built_in = built_in_policy(id);
+  built_in_rule =
+      built_in.rule == Rule::promote && returns_a_view(schema) ? Rule::keep : built_in.rule;
+  if (built_in.rule == Rule::lower) layer_form = built_in.form;
+  is_routine_in_backward = dropcast::is_routine_in_backward(id);
   constexpr std::string_view kListPrefix = "_foreach_";
   if (id.name.starts_with(kListPrefix)) {
-    element_policy = policy_for({id.space, id.name.substr(kListPrefix.size()), ""});
+    element_policy = policy_for({id.space, id.name.substr(kListPrefix.size()), ""}, rules, of_line);
   }
 
   for (uint32_t index = 0; index < argument_count; ++index) {

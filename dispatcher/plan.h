@@ -4,10 +4,11 @@
 #include <ATen/core/function_schema.h>
 
 #include <atomic>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "policies/policy.h"
+#include "policies/user_rules.h"
 
 namespace dropcast {
 
@@ -18,12 +19,39 @@ struct Slot {
   bool written;
 };
 
+// What became of an operator's calls.
+struct Counts {
+  std::atomic<int64_t> lowered{0};
+  std::atomic<int64_t> widened{0};
+  std::atomic<int64_t> promoted{0};
+  std::atomic<int64_t> kept{0};
+  std::atomic<int64_t> retried{0};
+  std::atomic<int64_t> repaired{0};
+  std::atomic<double> short_flops{0};
+  std::atomic<double> wide_flops{0};
+
+  void reset() {
+    short_flops = wide_flops = lowered = widened = promoted = kept = retried = repaired = 0;
+  }
+};
+
+// Only the benchmark of the counters' cost clears this.
+inline std::atomic<bool> is_counting{true};
+
+inline void count(std::atomic<int64_t>& calls) {
+  if (is_counting.load(std::memory_order_relaxed)) calls.fetch_add(1, std::memory_order_relaxed);
+}
+
 struct Plan {
-  explicit Plan(const c10::FunctionSchema& schema);
+  // `of_line` is the rule for the job's source line, which goes before those for the operator.
+  Plan(const c10::FunctionSchema& schema, const UserRules& rules,
+       std::optional<Rule> of_line = std::nullopt);
 
   std::string name;  // as aten::linear
   Policy policy;
-  Policy element_policy;  // for _foreach_add, that of add
+  Rule built_in_rule;
+  std::optional<Form> layer_form;  // if it multiplies matrices, whatever the user's rule
+  Policy element_policy;           // for _foreach_add, that of add
   std::vector<Slot> tensors;
   std::vector<uint32_t> scalars;  // the arguments that hold a number to compute with
   uint32_t argument_count;
@@ -34,8 +62,9 @@ struct Plan {
   bool writes_to_out = false;
   bool is_aten;
   bool is_layout_blind;
+  bool is_routine_in_backward;
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
-  mutable std::atomic<int64_t> lowered_calls{0};
+  mutable Counts counts;
 };
 
 }  // namespace dropcast

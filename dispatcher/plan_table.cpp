@@ -6,17 +6,18 @@
 #include <atomic>
 
 #include "dispatcher/address_hash.h"
+#include "dispatcher/settings.h"
 
 namespace dropcast {
 namespace {
 
 // Chains only ever grow at the head, so readers need no lock, and nor does a forked child.
 struct Link {
-  Link(const void* address, const c10::FunctionSchema& schema) : key(address), plan(schema) {}
-
   std::atomic<const void*> key;
+  const UserRules* rules;
+  std::optional<Rule> of_line;
+  Link* next;
   Plan plan;
-  Link* next = nullptr;
 };
 
 constexpr unsigned kBucketBits = 12;
@@ -32,14 +33,17 @@ std::atomic<Link*>& bucket_of(const void* key) {
 
 }  // namespace
 
-const Plan& plan_for(const c10::OperatorHandle& op) {
+const Plan& plan_for(const c10::OperatorHandle& op, std::optional<Rule> of_line) {
+  const UserRules& rules = user_rules();
   const void* const key = key_of(op);
   std::atomic<Link*>& bucket = bucket_of(key);
   for (Link* link = bucket.load(std::memory_order_acquire); link != nullptr; link = link->next) {
-    if (link->key.load(std::memory_order_relaxed) == key) return link->plan;
+    if (link->key.load(std::memory_order_relaxed) == key && link->rules == &rules &&
+        link->of_line == of_line)
+      return link->plan;
   }
   // Two threads may both get here. Their plans are equal, so either will do.
-  auto* const link = new Link(key, op.schema());
+  auto* const link = new Link{key, &rules, of_line, nullptr, Plan(op.schema(), rules, of_line)};
   while (!bucket.compare_exchange_weak(link->next, link)) {
   }
   return link->plan;

@@ -12,7 +12,7 @@ class OperatorHandle;
 namespace dropcast {
 
 // Takes no lock once the plan exists. Plans are never freed.
-const Plan& plan_for(const c10::OperatorHandle& op);
+const Plan& plan_for(const c10::OperatorHandle& op, std::optional<Rule> of_line = std::nullopt);
 
 // For an operator that is being deregistered: another may come to have its address.
 void forget_plan(const c10::OperatorHandle& op);

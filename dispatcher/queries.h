@@ -4,7 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "policies/user_rules.h"
+
 namespace dropcast {
+
+// Throws std::invalid_argument if a rule names an aten operator that does not exist.
+void check_operator_names(const UserRules& rules);
 
 // Throws std::invalid_argument on an unknown topic.
 std::string answer_query(std::string_view topic);

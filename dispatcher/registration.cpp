@@ -6,13 +6,13 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "dispatcher/insight/last_words.h"
 #include "dispatcher/intercept.h"
 #include "dispatcher/internals/python_bindings.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/own_operators.h"
 #include "dispatcher/plan_table.h"
 #include "dispatcher/relayout.h"
-#include "dispatcher/report.h"
 #include "dispatcher/settings.h"
 #include "dispatcher/shortcuts/operators.h"
 #include "dispatcher/threads.h"
@@ -32,7 +32,7 @@ class PlanJanitor final : public c10::OpRegistrationListener {
 };
 
 bool takes_no_tensor(const c10::FunctionSchema& schema) {
-  return Plan(schema).tensors.empty();
+  return Plan(schema, UserRules()).tensors.empty();
 }
 
 // Views and factories skip the key at no cost, unless native autocast would then get them.
@@ -98,20 +98,7 @@ void register_backend() {
         "some of PyTorch's Python bindings could not be hooked. Checkpointing, DataParallel and "
         "DLPack aliases of weights may misbehave");
   }
-  explain_at_exit_if_idle();
-}
-
-void check_user_rules() {
-  if (options().rules.empty()) return;
-  std::vector<std::string> names;
-  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
-    const OperatorId id = OperatorId::parse(name.name, name.overload_name);
-    if (id.space != "aten") continue;
-    names.emplace_back(id.name);
-    names.push_back(std::string(id.name) + '.' +
-                    (id.overload.empty() ? "default" : name.overload_name));
-  }
-  options().rules.check_aten_names(names);
+  note_switched_on();
 }
 
 }  // namespace dropcast

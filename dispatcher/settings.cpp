@@ -4,7 +4,10 @@
 
 #include <cstdio>
 #include <string>
+#include <utility>
 #include <vector>
+
+#include "dispatcher/phase.h"
 
 namespace dropcast {
 namespace {
@@ -20,7 +23,15 @@ void load_options() {
   std::vector<std::string_view> environment;
   for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
   stored_options() = parse_options(environment);
+  put_in_force(options().rules);
   for (const std::string& warning : options().warnings) tell_user(warning);
+}
+
+void put_in_force(UserRules rules) {
+  const auto* const fresh = new UserRules(std::move(rules));
+  const UserRules* const former = rules_in_force.exchange(fresh);
+  if (!fresh->by_line().empty()) ++reasons_to_watch;
+  if (former != nullptr && !former->by_line().empty()) --reasons_to_watch;
 }
 
 const Options& options() {

@@ -1,6 +1,7 @@
 // The process's options, and how messages reach the user.
 #pragma once
 
+#include <atomic>
 #include <string_view>
 
 #include "policies/options.h"
@@ -11,6 +12,13 @@ namespace dropcast {
 void load_options();
 
 const Options& options();
+
+// The rules in force. Former ones are never freed, since another thread may be reading them.
+inline std::atomic<const UserRules*> rules_in_force{nullptr};
+inline const UserRules& user_rules() {
+  return *rules_in_force.load(std::memory_order_acquire);
+}
+void put_in_force(UserRules rules);
 
 // One line on stderr.
 void tell_user(std::string_view message);

@@ -168,6 +168,23 @@ void check(at::TensorList gradients, double factor, std::optional<ScalarType> dt
   batch.launch();
 }
 
+void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64_t index) {
+  const std::optional<Element> element = element_of(tensor.scalar_type());
+  if (!element || !is_plain_run(tensor) || card_of(tensor.device()).multiprocessors == 0) {
+    const BareOperators bare;
+    // A sum would overflow, and isfinite would need memory for its result.
+    const auto [least, most] = tensor.aminmax();
+    flags.select(0, index).add_(least.isfinite().logical_and_(most.isfinite()).logical_not_());
+    return;
+  }
+  const c10::DeviceGuard guard(tensor.device());
+  const CastSpan span{tensor.const_data_ptr(), nullptr, tensor.numel()};
+  const LaunchResult result =
+      launch_unscaling(&span, 1, *element, *element, {1, false, 0, target<float>(flags) + index},
+                       current_stream(tensor.device()).native_handle());
+  TORCH_CHECK(result.error == nullptr, "dropcast: the checking kernel failed: ", result.error);
+}
+
 int64_t unscale_kernel_launches() {
   return unscale_launches.load(std::memory_order_relaxed);
 }

@@ -99,6 +99,10 @@ LayoutUse layout_use_of(const OperatorId& id) {
                                                              : LayoutUse::blind;
 }
 
+bool is_routine_in_backward(const OperatorId& id) {
+  return id.space == "aten" && lists(routine_backward_operators(), id.family());
+}
+
 Policy overridden(const Policy& built_in, Rule rule) {
   Policy policy{rule, Form::plain, built_in.traits & ~unsigned{kIsPower}, "set by DROPCAST_RULES"};
   // These forms are about the arguments' layout, not about whether to cast.

@@ -18,6 +18,8 @@ Policy overridden(const Policy& built_in, Rule rule);
 enum class LayoutUse : uint8_t { sees, blind, blind_unless_padded };
 LayoutUse layout_use_of(const OperatorId& id);
 
+bool is_routine_in_backward(const OperatorId& id);
+
 Role role_of(std::string_view argument_name);
 
 // Whether a collective writes to this argument: c10d's schemas do not say.

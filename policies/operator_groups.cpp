@@ -174,6 +174,12 @@ std::string_view blind_unless_padded_operators() {
   return kBlindUnlessPadded;
 }
 
+std::string_view routine_backward_operators() {
+  return "add sub neg mul sum cat stack clone copy to _to_copy zero fill threshold_backward "
+         "tanh_backward sigmoid_backward gelu_backward silu_backward native_dropout_backward "
+         "slice_backward select_backward";
+}
+
 std::string_view layout_blind_operators() {
   return kLayoutBlind;
 }

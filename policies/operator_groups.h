@@ -25,6 +25,9 @@ struct FusedOperator {
 };
 std::span<const FusedOperator> fused_operators();
 
+// Those that make up most of a backward pass, and spoil a finite gradient only if it is huge.
+std::string_view routine_backward_operators();
+
 // The aten operators that take a relaid tensor as it is, separated by spaces.
 std::string_view layout_blind_operators();
 // Those of them that do so only if their `padding` is zero.

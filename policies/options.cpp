@@ -31,6 +31,13 @@ void set_report(Options& options, std::string_view /*name*/, std::string_view va
   options.report_path = means_on(word) || means_off(word) ? "" : trimmed(value);
 }
 
+void set_check(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (!means_on(word) && !means_off(word))
+    reject(name, value, "1 (or on, true), 0 (or off, false)");
+  options.checks = means_on(word);
+}
+
 void set_outputs(Options& options, std::string_view name, std::string_view value) {
   const std::string word = folded(value);
   if (word != "fp32" && word != "lowered") reject(name, value, "lowered, fp32");
@@ -90,6 +97,7 @@ constexpr auto kVariables = std::to_array<Variable>({
        options.rules = UserRules::from_setting(value);
      }},
     {"DROPCAST_REPORT", set_report},
+    {"DROPCAST_CHECK", set_check},
     {"DROPCAST_OUTPUTS", set_outputs},
     {"DROPCAST_CACHE", set_cache},
     {"DROPCAST_LAYOUT", set_layout},

@@ -26,6 +26,7 @@ struct Options {
   UserRules rules;
   bool report_table = false;
   std::string report_path;
+  bool checks = false;
   bool fp32_outputs = false;
   bool keeps_layout = false;
   std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory

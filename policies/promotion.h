@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <string_view>
 
 namespace dropcast {
 
@@ -21,6 +22,12 @@ constexpr bool is_castable(Dtype dtype) {
 
 constexpr Dtype widened(Dtype dtype) {
   return is_short(dtype) ? Dtype::Float : dtype;
+}
+
+// Of a castable dtype.
+constexpr std::string_view name_of(Dtype dtype) {
+  if (is_short(dtype)) return dtype == Dtype::Half ? "fp16" : "bf16";
+  return dtype == Dtype::Float ? "fp32" : "fp64";
 }
 
 class DtypeSet {

@@ -8,6 +8,9 @@
 
 namespace dropcast {
 
+// The most bytes of the user's text that a message repeats.
+constexpr size_t kLongestQuote = 80;
+
 std::string_view trimmed(std::string_view text);
 
 // Lower case with no white space: the form in which settings are compared.
@@ -18,6 +21,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 // The candidate that is the fewest edits away from `word`; empty if there are no candidates.
 std::string nearest(std::string_view word, std::span<const std::string> candidates);
+
+// With `?` for each control character, and each byte that is not UTF-8.
+std::string printable(std::string_view text);
 
 // A quoted JSON string. Bytes that are not UTF-8 become U+FFFD.
 std::string json_string(std::string_view text);

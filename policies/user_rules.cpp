@@ -1,6 +1,7 @@
 #include "policies/user_rules.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +17,6 @@ namespace dropcast {
 namespace {
 
 constexpr size_t kLargestFile = 1'000'000;
-constexpr size_t kLongestQuote = 80;
 
 std::string read_rule_file(const std::string& path) {
   const auto close = [](FILE* file) { static_cast<void>(std::fclose(file)); };
@@ -66,45 +66,78 @@ std::string qualified(std::string name) {
 
 }  // namespace
 
-UserRules UserRules::from_setting(std::string_view setting) {
-  setting = trimmed(setting);
-  if (!setting.starts_with('@')) return parse(setting, "DROPCAST_RULES");
-  const std::string path(trimmed(setting.substr(1)));
-  return parse(read_rule_file(path), path);
+std::string canonical_operator(std::string_view spelling) {
+  const std::string name = qualified(folded(spelling));
+  const OperatorId id = OperatorId::parse(name, "");
+  return fmt::format("{}::{}", id.space, id.name);
 }
 
-UserRules UserRules::parse(std::string_view text, std::string_view origin) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  const bool only_returns = text.find('\n') == std::string_view::npos;
+UserRules UserRules::from_setting(std::string_view setting) {
   UserRules rules;
   size_t number = 0;
-  for (const std::string_view line : split(text, only_returns ? '\r' : '\n')) {
-    ++number;
-    for (const std::string_view piece : split(line.substr(0, line.find('#')), ',')) {
-      if (trimmed(piece).empty()) continue;
-      rules.entries_.push_back(parse_entry(piece, fmt::format("{}, line {}", origin, number)));
+  for (const std::string_view line : split(setting, '\n')) {
+    if (trimmed(line).starts_with('@')) {
+      const std::string path(trimmed(trimmed(line).substr(1)));
+      rules.add_text(read_rule_file(path), path, 0);
+    } else {
+      rules.add_text(line, "DROPCAST_RULES", number);
     }
+    ++number;
   }
   return rules;
 }
 
-UserRules::Entry UserRules::parse_entry(std::string_view text, std::string place) {
+UserRules UserRules::parse(std::string_view text, std::string_view origin) {
+  UserRules rules;
+  rules.add_text(text, origin, 0);
+  return rules;
+}
+
+void UserRules::add_text(std::string_view text, std::string_view origin, size_t lines_before) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  const bool only_returns = text.find('\n') == std::string_view::npos;
+  size_t number = lines_before;
+  for (const std::string_view line : split(text, only_returns ? '\r' : '\n')) {
+    ++number;
+    for (const std::string_view piece : split(line.substr(0, line.find('#')), ',')) {
+      if (!trimmed(piece).empty()) add_rule(piece, fmt::format("{}, line {}", origin, number));
+    }
+  }
+}
+
+void UserRules::add_rule(std::string_view text, std::string place) {
   const std::vector<std::string_view> sides = split(text, '=');
   const std::string name = qualified(folded(sides[0]));
   const OperatorId id = OperatorId::parse(name, "");
   if (sides.size() != 2 || id.space.empty() || id.name.empty()) {
-    throw std::invalid_argument(
-        fmt::format("{}: {} is not a rule. Write OPERATOR=RULE, such as softmax=fp32", place,
-                    json_string(trimmed(text).substr(0, kLongestQuote))));
+    throw std::invalid_argument(fmt::format(
+        "{}: {} is not a rule. Write OPERATOR=RULE or FILE:LINE=RULE, such as softmax=fp32", place,
+        json_string(trimmed(text).substr(0, kLongestQuote))));
   }
-  const std::optional<Rule> rule = rule_named(folded(sides[1]));
+  const std::string word = folded(sides[1]);
+  const std::optional<Rule> rule = rule_named(word);
   if (!rule) {
+    const std::array<std::string, 4> valid{"lower", "fp32", "promote", "keep"};
     throw std::invalid_argument(
-        fmt::format("{}: unknown rule {}. Valid rules: lower, fp32, promote, keep", place,
-                    json_string(trimmed(sides[1]).substr(0, kLongestQuote))));
+        fmt::format("{}: unknown rule {}. The nearest is {}. Valid rules: {}", place,
+                    json_string(trimmed(sides[1]).substr(0, kLongestQuote)), nearest(word, valid),
+                    fmt::join(valid, ", ")));
   }
-  return {std::string(id.space), std::string(id.name), *rule, std::move(place)};
+  if (std::optional<LineRule> for_lines = LineRule::parse(sides[0], *rule, place)) {
+    by_line_.push_back(std::move(*for_lines));
+  } else {
+    entries_.push_back({std::string(id.space), std::string(id.name), *rule, std::move(place)});
+  }
+}
+
+const LineRule* UserRules::find(std::string_view path, c10::function_ref<int()> line) const {
+  const LineRule* best = nullptr;
+  for (const LineRule& each : by_line_) {
+    if (!each.covers_file(path) || line() < each.first || line() > each.last) continue;
+    if (best == nullptr || each.last - each.first <= best->last - best->first) best = &each;
+  }
+  return best;
 }
 
 std::optional<Rule> UserRules::find(const OperatorId& id) const {

@@ -1,12 +1,15 @@
 // The rules that a user gives in DROPCAST_RULES.
 #pragma once
 
+#include <c10/util/FunctionRef.h>
+
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "policies/line_rule.h"
 #include "policies/policy.h"
 
 namespace dropcast {
@@ -14,7 +17,7 @@ namespace dropcast {
 // All functions throw std::invalid_argument with a message for the user.
 class UserRules {
  public:
-  // `softmax=fp32,aten::mm=keep`, or `@FILE`.
+  // `softmax=fp32,aten::mm=keep`, or `@FILE`; or several of these, one to a line.
   static UserRules from_setting(std::string_view setting);
   // Rules on lines or between commas, with `#` comments. `origin` names the text in messages.
   static UserRules parse(std::string_view text, std::string_view origin);
@@ -22,13 +25,17 @@ class UserRules {
   // A rule for an overload wins over one for the operator; among equals the last one wins.
   std::optional<Rule> find(const OperatorId& id) const;
 
+  // The narrowest rule wins, and among equals the last one. `line` is called only if needed.
+  const LineRule* find(std::string_view path, c10::function_ref<int()> line) const;
+  const std::vector<LineRule>& by_line() const { return by_line_; }
+
   // Throws if a rule names an aten operator that is not among `names` (`name` and
   // `name.overload`). Other namespaces cannot be checked: jobs register them later.
   void check_aten_names(std::span<const std::string> names) const;
 
   // Equal for rules that were given alike, wherever they came from.
   std::string describe() const;
-  bool empty() const { return entries_.empty(); }
+  bool has_operator_rules() const { return !entries_.empty(); }
 
  private:
   struct Entry {
@@ -38,9 +45,14 @@ class UserRules {
     std::string place;
   };
 
-  static Entry parse_entry(std::string_view text, std::string place);
+  void add_text(std::string_view text, std::string_view origin, size_t lines_before);
+  void add_rule(std::string_view text, std::string place);
 
   std::vector<Entry> entries_;
+  std::vector<LineRule> by_line_;
 };
+
+// `space::name` or `space::name.overload`, in lower case, for any way of spelling an operator.
+std::string canonical_operator(std::string_view spelling);
 
 }  // namespace dropcast

@@ -27,7 +27,9 @@ DROPCAST_API const char* dropcast_open_scope(const char* dtype, const char* devi
                                              struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_clear_cache(void);
-// Sets `*json` to the answer. `topic` is "report", "operators" or "state".
+DROPCAST_API const char* dropcast_set_rules(const char* rules);
+// Sets `*json` to the answer. `topic` is "report", "operators", "groups", "state", or "explain "
+// and an operator.
 DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
 
 #ifdef __cplusplus
@@ -56,6 +58,12 @@ inline void disable() {
 // Frees the 16-bit copies of weights. Call it after changing a frozen weight through a raw pointer.
 inline void clear_cache() {
   detail::check(dropcast_clear_cache());
+}
+
+// Replaces the rules in every thread. They are written as for DROPCAST_RULES, and null restores
+// that variable's. If they are not valid, it throws and the former ones stay.
+inline void set_rules(const char* rules) {
+  detail::check(dropcast_set_rules(rules));
 }
 
 // What has been cast so far, as JSON.

@@ -2,8 +2,11 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <torch/csrc/autograd/engine.h>
 
 #include <array>
+#include <string>
+#include <type_traits>
 #include <utility>
 
 #include "dispatcher/internals/import_slots.h"
@@ -14,8 +17,7 @@ namespace {
 using Edges = std::vector<torch::autograd::Edge>;
 using Tensors = std::vector<at::Tensor>;
 
-// Member functions, as the free functions that they are in the Itanium ABI.
-using Execute = Tensors(void*, const Edges&, const Tensors&, bool, bool, bool, const Edges&);
+// Member functions are used as the free functions that they are in the Itanium ABI.
 using Step = at::Tensor(void*, Closure);
 
 constexpr const char* kExecute =
@@ -26,13 +28,33 @@ constexpr auto kOptimizers =
 
 BackwardHandler backward_handler = nullptr;
 StepHandler step_handler = nullptr;
-Execute* engine_execute = nullptr;
+
 std::array<Step*, kOptimizers.size()> optimizer_steps{};
 
-Tensors execute(void* engine, const Edges& roots, const Tensors& seeds, bool keeps_graph,
-                bool creates_graph, bool accumulates, const Edges& wanted) {
-  return backward_handler({engine, roots, seeds, keeps_graph, creates_graph, accumulates, wanted});
-}
+// Any other change to the signature fails to compile.
+template <typename Member>
+struct EngineEntry;
+
+template <typename... Flag>
+struct EngineEntry<Tensors (torch::autograd::Engine::*)(const Edges&, const Tensors&, bool, bool,
+                                                        bool, const Edges&, Flag...)> {
+  static_assert(sizeof...(Flag) <= 1 && (std::is_same_v<Flag, bool> && ...));
+
+  static std::string symbol() { return kExecute + std::string(sizeof...(Flag), 'b'); }
+
+  static Tensors execute(void* engine, const Edges& roots, const Tensors& seeds, bool keeps_graph,
+                         bool creates_graph, bool accumulates, const Edges& wanted, Flag... flag) {
+    return backward_handler(
+        {engine, roots, seeds, keeps_graph, creates_graph, accumulates, wanted, flag...});
+  }
+  static Tensors run(const BackwardPass& pass) {
+    return original(pass.engine, pass.roots, pass.seeds, pass.keeps_graph, pass.creates_graph,
+                    pass.accumulates, pass.wanted, Flag{pass.forbids_fan_in}...);
+  }
+
+  static inline decltype(&execute) original = nullptr;
+};
+using Entry = EngineEntry<decltype(&torch::autograd::Engine::execute)>;
 
 template <size_t kIndex>
 at::Tensor step(void* optimizer, Closure closure) {  // NOLINT(performance-unnecessary-value-param)
@@ -67,7 +89,7 @@ void redirect_steps(std::index_sequence<kIndices...> /*indices*/) {
 }  // namespace
 
 Tensors BackwardPass::run() const {
-  return engine_execute(engine, roots, seeds, keeps_graph, creates_graph, accumulates, wanted);
+  return Entry::run(*this);
 }
 
 bool take_over_training(BackwardHandler backward, StepHandler step) {
@@ -75,8 +97,8 @@ bool take_over_training(BackwardHandler backward, StepHandler step) {
   step_handler = step;
   // Python has optimizers of its own, and searching every library takes a while.
   if (!has_python_bindings()) redirect_steps(std::make_index_sequence<kOptimizers.size()>());
-  return redirect("_ZTVN5torch8autograd6EngineE", kExecute, kPythonBindings, engine_execute,
-                  execute);
+  return redirect("_ZTVN5torch8autograd6EngineE", Entry::symbol().c_str(), kPythonBindings,
+                  Entry::original, Entry::execute);
 }
 
 }  // namespace dropcast::internals

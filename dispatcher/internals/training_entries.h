@@ -19,6 +19,7 @@ struct BackwardPass {
   bool creates_graph;
   bool accumulates;  // into `.grad`; otherwise the gradients of `wanted` are returned
   const std::vector<torch::autograd::Edge>& wanted;
+  bool forbids_fan_in = false;  // disallow_implicit_grad_accumulation, in newer releases
 
   std::vector<at::Tensor> run() const;  // NOLINT(modernize-use-nodiscard)
 };

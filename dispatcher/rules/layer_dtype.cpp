@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatcher/insight/obstacles.h"
 #include "dispatcher/internals/marks.h"
-#include "dispatcher/report.h"
 #include "kernels/raw_tensor.h"
 #include "policies/model_maths.h"
 

@@ -5,9 +5,9 @@
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/insight/obstacles.h"
 #include "dispatcher/internals/python_class.h"
 #include "dispatcher/relayout.h"
-#include "dispatcher/report.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/product_digits.h"
@@ -154,7 +154,7 @@ void apply_lower(Call& call) {
   run_layer(call, dtype, lowered);
 
   if (counts) {
-    call.plan().lowered_calls.fetch_add(1, std::memory_order_relaxed);
+    call.note_lowered();
   } else if (is_short(dtype)) {
     note_obstacle(Obstacle::already_short);
   }

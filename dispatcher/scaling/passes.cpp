@@ -33,8 +33,8 @@ Gradients run_scaled(const BackwardPass& pass, Graph& graph, const Scaling& scal
   wire_for_pass(wiring, graph, pass.roots, pass.wanted, pass.creates_graph);
   const WrappedHooks hooks(graph, scaling.scale);
   Gradients results =
-      BackwardPass{pass.engine,        wiring.roots,     pass.seeds, pass.keeps_graph,
-                   pass.creates_graph, pass.accumulates, pass.wanted}
+      BackwardPass{pass.engine,        wiring.roots,     pass.seeds,  pass.keeps_graph,
+                   pass.creates_graph, pass.accumulates, pass.wanted, pass.forbids_fan_in}
           .run();
   const c10::AutoGradMode differentiable(pass.creates_graph);
   for (size_t i = 0; i < results.size(); ++i) {

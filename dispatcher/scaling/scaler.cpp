@@ -267,12 +267,11 @@ void blame_the_job() {
                     "Such steps are skipped. Run with DROPCAST=off or bf16 to tell which");
 }
 
-std::string report_json() {
+Statistics statistics() {
   State& s = state();
   const std::lock_guard lock(s.mutex);
-  return fmt::format(R"({{"scale": {}, "skipped_steps": {}, "trials": {}, "kernel_launches": {}}})",
-                     s.has_scaled ? fmt::format("{}", s.scale.value()) : "null",
-                     s.scale.skipped_steps(), trials.load(), kernels::unscale_kernel_launches());
+  return {s.has_scaled ? std::optional(s.scale.value()) : std::nullopt, s.scale.skipped_steps(),
+          trials};
 }
 
 }  // namespace dropcast::scaling

@@ -6,7 +6,6 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "kernels/unscale.h"
@@ -67,6 +66,12 @@ void note_guess(bool overflowed);
 void note_trial();
 // Says once that gradients are not finite at the lowest scale.
 void blame_the_job();
-std::string report_json();
+
+struct Statistics {
+  std::optional<double> scale;  // none until a pass has been scaled
+  int64_t skipped_steps = 0;
+  int64_t trials = 0;
+};
+Statistics statistics();
 
 }  // namespace dropcast::scaling

@@ -18,10 +18,10 @@ namespace {
 // finds zeros. In both cases, whatever it still writes is taken back.
 class Skip {
  public:
-  Skip() { ++steps_under_watch; }
+  Skip() { ++reasons_to_watch; }
   Skip(const Skip&) = delete;
   Skip& operator=(const Skip&) = delete;
-  ~Skip() { --steps_under_watch; }
+  ~Skip() { --reasons_to_watch; }
 
   void hide_gradients() {
     for (at::Tensor& leaf : known_leaves()) {
@@ -96,7 +96,7 @@ void note_closure_returned() {
 }
 
 void note_write(const at::Tensor& tensor) {
-  if (steps_under_watch.load(std::memory_order_relaxed) != 0 && step.skip) {
+  if (reasons_to_watch.load(std::memory_order_relaxed) != 0 && step.skip) {
     step.skip->log.note_write(tensor);
   }
 }

@@ -23,8 +23,8 @@ Trial::Trial(const BackwardPass& pass, const Graph& graph)
     : pass_(pass),
       graph_(graph),
       is_enough_(graph.is_repeatable() && !graph.has_hooks && pass.accumulates &&
-                 pass.wanted.empty() && !pass.creates_graph && !AnomalyMode::is_enabled() &&
-                 !kernels::operators_are_observed()) {}
+                 pass.wanted.empty() && !pass.creates_graph && !pass.forbids_fan_in &&
+                 !AnomalyMode::is_enabled() && !kernels::operators_are_observed()) {}
 
 std::optional<double> Trial::fit(double scale) {
   const internals::WithoutModes unseen;

@@ -15,6 +15,7 @@ struct dropcast_backend {
   const char* (*close_scope)(const struct dropcast_scope* scope);
   const char* (*clear_cache)(void);
   const char* (*query)(const char* topic, const char** json);
+  const char* (*set_rules)(const char* rules);
 };
 
 // Obeys the environment, and ends the process if a value there is not valid. Call it once.

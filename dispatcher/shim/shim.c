@@ -136,6 +136,11 @@ const char* dropcast_clear_cache(void) {
   return backend == NULL ? NULL : backend->clear_cache();
 }
 
+const char* dropcast_set_rules(const char* rules) {
+  const char* const error = require_backend();
+  return error != NULL ? error : backend->set_rules(rules);
+}
+
 const char* dropcast_query(const char* topic, const char** json) {
   const char* const error = require_backend();
   return error != NULL ? error : backend->query(topic, json);

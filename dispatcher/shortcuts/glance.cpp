@@ -79,6 +79,7 @@ Glance::Verdict Glance::verdict_on_short(c10::DispatchKeySet keys,
   const c10::DispatchKeySet skipped = glance.skipped();
   const internals::Excluding guard(thread, skipped);
   op.redispatchBoxed(keys - skipped, &stack);
+  glance.count_call();
   return true;
 }
 

@@ -59,7 +59,7 @@ class Glance {
   // `written` is the tensor that the operator writes to, if any.
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
     if (plan_.policy.rule == Rule::lower || !kernels::only_ordinary(keys) ||
-        steps_under_watch.load(std::memory_order_relaxed) != 0 ||
+        reasons_to_watch.load(std::memory_order_relaxed) != 0 ||
         ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
       return Verdict::by_the_rules;
     }
@@ -77,6 +77,9 @@ class Glance {
     const c10::DispatchKeySet own = thread_setting(thread_).own_keys();
     if (has_autograd_data_) return own;
     return own | c10::autograd_dispatch_keyset | (plan_.writes ? c10::DispatchKeySet() : kTracking);
+  }
+  void count_call() const {
+    count(stored_.all().mixed() ? plan_.counts.promoted : plan_.counts.kept);
   }
   bool has_short() const { return stored_.all().has_short(); }
 

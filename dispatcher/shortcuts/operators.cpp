@@ -76,14 +76,7 @@ namespace {
 
 using c10::DispatchKeySet;
 
-struct Operator {
-  Operator(const char* name, const char* overload)
-      : handle(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload)),
-        plan(plan_for(handle)) {}
-
-  c10::OperatorHandle handle;
-  const Plan& plan;
-};
+using Operator = c10::OperatorHandle;
 
 template <typename Signature>
 struct Shortcut;
@@ -96,7 +89,8 @@ struct Shortcut<Result(Arguments...)> {
 
   template <typename Op>
   static Result kernel(DispatchKeySet keys, Arguments... arguments) {
-    static const Operator op(Op::name, Op::overload_name);
+    static const Operator op =
+        c10::Dispatcher::singleton().findSchemaOrThrow(Op::name, Op::overload_name);
     return call(op, Op::redispatch, keys, arguments...);
   }
 
@@ -106,15 +100,14 @@ struct Shortcut<Result(Arguments...)> {
   [[gnu::noinline]] static Result by_the_rules(const Operator& op, DispatchKeySet keys,
                                                const Arguments&... arguments) {
     static const auto boxed = c10::BoxedKernel::makeFromFunction<&intercept>();
-    return c10::impl::BoxedKernelWrapper<Result(Arguments...)>::call(boxed, op.handle, keys,
-                                                                     arguments...);
+    return c10::impl::BoxedKernelWrapper<Result(Arguments...)>::call(boxed, op, keys, arguments...);
   }
 
   [[gnu::noinline, gnu::flatten]] static Result call(const Operator& op, Redispatch* redispatch,
                                                      DispatchKeySet keys,
                                                      const Arguments&... arguments) {
     c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
-    Glance glance(op.plan, thread);
+    Glance glance(plan_for(op), thread);
     (glance.add(arguments), ...);
     const at::Tensor* written = nullptr;
     if constexpr (kWrites) written = &std::get<0>(std::tie(arguments...));
@@ -129,6 +122,7 @@ struct Shortcut<Result(Arguments...)> {
       if (verdict == Glance::Verdict::run_and_mark && is_short(result.scalar_type())) {
         internals::mark_lowered(result, glance.additions());
       }
+      glance.count_call();
       return result;
     } catch (const std::exception& error) {
       if (!glance.has_short() || !internals::may_be_about_dtypes(error)) throw;

@@ -7,6 +7,7 @@ package so that it loads no library and checks no version: it must never fail a 
 
 import contextlib
 import functools
+import os
 
 _RELAID_KEY = "TESTING_ONLY_GenericWrapper"
 
@@ -107,3 +108,7 @@ def prepare_torch() -> None:
     ):
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()
+    if setting := os.environ.get("_DROPCAST_STEP_LOG"):
+        from _dropcast_autoload import step_log
+
+        step_log.start(setting)

@@ -4,10 +4,19 @@ import importlib
 from types import ModuleType
 
 from dropcast import _build
-from dropcast._api import autocast, clear_cache, disable, enable, is_enabled, report
+from dropcast._api import autocast, clear_cache, disable, enable, is_enabled, report, set_rules
 from dropcast._build import library_path
 
-__all__ = ["autocast", "clear_cache", "disable", "enable", "is_enabled", "library_path", "report"]
+__all__ = [
+    "autocast",
+    "clear_cache",
+    "disable",
+    "enable",
+    "is_enabled",
+    "library_path",
+    "report",
+    "set_rules",
+]
 __version__ = _build.info().version
 
 

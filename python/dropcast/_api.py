@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
+import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from dropcast import _library
@@ -56,6 +58,23 @@ def is_enabled() -> bool:
 def clear_cache() -> None:
     """Free the 16-bit copies of weights, as after changing a frozen one through a raw pointer."""
     _library.call("clear_cache")
+
+
+def set_rules(rules: str | os.PathLike[str] | Mapping[str, str] | None) -> None:
+    """Replace the rules in every thread.
+
+    Give text as for `DROPCAST_RULES`, a rule file's `Path`, or a mapping such as
+    `{"softmax": "fp32"}`. None restores the environment's. Bad rules leave the former in force.
+    """
+    if isinstance(rules, os.PathLike):
+        rules = f"@{os.fspath(rules)}"
+    elif isinstance(rules, Mapping):
+        rules = "\n".join(f"{target}={rule}" for target, rule in rules.items())
+    elif not isinstance(rules, str | None):
+        raise TypeError(f"dropcast: rules must be text, a path or a mapping, not {rules!r}")
+    _library.call("set_rules", rules, raises=ValueError)
+    if dynamo := sys.modules.get("torch._dynamo"):
+        dynamo.reset()  # its graphs hold the former casts
 
 
 def report() -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import os
 from typing import Any
 
 from _dropcast_autoload import prepare_torch
@@ -22,12 +23,12 @@ def _load() -> ctypes.CDLL:
     return process if hasattr(process, "dropcast_enable") else ctypes.CDLL(_build.library_path())
 
 
-def call(name: str, *arguments: object) -> None:
+def call(name: str, *arguments: object, raises: type[Exception] = RuntimeError) -> None:
     function = getattr(_load(), f"dropcast_{name}")
     function.restype = ctypes.c_char_p
-    if error := function(*(a.encode() if isinstance(a, str) else a for a in arguments)):
+    if error := function(*(os.fsencode(a) if isinstance(a, str) else a for a in arguments)):
         text = error.decode(errors="replace")
-        raise (ValueError if "is not valid" in text else RuntimeError)(f"dropcast: {text}")
+        raise (ValueError if "is not valid" in text else raises)(f"dropcast: {text}")
 
 
 def query(topic: str) -> dict[str, Any]:

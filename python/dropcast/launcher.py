@@ -34,18 +34,34 @@ def environment_for(
     return environment
 
 
-def _with_apex(python_path: str | None) -> str:
+def with_apex(python_path: str | None) -> str:
     """Ours goes first, and then finds a real apex by itself."""
     ours = str(_build.PREFIX / "_apex_path")
     others = [each for each in python_path.split(":") if each != ours] if python_path else []
     return ":".join([ours, *others])
 
 
-def run(command: list[str], dtype: str | None, devices: str | None, apex: bool = False) -> int:
+def with_rules(base: Mapping[str, str], given: list[str]) -> str:
+    """Text with no `=` is a file. Its path is made whole, since the job may change directory."""
+    lines = [base["DROPCAST_RULES"]] if base.get("DROPCAST_RULES") else []
+    for each in filter(None, map(str.strip, given)):
+        is_file = each.startswith("@") or ("=" not in each and Path(each).exists())
+        lines.append(f"@{Path(each.removeprefix('@')).absolute()}" if is_file else each)
+    return "\n".join(lines)
+
+
+def report_setting(given: str) -> str:
+    """Raises ValueError now, since a job may import torch long after it has started."""
+    if given.strip().lower() in ("1", "on", "true", "0", "off", "false"):
+        return given
+    path = Path(given.strip()).absolute()
+    if path.is_dir() or not (os.access(path.parent, os.W_OK) or os.access(path, os.W_OK)):
+        raise ValueError(f"--report: cannot write {path}. Name a file in a folder that exists")
+    return str(path)
+
+
+def run(command: list[str], environment: Mapping[str, str]) -> int:
     """Returns only if the command cannot be started, with the code that a shell would give."""
-    environment = environment_for(os.environ, Path(_build.library_path()), dtype, devices)
-    if apex:
-        environment["PYTHONPATH"] = _with_apex(os.environ.get("PYTHONPATH"))
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

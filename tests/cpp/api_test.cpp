@@ -55,6 +55,16 @@ TEST_CASE("scopes nest") {
   REQUIRE(mentions(dropcast::report(), R"("aten::linear": {"lowered": )"));
 }
 
+TEST_CASE("rules can be replaced, and bad ones change nothing") {
+  const dropcast::Scope scope("bf16", "cpu");
+  dropcast::set_rules("linear=fp32");
+  REQUIRE_THROWS_AS(dropcast::set_rules("liner=lower"), std::runtime_error);
+  REQUIRE(layer_dtype(c10::kCPU) == at::kFloat);
+  dropcast::set_rules("model.py:3=fp32");  // in a program with no Python
+  REQUIRE(layer_dtype(c10::kCPU) == at::kBFloat16);
+  dropcast::set_rules(nullptr);
+}
+
 TEST_CASE("a bad argument throws") {
   REQUIRE_THROWS_AS(dropcast::enable("fp8"), std::runtime_error);
 }

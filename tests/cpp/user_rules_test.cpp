@@ -37,17 +37,49 @@ TEST_CASE("mistakes are reported with their line") {
   REQUIRE(mentions(parsing("epx=fp32"), "nearest valid name is exp"));
 }
 
+TEST_CASE("rules by line match whole parts of a path, and the narrowest wins") {
+  const UserRules rules = UserRules::from_setting(
+      "net/model.py:12=keep, ./Model.py : 10-20=lower, model.py=fp32, a?b.py=promote");
+  const auto rule_at = [&](const char* path, int line) -> std::optional<Rule> {
+    const dropcast::LineRule* const found = rules.find(path, [&] { return line; });
+    return found == nullptr ? std::nullopt : std::optional(found->rule);
+  };
+  REQUIRE(rule_at("/job/net/model.py", 12) == Rule::keep);
+  REQUIRE(rule_at("/job/subnet/model.py", 12) == Rule::lower);
+  REQUIRE(rule_at("model.py", 21) == Rule::fp32);
+  REQUIRE(rule_at("/job/a,b.py", 1) == Rule::promote);
+  REQUIRE_FALSE(rule_at("/job/my_model.py", 12));
+  for (const char* bad :
+       {"m.py:0=fp32", "m.py:=fp32", "m.py:9-3=fp32", "m.py:1x=fp32", "m.py:99999999999=fp32"}) {
+    REQUIRE(mentions(complaint([&] { UserRules::from_setting(bad); }), "names no lines"));
+  }
+}
+
+TEST_CASE("a rule that is printed for any path matches that path") {
+  std::mt19937 random(5);
+  for (int round = 0; round < 5000; ++round) {
+    std::string name;
+    for (unsigned count = 1 + random() % 6; count > 0; --count) {
+      const char letter = static_cast<char>(1 + random() % 255);
+      name += letter == '/' ? ':' : letter;
+    }
+    name += ".py";
+    const UserRules rules = UserRules::from_setting(dropcast::path_in_a_rule(name) + ":7=fp32");
+    REQUIRE(rules.find("/job/" + name, [] { return 7; }) != nullptr);
+  }
+}
+
 TEST_CASE("an endless file or a folder is refused") {
   REQUIRE(mentions(complaint([] { UserRules::from_setting("@/dev/zero"); }), "over 1 MB"));
   REQUIRE(mentions(complaint([] { UserRules::from_setting("@/"); }), "cannot read /"));
 }
 
 TEST_CASE("random text parses or is refused with a line number") {
-  constexpr std::array kPieces{"mm", "=", "fp32",       ",", "\n",  "#",
-                               "::", ".", "torch.ops.", " ", "\xFF"};
+  constexpr std::array kPieces{"mm", "=",    "fp32", ",", "\n", "#", "::",  ".",  "torch.ops.",
+                               " ",  "\xFF", "m.py", ":", "12", "-", "../", "\r", "=keep"};
   std::mt19937 random(4);
   int accepted = 0;
-  for (int round = 0; round < 5000; ++round) {
+  for (int round = 0; round < 20000; ++round) {
     std::string text;
     for (unsigned count = random() % 7; count > 0; --count)
       text += kPieces.at(random() % kPieces.size());

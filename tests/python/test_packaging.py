@@ -71,3 +71,19 @@ def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
     build("cmake", "-S", checkout / "examples/cpp", "-B", program, f"-DCMAKE_PREFIX_PATH={prefix}")
     build("cmake", "--build", program)
     assert '"lowered_calls": 600' in build(program / "train_text", checkout / "README.md")
+
+
+@pytest.mark.parametrize(("version", "fix"), [("2.10.1", "Upgrade torch"), ("3.0.0", "UNTESTED")])
+def test_an_unsupported_torch_is_refused(tmp_path, version, fix):
+    for name in (
+        "include/ATen/core/Tensor.h",
+        "include/torch/headeronly/version.h",
+        "lib/libtorch_cpu.so",
+    ):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(f'#define TORCH_VERSION "{version}"')
+    job = run(["cmake", "-S", ROOT, "-B", tmp_path / "build", f"-DDROPCAST_TORCH_ROOT={tmp_path}"])
+    told = " ".join(job.stderr.split())
+    assert (
+        job.returncode != 0 and "supports torch 2.11 to" in told and version in told and fix in told
+    )

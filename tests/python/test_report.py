@@ -1,7 +1,16 @@
+import inspect
 import json
+import signal
+import sys
+from collections import Counter
 
+import dropcast
 import pytest
-from support import ON_CPU, output_of, run_preloaded
+import torch
+import torch.nn.functional as F
+from support import LAUNCHER, ON_CPU, ROOT, lowered, output_of, run, run_preloaded
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
 THREE_CALLS = """
 import os, torch
@@ -17,13 +26,20 @@ def test_the_json_report_goes_where_the_job_started(tmp_path):
     assert file.name == f'a "b" {output_of(job)}.json'
     report = json.loads(file.read_text())
     assert (report["format"], report["lowered_calls"]) == (1, 3)
-    assert report["operators"] == {"aten::linear": {"lowered": 3}}
+    assert report["operators"]["aten::linear"] == {
+        "lowered": 3,
+        "widened": 0,
+        "promoted": 0,
+        "kept": 0,
+    }
 
 
 def test_the_table_is_printed_even_if_the_job_raises():
     job = run_preloaded(THREE_CALLS + "1 / 0", DROPCAST_REPORT="1", **ON_CPU)
     assert job.returncode == 1
-    assert ["aten::linear", "3"] in [line.split() for line in job.stderr.splitlines()]
+    assert ["aten::linear", "3", "0", "0", "0"] in [
+        line.split() for line in job.stderr.splitlines()
+    ]
 
 
 def test_an_idle_parent_keeps_its_workers_report(tmp_path):
@@ -56,3 +72,129 @@ def test_each_rank_has_its_own_report(tmp_path, pattern, variables, name, rank):
 def test_one_line_says_why_nothing_was_lowered(code, devices, why):
     (line,) = run_preloaded(code, DROPCAST="on", DROPCAST_DEVICES=devices).stderr.splitlines()
     assert "nothing was lowered" in line and why in line
+
+
+def growth(section, action):
+    before = section(dropcast.report())
+    action()
+    return dict(Counter(section(dropcast.report())) - Counter(before))
+
+
+@pytest.mark.parametrize(
+    ("operator", "call", "outcome"),
+    [
+        ("linear", lambda short, wide: F.linear(wide, wide), "lowered"),
+        ("linear", lambda short, wide: F.linear(wide.double(), wide), "promoted"),
+        ("softmax", lambda short, wide: short.softmax(0), "widened"),
+        ("sum", lambda short, wide: short.sum(), "widened"),
+        ("sum", lambda short, wide: wide.sum(), "kept"),
+        ("add", lambda short, wide: short + 3000.0, "widened"),
+        ("add", lambda short, wide: short + wide, "promoted"),
+        ("cat", lambda short, wide: torch.cat([short, wide]), "promoted"),
+        ("relu", lambda short, wide: short.relu(), "kept"),
+        ("erf", lambda short, wide: wide.erf(), "kept"),
+    ],
+)
+def test_each_call_is_counted_once(casting, operator, call, outcome):
+    short, wide = lowered(casting, 8, 8), torch.ones(8, 8, device=casting)
+
+    def calls(report):
+        return report["operators"].get(f"aten::{operator}", {})
+
+    assert growth(calls, lambda: call(short, wide)) == {outcome: 1}
+
+
+LAYERS = {
+    "linear": lambda x: nn.Linear(8, 5)(x),
+    "addmm": lambda x: torch.addmm(torch.ones(5), x[0], torch.ones(8, 5)),
+    "convolution": lambda x: nn.Conv1d(6, 4, 3, stride=2, groups=2)(x),
+    "transposed": lambda x: nn.ConvTranspose1d(6, 4, 3, stride=2)(x),
+    "gru": lambda x: nn.GRU(8, 5, 2, bidirectional=True)(x),
+    "product": lambda x: x @ torch.ones(8, 5),
+    "einsum": lambda x: torch.einsum("bij,jk->bik", x, torch.ones(8, 5)),
+    "attention": lambda x: F.scaled_dot_product_attention(x, x[:, :4], x[:, :4, :3]),
+}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_flops_are_pytorchs_own_count(layer):
+    x = torch.randn(3, 6, 8)
+    with FlopCounterMode(display=False) as counter:
+        LAYERS[layer](x)
+    want = counter.get_total_flops()
+    dropcast.enable("bf16", "cpu")
+    got = growth(lambda report: report["matrix_flops"], lambda: LAYERS[layer](x))
+    is_small_product = layer in ("product", "einsum")
+    assert got == {"all": want} | ({} if is_small_product else {"in_16_bits": want})
+
+
+def test_repairs_are_listed_by_line(casting):
+    layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
+    line = inspect.currentframe().f_lineno + 3
+    for _ in range(3):
+        torch.cat([layer(x), x]) + x[0].double()  # which PyTorch alone would run too
+        layer(x.double())
+
+    def here(site):
+        return site["file"] == __file__ and abs(site["line"] - line) <= 1
+
+    (site,) = filter(here, dropcast.report()["repairs"])
+    assert (site["line"], site["operator"]) == (line, "aten::linear")
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"),
+    [
+        ("os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", -signal.SIGTERM),
+        ("os.kill(os.getpid(), signal.SIGINT); time.sleep(60)", -signal.SIGINT),
+        ("signal.signal(signal.SIGTERM, lambda *_: exit(7)); signal.raise_signal(15)", 7),
+    ],
+    ids=["sigterm", "ctrl-c", "own handler"],
+)
+def test_a_job_that_is_stopped_leaves_its_report(tmp_path, ending, code):
+    job = [sys.executable, "-c", f"{THREE_CALLS}import signal, time; {ending}"]
+    finished = run([*LAUNCHER, "run", "--report", "r.json", "--", *job], tmp_path, **ON_CPU)
+    assert finished.returncode == code
+    (file,) = tmp_path.iterdir()
+    assert json.loads(file.read_text())["lowered_calls"] == 3
+
+
+def test_an_unwritable_path_stops_the_launcher(tmp_path):
+    finished = run([*LAUNCHER, "run", "--report", "no/r.json", "--", "touch", "ran"], tmp_path)
+    assert finished.returncode == 2 and "cannot write" in finished.stderr
+    assert not (tmp_path / "ran").exists()
+
+
+def test_saved_reports_are_merged_with_the_earliest_kind(tmp_path):
+    code = THREE_CALLS + "layer(torch.ones(4).double()).neg().exp().neg().log()"
+    for rank in "01":
+        settings = {"DROPCAST_REPORT": "%r.json", "DROPCAST_CHECK": "1", "RANK": rank}
+        output_of(run_preloaded(code, tmp_path, **settings, **ON_CPU))
+    files = ["0.json", "1.json", ROOT / "tests/python/reports/lowered_calls_only.json"]
+    table = output_of(run([*LAUNCHER, "report", *files], tmp_path))
+    rows = [line.split() for line in table.splitlines()]
+    assert ["aten::linear", "9", "0", "2", "0"] in rows
+    assert ["2×", "aten::linear", "at", "<string>:5"] in rows
+    assert "3 processes" in table and "16 bits: 75.0%" in table
+    assert "arose in aten::log at <string>:5" in table and "--rules '<string>:4=fp32'" in table
+
+    (tmp_path / "all.json").write_text(
+        output_of(run([*LAUNCHER, "report", "--json", *files], tmp_path))
+    )
+    assert output_of(run([*LAUNCHER, "report", "all.json"], tmp_path)) == table
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        (None, "cannot read"),
+        ('{"format": 1, "lowered', "is not a report"),
+        ('{"format": 1, "operators": [1]}', "is not a report"),
+        ('{"format": 2}', "Upgrade dropcast"),
+    ],
+)
+def test_a_bad_report_is_named(tmp_path, content, told):
+    if content:
+        (tmp_path / "r.json").write_text(content)
+    finished = run([*LAUNCHER, "report", "r.json"], tmp_path)
+    assert finished.returncode == 2 and told in finished.stderr and "r.json" in finished.stderr

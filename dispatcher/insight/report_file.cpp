@@ -1,4 +1,4 @@
-#include "dispatcher/report_file.h"
+#include "dispatcher/insight/report_file.h"
 
 #include <fmt/format.h>
 #include <unistd.h>

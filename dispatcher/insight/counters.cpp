@@ -1,0 +1,109 @@
+#include "dispatcher/insight/counters.h"
+
+#include <cmath>
+
+#include "dispatcher/insight/sites.h"
+#include "dispatcher/internals/autograd_state.h"
+
+namespace dropcast {
+namespace {
+
+// Zero for what has no plain size, such as a tensor that a compiler is tracing.
+double element_count(const at::Tensor& tensor) {
+  const bool is_real =
+      !tensor.is_nested() && !tensor.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
+  return is_real ? static_cast<double>(tensor.numel()) : 0;
+}
+
+// Finding the line takes Python's lock, so after a while one call stands for many.
+void count_repair(const Plan& plan) {
+  constexpr int64_t kCountedExactly = 1000;
+  constexpr int64_t kStride = 61;  // a prime, so that it does not keep meeting one line of a loop
+  const int64_t index = plan.counts.repaired.fetch_add(1, std::memory_order_relaxed);
+  if (index >= kCountedExactly && index % kStride != 0) return;
+  note_repairs(site_at(current_line(), plan.name), index < kCountedExactly ? 1 : kStride);
+}
+
+}  // namespace
+
+Tally::Tally(Call& call) : call_(call), before_(call.survey()) {
+  if (call.plan().layer_form && is_counting.load(std::memory_order_relaxed)) work_ = work_of(call);
+}
+
+Tally::Work Tally::work_of(const Call& call) {
+  const Plan& plan = call.plan();
+  const bool has_addend = plan.tensors.size() == 3 && !plan.scalars.empty();
+  c10::SmallVector<const at::Tensor*, 4> operands;
+  double weight_elements = 0;
+  bool all_have_sizes = true;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (!is_castable(tensor.scalar_type()) || (has_addend && slot.index == 0)) return;
+    all_have_sizes =
+        all_have_sizes && element_count(tensor) > 0 && (tensor.dim() > 0 || !operands.empty());
+    operands.push_back(&tensor);
+    if (slot.role == Role::weight && tensor.dim() > 1) weight_elements += element_count(tensor);
+  });
+  if (operands.size() < 2 || !all_have_sizes) return {};
+  const at::Tensor& first = *operands[0];
+  const at::Tensor& second = *operands[1];
+  const auto size = [](const at::Tensor& tensor, int dim) {
+    return tensor.dim() >= std::max(-dim, dim + 1) ? static_cast<double>(tensor.size(dim)) : 1;
+  };
+  switch (*plan.layer_form) {
+    case Form::attention:
+      return {.fixed = element_count(first) * size(second, -2), .per_result = size(second, -2)};
+    case Form::convolution: {
+      const double filter = weight_elements / size(second, 0);
+      const c10::IValue* const flag = call.argument("transposed");
+      const bool is_transposed =
+          flag != nullptr ? flag->toBool() : plan.name.find("transpose") != std::string::npos;
+      return is_transposed ? Work{.fixed = element_count(first) * filter}
+                           : Work{.per_result = filter};
+    }
+    case Form::product:
+      if (plan.policy.has(kIsMatmul) || has_addend) return {.per_result = size(first, -1)};
+      // Exact for a contraction with no batch dimension.
+      return {.under_root = std::sqrt(element_count(first) * element_count(*operands.back()))};
+    default:
+      return {.fixed = element_count(first) / size(first, -1) * weight_elements};
+  }
+}
+
+// Whether PyTorch alone would have met dtypes that it might refuse. A lowered tensor is no cause.
+bool Tally::was_repaired() const {
+  return before_.mixed() && (before_.has_own_short || before_.stored.all().has(Dtype::Double)) &&
+         call_.has_cast() && !call_.plan().policy.has(kMixesNatively) &&
+         call_.context().phase != Phase::backward;
+}
+
+void Tally::finish() {
+  if (!is_counting.load(std::memory_order_relaxed)) return;
+  const Plan& plan = call_.plan();
+  Counts& counts = plan.counts;
+  const bool may_widen = before_.has_short() && call_.has_cast();
+  const at::Tensor* result = nullptr;
+  if (plan.layer_form || may_widen) {
+    call_.visit_results(
+        [&](const at::Tensor& each) { result = result != nullptr ? result : &each; });
+  }
+  const bool gives_short = result != nullptr && is_short(result->scalar_type());
+  if (call_.is_lowered()) {
+    count(counts.lowered);
+  } else if (may_widen && (plan.policy.rule == Rule::fp32 || (!before_.mixed() && !gives_short))) {
+    count(counts.widened);
+  } else if (before_.mixed() && (call_.has_cast() || plan.policy.has(kMixesNatively))) {
+    count(counts.promoted);
+  } else {
+    count(counts.kept);
+  }
+  if (was_repaired()) count_repair(plan);
+
+  if (!plan.layer_form || result == nullptr || internals::backward_pass_id() >= 0) return;
+  const double results = element_count(*result);
+  const double flops =
+      2 * (work_.fixed + work_.per_result * results + work_.under_root * std::sqrt(results));
+  (call_.is_lowered() || gives_short ? counts.short_flops : counts.wide_flops)
+      .fetch_add(flops, std::memory_order_relaxed);
+}
+
+}  // namespace dropcast

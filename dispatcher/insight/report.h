@@ -1,0 +1,37 @@
+// What dropcast has done in this process.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/insight/findings.h"
+#include "dispatcher/scaling/scaler.h"
+
+namespace dropcast {
+
+struct OperatorCalls {
+  int64_t lowered = 0;
+  int64_t widened = 0;
+  int64_t promoted = 0;
+  int64_t kept = 0;
+};
+
+struct Report {
+  std::map<std::string, OperatorCalls> operators;
+  OperatorCalls total;
+  int64_t retried_calls = 0;
+  double short_flops = 0;
+  double all_flops = 0;
+  weight_cache::Statistics cache;
+  scaling::Statistics scaling;
+  std::vector<SiteFacts> repairs;  // the most frequent first
+  std::optional<check::Findings> check;
+};
+
+Report current_report();
+std::string json_of(const Report& report);
+
+}  // namespace dropcast

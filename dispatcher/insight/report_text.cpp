@@ -1,0 +1,111 @@
+#include "dispatcher/insight/report_text.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "dispatcher/insight/report_file.h"
+#include "policies/text.h"
+
+namespace dropcast {
+namespace {
+
+constexpr size_t kMostRepairsShown = 10;
+// Several times what bf16 costs an ordinary layer.
+constexpr double kNotableError = 0.02;
+
+std::string place_of(const Site& site) {
+  if (site.line.file == nullptr) return "(no Python line)";
+  return fmt::format("{}:{}", printable(site.line.short_path()), site.line.number);
+}
+
+std::string calls_row(std::string_view name, const OperatorCalls& calls) {
+  return fmt::format("\n  {:<40}{:>10}{:>10}{:>10}{:>10}", name, calls.lowered, calls.widened,
+                     calls.promoted, calls.kept);
+}
+
+std::string_view remedy_for(const check::NonFinite& found) {
+  if (check::is_overflow(found))
+    return "fp16 overflows above 65504. bf16 or the rule below avoids that.";
+  if (!found.does_harm) return "It is the job's own, and was not seen to reach a layer or a loss.";
+  return "That is no fp16 overflow, so it is probably the job's own. DROPCAST=off tells for sure.";
+}
+
+std::string sentence_on(const check::NonFinite& found) {
+  const Site& site = *found.event.site;
+  if (!found.arose_here) {
+    return fmt::format(
+        "Inf or NaN first reached a layer in {} at {}. It came with the data, the weights or an "
+        "optimizer's update.",
+        site.operator_name, place_of(site));
+  }
+  return fmt::format("The first Inf or NaN from finite input: {}{} at {}, in {}.\n  {}",
+                     found.event.node ? "the backward pass of " : "", site.operator_name,
+                     place_of(site), name_of(found.event.dtype), remedy_for(found));
+}
+
+std::string shell_word(const std::string& rule) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:,=").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  return std::all_of(rule.begin(), rule.end(), is_plain) ? rule : '\'' + rule + '\'';
+}
+
+}  // namespace
+
+std::string table_of(const Report& report) {
+  std::string text =
+      fmt::format("report for process {}, rank {}\n  {:<40}{:>10}{:>10}{:>10}{:>10}", getpid(),
+                  process_rank(), "calls of", "lowered", "widened", "promoted", "kept");
+  OperatorCalls others;
+  for (const auto& [name, calls] : report.operators) {
+    if (calls.lowered + calls.widened + calls.promoted > 0) {
+      text += calls_row(name, calls);
+    } else {
+      others.kept += calls.kept;
+    }
+  }
+  text += calls_row("other operators", others) + calls_row("total", report.total);
+  if (report.all_flops > 0) {
+    text += fmt::format("\n  Matrix FLOPs in 16 bits: {:.1f}%",
+                        100 * report.short_flops / report.all_flops);
+  }
+  text += fmt::format("\n  Weight cache: {} hits, {} recasts, {:.1f} MiB", report.cache.hits,
+                      report.cache.recasts, static_cast<double>(report.cache.bytes) / 0x1p20);
+  if (report.scaling.scale) {
+    text += fmt::format("\n  Loss scale: {}, with {} steps skipped", *report.scaling.scale,
+                        report.scaling.skipped_steps);
+  }
+  if (!report.repairs.empty()) text += "\n  Dtypes were repaired at:";
+  for (size_t i = 0; i < std::min(report.repairs.size(), kMostRepairsShown); ++i) {
+    const SiteFacts& facts = report.repairs[i];
+    text += fmt::format("\n  {:>10}×  {}  {}", facts.repairs, place_of(*facts.site),
+                        facts.site->operator_name);
+  }
+  return text;
+}
+
+std::string text_of(const check::Findings& findings) {
+  std::string text = fmt::format("check of process {}: {} calls were recomputed in fp32", getpid(),
+                                 findings.samples);
+  if (!findings.worst.empty())
+    text += fmt::format("\n  {:>8}  {:<40}  {}", "error", "line", "operator");
+  for (const SiteFacts& facts : findings.worst) {
+    text += fmt::format("\n  {:>7.2f}%  {:<40}  {}", 100 * facts.worst_error, place_of(*facts.site),
+                        facts.site->operator_name);
+  }
+  text += "\n  " + (findings.non_finite ? sentence_on(*findings.non_finite)
+                                        : "No operator turned finite input into Inf or NaN.");
+  if (findings.rule.empty()) return text;
+  const bool is_needed = (findings.non_finite && check::is_overflow(*findings.non_finite)) ||
+                         findings.worst[0].worst_error > kNotableError;
+  return text + fmt::format("\n  {}\n  --rules {}",
+                            is_needed ? "To run the worst line in fp32, add this to `dropcast run`:"
+                                      : "These errors are the usual rounding. To run the worst "
+                                        "line in fp32 all the same:",
+                            shell_word(findings.rule));
+}
+
+}  // namespace dropcast

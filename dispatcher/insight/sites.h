@@ -1,0 +1,48 @@
+// The places in a job's source where operators are called, and what has been learnt of each.
+#pragma once
+
+#include <atomic>
+#include <compare>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dispatcher/internals/python_frames.h"
+
+namespace dropcast {
+
+struct SourceLine {
+  const internals::SourceFile* file = nullptr;  // null if no Python code of the job's is running
+  int number = 0;
+
+  std::string_view path() const { return file == nullptr ? std::string_view() : file->path; }
+  // From the folder in which the job started, or else the last two parts of it.
+  std::string short_path() const;
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+// The innermost frame that is the job's own.
+SourceLine current_line();
+
+// One operator on one line. It lives as long as the process.
+struct Site {
+  SourceLine line;
+  std::string_view operator_name;
+  std::atomic<int64_t> calls_to_sample{0};
+};
+Site& site_at(SourceLine line, std::string_view lasting_operator_name);
+
+struct SiteFacts {
+  const Site* site = nullptr;
+  int64_t repairs = 0;
+  int64_t samples = 0;
+  double worst_error = 0;
+  std::set<const Site*> origins;  // the layers that had lowered the worst sample's inputs
+};
+
+void note_repairs(const Site& site, int64_t count);
+void note_sample(const Site& site, double error, std::set<const Site*> origins);
+std::vector<SiteFacts> site_facts();
+
+}  // namespace dropcast

@@ -1,0 +1,26 @@
+// The calling thread's Python stack, through the C API of whichever Python is in the process.
+#pragma once
+
+#include <c10/util/FunctionRef.h>
+
+#include <string>
+
+namespace dropcast::internals {
+
+// It lives as long as the process.
+struct SourceFile {
+  std::string path;
+  bool is_framework;  // PyTorch's, dropcast's or Python's own code, rather than the job's
+};
+
+using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::function_ref<int()> line)>;
+
+// From the innermost frame outwards, until `visit` returns true. It ends at a checkpoint, so that a
+// recomputation sees the same frames as the first run. This takes Python's lock.
+void visit_python_frames(FrameVisitor visit);
+
+// Has Python call `action` as it ends, which it also does after Ctrl-C. False if there is no
+// Python.
+bool at_python_exit(void (*action)());
+
+}  // namespace dropcast::internals

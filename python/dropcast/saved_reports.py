@@ -1,0 +1,146 @@
+"""`dropcast report`: reads saved reports, merges them and lays them out."""
+
+import json
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+Report = dict[str, Any]
+
+FORMAT = 1
+OUTCOMES = ("lowered", "widened", "promoted", "kept")
+_MOST_LINES = 10
+
+
+def load(path: Path) -> Report:
+    """Raises ValueError with a message for the user."""
+    try:
+        report = json.loads(path.read_bytes())
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        report = None
+    not_ours = f"{path} is not a report. Make one with: dropcast run --report FILE"
+    if not isinstance(report, dict) or not isinstance(report.get("format"), int):
+        raise ValueError(not_ours)
+    if report["format"] > FORMAT:
+        raise ValueError(f"{path} has format {report['format']}. Upgrade dropcast to read it")
+    try:
+        layout(merged([report]))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise ValueError(not_ours) from None
+    return report
+
+
+def _summed(reports: Sequence[Report], section: str) -> dict[str, Any]:
+    total: Counter[str] = Counter()
+    for report in reports:
+        total.update(report.get(section, {}))
+    return dict(total)
+
+
+def _merged_sites(sites: list[Report], count: str) -> list[Report]:
+    by_place: dict[tuple[Any, ...], Report] = {}
+    for site in sorted(sites, key=lambda each: -each.get("error", 0)):
+        place = (site["file"], site["line"], site["operator"])
+        by_place.setdefault(place, site | {count: 0})[count] += site[count]
+    return list(by_place.values())
+
+
+def _merged_check(checks: list[Report]) -> Report | None:
+    if not checks:
+        return None
+
+    def gravity(check: Report) -> tuple[bool, float]:
+        found = check["non_finite"]
+        overflowed = bool(found and found["arose_here"] and found["dtype"] == "fp16")
+        return overflowed, max((line["error"] for line in check["lines"]), default=0)
+
+    faults = [each["non_finite"] for each in checks if each["non_finite"]]
+    return {
+        "samples": sum(each["samples"] for each in checks),
+        "lines": _merged_sites([line for each in checks for line in each["lines"]], "samples"),
+        # The other ranks get their NaN through a collective.
+        "non_finite": max(
+            faults, key=lambda each: (each["does_harm"], each["arose_here"]), default=None
+        ),
+        "rule": max(checks, key=gravity)["rule"],
+    }
+
+
+def merged(reports: Sequence[Report]) -> Report:
+    """A report of the same format. Early ones have fewer sections, which count as empty."""
+    operators = [each.get("operators", {}) for each in reports]
+    repairs = _merged_sites([site for each in reports for site in each.get("repairs", [])], "calls")
+    scalings = [each.get("loss_scale", {}) for each in reports]
+    counts = ("lowered_calls", "retried_calls", "cast_kernel_launches", "fused_kernel_calls")
+    return {
+        "format": FORMAT,
+        "processes": sum(each.get("processes", 1) for each in reports),
+        **{key: sum(each.get(key, 0) for each in reports) for key in counts},
+        "operators": {name: _summed(operators, name) for name in sorted(set().union(*operators))},
+        **{key: _summed(reports, key) for key in ("matrix_flops", "cache", "layout")},
+        "repairs": sorted(repairs, key=lambda site: -site["calls"]),
+        "loss_scale": {
+            "scale": min((each["scale"] for each in scalings if each.get("scale")), default=None),
+            # Ranks skip together.
+            "skipped_steps": max(each.get("skipped_steps", 0) for each in scalings),
+            "trials": sum(each.get("trials", 0) for each in scalings),
+            "kernel_launches": sum(each.get("kernel_launches", 0) for each in scalings),
+        },
+        "check": _merged_check([each["check"] for each in reports if each.get("check")]),
+    }
+
+
+def _place(site: Report) -> str:
+    where = f"{site['file']}:{site['line']}" if site["file"] else "(no Python line)"
+    return f"{site['operator']} at {where}"
+
+
+def _calls_table(operators: dict[str, Report]) -> list[str]:
+    rows: dict[str, Counter[str]] = {}
+    others: Counter[str] = Counter()
+    for name, calls in operators.items():
+        was_cast = any(calls.get(outcome) for outcome in OUTCOMES[:3])
+        (rows.setdefault(name, Counter()) if was_cast else others).update(calls)
+    rows["other operators"] = others
+    rows["total"] = sum(rows.values(), Counter())
+    lines = [f"{'calls of':<40}" + "".join(f"{each:>10}" for each in OUTCOMES)]
+    for name, counts in rows.items():
+        lines.append(f"{name:<40}" + "".join(f"{counts[each]:>10d}" for each in OUTCOMES))
+    return lines
+
+
+def _check_lines(check: Report) -> list[str]:
+    lines = [f"Check: {check['samples']} calls were recomputed in fp32"]
+    lines += [f"{each['error']:>10.2%}  {_place(each)}" for each in check["lines"][:_MOST_LINES]]
+    if found := check["non_finite"]:
+        how = "arose in" if found["arose_here"] else "reached"
+        part = "the backward pass of " if found["in_backward"] else ""
+        lines.append(f"Inf or NaN first {how} {part}{_place(found)}, in {found['dtype']}")
+    if check["rule"]:
+        lines.append(f"To run the worst line in fp32: --rules {shlex.quote(check['rule'])}")
+    return lines
+
+
+def layout(report: Report) -> str:
+    """Of a merged report."""
+    count, flops, scaling = report["processes"], report["matrix_flops"], report["loss_scale"]
+    lines = [f"Report for {count} process{'es' * (count != 1)}", *_calls_table(report["operators"])]
+    if flops.get("all"):
+        lines.append(f"Matrix FLOPs in 16 bits: {flops['in_16_bits'] / flops['all']:.1%}")
+    cache: Counter[str] = Counter(report["cache"])
+    size = f"{cache['bytes'] / 2**20:.1f} MiB"
+    lines.append(f"Weight cache: {cache['hits']} hits, {cache['recasts']} recasts, {size}")
+    if scaling["scale"]:
+        lines.append(f"Loss scale: {scaling['scale']:g}; {scaling['skipped_steps']} steps skipped")
+    if report["repairs"]:
+        lines.append("Dtypes were repaired at:")
+        lines += [f"{each['calls']:>9}×  {_place(each)}" for each in report["repairs"]]
+    if report["check"]:
+        lines += _check_lines(report["check"])
+    # A file's name must not steer the terminal.
+    return "\n".join(re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "?", line) for line in lines)

@@ -1,0 +1,119 @@
+"""`dropcast run --check`, on jobs with a planted fault."""
+
+import json
+import shlex
+import shutil
+import sys
+
+import pytest
+import torch
+from support import LAUNCHER, ROOT, error, output_of, run
+
+JOB = ROOT / "tests/python/jobs/faults/planted.py"
+
+
+def line_of(fault):
+    lines = JOB.read_text().splitlines()
+    (number,) = (i for i, line in enumerate(lines, start=1) if line.endswith(f"# {fault}"))
+    return number
+
+
+def launch(folder, device, dtype, *options, job):
+    command = [*LAUNCHER, "run", "--dtype", dtype, "--devices", device, *options, "--"]
+    finished = run([*command, sys.executable, *job], folder)
+    return json.loads(output_of(finished)), finished.stderr
+
+
+def checked(folder, device, dtype, job):
+    result, told = launch(folder, device, dtype, "--check", "--report", "report.json", job=job)
+    return result, told, json.loads((folder / "report.json").read_text())["check"]
+
+
+def distance(got, want):
+    return error(*(torch.tensor(each["features"]).nan_to_num(1e9) for each in (got, want)))
+
+
+@pytest.mark.parametrize(
+    ("fault", "dtype", "name"),
+    [
+        ("overflow", "fp16", "train.py"),
+        ("cancelling_layer", "bf16", 'a "b", #1=\'é\udcff.py'),
+        ("cancelling_later", "bf16", "train.py"),
+    ],
+    ids=["overflow", "cancelling_layer", "cancelling_later"],
+)
+def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtype, name):
+    job = [shutil.copy(JOB, tmp_path / name), device, fault]
+    want = json.loads(output_of(run([sys.executable, *job])))
+    broken, told, check = checked(tmp_path, device, dtype, job)
+    assert distance(broken, want) > 0.05
+    culprit = check["non_finite"] if fault == "overflow" else check["lines"][0]
+    assert culprit["line"] == line_of(fault)
+    assert culprit["file"] == str(tmp_path / name.replace("\udcff", "\ufffd"))
+    assert f".py:{line_of(fault)}" in told
+
+    mended, told = launch(tmp_path, device, dtype, *shlex.split(told.splitlines()[-1]), job=job)
+    assert distance(mended, want) < 1e-3
+    assert mended["losses"] == pytest.approx(want["losses"], rel=0.005)
+    assert told == ""
+
+
+@pytest.mark.parametrize(
+    ("fault", "operator", "words"),
+    [
+        ("own_nan", "aten::log", "the job's own"),
+        ("backward_nan", "aten::sqrt", "the backward pass of aten::sqrt"),
+        ("bad_data", "aten::linear", "came with the data"),
+    ],
+    ids=["own_nan", "backward_nan", "bad_data"],
+)
+def test_a_nan_of_the_jobs_own_is_traced_to_its_line(device, tmp_path, fault, operator, words):
+    _, told, check = checked(tmp_path, device, "bf16", [JOB, device, fault])
+    found = check["non_finite"]
+    assert (found["operator"], found["line"]) == (operator, line_of(fault))
+    assert words in told and f"planted.py:{line_of(fault)}" in told
+
+
+def test_masks_and_zero_norms_are_no_faults_and_results_stay_the_same(device, tmp_path):
+    job = [JOB, device, "none"]
+    result, told, check = checked(tmp_path, device, "bf16", job)
+    assert result == launch(tmp_path, device, "bf16", job=job)[0]
+    assert check["non_finite"] is None and check["samples"] > 20
+    assert "usual rounding" in told
+
+
+MANY_LAYERS = """
+import json, threading, torch
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+torch.manual_seed(0)
+torch.use_deterministic_algorithms(True, warn_only=True)
+device = "{device}"
+stem = nn.Sequential(nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(True), nn.Dropout2d())
+block = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+model = nn.ModuleList([stem, block, lstm := nn.LSTM(16, 8, 2, dropout=0.1), gru := nn.GRU(8, 8)])
+optimizer, losses = torch.optim.AdamW(model.to(device).parameters()), []
+for step in range(40):
+    features = stem(torch.randn(2, 3, 5, 5, device=device)).flatten(2).mT
+    features = checkpoint(block, features, use_reentrant=step % 2 == 0)
+    loss = gru(lstm(features)[0])[0].log_softmax(2)[..., 0].mean()
+    loss.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    losses.append(loss.item())
+worker = threading.Thread(target=lambda: (features.detach() - 1e3).rsqrt())
+worker.start()
+worker.join()
+print(json.dumps([losses, torch.rand(1, device=device).item()]))
+"""
+
+
+def test_a_long_job_with_many_kinds_of_layer_is_unchanged(device, tmp_path, dtype):
+    job, dtype = (
+        ["-c", MANY_LAYERS.format(device=device)],
+        "fp16" if dtype == torch.half else "bf16",
+    )
+    result, _, check = checked(tmp_path, device, dtype, job)
+    assert result == launch(tmp_path, device, dtype, job=job)[0]
+    assert check["non_finite"]["operator"] == "aten::rsqrt"
+    assert 0 < check["lines"][0]["error"] < 0.05

@@ -1,0 +1,128 @@
+"""Rules by operator and by line, given at run time, and `dropcast explain`."""
+
+import inspect
+import itertools
+import sys
+
+import dropcast
+import pytest
+import torch
+import torch.nn.functional as F
+from dropcast import _library, explain
+from support import BF16, FLOATS, FP16, FP32, FP64, LAUNCHER, ROOT, error, lowered, output_of, run
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+NAMES = {FP16: "fp16", BF16: "bf16", FP32: "fp32", FP64: "fp64"}
+
+
+@pytest.fixture(autouse=True)
+def no_rules_afterwards():
+    yield
+    dropcast.set_rules(None)
+
+
+def two_layers(layer, x):
+    first = layer(x)
+    return first, layer(first)
+
+
+FIRST_LINE = inspect.getsourcelines(two_layers)[1] + 1
+
+
+@pytest.mark.parametrize(
+    ("rules", "dtypes"),
+    [
+        (f"test_user_rules.py:{FIRST_LINE}=fp32", [FP32, BF16]),
+        (f" Python/Test_User_Rules.PY : {FIRST_LINE + 1}\t= FP32", [BF16, FP32]),
+        (f"{__file__}:{FIRST_LINE}-{FIRST_LINE + 1}=fp32", [FP32, FP32]),
+        (f"test_user_rules.py:{FIRST_LINE}=lower, test_user_rules.py=fp32", [BF16, FP32]),
+        (f"linear=fp32, test_user_rules.py:{FIRST_LINE}=lower", [BF16, FP32]),
+        ("user_rules.py=fp32, other/test_user_rules.py=fp32", [BF16, BF16]),
+        ("torch/nn/modules/linear.py=fp32", [FP32, FP32]),
+        ({"F.linear": "fp32"}, [FP32, FP32]),
+    ],
+    ids=range(8),
+)
+def test_rules_apply_where_they_say_until_they_are_replaced(casting, rules, dtypes):
+    layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
+    dropcast.set_rules(rules)
+    results = two_layers(layer, x)
+    assert [each.dtype for each in results] == dtypes
+    results[1].sum().backward()
+    dropcast.set_rules("")
+    assert [each.dtype for each in two_layers(layer, x)] == [BF16, BF16]
+
+
+def test_a_new_rule_reaches_an_operator_with_a_shortcut(casting, tmp_path):
+    x = lowered(casting, 2, 4)
+    assert x.relu().dtype == BF16
+    (tmp_path / "rules").write_bytes(b"\xef\xbb\xbf# why\r\n\r\nTorch.ReLU\t=\tFP32\r\n")
+    dropcast.set_rules(tmp_path / "rules")
+    assert x.relu().dtype == FP32
+    with pytest.raises(ValueError, match=r"line 2: .*nearest valid name is softmax"):
+        dropcast.set_rules("relu=keep\nsoftmx=fp32")
+    assert x.relu().dtype == FP32
+
+
+def test_a_custom_operator_takes_a_rule(casting):
+    library = torch.library.Library("ruled", "DEF")
+    library.define("size_of(Tensor x, Tensor weight) -> int")
+    library.impl("size_of", lambda x, _: x.element_size(), "CompositeExplicitAutograd")
+    x = torch.ones(2, device=casting)
+    assert torch.ops.ruled.size_of(x, x) == 4
+    dropcast.set_rules("ruled::size_of=lower")
+    assert torch.ops.ruled.size_of(x, x) == 2
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoint_recomputes_under_the_same_line_rules(casting, reentrant):
+    layer, x = nn.Linear(8, 8).to(casting), torch.randn(2, 8, device=casting).requires_grad_()
+    call = inspect.currentframe().f_lineno + 3
+    dropcast.set_rules({f"{__file__}:{FIRST_LINE}": "fp32", f"{__file__}:{call}": "fp32"})
+    (want,) = torch.autograd.grad(two_layers(layer, x)[1].sum(), x)
+    first, second = checkpoint(two_layers, layer, x, use_reentrant=reentrant)
+    second.sum().backward()
+    assert (first.dtype, second.dtype) == (FP32, BF16) and error(x.grad, want) == 0
+
+
+def test_the_launcher_adds_rules_and_tells_of_one_that_met_nothing(tmp_path):
+    (tmp_path / "my rules").write_text("softmax=keep\n")
+    code = """import os; os.chdir('/'); import torch
+x = torch.nn.Linear(2, 2)(torch.ones(2))
+print(x.softmax(0).dtype, x.relu().dtype, x.tanh().dtype)"""
+    options = ["--devices", "cpu", "--rules", "my rules", "--rules", "relu=fp32,gone.py:3=fp32"]
+    command = [*LAUNCHER, "run", *options, "--", sys.executable, "-c", code]
+    job = run(command, tmp_path, DROPCAST_RULES="tanh=fp32")
+    assert output_of(job).split() == [str(BF16), str(FP32), str(FP32)]
+    assert '"gone.py:3" met no call' in job.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("aten::cat.default", lambda a, b: torch.cat([a, b])),
+        ("aten::mse_loss.default", F.mse_loss),
+        ("aten::linear.default", F.linear),
+    ],
+)
+def test_the_promotion_table_is_what_happens(casting, name, call):
+    promotion = _library.query(f"explain {name}")[name]["promotion"]
+    for dtypes in itertools.product(FLOATS, FLOATS):
+        result = call(*(torch.ones(2, 2, dtype=each, device=casting) for each in dtypes))
+        told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]]
+        assert NAMES[result.dtype] == told.replace("lowered", "bf16"), dtypes
+
+
+def test_explain_knows_spellings_rules_and_typos():
+    assert explain.explain("torch.CAT") == explain.explain("aten::cat")
+    assert "third party" in explain.explain("mine::gate")
+    printed = output_of(run([*LAUNCHER, "explain", "cat", "--rules", "cat=fp32"]))
+    assert "Rule: fp32" in printed and "set by" in printed
+    typo = run([*LAUNCHER, "explain", "softmx"])
+    assert typo.returncode == 2 and "nearest valid name is aten::softmax" in typo.stderr
+
+
+def test_the_operator_reference_is_current():
+    page = (ROOT / "docs/operators.md").read_text()
+    assert page == explain.reference() + "\n", "run: dropcast explain --all > docs/operators.md"
