@@ -7,7 +7,18 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
-from support import BF16, FP32, ON_CPU, ON_GPU, enabled, error, output_of, run, run_preloaded
+from support import (
+    BF16,
+    FP32,
+    LAUNCHER,
+    ON_CPU,
+    ON_GPU,
+    enabled,
+    error,
+    output_of,
+    run,
+    run_preloaded,
+)
 from torch import nn
 
 SHORT_OF_MEMORY = """
@@ -163,12 +174,28 @@ def test_forking_while_other_threads_use_the_cache():
     assert output_of(run_preloaded(BUSY_THREADS + FORKS, **ON_CPU)) == "{0}"
 
 
-def test_exit_while_other_threads_use_the_cache(tmp_path):
-    # Python ends its daemon threads in ways that PyTorch alone does not survive, so this is libc's
-    # exit, which destroys statics under them.
-    code = BUSY_THREADS + "import ctypes, time; time.sleep(0.1); ctypes.PyDLL(None).exit(0)"
-    output_of(run_preloaded(code, tmp_path, DROPCAST_REPORT="report.json", **ON_CPU))
-    assert '"aten::linear"' in (tmp_path / "report.json").read_text()
+# They wait, since PyTorch alone does not survive an exit under a running operator.
+WAITING_THREADS = """
+import dropcast, sys, threading, torch
+layer, served = torch.nn.Linear(64, 64).to(sys.argv[1]), threading.Barrier(4)
+
+def serve():
+    with dropcast.autocast():
+        output = layer(layer(torch.ones(8, 64, device=sys.argv[1])).exp())
+        served.wait()
+        threading.Event().wait()
+
+for _ in range(3):
+    threading.Thread(target=serve, daemon=True).start()
+served.wait()
+"""
+
+
+def test_exit_with_live_threads_in_open_scopes(device):
+    options = ["--devices", device, "--report", "--check"]
+    job = run([*LAUNCHER, "run", *options, "--", sys.executable, "-c", WAITING_THREADS, device])
+    output_of(job)
+    assert ["aten::linear", "6"] in [line.split()[:2] for line in job.stderr.splitlines()]
 
 
 SPAWNS = """

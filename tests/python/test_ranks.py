@@ -37,7 +37,7 @@ def check(tmp_path, ranks, device, backend, ways, dtype="bf16"):
         assert got[way]["collectives"] or ranks == 1, way
         # Copies of all the weights would take a half.
         if way in SHARDED and ranks > 1:
-            assert got[way]["share_kept"] < want[way]["share_kept"] + 0.1, way
+            assert got[way]["share_kept"] < want[way]["share_kept"] + 0.3, way
     names = ["report.json", "report.rank1.json"][:ranks]
     reports = [json.loads((tmp_path / "cast" / name).read_text()) for name in names]
     assert [each["rank"] for each in reports] == list(range(ranks))

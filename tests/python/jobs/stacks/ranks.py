@@ -1,5 +1,6 @@
 """An fp32 job for torchrun. Usage: ranks.py DEVICE BACKEND FOLDER WAY..."""
 
+import ctypes
 import sys
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, 
 from torch.utils.checkpoint import checkpoint
 
 device, backend, folder, *ways = sys.argv[1:]
-WIDTH = 256
+WIDTH = 400
 
 
 class Block(nn.Module):
@@ -54,7 +55,7 @@ def tensor_parallel():
 
 def sync_batch_norm():
     layers = nn.Conv2d(4, 16, 3), nn.SyncBatchNorm(16), nn.Tanh(), nn.Conv2d(16, 4, 3, padding=2)
-    model = nn.Sequential(nn.Unflatten(2, (16, 16)), *layers, nn.Flatten(2))
+    model = nn.Sequential(nn.Unflatten(2, (20, 20)), *layers, nn.Flatten(2))
     return nn.parallel.DistributedDataParallel(model.to(device))
 
 
@@ -89,12 +90,18 @@ def whole_weights(model):
     return torch.cat([all_values(each) for each in tensors if each.is_floating_point()])
 
 
-def bytes_kept_by(action):
-    """Its result, and how much more memory is in use afterwards."""
-    with torch.autograd.profiler.profile(profile_memory=True) as profile:
-        result = action()
-    events = profile.kineto_results.events()
-    return result, sum(each.nbytes() for each in events if each.name() == "[memory]")
+class MallocInfo(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def bytes_in_use():
+    dist.barrier()  # gloo's threads let go of their last tensors
+    if device == "cuda":
+        return torch.cuda.memory_allocated()
+    query = ctypes.CDLL(None).mallinfo2
+    query.restype = MallocInfo
+    counts = query().counts
+    return counts[4] + counts[7]  # mapped, and on the heap
 
 
 def train(way):
@@ -111,7 +118,9 @@ def train(way):
         optimizer.step()
         optimizer.zero_grad()
 
-    output, kept = bytes_kept_by(lambda: model(first))
+    at_rest = bytes_in_use()
+    output = model(first)
+    kept = bytes_in_use() - at_rest
     finish(output)
     with torch.autograd.profiler.profile(record_shapes=True) as profile:
         for batch in others:
