@@ -28,7 +28,7 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra>")
 if(DROPCAST_SANITIZE)
   add_compile_options(
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${DROPCAST_SANITIZE};-fno-sanitize-recover=all;-O1;-g1>")
-  add_link_options("$<HOST_LINK:-fsanitize=${DROPCAST_SANITIZE}>")
+  add_link_options(-fsanitize=${DROPCAST_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 

@@ -74,9 +74,9 @@ void register_kernels() {
       new torch::Library(torch::Library::IMPL, "_", kernels::kRelaidKey, __FILE__, __LINE__);
   relaid->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept_relaid>());
   kernels::call_in_backward_passes([] { notice_backward_pass(); });
-  static const auto* const listener = new c10::RegistrationHandleRAII(
+  // Kept in memory, so that a leak checker sees an owner.
+  [[gnu::used]] static const auto* const listener = new c10::RegistrationHandleRAII(
       dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
-  static_cast<void>(listener);
 }
 
 }  // namespace

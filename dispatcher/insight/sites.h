@@ -2,10 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <compare>
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "dispatcher/internals/python_frames.h"
@@ -19,7 +19,9 @@ struct SourceLine {
   std::string_view path() const { return file == nullptr ? std::string_view() : file->path; }
   // From the folder in which the job started, or else the last two parts of it.
   std::string short_path() const;
-  auto operator<=>(const SourceLine&) const = default;
+  bool operator<(const SourceLine& other) const {
+    return std::pair(file, number) < std::pair(other.file, other.number);
+  }
 };
 
 // The innermost frame that is the job's own.
