@@ -1,6 +1,7 @@
 #include "policies/lookup.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/headeronly/version.h>
 
 #include <set>
 
@@ -36,6 +37,9 @@ TEST_CASE("unlisted operators promote, unless a third party wrote them") {
   REQUIRE(policy_of("mine::focal_loss").form == Form::expects_fp32);
   REQUIRE(policy_of("c10d::allreduce_").form == Form::collective);
 }
+
+// The tables are written for the oldest supported release.
+constexpr bool kMayHaveRemovedOperators = TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 11;
 
 TEST_CASE("each listed name is a real operator, and is listed once") {
   std::set<std::string, std::less<>> real;

@@ -9,7 +9,7 @@ import warnings
 import dropcast
 import pytest
 import torch
-from support import FP16, LAUNCHER, ROOT, TINY, enabled, error, mlp, needs_kernels, output_of, run
+from support import FP16, LAUNCHER, ROOT, enabled, error, mlp, needs_kernels, output_of, run
 from torch import nn
 
 
@@ -149,17 +149,6 @@ def test_without_an_optimizer_the_gradients_are_zero(device):
     assert not any(each.grad.any() for each in model.parameters())
 
 
-def test_the_scale_doubles_after_2000_clean_steps():
-    layer, x = nn.Linear(2, 2), torch.ones(2)
-    optimizer, scales = torch.optim.SGD(layer.parameters(), 0.0), []
-    with enabled("cpu", FP16):
-        for step in range(2000):
-            (layer(x).sum() * TINY).backward()
-            optimizer.step()
-            scales += [scaling()["scale"]] if step >= 1998 else []
-    assert scales == [2**16, 2**17]
-
-
 def test_a_job_with_a_grad_scaler_is_left_to_it(device):
     model = mlp(device)
     optimizer, scaler = torch.optim.Adam(model.parameters()), torch.amp.GradScaler(device)
@@ -214,6 +203,22 @@ def test_a_step_takes_one_launch_and_one_wait(gpu, capfd):
 def launch(device, *arguments, **variables):
     command = [*LAUNCHER, "run", "--dtype", "fp16", "--devices", device, "--", sys.executable]
     return run([*command, *arguments], **variables)
+
+
+CLEAN_JOB = """
+import torch, dropcast
+layer = torch.nn.Linear(2, 2)
+optimizer = torch.optim.SGD(layer.parameters(), 0.0)
+for step in range(2000):
+    (layer(torch.ones(2)).sum() * 1e-6).backward()
+    optimizer.step()
+    if step >= 1998:
+        print(dropcast.report()["loss_scale"]["scale"])
+"""
+
+
+def test_the_scale_doubles_after_2000_clean_steps():
+    assert output_of(launch("cpu", "-c", CLEAN_JOB)).split() == [str(2**16), str(2**17)]
 
 
 NAN_JOB = """
