@@ -54,12 +54,13 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
     for (const std::string_view name : dropcast::split(group.names, ' ')) {
       INFO(name);
       REQUIRE(seen.insert(name).second);
-      if (name.find_first_of("*:") == std::string_view::npos) REQUIRE(real.contains(name));
+      if (name.find_first_of("*:") == std::string_view::npos)
+        REQUIRE((real.contains(name) || kMayHaveRemovedOperators));
     }
   }
   for (const std::string_view name : dropcast::split(dropcast::layout_blind_operators(), ' ')) {
     INFO(name);
-    REQUIRE(real.contains(name));
+    REQUIRE((real.contains(name) || kMayHaveRemovedOperators));
   }
   for (const dropcast::FusedOperator& fused : dropcast::fused_operators()) {
     INFO(fused.name);

@@ -65,10 +65,13 @@ def test_a_new_rule_reaches_an_operator_with_a_shortcut(casting, tmp_path):
     assert x.relu().dtype == FP32
 
 
+# It must last: torch.export trips over an operator that has been called and then dropped.
+LIBRARY = torch.library.Library("ruled", "DEF")
+LIBRARY.define("size_of(Tensor x, Tensor weight) -> int")
+LIBRARY.impl("size_of", lambda x, _: x.element_size(), "CompositeExplicitAutograd")
+
+
 def test_a_custom_operator_takes_a_rule(casting):
-    library = torch.library.Library("ruled", "DEF")
-    library.define("size_of(Tensor x, Tensor weight) -> int")
-    library.impl("size_of", lambda x, _: x.element_size(), "CompositeExplicitAutograd")
     x = torch.ones(2, device=casting)
     assert torch.ops.ruled.size_of(x, x) == 4
     dropcast.set_rules("ruled::size_of=lower")
