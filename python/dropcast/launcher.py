@@ -42,10 +42,12 @@ def with_apex(python_path: str | None) -> str:
 
 
 def with_rules(base: Mapping[str, str], given: list[str]) -> str:
-    """Text with no `=` is a file. Its path is made whole, since the job may change directory."""
+    """A file's path is made whole, since the job may change directory."""
     lines = [base["DROPCAST_RULES"]] if base.get("DROPCAST_RULES") else []
     for each in filter(None, map(str.strip, given)):
-        is_file = each.startswith("@") or ("=" not in each and Path(each).exists())
+        is_file = each.startswith("@") or os.path.exists(each)  # noqa: PTH110  (takes any length)
+        if not is_file and "=" not in each:
+            raise ValueError(f"--rules: {each!r} is neither a file nor a rule such as softmax=fp32")
         lines.append(f"@{Path(each.removeprefix('@')).absolute()}" if is_file else each)
     return "\n".join(lines)
 

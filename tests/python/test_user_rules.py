@@ -99,6 +99,8 @@ print(x.softmax(0).dtype, x.relu().dtype, x.tanh().dtype)"""
     job = run(command, tmp_path, DROPCAST_RULES="tanh=fp32")
     assert output_of(job).split() == [str(BF16), str(FP32), str(FP32)]
     assert '"gone.py:3" met no call' in job.stderr
+    mistyped = run([*LAUNCHER, "run", "--rules", "my rule", "--", "true"], tmp_path)
+    assert mistyped.returncode == 2 and "neither a file nor a rule" in mistyped.stderr
 
 
 @pytest.mark.parametrize(
