@@ -19,8 +19,9 @@ test: install-with-tests
 	$(BUILD)/tests/cpp/dropcast_tests
 	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m 'not packaging'
 
+# One at a time, so that each build finds the last one's objects in ccache.
 test-packaging: install-with-tests
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m packaging
+	$(BIN)/python -m pytest -q -m packaging
 
 test-sanitizers:
 	$(SETUP) tests
