@@ -1,7 +1,6 @@
 """What the report's counters and the check cost, against the same steps without them."""
 
 import argparse
-import os
 import statistics
 import sys
 
@@ -34,7 +33,6 @@ def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     if not torch.cuda.is_available():
         sys.exit("The benchmark needs a CUDA GPU.")
-    os.environ["DROPCAST_CHECK"] = "1"
     dropcast.enable(torch.bfloat16, "cuda")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}")
     # Samples are rare and dear, so a median would hide them.

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dropcast import _build, compare, doctor, explain, launcher, saved_reports
+from dropcast import _build, doctor, explain, launcher, saved_reports
 
 DTYPES = ("bf16", "fp16", "auto", "1", "on", "true", "off", "0", "false")
 
@@ -108,6 +108,8 @@ def _start_job(options: argparse.Namespace) -> int:
     if options.rules:
         environment["DROPCAST_RULES"] = launcher.with_rules(os.environ, options.rules)
     if options.action == "compare":
+        from dropcast import compare  # its imports would slow the start of every job
+
         return compare.main(options.command, environment, options.steps, options.plot)
     if options.report:
         environment["DROPCAST_REPORT"] = launcher.report_setting(options.report)
