@@ -67,7 +67,7 @@ def _verdict(speed_up: float, plain: list[float], cast: list[float]) -> str:
         speed = "is about as fast"
     else:
         speed = f"is {max(speed_up, 1 / speed_up):.2f}× {'faster' if speed_up > 1 else 'slower'}"
-    if plain == cast:
+    if plain == cast and any(map(math.isfinite, plain)):
         return "Verdict: the losses are identical, so probably nothing was cast. Run with --report."
     agrees, words = loss_verdict(plain, cast)
     advice = "" if agrees else " `dropcast run --check` shows which lines lose digits."

@@ -5,7 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from dropcast.comparison import loss_verdict
+from dropcast.comparison import describe, loss_verdict
 from support import LAUNCHER, output_of, run
 
 JOB = """
@@ -86,3 +86,8 @@ def test_what_goes_wrong_is_named(tmp_path, arguments, told):
 def test_verdicts(cast, words):
     agrees, verdict = loss_verdict([1.0] * 6, cast)
     assert words in verdict and agrees == (words == "follows")
+
+
+def test_runs_that_showed_no_loss_are_not_called_identical():
+    steps = [{"seconds": 1.0, "loss": None, "memory": "host", "peak": 1}] * 4
+    assert "no finite loss was seen" in describe(steps, steps)
