@@ -32,6 +32,8 @@ bool returns_a_view(const c10::FunctionSchema& schema) {
   return !schema.is_mutable() && !arguments.empty() && arguments[0].alias_info() != nullptr;
 }
 
+}  // namespace
+
 Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Rule> of_line) {
   const Policy built_in = built_in_policy(id);
   // On a line, `lower` is for the layers and products there. The rest follow as usual.
@@ -40,7 +42,11 @@ Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Ru
   return rule ? overridden(built_in, *rule) : built_in;
 }
 
-}  // namespace
+bool takes_tensors(const c10::FunctionSchema& schema) {
+  const auto& arguments = schema.arguments();
+  return std::any_of(arguments.begin(), arguments.end(),
+                     [](const c10::Argument& each) { return holds_tensors(*each.type()); });
+}
 
 Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optional<Rule> of_line)
     : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())) {
@@ -77,6 +83,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
       device_index = static_cast<int>(index);
     }
   }
+  has_addend = is_aten && tensors.size() >= 3 && schema.argumentIndexWithName("beta").has_value();
   const LayoutUse layout_use = layout_use_of(id);
   is_layout_blind = layout_use != LayoutUse::sees && !writes_to_out;
   if (layout_use == LayoutUse::blind_unless_padded) {

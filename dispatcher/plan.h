@@ -57,7 +57,8 @@ struct Plan {
   uint32_t argument_count;
   int dtype_index = -1;
   int device_index = -1;
-  int padding_index = -1;  // if the operator is blind to layout only without padding
+  int padding_index = -1;   // if the operator is blind to layout only without padding
+  bool has_addend = false;  // as addmm has, before its factors
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
@@ -66,5 +67,11 @@ struct Plan {
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
   mutable Counts counts;
 };
+
+// The policy by name alone, for an operator that may not be registered yet.
+Policy policy_for(const OperatorId& id, const UserRules& rules,
+                  std::optional<Rule> of_line = std::nullopt);
+
+bool takes_tensors(const c10::FunctionSchema& schema);
 
 }  // namespace dropcast

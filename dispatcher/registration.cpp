@@ -3,7 +3,6 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include <mutex>
 #include <stdexcept>
 
 #include "dispatcher/insight/last_words.h"
@@ -31,10 +30,6 @@ class PlanJanitor final : public c10::OpRegistrationListener {
   void onOperatorDeregistered(const c10::OperatorHandle& op) override { forget_plan(op); }
 };
 
-bool takes_no_tensor(const c10::FunctionSchema& schema) {
-  return Plan(schema, UserRules()).tensors.empty();
-}
-
 // Views and factories skip the key at no cost, unless native autocast would then get them.
 bool falls_through(const c10::OperatorHandle& op) {
   const OperatorId id =
@@ -46,7 +41,7 @@ bool falls_through(const c10::OperatorHandle& op) {
     return false;
   }
   const Form form = built_in_policy(id).form;
-  return form == Form::view || (form != Form::range && takes_no_tensor(op.schema()));
+  return form == Form::view || (form != Form::range && !takes_tensors(op.schema()));
 }
 
 // The registrations are never undone: other threads may be inside a kernel at exit.
@@ -79,15 +74,7 @@ void register_kernels() {
       dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
 }
 
-}  // namespace
-
-void register_backend() {
-  static std::mutex mutex;
-  static bool registered = false;
-  const std::lock_guard lock(mutex);
-  if (registered) return;
-  register_kernels();
-  registered = true;
+void install_hooks() {
   if (!internals::install_thread_hook(sync_thread)) {
     tell_user(
         "this libtorch does not announce new threads. Call dropcast.enable() in each thread that "
@@ -98,7 +85,18 @@ void register_backend() {
         "some of PyTorch's Python bindings could not be hooked. Checkpointing, DataParallel and "
         "DLPack aliases of weights may misbehave");
   }
-  note_switched_on();
+}
+
+}  // namespace
+
+void register_backend() {
+  // Later calls take no lock, which a fork could catch. One that throws is tried again.
+  [[maybe_unused]] static const bool registered = [] {
+    register_kernels();
+    install_hooks();
+    note_switched_on();
+    return true;
+  }();
 }
 
 }  // namespace dropcast

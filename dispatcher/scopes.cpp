@@ -7,6 +7,7 @@
 
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/script_autocast.h"
+#include "kernels/forks.h"
 
 namespace dropcast {
 namespace {
@@ -40,7 +41,7 @@ struct Stretch {
   }
 };
 
-std::mutex mutex;
+kernels::ForkSafeMutex mutex;
 std::array<Stretch, 1024> latest_stretches;
 size_t stretch_count = 0;
 int open_scopes = 0;

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "kernels/device.h"
+#include "kernels/forks.h"
 #include "kernels/history.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
@@ -101,8 +102,9 @@ void inherit_layout(const at::Tensor& result) {
 
 void restore_layout(const at::TensorBase& base) {
   if (!is_relaid(base)) return;
-  static std::mutex mutex;  // to the job this is a read, which two threads may do at once
-  const std::lock_guard lock(mutex);
+  // To the job this is a read, which two threads may do at once.
+  struct Restoring : std::mutex {};
+  const std::lock_guard lock(per_process<Restoring>());
   const at::Tensor tensor(base);
   const c10::Stream current = current_stream(tensor.device());
   // A graph would record the copy rather than make it.

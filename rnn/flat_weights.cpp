@@ -11,6 +11,8 @@
 #include <mutex>
 #include <vector>
 
+#include "kernels/forks.h"
+
 namespace dropcast::rnn {
 namespace {
 
@@ -87,7 +89,7 @@ const kernels::Packing* cudnn_packing(const Architecture& architecture, at::Tens
   for (const at::Tensor& weight : weights) {
     key.insert(key.end(), weight.sizes().begin(), weight.sizes().end());
   }
-  static std::mutex mutex;
+  static kernels::ForkSafeMutex mutex;
   static auto* const known = new std::map<std::vector<int64_t>, kernels::Packing>;
   {
     const std::lock_guard lock(mutex);

@@ -1,7 +1,5 @@
 #include "dispatcher/cache/registry.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 
 #include "dispatcher/address_hash.h"
@@ -25,11 +23,6 @@ struct Owner final : internals::Attachment {
 Registry& Registry::instance() {
   static auto* const registry = new Registry;  // weights outlive static destruction
   return *registry;
-}
-
-Registry::Registry() {
-  const auto unlock = [] { instance().mutex_.unlock(); };
-  pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
 }
 
 size_t Registry::bucket_of(const c10::StorageImpl* storage) {

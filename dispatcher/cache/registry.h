@@ -12,6 +12,7 @@
 
 #include "dispatcher/cache/entry.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "kernels/forks.h"
 
 namespace dropcast::weight_cache {
 
@@ -56,7 +57,7 @@ class Registry {
  private:
   using Garbage = std::vector<Copy>;
 
-  Registry();
+  Registry() = default;
   static constexpr unsigned kBucketBits = 16;
   static size_t bucket_of(const c10::StorageImpl* storage);
   std::shared_ptr<Entry> add(at::TensorList weights, const kernels::Packing& packing,
@@ -65,7 +66,7 @@ class Registry {
   void make_stale(Entry& entry, Garbage& garbage);
   void take_pending(const Entry& like, c10::Stream stream, std::vector<Job>& jobs);
 
-  std::mutex mutex_;
+  kernels::ForkSafeMutex mutex_;
   std::unordered_map<const c10::StorageImpl*, std::unordered_set<Entry*>> by_storage_;
   std::array<std::atomic<uint32_t>, size_t{1} << kBucketBits> watch_counts_{};
   std::unordered_set<Entry*> pending_;  // stale, and used since they were last filled

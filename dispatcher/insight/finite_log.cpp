@@ -3,7 +3,6 @@
 #include <ATen/ops/zeros.h>
 #include <c10/core/InferenceMode.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
-#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,6 +12,7 @@
 
 #include "dispatcher/insight/last_words.h"
 #include "dispatcher/phase.h"
+#include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/unscale.h"
 
@@ -27,16 +27,9 @@ struct Logs {
   std::optional<NonFinite> first;
 };
 
-Logs* current_logs = nullptr;
-
+// A forked child cannot read its parent's flags.
 Logs& logs() {
-  static const bool made = [] {
-    // A forked child cannot read its parent's flags.
-    pthread_atfork(nullptr, nullptr, [] { current_logs = new Logs; });
-    return (current_logs = new Logs) != nullptr;
-  }();
-  static_cast<void>(made);
-  return *current_logs;
+  return kernels::per_process<Logs>();
 }
 
 void wait_for(c10::Device device) {

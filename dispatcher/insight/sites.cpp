@@ -7,22 +7,20 @@
 #include <mutex>
 #include <utility>
 
+#include "kernels/forks.h"
+
 namespace dropcast {
 namespace {
 
 struct SiteTable {
-  std::mutex mutex;
+  kernels::ForkSafeMutex mutex;
   std::map<std::pair<SourceLine, std::string_view>, Site> sites;
   std::map<const Site*, SiteFacts> facts;
 };
 
 SiteTable& site_table() {
   static SiteTable* const table = [] {
-    pthread_atfork([] { site_table().mutex.lock(); }, [] { site_table().mutex.unlock(); },
-                   [] {
-                     site_table().facts.clear();
-                     site_table().mutex.unlock();
-                   });
+    pthread_atfork(nullptr, nullptr, [] { site_table().facts.clear(); });
     return new SiteTable;  // operators still run while statics are destroyed
   }();
   return *table;

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <typeinfo>
 
+#include "kernels/forks.h"
+
 namespace dropcast::internals {
 
 struct Attachment : c10::BackendMeta {
@@ -17,7 +19,7 @@ struct Attachment : c10::BackendMeta {
   }
 };
 
-inline std::mutex attaching;  // threads may share a tensor
+inline kernels::ForkSafeMutex attaching;  // threads may share a tensor
 
 template <typename Kind>
 Kind* attached(const at::TensorBase& tensor) {

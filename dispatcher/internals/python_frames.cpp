@@ -73,7 +73,8 @@ bool is_framework(std::string_view module) {
   return std::find(kPackages.begin(), kPackages.end(), package) != kPackages.end();
 }
 
-// No Python runs under the mutex: a garbage collection could call an operator.
+// No Python runs under the mutex: a garbage collection could call an operator. Its holder has
+// Python's lock, so Python cannot fork meanwhile.
 Code code_of(void* frame) {
   static std::mutex mutex;
   static auto& codes = *new std::unordered_map<const void*, Code>;

@@ -4,6 +4,8 @@
 
 #include <mutex>
 
+#include "kernels/forks.h"
+
 // Declared here because its header includes the whole compiler.
 namespace torch::jit {
 bool setAutocastMode(bool value);
@@ -13,7 +15,7 @@ namespace dropcast::internals {
 
 // The pass stays off for as long as any holder remains.
 inline void hold_script_autocast_off(bool hold) {
-  static std::mutex mutex;
+  static kernels::ForkSafeMutex mutex;
   static int holders = 0;
   static bool mode_before = true;
   const std::lock_guard lock(mutex);

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <typeinfo>
 
+#include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 #include "policies/loss_scale.h"
 
@@ -22,9 +23,9 @@ struct LiveGraphs {
   std::vector<const Graph*> graphs;
 };
 
+// Other threads' passes never end in a forked child.
 LiveGraphs& live() {
-  static auto* const all = new LiveGraphs;  // passes may run while statics are destroyed
-  return *all;
+  return kernels::per_process<LiveGraphs>();
 }
 
 bool has_hook(Node& node) {

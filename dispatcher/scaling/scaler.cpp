@@ -12,6 +12,7 @@
 
 #include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/settings.h"
+#include "kernels/forks.h"
 #include "policies/loss_scale.h"
 
 namespace dropcast::scaling {
@@ -36,10 +37,9 @@ struct Window {
 
 // No tensor is locked, freed or computed with under the mutex: any of these may need Python's GIL.
 struct State {
-  std::mutex mutex;
+  kernels::ForkSafeMutex mutex;
   LossScale scale{options().fixed_loss_scale};
   LossScale guesses;
-  kernels::OverflowFlags flags;
   std::unordered_map<const c10::TensorImpl*, Leaf> leaves;
   size_t leaves_after_pruning = 0;
   int64_t steps = 0;
@@ -147,7 +147,7 @@ void end_pass(bool overflowed, std::optional<double> fitted) {
 }
 
 kernels::OverflowFlags& step_flags() {
-  return state().flags;
+  return kernels::per_process<kernels::OverflowFlags>();
 }
 
 Verdict judge_passes() {
@@ -162,7 +162,7 @@ Verdict judge_passes() {
   lock.unlock();
 
   const bool overflowed =
-      is_distributed() ? gradients_hold_an_overflow() : s.flags.take() || window.overflowed;
+      is_distributed() ? gradients_hold_an_overflow() : step_flags().take() || window.overflowed;
   if (overflowed) {
     for (const at::Tensor& leaf : leaves_used_since(is_distributed() ? 0 : step)) {
       zero_gradient(leaf);
@@ -183,13 +183,13 @@ void note_new_gradients() {
 
 void forget_passes() {
   note_new_gradients();
-  state().flags.forget();
+  step_flags().forget();
   const std::lock_guard lock(state().mutex);
   state().window = {};
 }
 
 bool has_overflowed_so_far() {
-  const bool raised = state().flags.take();
+  const bool raised = step_flags().take();
   const std::lock_guard lock(state().mutex);
   return state().window.overflowed = state().window.overflowed || raised;
 }

@@ -142,36 +142,40 @@ def test_weights_that_the_job_frees_leave_no_copy_behind(device):
     assert error(x.grad, want) < 0.02
 
 
-BUSY_THREADS = """
-import threading, torch
-layer, started = torch.nn.Linear(64, 64), threading.Barrier(4)
-
-def serve():
-    started.wait()
-    while True:
-        with torch.no_grad():
-            layer(torch.ones(8, 64))
-            layer.bias.add_(1)
-
-for _ in range(3):
-    threading.Thread(target=serve, daemon=True).start()
-started.wait()
-"""
-
+# PyTorch's own locks hang a child too, so no thread is in an operator's first call at a fork, and
+# none shares a layer with the child.
 FORKS = """
-import os
-codes = set()
-for _ in range(30):
+import dropcast, os, signal, threading, torch
+
+def train(layer):
+    with dropcast.autocast(torch.float16, "cpu"):
+        output = layer(torch.ones(2, 8))
+    output.float().sum().backward()
+    layer.bias.data.add_(1)
+    return output.dtype
+
+def keep_training(layer):
+    while True:
+        train(layer)
+
+own, *others = layers = [torch.nn.Linear(8, 8) for _ in range(4)]
+for layer in 3 * layers:
+    train(layer)
+for layer in others:
+    threading.Thread(target=keep_training, args=[layer], daemon=True).start()
+for _ in range(100):
     if (child := os.fork()) == 0:
-        os._exit(int(layer(torch.ones(64)).dtype != torch.bfloat16))
-    codes.add(os.waitpid(child, 0)[1])
-print(codes, flush=True)
+        signal.alarm(30)
+        os._exit(int(train(own) != torch.float16))
+    if status := os.waitpid(child, 0)[1]:
+        break
+print(status, flush=True)
 os._exit(0)
 """
 
 
-def test_forking_while_other_threads_use_the_cache():
-    assert output_of(run_preloaded(BUSY_THREADS + FORKS, **ON_CPU)) == "{0}"
+def test_forking_while_other_threads_train():
+    assert output_of(run([sys.executable, "-c", FORKS])) == "0"
 
 
 # They wait, since PyTorch alone does not survive an exit under a running operator.
