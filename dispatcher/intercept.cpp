@@ -17,7 +17,6 @@
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
-
 #include "dispatcher/shortcuts/glance.h"
 #include "dispatcher/thread_setting.h"
 

@@ -13,7 +13,6 @@
 #include "dispatcher/settings.h"
 #include "dispatcher/threads.h"
 #include "policies/explanation.h"
-#include "policies/lookup.h"
 #include "policies/text.h"
 
 namespace dropcast {
@@ -68,11 +67,8 @@ std::string explanation_json(std::string_view spelling) {
         fmt::format("operator {} is not valid. The nearest valid name is {}",
                     json_string(spelling.substr(0, kLongestQuote)), nearest(wanted, others)));
   }
-  if (rows.empty()) {  // a job would register it
-    const std::optional<Rule> rule = user_rules().find(id);
-    rows.insert(explanation_row(
-        wanted, rule ? overridden(built_in_policy(id), *rule) : built_in_policy(id)));
-  }
+  // A job would register it.
+  if (rows.empty()) rows.insert(explanation_row(wanted, policy_for(id, user_rules())));
   return fmt::format("{{{}}}", fmt::join(rows, ", "));
 }
 

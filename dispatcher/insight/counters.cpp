@@ -1,9 +1,11 @@
 #include "dispatcher/insight/counters.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "dispatcher/insight/sites.h"
 #include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/rules/layer_dtype.h"
 
 namespace dropcast {
 namespace {
@@ -32,18 +34,15 @@ Tally::Tally(Call& call) : call_(call), before_(call.survey()) {
 
 Tally::Work Tally::work_of(const Call& call) {
   const Plan& plan = call.plan();
-  const bool has_addend = plan.tensors.size() == 3 && !plan.scalars.empty();
-  c10::SmallVector<const at::Tensor*, 4> operands;
+  const Operands operands = operands_of(call);
+  const bool all_have_sizes =
+      std::all_of(operands.begin(), operands.end(),
+                  [](const at::Tensor* each) { return element_count(*each) > 0; });
+  if (operands.size() < 2 || !all_have_sizes || operands[0]->dim() == 0) return {};
   double weight_elements = 0;
-  bool all_have_sizes = true;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (!is_castable(tensor.scalar_type()) || (has_addend && slot.index == 0)) return;
-    all_have_sizes =
-        all_have_sizes && element_count(tensor) > 0 && (tensor.dim() > 0 || !operands.empty());
-    operands.push_back(&tensor);
     if (slot.role == Role::weight && tensor.dim() > 1) weight_elements += element_count(tensor);
   });
-  if (operands.size() < 2 || !all_have_sizes) return {};
   const at::Tensor& first = *operands[0];
   const at::Tensor& second = *operands[1];
   const auto size = [](const at::Tensor& tensor, int dim) {
@@ -61,7 +60,7 @@ Tally::Work Tally::work_of(const Call& call) {
                            : Work{.per_result = filter};
     }
     case Form::product:
-      if (plan.policy.has(kIsMatmul) || has_addend) return {.per_result = size(first, -1)};
+      if (plan.policy.has(kIsMatmul) || plan.has_addend) return {.per_result = size(first, -1)};
       // Exact for a contraction with no batch dimension.
       return {.under_root = std::sqrt(element_count(first) * element_count(*operands.back()))};
     default:

@@ -11,7 +11,6 @@ namespace dropcast {
 namespace {
 
 using internals::is_lowered;
-using Operands = c10::SmallVector<const at::Tensor*, 4>;
 
 // A size that a compiler left open counts as large, since asking for it would add a guard.
 int64_t known(const c10::SymInt& size) {
@@ -23,18 +22,6 @@ bool same_numbers(const at::Tensor& a, const at::Tensor& b) {
   return a.has_storage() && b.has_storage() && a.is_alias_of(b) &&
          known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
          known(a.sym_numel()) == known(b.sym_numel());
-}
-
-// The tensors that are multiplied: baddbmm and addmm have an addend before theirs.
-Operands operands_of(const Call& call) {
-  const bool has_addend = call.plan().tensors.size() == 3 && !call.plan().scalars.empty();
-  Operands operands;
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (is_castable(tensor.scalar_type()) && (slot.index > 0 || !has_addend)) {
-      operands.push_back(&tensor);
-    }
-  });
-  return operands;
 }
 
 bool is_gram(const Operands& operands) {
@@ -82,7 +69,7 @@ bool is_model_maths(const Call& call) {
     case Form::convolution:
       return is_model_convolution(call);
     default:
-      return call.plan().scalars.empty() || !is_gram(operands_of(call));
+      return !call.plan().has_addend || !is_gram(operands_of(call));
   }
 }
 
@@ -123,6 +110,15 @@ LayerDtype not_lowered(Dtype dtype, Obstacle why) {
 }
 
 }  // namespace
+
+Operands operands_of(const Call& call) {
+  Operands operands;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    const bool is_factor = slot.index == 0 ? !call.plan().has_addend : !slot.written;
+    if (is_factor && is_castable(tensor.scalar_type())) operands.push_back(&tensor);
+  });
+  return operands;
+}
 
 bool is_parameter(const at::Tensor& tensor) {
   return tensor.requires_grad() && kernels::base_of(tensor).is_leaf();

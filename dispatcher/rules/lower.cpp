@@ -67,14 +67,14 @@ bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& ten
   const bool by_position = call.plan().policy.form != Form::product &&
                            (slot.role == Role::weight || slot.role == Role::bias);
   const bool is_input =
-      slot.index == 0 && call.plan().policy.form != Form::product && call.plan().scalars.empty();
+      slot.index == 0 && call.plan().policy.form != Form::product && !call.plan().has_addend;
   return by_position || (!is_input && is_parameter(tensor));
 }
 
 // baddbmm's addend is an attention mask, under another name.
 bool is_mask(const Call& call, const Slot& slot) {
-  return slot.role == Role::mask || (slot.index == 0 && call.plan().policy.form == Form::product &&
-                                     !call.plan().scalars.empty());
+  return slot.role == Role::mask ||
+         (slot.index == 0 && call.plan().policy.form == Form::product && call.plan().has_addend);
 }
 
 void cast_arguments(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {

@@ -128,6 +128,18 @@ def test_flops_are_pytorchs_own_count(layer):
     assert got == {"all": want} | ({} if is_small_product else {"in_16_bits": want})
 
 
+@pytest.mark.parametrize("operator", [torch.addmm, torch.baddbmm])
+def test_an_addend_and_out_are_not_counted_as_factors(operator):
+    batch = (1,) if operator is torch.baddbmm else ()
+    addend, left, right = (torch.ones(*batch, *size) for size in [(6, 5), (6, 8), (8, 5)])
+    dropcast.enable("bf16", "cpu")
+    got = growth(
+        lambda report: report["matrix_flops"],
+        lambda: operator(addend, left, right, out=torch.empty_like(addend)),
+    )
+    assert got["all"] == 2 * 6 * 8 * 5
+
+
 def test_repairs_are_listed_by_line(casting):
     layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
     line = inspect.currentframe().f_lineno + 3
