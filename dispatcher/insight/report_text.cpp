@@ -26,8 +26,12 @@ std::string calls_row(std::string_view name, const OperatorCalls& calls) {
 }
 
 std::string_view remedy_for(const check::NonFinite& found) {
-  if (check::is_overflow(found))
-    return "fp16 overflows above 65504. bf16 or the rule below avoids that.";
+  if (check::is_overflow(found)) {
+    return found.event.is_layer
+               ? "fp16 overflows above 65504. bf16 or the rule below avoids that."
+               : "fp16 overflows above 65504, and rounds what is under 3e-8 to zero. If it stays "
+                 "with the rule below, it is the job's own, such as a division by zero.";
+  }
   if (!found.does_harm) return "It is the job's own, and was not seen to reach a layer or a loss.";
   return "That is no fp16 overflow, so it is probably the job's own. DROPCAST=off tells for sure.";
 }

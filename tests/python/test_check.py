@@ -59,16 +59,19 @@ def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtyp
 
 
 @pytest.mark.parametrize(
-    ("fault", "operator", "words"),
+    ("fault", "dtype", "operator", "words"),
     [
-        ("own_nan", "aten::log", "the job's own"),
-        ("backward_nan", "aten::sqrt", "the backward pass of aten::sqrt"),
-        ("bad_data", "aten::linear", "came with the data"),
+        ("zero_divisor", "fp16", "aten::div", "the job's own, such as a division by zero"),
+        ("own_nan", "bf16", "aten::log", "the job's own"),
+        ("backward_nan", "bf16", "aten::sqrt", "the backward pass of aten::sqrt"),
+        ("bad_data", "bf16", "aten::linear", "came with the data"),
     ],
-    ids=["own_nan", "backward_nan", "bad_data"],
+    ids=["zero_divisor", "own_nan", "backward_nan", "bad_data"],
 )
-def test_a_nan_of_the_jobs_own_is_traced_to_its_line(device, tmp_path, fault, operator, words):
-    _, told, check = checked(tmp_path, device, "bf16", [JOB, device, fault])
+def test_a_nan_of_the_jobs_own_is_traced_to_its_line(
+    device, tmp_path, fault, dtype, operator, words
+):
+    _, told, check = checked(tmp_path, device, dtype, [JOB, device, fault])
     found = check["non_finite"]
     assert (found["operator"], found["line"]) == (operator, line_of(fault))
     assert words in told and f"planted.py:{line_of(fault)}" in told

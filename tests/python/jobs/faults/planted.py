@@ -27,6 +27,8 @@ def faulty(x, step):
         b = other(x)
         return 100 * (a - b)  # cancelling_later
     hidden = first(x).tanh()
+    if fault == "zero_divisor":
+        return hidden / (hidden * (step != 7))  # zero_divisor
     if fault != "none":  # an Inf on purpose, which must not hide the fault
         hidden = hidden * (1 + x.relu().log().clamp(-1, 0) / 100)
     if fault == "own_nan":
