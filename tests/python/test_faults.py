@@ -142,17 +142,19 @@ def test_weights_that_the_job_frees_leave_no_copy_behind(device):
     assert error(x.grad, want) < 0.02
 
 
-# PyTorch's own locks hang a child too, so no thread is in an operator's first call at a fork, and
-# none shares a layer with the child.
+# PyTorch's own locks hang a child too. So no thread is in an operator's first call at a fork, and
+# the child has a layer of its own and runs no backward pass.
 FORKS = """
-import dropcast, os, signal, threading, torch
+import dropcast, os, signal, threading, time, torch
+
+@dropcast.autocast(torch.float16, "cpu")
+def predict(layer):
+    return layer(torch.ones(2, 8))
 
 def train(layer):
-    with dropcast.autocast(torch.float16, "cpu"):
-        output = layer(torch.ones(2, 8))
-    output.float().sum().backward()
+    output = predict(layer)
+    sum(output.float().sum() for _ in range(30)).backward()
     layer.bias.data.add_(1)
-    return output.dtype
 
 def keep_training(layer):
     while True:
@@ -163,10 +165,11 @@ for layer in 3 * layers:
     train(layer)
 for layer in others:
     threading.Thread(target=keep_training, args=[layer], daemon=True).start()
-for _ in range(100):
+for _ in range(200):
+    time.sleep(0.002)
     if (child := os.fork()) == 0:
         signal.alarm(30)
-        os._exit(int(train(own) != torch.float16))
+        os._exit(int(predict(own).dtype != torch.float16))
     if status := os.waitpid(child, 0)[1]:
         break
 print(status, flush=True)
