@@ -158,7 +158,11 @@ def test_repairs_are_listed_by_line(casting):
     ("ending", "code"),
     [
         ("os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", -signal.SIGTERM),
-        ("os.kill(os.getpid(), signal.SIGINT); time.sleep(60)", -signal.SIGINT),
+        (
+            # A suite that was started in the background passes SIGINT on as ignored.
+            "signal.signal(2, signal.default_int_handler); os.kill(os.getpid(), 2); time.sleep(60)",
+            -signal.SIGINT,
+        ),
         ("signal.signal(signal.SIGTERM, lambda *_: exit(7)); signal.raise_signal(15)", 7),
     ],
     ids=["sigterm", "ctrl-c", "own handler"],
