@@ -32,6 +32,8 @@ struct Window {
   bool had_hooks = false;
   bool has_ended_pass = false;
   bool overflowed = false;
+  bool has_known_model = false;
+  bool last_started_afresh = false;
   std::optional<double> fitted;
 };
 
@@ -78,6 +80,12 @@ size_t remember(State& s, Leaves leaves) {
     trained += known->second.first_step < s.steps ? 1 : 0;
   }
   return trained;
+}
+
+// A pass over new leaves says nothing of the scale that a model beside it needs.
+std::optional<double> scale_found_in(const Window& window) {
+  if (!window.has_known_model) return window.fitted.value_or(LossScale::kStart);
+  return window.last_started_afresh ? std::nullopt : window.fitted;
 }
 
 std::vector<at::Tensor> leaves_used_since(int64_t step) {
@@ -129,6 +137,8 @@ Outlook begin_pass(Leaves leaves, bool accumulates, bool has_hooks) {
   const bool is_routine = accumulates && is_usual && trained == leaves.size();
   // A new model owes nothing to what an earlier one did to the scale.
   const bool starts_afresh = !is_routine && trained == 0 && !s.scale.is_fixed();
+  s.window.has_known_model = s.window.has_known_model || !starts_afresh;
+  s.window.last_started_afresh = starts_afresh;
   if (starts_afresh) return {LossScale::kStart, false, false, false};
   return {s.scale.value(), s.scale.is_fixed(), s.scale.is_stuck(), is_routine};
 }
@@ -170,7 +180,7 @@ Verdict judge_passes() {
   }
 
   lock.lock();
-  if (window.fitted) s.scale.adopt(*window.fitted);
+  if (const std::optional<double> scale = scale_found_in(window)) s.scale.adopt(*scale);
   s.scale.note_step(overflowed);
   s.last_step_overflowed = overflowed;
   if (s.scale.is_stuck()) blame_the_job();

@@ -11,6 +11,7 @@ import pytest
 import torch
 from support import FP16, LAUNCHER, ROOT, enabled, error, mlp, needs_kernels, output_of, run
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 
 def scaling():
@@ -86,6 +87,34 @@ def test_an_overflow_in_the_first_step(device):
     with enabled(device, FP16):
         train(model, optimizer, [math.nan])
     assert_same(snapshot(model, optimizer), before)
+
+
+@pytest.mark.parametrize("checkpointed", [False, True])
+def test_a_new_model_does_not_inherit_a_low_scale(device, checkpointed):
+    first, second = mlp(device), mlp(device)
+    optimizer = torch.optim.SGD(second.parameters(), 0.0)
+    with enabled(device, FP16):
+        train(first, torch.optim.SGD(first.parameters(), 0.0), [1e3])
+        assert scaling()["scale"] < 2**16
+        x = torch.randn(32, 16, device=device)
+        output = checkpoint(second, x, use_reentrant=False) if checkpointed else second(x)
+        (output.square().mean() * 2**-20).backward()
+        optimizer.step()
+        assert scaling()["scale"] == 2**16
+
+
+def test_a_pass_through_a_frozen_model_does_not_reset_the_scale(device):
+    model, frozen = mlp(device), mlp(device).requires_grad_(False)
+    optimizer, moved = torch.optim.SGD(model.parameters(), 1e-9), []
+    with enabled(device, FP16):
+        for factor in [1.0] + 14 * [1e3]:
+            optimizer.zero_grad()
+            backward(model, factor)
+            frozen(torch.randn(32, 16, device=device, requires_grad=True)).mean().backward()
+            skipped = scaling()["skipped_steps"]
+            optimizer.step()
+            moved.append(scaling()["skipped_steps"] == skipped)
+    assert not moved[1] and moved[-1]
 
 
 def test_one_overflow_in_an_accumulation_skips_every_optimizer(device):
