@@ -14,12 +14,12 @@ add_library(dropcast_backend MODULE
   insight/termination.cpp
   internals/autograd_state.cpp internals/errors.cpp
   internals/layout_readers.cpp internals/python_bindings.cpp internals/python_frames.cpp
-  internals/thread_keys.cpp
+  internals/rank_group.cpp internals/thread_keys.cpp
   internals/training_entries.cpp internals/widen_in_place.cpp
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
   rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
-  scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/scaler.cpp
-  scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
+  scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/ranks.cpp
+  scaling/scaler.cpp scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
   shortcuts/glance.cpp shortcuts/operators.cpp)
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_hooks dropcast_policies dropcast_rnn

@@ -15,6 +15,7 @@
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/scaling/ranks.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
 #include "dispatcher/shortcuts/glance.h"
@@ -60,9 +61,7 @@ void follow_region(Call& call, const Stack& stack) {
 void follow_training_loop(const Call& call) {
   const Policy& policy = call.plan().policy;
   if (policy.has(kIsGradScaler)) scaling::note_own_scaler(true);
-  if (policy.form == Form::collective) {
-    scaling::note_collective(policy.has(kShards) && internals::backward_pass_id() >= 0);
-  }
+  if (policy.form == Form::collective) scaling::note_collective(call);
   if (!notice_backward_pass() && inside_optimizer_step() && c10::GradMode::is_enabled()) {
     call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
       if (tensor.requires_grad()) note_closure_running();

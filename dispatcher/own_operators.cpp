@@ -10,6 +10,7 @@
 #include "dispatcher/insight/check.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/scaling/scaler.h"
+#include "dispatcher/scaling/steps.h"
 #include "dispatcher/settings.h"
 #include "dispatcher/threads.h"
 #include "kernels/unscale.h"
@@ -28,6 +29,13 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
   return {std::move(gradients), flags.take()};
 }
 
+void note_sharded_parameters(at::TensorList parameters) {
+  const Setting setting = thread_setting();
+  if (setting.is_on() && setting.dtype() == Dtype::Half && scaling::is_wanted()) {
+    scaling::note_sharded_parameters(parameters);
+  }
+}
+
 // With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
 std::string describe_casting() {
   const Setting setting = thread_setting();
@@ -44,6 +52,7 @@ void define_own_operators() {
       new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
   own->def("note_own_scaler", [] { scaling::note_own_scaler(true); });
   own->def("forget_leaves", scaling::forget_leaves);
+  own->def("note_sharded_parameters", note_sharded_parameters);
   own->def("only_repair", [] { repairs_only = true; });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);

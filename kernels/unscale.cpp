@@ -103,16 +103,29 @@ at::Tensor OverflowFlags::on(c10::Device device) {
   return flag->value;
 }
 
-bool OverflowFlags::take() {
+std::vector<at::Tensor> OverflowFlags::take_used() {
   std::vector<at::Tensor> used;
-  {
-    const std::lock_guard lock(mutex_);
-    for (Flag& flag : flags_) {
-      if (std::exchange(flag.used, false)) used.push_back(flag.value);
-    }
+  const std::lock_guard lock(mutex_);
+  for (Flag& flag : flags_) {
+    if (std::exchange(flag.used, false)) used.push_back(flag.value);
   }
-  bool raised = false;
+  return used;
+}
+
+at::Tensor OverflowFlags::take_as_tensor() {
+  const std::vector<at::Tensor> used = take_used();
+  const c10::Device device = used.empty() ? c10::Device(c10::kCPU) : used[0].device();
+  at::Tensor any = at::zeros({1}, at::TensorOptions(device).dtype(c10::kFloat));
   for (const at::Tensor& flag : used) {
+    any.add_(flag.to(device));
+    flag.zero_();
+  }
+  return any;
+}
+
+bool OverflowFlags::take() {
+  bool raised = false;
+  for (const at::Tensor& flag : take_used()) {
     if (flag.item<float>() == 0) continue;
     raised = true;
     flag.zero_();

@@ -15,6 +15,8 @@ class OverflowFlags {
   at::Tensor on(c10::Device device);
   // Whether any was raised since the last call. This waits for the devices that were used.
   bool take();
+  // The same as a float, on the first of those devices, and with no wait.
+  at::Tensor take_as_tensor();
   void forget();
 
  private:
@@ -22,6 +24,8 @@ class OverflowFlags {
     at::Tensor value;
     bool used;
   };
+  std::vector<at::Tensor> take_used();
+
   std::mutex mutex_;
   std::vector<Flag> flags_;
 };

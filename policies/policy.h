@@ -60,6 +60,7 @@ enum Trait : uint16_t {
   kIsPower = 1U << 8U,             // raises a tensor to a number
   kIsGradScaler = 1U << 9U,        // shows that the job scales its own loss
   kShards = 1U << 10U,             // leaves each rank with a part of the sum
+  kReduces = 1U << 11U,            // sums over ranks
 };
 
 struct Policy {

@@ -89,6 +89,10 @@ void call_before_nodes(at::TensorList results, GraphPosition first,
   }
 }
 
+bool only_calls_action(const torch::autograd::FunctionPreHook& hook) {
+  return typeid(hook) == typeid(ActionHook);
+}
+
 bool inside_function_forward() {
   const c10::AutogradState& state = c10::AutogradState::get_tls_state();
   return !state.get_grad_mode() && !state.get_fw_grad_mode() && !state.get_inference_mode();

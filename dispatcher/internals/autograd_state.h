@@ -8,8 +8,9 @@
 #include <optional>
 
 namespace torch::autograd {
+struct FunctionPreHook;
 struct Node;
-}
+}  // namespace torch::autograd
 
 namespace dropcast::internals {
 
@@ -29,6 +30,8 @@ std::optional<GraphPosition> running_node_position();
 // Has `action` run before each node behind `results` that this thread built from `first` on.
 void call_before_nodes(at::TensorList results, GraphPosition first,
                        const std::function<void()>& action);
+// Whether `call_before_nodes` added the hook, which then reads no gradient.
+bool only_calls_action(const torch::autograd::FunctionPreHook& hook);
 
 // Whether this is the forward of an autograd.Function, rather than no_grad or inference mode.
 bool inside_function_forward();

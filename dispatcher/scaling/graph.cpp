@@ -8,6 +8,7 @@
 #include <mutex>
 #include <typeinfo>
 
+#include "dispatcher/cache/freed_weights.h"
 #include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 #include "policies/loss_scale.h"
@@ -54,8 +55,10 @@ Kind classify(const Node& node) {
 }  // namespace
 
 Graph::Graph(const Edges& roots, bool is_nested) {
+  const bool lacks_weights = freed_weights::are_seen();
   std::unique_lock lock(live().mutex);
   live().one_ended.wait(lock, [&] { return survey(roots, is_nested); });
+  if (lacks_weights && has_hooks) close_from_first_hook();
   live().graphs.push_back(this);
 }
 
@@ -112,6 +115,19 @@ void Graph::add(Node& node, Kind kind) {
     (input.device().is_cuda() ? fp16_devices_.cuda : fp16_devices_.cpu) = true;
     if (is_fp16 || !an_fp16_node) an_fp16_node = {node.thread_id(), node.sequence_nr()};
   }
+}
+
+// FSDP's hooks bring freed weights back. A trial calls no hooks, so it must end where they begin.
+void Graph::close_from_first_hook() {
+  uint64_t first_to_run = 0;
+  for (Node* node : nodes) {
+    if (has_hook(*node)) first_to_run = std::max(first_to_run, node->sequence_nr());
+  }
+  for (const Node* node : nodes) {
+    Kind& kind = kinds_[node];
+    if (kind == Kind::formula && node->sequence_nr() <= first_to_run) kind = Kind::opaque;
+  }
+  has_opaque = true;
 }
 
 Kind Graph::kind_of(const Node& node) const {

@@ -67,6 +67,7 @@ class Graph {
  private:
   bool survey(const Edges& roots, bool is_nested);
   void add(Node& node, Kind kind);
+  void close_from_first_hook();
 
   ska::flat_hash_map<const Node*, Kind> kinds_;
   DeviceSet fp16_devices_;

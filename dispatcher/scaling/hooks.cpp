@@ -63,7 +63,9 @@ void visit_hooks(const Graph& graph, const Visitor& visit) {
     if (!is_scaled(graph.kind_of(*node))) continue;
     for (auto& hook : node->tensor_pre_hooks()) visit(hook);
     for (auto& entry : node->retains_grad_hooks()) visit(entry.second);
-    for (auto& hook : node->pre_hooks()) visit(hook);
+    for (auto& hook : node->pre_hooks()) {
+      if (!internals::only_calls_action(*hook)) visit(hook);
+    }
     for (auto& hook : node->post_hooks()) visit(hook);
   }
 }

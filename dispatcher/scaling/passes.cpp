@@ -11,6 +11,7 @@
 #include "dispatcher/internals/training_entries.h"
 #include "dispatcher/scaling/boundaries.h"
 #include "dispatcher/scaling/hooks.h"
+#include "dispatcher/scaling/ranks.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
 #include "dispatcher/scaling/trial.h"
@@ -48,7 +49,7 @@ Gradients run_scaled(const BackwardPass& pass, Graph& graph, const Scaling& scal
 // Zeros are harmless to whatever the job does before its step. NaN survives reductions and clamps.
 std::optional<float> replacement_in(const BackwardPass& pass, const Outlook& outlook) {
   if (!pass.accumulates || outlook.is_stuck) return std::nullopt;
-  return is_distributed() ? std::numeric_limits<float>::quiet_NaN() : 0.0F;
+  return overflow_travels() ? std::numeric_limits<float>::quiet_NaN() : 0.0F;
 }
 
 // Compiled code may exchange scaled gradients, and then ranks must not choose scales of their own.
@@ -84,11 +85,12 @@ Gradients run_with_care(const BackwardPass& pass, Graph& graph, const Outlook& o
   if (is_a_guess) scale = with_extra_room(scale);
 
   // An overflow from earlier passes must not be held against this one.
-  const bool is_checked = !is_distributed();
+  const bool is_checked = !overflow_travels();
   const bool overflowed_before = is_checked && step_flags().take();
   Gradients results = run_scaled(pass, graph, {scale, replacement, &step_flags()});
   const bool overflowed = is_checked && step_flags().take();
-  if (overflowed && replacement) zero_gradients(graph.leaves);
+  // A shard may have replicas that saw no overflow.
+  if (overflowed && replacement && !are_gradients_sharded()) zero_gradients(graph.leaves);
   if (is_a_guess && is_checked) note_guess(overflowed);
   if (overflowed && replacement && tries && (!fitted || scale <= LossScale::kFloor))
     blame_the_job();
@@ -97,7 +99,7 @@ Gradients run_with_care(const BackwardPass& pass, Graph& graph, const Outlook& o
 }
 
 Gradients run_in_training(const BackwardPass& pass, Graph& graph) {
-  if (graph.has_reducer) note_collective(/*shards_gradients=*/false);
+  if (graph.has_reducer) note_reducer();
   const bool is_too_late_to_skip = begin_pass_in_step();
   const Outlook outlook = begin_pass(graph.leaves, pass.accumulates, graph.has_hooks);
   Gradients results;

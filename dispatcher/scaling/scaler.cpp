@@ -10,7 +10,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "dispatcher/cache/freed_weights.h"
+#include "dispatcher/internals/local_shard.h"
+#include "dispatcher/scaling/ranks.h"
 #include "dispatcher/settings.h"
 #include "kernels/forks.h"
 #include "policies/loss_scale.h"
@@ -57,8 +58,6 @@ State& state() {
 }
 
 std::atomic<bool> job_scales{false};
-std::atomic<bool> has_collectives{false};
-std::atomic<bool> has_sharded_gradients{false};
 std::atomic<int64_t> trials{0};
 
 // Returns how many of them a step has followed before.
@@ -105,16 +104,22 @@ std::vector<at::Tensor> leaves_used_since(int64_t step) {
 
 void zero_gradient(const at::Tensor& leaf) {
   const c10::NoGradGuard no_history;
-  if (leaf.grad().defined()) leaf.grad().zero_();
+  if (leaf.grad().defined()) internals::local_shard_of(leaf.grad()).zero_();
 }
 
 // As the ranks have reduced them, so each comes to the same answer.
 bool gradients_hold_an_overflow() {
   std::vector<at::Tensor> gradients = known_leaves();
-  for (at::Tensor& each : gradients) each = at::Tensor(each.grad());
+  for (at::Tensor& each : gradients) each = internals::local_shard_of(each.grad());
   kernels::OverflowFlags flags;
   kernels::check(gradients, 1, std::nullopt, flags);
   return flags.take();
+}
+
+// Reads the flags, with one wait for the GPU. `was_raised` tells of earlier readings.
+bool take_overflow(bool was_raised) {
+  if (!are_gradients_sharded()) return step_flags().take() || was_raised;
+  return is_raised_on_any_rank(step_flags().take_as_tensor().add_(was_raised ? 1 : 0));
 }
 
 void tell_once(std::atomic<bool>& told, std::string_view message) {
@@ -124,6 +129,7 @@ void tell_once(std::atomic<bool>& told, std::string_view message) {
 }  // namespace
 
 Outlook begin_pass(Leaves leaves, bool accumulates, bool has_hooks) {
+  watch_reductions();
   State& s = state();
   const std::lock_guard lock(s.mutex);
   const size_t trained = remember(s, leaves);
@@ -172,12 +178,15 @@ Verdict judge_passes() {
   lock.unlock();
 
   const bool overflowed =
-      is_distributed() ? gradients_hold_an_overflow() : step_flags().take() || window.overflowed;
+      overflow_travels() ? gradients_hold_an_overflow() : take_overflow(window.overflowed);
   if (overflowed) {
-    for (const at::Tensor& leaf : leaves_used_since(is_distributed() ? 0 : step)) {
+    step_flags().forget();  // which an overflow that travelled leaves raised
+    const int64_t first_step = is_distributed() || are_gradients_sharded() ? 0 : step;
+    for (const at::Tensor& leaf : leaves_used_since(first_step)) {
       zero_gradient(leaf);
     }
   }
+  forget_reductions();
 
   lock.lock();
   if (const std::optional<double> scale = scale_found_in(window)) s.scale.adopt(*scale);
@@ -194,12 +203,13 @@ void note_new_gradients() {
 void forget_passes() {
   note_new_gradients();
   step_flags().forget();
+  forget_reductions();
   const std::lock_guard lock(state().mutex);
   state().window = {};
 }
 
 bool has_overflowed_so_far() {
-  const bool raised = step_flags().take();
+  const bool raised = take_overflow(false);
   const std::lock_guard lock(state().mutex);
   return state().window.overflowed = state().window.overflowed || raised;
 }
@@ -218,27 +228,11 @@ void zero_gradients(Leaves leaves) {
 }
 
 bool is_wanted() {
-  if (!options().scales_loss || job_scales.load(std::memory_order_relaxed)) return false;
-  if (!has_sharded_gradients.load(std::memory_order_relaxed) && !freed_weights::are_seen())
-    return true;
-  static std::atomic<bool> told{false};
-  tell_once(told,
-            "fp16 gradients are not scaled, because the job shards its weights or gradients, and "
-            "ranks could not agree on an overflow. Use bf16, or ShardedGradScaler");
-  return false;
+  return options().scales_loss && !job_scales.load(std::memory_order_relaxed);
 }
 
 void note_own_scaler(bool has_one) {
   job_scales = has_one;
-}
-
-bool is_distributed() {
-  return has_collectives.load(std::memory_order_relaxed);
-}
-
-void note_collective(bool shards_gradients) {
-  has_collectives = true;
-  if (shards_gradients) has_sharded_gradients = true;
 }
 
 double extra_room() {
@@ -251,8 +245,8 @@ void note_guess(bool overflowed) {
   if (overflowed) {
     tell_once(
         told,
-        "a backward pass overflowed below a checkpoint or a custom Function, so its gradients "
-        "were dropped. Later passes use a lower loss scale");
+        "a backward pass overflowed below a checkpoint, a custom Function or a sharded layer, so "
+        "its gradients were dropped. Later passes use a lower loss scale");
   }
   const std::lock_guard lock(state().mutex);
   LossScale& guesses = state().guesses;

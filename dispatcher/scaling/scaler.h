@@ -54,10 +54,6 @@ void zero_gradients(Leaves leaves);
 bool is_wanted();
 void note_own_scaler(bool has_one);
 
-// With several ranks, an overflow has to travel in the gradients for all of them to see it.
-bool is_distributed();
-void note_collective(bool shards_gradients);
-
 // After a trial of only a part of a graph, the scale is a guess. It is divided by this, which grows
 // when such passes overflow all the same.
 double extra_room();

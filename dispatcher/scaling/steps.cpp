@@ -46,6 +46,7 @@ struct Step {
   int depth = 0;
   int passes = 0;
   Verdict verdict = Verdict::clean;
+  bool may_hide_gradients = false;
   std::optional<Skip> skip;
 };
 
@@ -58,6 +59,7 @@ std::atomic<bool> stepped_during_pass{false};
 void begin_step(std::string_view optimizer) {
   if (step.depth++ > 0) return;
   step.passes = 0;
+  step.may_hide_gradients = skips_missing_gradients(optimizer);
   if (internals::backward_pass_id() >= 0) {
     stepped_during_pass = true;
     if (has_overflowed_so_far()) step.skip.emplace();
@@ -66,7 +68,16 @@ void begin_step(std::string_view optimizer) {
   step.verdict = judge_passes();
   if (step.verdict == Verdict::clean) return;
   step.skip.emplace();
-  if (skips_missing_gradients(optimizer)) step.skip->hide_gradients();
+  if (step.may_hide_gradients) step.skip->hide_gradients();
+}
+
+void note_sharded_parameters(at::TensorList parameters) {
+  std::vector<const at::Tensor*> leaves;
+  for (const at::Tensor& each : parameters) leaves.push_back(&each);
+  add_leaves(leaves);
+  if (!step.skip) return;
+  zero_gradients(leaves);
+  if (step.may_hide_gradients && internals::backward_pass_id() < 0) step.skip->hide_gradients();
 }
 
 void end_step() {

@@ -9,6 +9,8 @@ namespace dropcast::scaling {
 
 // `optimizer` is the name of its class. Of nested steps, only the outermost counts.
 void begin_step(std::string_view optimizer);
+// FSDP moves gradients to parameters that no backward pass shows, so the step has to name them.
+void note_sharded_parameters(at::TensorList parameters);
 void end_step();
 
 // For backward passes that a step's closure runs. The first returns whether it is a later one, as

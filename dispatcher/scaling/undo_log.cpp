@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty.h>
 
+#include "dispatcher/internals/local_shard.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::scaling {
@@ -13,7 +14,8 @@ at::Tensor bytes_of(const c10::Storage& storage) {
 
 }  // namespace
 
-void UndoLog::note_write(const at::Tensor& tensor) {
+void UndoLog::note_write(const at::Tensor& written) {
+  const at::Tensor tensor = internals::local_shard_of(written);
   if (!kernels::is_plain(tensor)) return;
   const c10::Storage& storage = tensor.storage();
   if (before_.contains(storage.unsafeGetStorageImpl())) return;

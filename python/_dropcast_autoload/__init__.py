@@ -38,12 +38,12 @@ def _let_collectives_mix_dtypes() -> None:
     distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
 
 
-def _notify(operator: str) -> None:
+def _notify(operator: str, *arguments: object) -> None:
     """dropcast's operators exist only once it has been switched on."""
     import torch
 
     if not torch.compiler.is_compiling() and hasattr(torch.ops.dropcast, operator):
-        getattr(torch.ops.dropcast, operator)()
+        getattr(torch.ops.dropcast, operator)(*arguments)
 
 
 def _let_grad_scalers_announce_themselves() -> None:
@@ -59,6 +59,35 @@ def _let_grad_scalers_announce_themselves() -> None:
         return scale(self, outputs)
 
     torch.amp.GradScaler.scale = announce_and_scale
+    # ShardedGradScaler has a `scale` of its own, whose first call comes here.
+    start = torch.amp.GradScaler._lazy_init_scale_growth_tracker
+
+    @functools.wraps(start)
+    def announce_and_start(self: torch.amp.GradScaler, device: torch.device) -> None:
+        _notify("note_own_scaler")
+        start(self, device)
+
+    torch.amp.GradScaler._lazy_init_scale_growth_tracker = announce_and_start
+
+
+def _let_optimizers_name_sharded_parameters() -> None:
+    """FSDP moves gradients to parameters that no backward pass shows, yet a skip must reach."""
+    import torch
+    from torch.optim.optimizer import register_optimizer_step_pre_hook
+
+    def is_sharded(parameter: torch.Tensor) -> bool:
+        return type(parameter).__name__ == "DTensor" or hasattr(parameter, "_fsdp_flattened")
+
+    def name_parameters(optimizer: torch.optim.Optimizer, *_: object) -> None:
+        if torch.compiler.is_compiling():
+            return
+        members = (group.get("params") for group in getattr(optimizer, "param_groups", ()))
+        groups = [each for each in members if isinstance(each, list) and each]
+        if any(is_sharded(group[0]) for group in groups):
+            with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+                _notify("note_sharded_parameters", [each for group in groups for each in group])
+
+    register_optimizer_step_pre_hook(name_parameters)
 
 
 def _let_trained_tensors_be_swapped() -> None:
@@ -103,6 +132,7 @@ def prepare_torch() -> None:
         _let_higher_order_operators_skip_the_keys,
         _let_collectives_mix_dtypes,
         _let_grad_scalers_announce_themselves,
+        _let_optimizers_name_sharded_parameters,
         _let_trained_tensors_be_swapped,
         _let_the_compile_cache_see_the_settings,
     ):

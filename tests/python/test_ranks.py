@@ -33,7 +33,8 @@ def check(tmp_path, ranks, device, backend, ways, dtype="bf16"):
         print(way, got[way]["share_kept"], want[way]["share_kept"], got[way]["collectives"])
         assert 0 < error(got[way]["change"], want[way]["change"]) < 0.03, way
         assert all(torch.equal(got[way]["change"], each[way]["change"]) for each in others), way
-        assert got[way]["collectives"] == want[way]["collectives"], way
+        flags = {(f"{backend}:all_reduce", "float")} if dtype == "fp16" else set()
+        assert {*got[way]["collectives"]} == {*want[way]["collectives"], *flags}, way
         assert got[way]["collectives"] or ranks == 1, way
         # Copies of all the weights would take a half.
         if way in SHARDED and ranks > 1:
@@ -50,8 +51,29 @@ def test_two_cpu_ranks(tmp_path):
     check(tmp_path, 2, "cpu", "gloo", ["ddp", "tensor_parallel", *SHARDED])
 
 
-def test_sharded_fp16_ranks_are_told_that_nothing_is_scaled(tmp_path):
-    assert "not scaled" in check(tmp_path, 2, "cpu", "gloo", ["fsdp2"], "fp16")
+def test_sharded_fp16_ranks_are_scaled_and_keep_their_saving(device, tmp_path):
+    assert "not scaled" not in check(tmp_path, 2, device, "gloo", SHARDED, "fp16")
+
+
+def check_skipping(tmp_path, ranks, device, backend):
+    job = JOB.with_name("shards_with_overflow.py")
+    output_of(run([sys.executable, job, device, backend, str(ranks), tmp_path]))
+    for rank in range(ranks):
+        results = json.loads((tmp_path / f"{rank}.json").read_text())
+        for way, result in results["ways"].items():
+            assert result["moved"] == [False, True, False, True], (rank, way)
+            assert result["error"] < 0.01 and result["finite"], (rank, way)
+        assert results["own_shards_moved"] == [False, True, False, True], rank
+        assert results["finite_by_hand"] and results["trials_with_a_scaler"] == 0
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_sharded_ranks_keep_small_gradients_and_skip_together(device, tmp_path, ranks):
+    check_skipping(tmp_path, ranks, device, "gloo")
+
+
+def test_a_sharded_nccl_rank_keeps_small_gradients_and_skips(gpu, tmp_path):
+    check_skipping(tmp_path, 1, gpu, "nccl")
 
 
 @pytest.mark.parametrize(
