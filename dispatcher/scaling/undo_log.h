@@ -10,7 +10,7 @@ namespace dropcast::scaling {
 class UndoLog {
  public:
   // Call it before each write. Copies go to the CPU, since the GPU may have no room for them.
-  void note_write(const at::Tensor& tensor);
+  void note_write(const at::Tensor& written);
   void undo();
   void forget() { before_.clear(); }
 
