@@ -19,23 +19,27 @@ struct Attachment : c10::BackendMeta {
   }
 };
 
-inline kernels::ForkSafeMutex attaching;  // threads may share a tensor
+// Threads may share a tensor, and the slot is not atomic, so reading it takes the lock too.
+inline kernels::ForkSafeMutex attaching;
+
+template <typename Kind>
+Kind* if_of_kind(c10::BackendMeta* meta) {
+  return meta != nullptr && typeid(*meta) == typeid(Kind) ? static_cast<Kind*>(meta) : nullptr;
+}
 
 template <typename Kind>
 Kind* attached(const at::TensorBase& tensor) {
-  c10::BackendMeta* const meta = tensor.unsafeGetTensorImpl()->get_backend_meta();
-  return meta != nullptr && typeid(*meta) == typeid(Kind) ? static_cast<Kind*>(meta) : nullptr;
+  const std::lock_guard lock(attaching);
+  return if_of_kind<Kind>(tensor.unsafeGetTensorImpl()->get_backend_meta());
 }
 
 // The tensor's attachment, made if need be. Null if the slot holds something else.
 template <typename Kind>
 Kind* attach(const at::TensorBase& tensor) {
   c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  if (impl.get_backend_meta() == nullptr) {
-    const std::lock_guard lock(attaching);
-    if (impl.get_backend_meta() == nullptr) impl.set_backend_meta(c10::make_intrusive<Kind>());
-  }
-  return attached<Kind>(tensor);
+  const std::lock_guard lock(attaching);
+  if (impl.get_backend_meta() == nullptr) impl.set_backend_meta(c10::make_intrusive<Kind>());
+  return if_of_kind<Kind>(impl.get_backend_meta());
 }
 
 }  // namespace dropcast::internals

@@ -4,6 +4,7 @@
 #include <dropcast.h>
 
 #include <atomic>
+#include <barrier>
 #include <mutex>
 #include <shared_mutex>
 #include <thread>
@@ -43,6 +44,37 @@ TEST_CASE("threads get no stale weight while it is rewritten and the cache is cl
     std::vector<std::thread> threads;
     threads.reserve(kThreads);
     for (int thread = 0; thread < kThreads; ++thread) threads.emplace_back(work, thread);
+    for (std::thread& thread : threads) thread.join();
+    dropcast::disable();
+    REQUIRE(wrong == 0);
+  }
+}
+
+TEST_CASE("threads may meet an input for the first time together", "[cache]") {
+  constexpr int kThreads = 4;
+  constexpr int kInputs = 128;
+  for (const c10::Device device : test_devices()) {
+    const at::Tensor weight = at::ones({1, 1}, device);
+    std::vector<at::Tensor> inputs;
+    inputs.reserve(kInputs);
+    for (int value = 0; value < kInputs; ++value) {
+      inputs.push_back(at::full({1}, static_cast<double>(value), device));
+    }
+    std::barrier together(kThreads);
+    std::atomic<int> wrong{0};
+    const auto work = [&] {
+      for (const at::Tensor& input : inputs) {
+        together.arrive_and_wait();
+        const at::Tensor result = at::linear(input, weight);
+        if (result.scalar_type() != at::kBFloat16 || result.item<int>() != input.item<int>()) {
+          ++wrong;
+        }
+      }
+    };
+    dropcast::enable("bf16", device.is_cuda() ? "cuda" : "cpu");
+    std::vector<std::thread> threads;
+    threads.reserve(kThreads);
+    for (int thread = 0; thread < kThreads; ++thread) threads.emplace_back(work);
     for (std::thread& thread : threads) thread.join();
     dropcast::disable();
     REQUIRE(wrong == 0);
