@@ -12,6 +12,18 @@
 
 #include "tests/cpp/devices.h"
 
+namespace {
+
+template <typename Work>
+void run_in_threads(int count, const Work& work) {
+  std::vector<std::thread> threads;
+  threads.reserve(count);
+  for (int thread = 0; thread < count; ++thread) threads.emplace_back(work, thread);
+  for (std::thread& thread : threads) thread.join();
+}
+
+}  // namespace
+
 TEST_CASE("threads get no stale weight while it is rewritten and the cache is cleared", "[cache]") {
   constexpr int kThreads = 8;
   constexpr int kRounds = 200;
@@ -41,10 +53,7 @@ TEST_CASE("threads get no stale weight while it is rewritten and the cache is cl
       }
     };
     dropcast::enable("bf16", kind);
-    std::vector<std::thread> threads;
-    threads.reserve(kThreads);
-    for (int thread = 0; thread < kThreads; ++thread) threads.emplace_back(work, thread);
-    for (std::thread& thread : threads) thread.join();
+    run_in_threads(kThreads, work);
     dropcast::disable();
     REQUIRE(wrong == 0);
   }
@@ -62,7 +71,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
     }
     std::barrier together(kThreads);
     std::atomic<int> wrong{0};
-    const auto work = [&] {
+    const auto work = [&](int /*thread*/) {
       for (const at::Tensor& input : inputs) {
         together.arrive_and_wait();
         const at::Tensor result = at::linear(input, weight);
@@ -72,10 +81,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
       }
     };
     dropcast::enable("bf16", device.is_cuda() ? "cuda" : "cpu");
-    std::vector<std::thread> threads;
-    threads.reserve(kThreads);
-    for (int thread = 0; thread < kThreads; ++thread) threads.emplace_back(work);
-    for (std::thread& thread : threads) thread.join();
+    run_in_threads(kThreads, work);
     dropcast::disable();
     REQUIRE(wrong == 0);
   }
