@@ -30,8 +30,7 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
 }
 
 void note_sharded_parameters(at::TensorList parameters) {
-  const Setting setting = thread_setting();
-  if (setting.is_on() && setting.dtype() == Dtype::Half && scaling::is_wanted()) {
+  if (thread_setting().is_fp16() && scaling::is_wanted()) {
     scaling::note_sharded_parameters(parameters);
   }
 }

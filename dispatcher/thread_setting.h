@@ -23,6 +23,7 @@ class Setting {
     return (bits_ & (device == c10::kCUDA ? kCuda : device == c10::kCPU ? kCpu : 0)) != 0;
   }
   constexpr Dtype dtype() const { return (bits_ & kHalf) != 0 ? Dtype::Half : Dtype::BFloat16; }
+  constexpr bool is_fp16() const { return is_on() && dtype() == Dtype::Half; }
   // Repairs dtypes, but lowers only inside a torch.autocast scope of the job's.
   constexpr bool is_fenced() const { return (bits_ & kFenced) != 0; }
   // Belongs to a scope, so the process-wide setting does not replace it.

@@ -141,10 +141,6 @@ Gradients run_nested(const BackwardPass& pass) {
   return run_scaled(pass, graph, *outer);
 }
 
-bool is_fp16(Setting setting) {
-  return setting.is_on() && setting.dtype() == Dtype::Half;
-}
-
 // A replay could neither change the scale nor skip its step.
 bool is_captured(const BackwardPass& pass) {
   return std::any_of(pass.seeds.begin(), pass.seeds.end(), [](const at::Tensor& seed) {
@@ -170,11 +166,11 @@ Gradients run_backward(const BackwardPass& pass) {
   sync_thread();
   const Setting setting = thread_setting();
   const bool may_be_from_scope = scopes_were_used.load(std::memory_order_relaxed);
-  if ((!is_fp16(setting) && !may_be_from_scope) || !is_wanted()) return pass.run();
+  if ((!setting.is_fp16() && !may_be_from_scope) || !is_wanted()) return pass.run();
 
   Graph graph(pass.roots, /*is_nested=*/false);
-  const bool is_on = is_fp16(setting) && graph.may_hold_fp16(setting);
-  if (!is_on && !(graph.an_fp16_node && is_fp16(setting_of_node(*graph.an_fp16_node)))) {
+  const bool is_on = setting.is_fp16() && graph.may_hold_fp16(setting);
+  if (!is_on && !(graph.an_fp16_node && setting_of_node(*graph.an_fp16_node).is_fp16())) {
     return pass.run();
   }
   if (is_transformed || graph.has_odd_leaf) {
