@@ -9,8 +9,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps -
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h')
 
-.PHONY: demo test test-packaging test-sanitizers build-newest benchmark lint format install \
-	install-with-tests
+.PHONY: demo test test-packaging test-sanitizers test-measuring build-newest benchmark lint format \
+	install install-with-tests
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -26,6 +26,9 @@ test-packaging: install-with-tests
 test-sanitizers:
 	$(SETUP) tests
 	bash .ci/sanitize $(BIN)/python
+
+test-measuring: install-with-tests
+	$(BIN)/python -m pytest -s --measure tests/python/test_docs.py -k measuring
 
 build-newest:
 	$(SETUP)

@@ -7,6 +7,10 @@ import torch
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--measure", action="store_true", help="also run the docs' slow commands")
+
+
 def pytest_configure(config):
     torch.set_num_threads(1)  # the tensors are tiny, and pytest runs a process on each core
     if any(name.startswith("DROPCAST") for name in os.environ):

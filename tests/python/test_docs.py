@@ -4,6 +4,9 @@ import json
 import os
 import re
 import shlex
+import shutil
+import socket
+import subprocess
 import sys
 from pathlib import Path
 
@@ -26,6 +29,7 @@ for _ in range(60):
     optimizer.zero_grad()
 print("ran in", output.dtype)
 """
+TWO_TASKS = 'SLURM_PROCID=1 "$@" & SLURM_PROCID=0 "$@" && wait $!'
 
 
 def blocks(page, language):
@@ -37,6 +41,10 @@ def example(language, page="usage"):
     return blocks(ROOT / f"docs/{page}.md", language)[0]
 
 
+def block_with(word, page):
+    return next(block for block in blocks(ROOT / f"docs/{page}.md", "sh") if word in block)
+
+
 def commands_on(page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
     lines += re.findall(r"`([^`\n]*(?:-- python|\) python|explain aten)[^`\n]*)`", page.read_text())
@@ -44,28 +52,73 @@ def commands_on(page):
     return list(dict.fromkeys(ours))
 
 
-@pytest.mark.parametrize("page", [*filter(commands_on, PAGES)], ids=lambda page: page.name)
-def test_the_commands_run(page, tmp_path):
+def add_program(path, script):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}")
+    path.chmod(0o755)
+
+
+@pytest.fixture
+def shell_variables(tmp_path):
+    """For a shell in `tmp_path`, which gets the programs and jobs that the docs name."""
     (tmp_path / "train.py").write_text(TRAINING.replace("SET_UP", ""))
     with_apex = "from apex import amp; amp.initialize(model, optimizer)"
     (tmp_path / "old.py").write_text(TRAINING.replace("SET_UP", with_apex))
+    folder = tmp_path / ".venv/bin"
     programs = {"python": "", "dropcast": "-m dropcast", "torchrun": "-m torch.distributed.run"}
     for name, arguments in programs.items():
-        (tmp_path / name).write_text(
-            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} {arguments} "$@"'
-        )
-        (tmp_path / name).chmod(0o755)
-    settings = {
-        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        add_program(folder / name, f'exec {shlex.quote(sys.executable)} {arguments} "$@"')
+    add_program(folder / "srun", TWO_TASKS)
+    return {
+        "PATH": f"{folder}:{os.environ['PATH']}",
         "DROPCAST_DEVICES": "cuda" if torch.cuda.is_available() else "cpu",
         "PET_RDZV_BACKEND": "c10d",
         "PET_RDZV_ENDPOINT": "127.0.0.1:0",
         "PET_LOCAL_ADDR": "127.0.0.1",
     }
+
+
+@pytest.mark.parametrize("page", [*filter(commands_on, PAGES)], ids=lambda page: page.name)
+def test_the_commands_run(page, tmp_path, shell_variables):
     for command in commands_on(page):
-        printed = output_of(run(["sh", "-c", command], tmp_path, **settings))
+        printed = output_of(run(["sh", "-c", command], tmp_path, **shell_variables))
         runs_to_its_end = ".py" in command and "compare" not in command
         assert re.search("ran in torch.b?float16" if runs_to_its_end else r"\w", printed), command
+
+
+def test_the_command_for_several_nodes_leaves_each_ranks_report(tmp_path, shell_variables):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        shell_variables["HEAD_NODE"] = f"127.0.0.1:{server.getsockname()[1]}"
+    output_of(run(["sh", "-c", block_with("srun", "stacks")], tmp_path, **shell_variables))
+    for rank in (0, 1):
+        report = json.loads((tmp_path / f"report-{rank}.json").read_text())
+        assert (report["rank"], report["lowered_calls"]) == (rank, 60)
+
+
+def measuring_commands():
+    page = (ROOT / "docs/benchmarks.md").read_text()
+    found = re.findall(r"`(python benchmarks/(\w+)[^`]*)`", page)
+    found.append((block_with("compute-sanitizer", "building"), "sanitizer"))
+    return [pytest.param(command, id=name) for command, name in found]
+
+
+@pytest.mark.parametrize("command", measuring_commands())
+def test_the_measuring_commands_run(command, tmp_path, shell_variables, pytestconfig):
+    if not pytestconfig.getoption("measure"):
+        pytest.skip("takes minutes: `make test-measuring` runs it")
+    can_sanitize = torch.cuda.is_available() and shutil.which("compute-sanitizer")
+    if "compute-sanitizer" in command and not can_sanitize:
+        pytest.skip("needs a CUDA GPU and the CUDA toolkit")
+    for name in ("benchmarks", "tests", "pyproject.toml"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "docs").mkdir()
+    variables = {**os.environ, "PATH": shell_variables["PATH"]}
+    job = subprocess.run(  # its figures go to the terminal as they come
+        ["bash", "-c", command], cwd=tmp_path, env=variables, stderr=subprocess.PIPE, text=True
+    )
+    if "needs a CUDA GPU" in job.stderr:
+        pytest.skip("needs a CUDA GPU")
+    assert job.returncode == 0, job.stderr[-3000:]
 
 
 @pytest.mark.parametrize("page", ["usage", "apex"])
