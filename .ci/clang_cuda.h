@@ -33,6 +33,8 @@ __device__ float logf(float);
 __device__ float tanhf(float);
 __device__ float __uint_as_float(unsigned);
 __device__ float __shfl_xor_sync(unsigned, float, int);
+__device__ uint2 __ldcs(const uint2*);
+__device__ uint4 __ldcs(const uint4*);
 __device__ void __syncthreads();
 __device__ void __assert_fail(const char*, const char*, unsigned, const char*);
 __device__ bool isinf(float);

@@ -66,6 +66,15 @@ __device__ Pack<T, kLanes> load(const T* from) {
   return *reinterpret_cast<const Pack<T, kLanes>*>(from);
 }
 
+// For data that is not read again: the caches give it up first.
+template <int kLanes, typename T>
+__device__ Pack<T, kLanes> load_last(const T* from) {
+  using Bits = std::conditional_t<sizeof(Pack<T, kLanes>) == sizeof(uint4), uint4, uint2>;
+  static_assert(sizeof(Bits) == sizeof(Pack<T, kLanes>));
+  const Bits bits = __ldcs(reinterpret_cast<const Bits*>(from));
+  return *reinterpret_cast<const Pack<T, kLanes>*>(&bits);
+}
+
 template <int kLanes, typename T>
 __device__ Pack<T, kLanes> filled(float value) {
   Pack<T, kLanes> pack;

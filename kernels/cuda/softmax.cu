@@ -1,5 +1,5 @@
 // Each row is read twice. Long rows get whole multiprocessors, so that few are under way at once
-// and the second reading comes from the cache.
+// and the second reading comes from the cache. That reading must not push out the other rows.
 #include "kernels/cuda/softmax_rows.h"
 
 namespace dropcast::kernels::cuda {
@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(kMostRowThreads) softmax_rows(Softmax job) {
   const float log_sum = logf(total.sum);
   const float share = 1 / total.sum;
   row.walk([&](const auto& columns) {
-    row.read(job.input.data, columns, 0, input);
+    row.template read<Reading::last>(job.input.data, columns, 0, input);
     row.template write<Out>(job.output.data, columns, [&](int round, int lane) {
       const float shifted = input[round][lane] - total.maximum;
       return job.logarithm ? shifted - log_sum : __expf(shifted) * share;
@@ -49,8 +49,8 @@ __global__ void __launch_bounds__(kMostRowThreads) softmax_rows_backward(Softmax
   });
   reduce_along_x(total);
   row.walk([&](const auto& columns) {
-    row.read(job.output_gradient, columns, 0, gradient);
-    row.read(job.output.data, columns, 0, output);
+    row.template read<Reading::last>(job.output_gradient, columns, 0, gradient);
+    row.template read<Reading::last>(job.output.data, columns, 0, output);
     row.template write<In>(job.input_gradient.data, columns, [&](int round, int lane) {
       return job.logarithm ? gradient[round][lane] - __expf(output[round][lane]) * total[0]
                            : output[round][lane] * (gradient[round][lane] - total[0]);

@@ -10,6 +10,8 @@ namespace dropcast::kernels::cuda {
 constexpr int kMostRowThreads = 1024;
 constexpr int kRowRounds = 4;  // independent loads that each thread has in flight
 
+enum class Reading : uint8_t { first, last };
+
 // The row of the threads that share threadIdx.y. Packs are aligned in the matrix, so the first and
 // the last may hang over the row's ends.
 template <int kLanes>
@@ -35,7 +37,7 @@ struct Row {
     }
   }
 
-  template <typename T>
+  template <Reading kReading = Reading::first, typename T>
   __device__ void read(const void* matrix, const int (&columns)[kRowRounds], float outside,
                        Pack<T, kLanes> (&packs)[kRowRounds]) const {
     const T* const row = static_cast<const T*>(matrix) + start;
@@ -43,7 +45,9 @@ struct Row {
     for (int round = 0; round < kRowRounds; ++round) {
       const int column = columns[round];
       packs[round] = filled<kLanes, T>(outside);
-      if (holds_pack(column)) packs[round] = load<kLanes>(row + column);
+      if (!holds_pack(column)) continue;
+      packs[round] =
+          kReading == Reading::last ? load_last<kLanes>(row + column) : load<kLanes>(row + column);
     }
     // A second loop, so that the loads above need not wait for one another.
 #pragma unroll

@@ -59,44 +59,53 @@ __global__ void __launch_bounds__(kThreads) transpose_tiles(Transpose job) {
 
 // For matrices with few rows, as small feature maps are. Tiles would end in the middle of memory
 // sectors, so a block takes whole columns, which it then writes as one run.
-constexpr int kStripWidth = 32;
 constexpr int kMostStripRows = 256;
+constexpr int kCacheLine = 128;
+template <typename From, typename To>
+constexpr int kStripWidth = kCacheLine / std::max(sizeof(From), sizeof(To));
 
+// Each thread turns squares of kLanes rows and columns, so that only packs move.
 template <typename From, typename To>
 __global__ void __launch_bounds__(kThreads) transpose_strips(Transpose job) {
-  constexpr int kPacksAcross = kStripWidth / kLanes;
-  constexpr int kRowsAtOnce = kThreads / kPacksAcross;
-  constexpr int kStripRounds = kMostStripRows / kRowsAtOnce;
-  __shared__ float strip[kStripWidth][kMostStripRows + 1];
-  const unsigned strips = (job.width + kStripWidth - 1) / kStripWidth;
-  const int left = static_cast<int>(blockIdx.x % strips) * kStripWidth;
-  const int width = min(kStripWidth, job.width - left);
+  constexpr int kWidth = kStripWidth<From, To>;
+  constexpr int kSquaresAcross = kWidth / kLanes;
+  constexpr int kRowsAtOnce = kThreads / kSquaresAcross * kLanes;
+  constexpr int kSquares = kMostStripRows / kRowsAtOnce;
+  constexpr int kPerStore = sizeof(uint4) / sizeof(To);
+  __shared__ uint4 run[kWidth * kMostStripRows / kPerStore];
+  const unsigned strips = (job.width + kWidth - 1) / kWidth;
+  const int left = static_cast<int>(blockIdx.x % strips) * kWidth;
+  const int width = min(kWidth, job.width - left);
   const int64_t start = int64_t{blockIdx.x / strips} * job.rows * job.width;
-  const int x = static_cast<int>(threadIdx.x % kPacksAcross) * kLanes;
-  const int y = static_cast<int>(threadIdx.x / kPacksAcross);
+  const int x = static_cast<int>(threadIdx.x % kSquaresAcross) * kLanes;
+  const int y = static_cast<int>(threadIdx.x / kSquaresAcross) * kLanes;
   const From* const input =
       static_cast<const From*>(job.input.data) + start + int64_t{y} * job.width + left + x;
 
-  Pack<From, kLanes> loaded[kStripRounds] = {};
+  Pack<From, kLanes> loaded[kSquares][kLanes] = {};
 #pragma unroll
-  for (int round = 0; round < kStripRounds; ++round) {
-    if (y + round * kRowsAtOnce >= job.rows || x >= width) continue;
-    loaded[round] = load<kLanes>(input + int64_t{round} * kRowsAtOnce * job.width);
+  for (int square = 0; square < kSquares; ++square) {
+    const int down = square * kRowsAtOnce;
+    if (y + down >= job.rows || x >= width) continue;
+    for (int row = 0; row < kLanes; ++row)
+      loaded[square][row] = load<kLanes>(input + int64_t{down + row} * job.width);
   }
 #pragma unroll
-  for (int round = 0; round < kStripRounds; ++round) {
-    for (int lane = 0; lane < kLanes; ++lane)
-      strip[x + lane][y + round * kRowsAtOnce] = loaded[round][lane];
+  for (int square = 0; square < kSquares; ++square) {
+    const int down = square * kRowsAtOnce;
+    if (y + down >= job.rows) continue;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      Pack<float, kLanes> column;
+      for (int row = 0; row < kLanes; ++row) column.set(row, loaded[square][row][lane]);
+      store(reinterpret_cast<To*>(run) + (x + lane) * job.rows + y + down, column);
+    }
   }
   __syncthreads();
+  // Both sides are multiples of kLanes, so the run starts and ends on a whole uint4.
   To* const output = static_cast<To*>(job.output.data) + start + int64_t{left} * job.rows;
-  const auto rows = static_cast<unsigned>(job.rows);
-  for (unsigned index = threadIdx.x * kLanes; index < width * rows; index += kThreads * kLanes) {
-    Pack<float, kLanes> pack;
-    for (int lane = 0; lane < kLanes; ++lane)
-      pack.set(lane, strip[index / rows][index % rows + lane]);
-    store(output + index, pack);
-  }
+  const unsigned count = width * job.rows / kPerStore;
+  for (unsigned index = threadIdx.x; index < count; index += kThreads)
+    reinterpret_cast<uint4*>(output)[index] = run[index];
 }
 
 // Each thread takes a few pixels from every plane.
@@ -124,8 +133,8 @@ template <typename From, typename To>
 const char* launch_tiles(const Transpose& job, Queue queue) {
   constexpr int kSector = 32;
   if (job.rows <= kMostStripRows && job.rows * sizeof(To) % kSector != 0) {
-    return enqueue(transpose_strips<From, To>, job.count * divide_up(job.width, kStripWidth),
-                   kThreads, queue, job);
+    return enqueue(transpose_strips<From, To>,
+                   job.count * divide_up(job.width, kStripWidth<From, To>), kThreads, queue, job);
   }
   const int64_t blocks =
       job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTilesAtOnce<From> * kTile);

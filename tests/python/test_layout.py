@@ -113,14 +113,17 @@ def test_restoring_keeps_every_value(channels, side, casting):
 
 
 @pytest.mark.parametrize("channels", [16, 44, 768])
-def test_restoring_a_small_map_keeps_every_value(channels, casting):
-    x = torch.randn(2, 128, 14, 14, device=casting)
+@pytest.mark.parametrize("batch_and_size", [(21, 4, 5), (2, 14, 14), (2, 14, 18)], ids=str)
+def test_restoring_a_small_map_keeps_every_value(channels, batch_and_size, casting):
+    batch, *size = batch_and_size
+    x = torch.randn(batch, 128, *size, device=casting)
     weight = torch.eye(128, device=casting).repeat(6, 1)[:channels, :, None, None]
     y, want = F.conv2d(x, weight), x.repeat(1, 6, 1, 1)[:, :channels].bfloat16().float()
     assert is_relaid(y) and torch.equal(y + 0, want) and torch.equal(y.float(), want)
+    assert torch.equal(F.conv2d(x, weight).view(-1), want.view(-1))
 
 
-@pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 68])
+@pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 20, 68, 252])
 @pytest.mark.parametrize("side", [45, 46])
 def test_relaying_keeps_every_value(channels, side, casting):
     x = torch.randn(17, channels, side, side, device=casting)
