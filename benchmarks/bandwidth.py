@@ -4,6 +4,8 @@ A rate is the bytes that the work has to read and write, over the time that the 
 for its kernels. The L2 cache is filled with other data before each repeat.
 """
 
+import itertools
+import re
 import statistics
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,6 +15,7 @@ import dropcast
 import torch
 import torch.nn.functional as F
 import workloads
+from dropcast import _build
 from torch import Tensor, nn
 from torch.profiler import ProfilerActivity, profile
 
@@ -24,19 +27,25 @@ SUMS = ("sum_columns", "finish_columns")
 class Case:
     name: str
     action: Callable[[], object]
-    kernels: tuple[str, ...]  # parts of their names
+    kernels: tuple[str, ...]  # patterns in their names; all but the first are optional
     moved: int
 
 
 def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
-    """The sum of each kernel's median time. It is 0 if none ran."""
+    """The sum of each kernel's median time."""
     case.action()
     with profile(activities=[ProfilerActivity.CUDA], acc_events=True) as recording:
         for _ in range(REPEATS):
             other_data.max()
             case.action()
         torch.cuda.synchronize()
-    times = ([e.device_time for e in recording.events() if part in e.name] for part in case.kernels)
+    events = recording.events()
+    times = [[e.device_time for e in events if re.search(each, e.name)] for each in case.kernels]
+    # The profiler may lose a launch. More than one a repeat would make the median meaningless.
+    if not 0 < len(times[0]) <= REPEATS:
+        raise LookupError(
+            f"{case.name}: {case.kernels[0]!r} matches {len(times[0])} launches, not {REPEATS}"
+        )
     return sum(statistics.median(each) for each in times if each) / 1e6
 
 
@@ -70,11 +79,13 @@ def casts() -> Iterator[Case]:
 
     refresh()
     # The instance with the large table casts the weights. Each 2 bytes written are 4 read.
-    yield Case(
-        "Cast of GPT-2's weights", refresh, (", 128>",), 3 * dropcast.report()["cache"]["bytes"]
-    )
+    moved = 3 * dropcast.report()["cache"]["bytes"]
+    yield Case("Cast of GPT-2's weights", refresh, ("cast_tiles<.*, 128,",), moved)
     logits = lowered(8192, 50304)
     yield Case("Widening, 8192×50304", logits.float, ("cast_tiles",), 6 * logits.numel())
+    gradients = [torch.randn(50304, 768, device="cuda")]
+    unscale = partial(torch.ops.dropcast.unscale, gradients, gradients, 2.0**16)
+    yield Case("Unscaling, 50304×768", unscale, ("Unscale",), 2 * gradients[0].nbytes)
 
 
 def layouts() -> Iterator[Case]:
@@ -149,10 +160,8 @@ def measure() -> dict[str, float]:
     )
     rates = {}
     with dropcast.autocast(torch.bfloat16, ["cuda"]):
-        for group in ([copy], *groups):
-            for case in group:
-                if seconds := seconds_in_kernels(case, source[: 2**26]):
-                    rates[case.name] = case.moved / seconds / 1e12
+        for case in itertools.chain([copy], *(groups if _build.info().cuda_kernels else ())):
+            rates[case.name] = case.moved / seconds_in_kernels(case, source[: 2**26]) / 1e12
     return rates
 
 
