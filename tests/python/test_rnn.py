@@ -1,4 +1,3 @@
-import gc
 import warnings
 
 import dropcast
@@ -149,14 +148,15 @@ def test_bf16_keeps_gradients_that_fp16_would_lose(device):
 def test_the_flat_buffer_is_built_once_per_update(gpu):
     rnn, x = nn.LSTM(9, 15, 2).to(gpu), torch.randn(1, 5, 9, device=gpu)
     optimizer = torch.optim.SGD(rnn.parameters(), lr=0.1)
-    gc.collect()  # or the weights of earlier tests would be recast too
     dropcast.enable(BF16, gpu)
-    before, losses = dropcast.report()["cache"]["recasts"], []
-    for _ in range(3):
+    recasts, losses = [], []
+    for _ in range(4):
         losses.append(sum(rnn(x)[0].square().sum() for _ in range(10)))
         losses[-1].backward()
         optimizer.step()
-    assert dropcast.report()["cache"]["recasts"] - before == 3
+        recasts.append(dropcast.report()["cache"]["recasts"])
+    # The first miss also recasts any weights that earlier tests left alive.
+    assert [count - recasts[0] for count in recasts] == [0, 1, 2, 3]
     assert losses[1] < losses[0]
 
 
