@@ -12,12 +12,18 @@ from support import ROOT, output_of, run
 pytestmark = pytest.mark.packaging
 
 BUILD_FOLDER = "build/cmake"
+# Unity files would name each copy's folder, and miss in ccache. `make test` runs optimised code.
+QUICK_BUILD = ["CMAKE_UNITY_BUILD_RELOCATABLE=ON", "CMAKE_CXX_FLAGS_RELEASE=-O0"]
 JOB = "import torch; print(torch.nn.Linear(4, 4)(torch.ones(4)).dtype)"
 
 
 def build(*command):
     # With the same relative paths in each copy of the sources, ccache compiles them only once.
-    variables = {"CCACHE_BASEDIR": tempfile.gettempdir(), "SKBUILD_BUILD_DIR": BUILD_FOLDER}
+    variables = {
+        "CCACHE_BASEDIR": tempfile.gettempdir(),
+        "SKBUILD_BUILD_DIR": BUILD_FOLDER,
+        "SKBUILD_CMAKE_DEFINE": ";".join(QUICK_BUILD),
+    }
     return output_of(run(command, cwd="/", timeout=1800, PYTHONPATH="", **variables))
 
 
@@ -63,7 +69,8 @@ def test_pip_install(source, checkout, environment, tmp_path):
 def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
     prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
-    build("cmake", "-S", checkout, "-B", library, torch_prefix, "-DDROPCAST_CUDA=OFF", "-GNinja")
+    defines = [f"-D{define}" for define in ("DROPCAST_CUDA=OFF", *QUICK_BUILD)]
+    build("cmake", "-S", checkout, "-B", library, torch_prefix, *defines, "-GNinja")
     build("cmake", "--build", library, "--parallel", "2")
     build("cmake", "--install", library, "--prefix", prefix)
     shutil.rmtree(library)
