@@ -3,7 +3,8 @@ add_library(dropcast_hooks STATIC internals/allocator.cpp internals/import_slots
 target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
 
 add_library(dropcast_backend MODULE
-  api.cpp call.cpp intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
+  api.cpp call.cpp exposed_memory.cpp graphs.cpp python_readers.cpp under_vmap.cpp widening.cpp
+  intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
   registration.cpp relayout.cpp scopes.cpp settings.cpp
   thread_setting.cpp threads.cpp
   cache/activation_cache.cpp cache/entry.cpp cache/freed_weights.cpp cache/registry.cpp
@@ -13,14 +14,29 @@ add_library(dropcast_backend MODULE
   insight/report_file.cpp insight/report_text.cpp insight/samples.cpp insight/sites.cpp
   insight/termination.cpp
   internals/autograd_state.cpp internals/errors.cpp
-  internals/layout_readers.cpp internals/python_bindings.cpp internals/python_frames.cpp
+  internals/cuda_events.cpp internals/moved_storage.cpp internals/read_barrier.cpp
+  internals/tensor_methods.cpp internals/wrapped_numbers.cpp
+  internals/python_bindings.cpp internals/python_frames.cpp
   internals/rank_group.cpp internals/thread_keys.cpp
-  internals/training_entries.cpp internals/widen_in_place.cpp
+  internals/training_entries.cpp
+  rules/attention_masks.cpp rules/collectives.cpp rules/model_maths.cpp rules/model_state.cpp
+  rules/operands.cpp rules/scattered_sums.cpp
   rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
   rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
   scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/ranks.cpp
   scaling/scaler.cpp scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
   shortcuts/glance.cpp shortcuts/operators.cpp)
+# Not every build of libtorch has torch.distributed.
+include(CheckFunctionExists)
+block()
+  set(CMAKE_REQUIRED_LIBRARIES "${torch_lib}/libtorch_cpu.so" "-Wl,--allow-shlib-undefined")
+  check_function_exists(_ZN4c10d4Work11synchronizeEv dropcast_has_c10d)
+endblock()
+if(dropcast_has_c10d)
+  target_sources(dropcast_backend PRIVATE internals/collective_work.cpp)
+else()
+  target_sources(dropcast_backend PRIVATE internals/no_collectives.cpp)
+endif()
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_hooks dropcast_policies dropcast_rnn
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")

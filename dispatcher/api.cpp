@@ -55,7 +55,8 @@ Setting setting_for(const char* dtype, const char* devices) {
   if (dtype != nullptr) precision = parse_precision("dtype", dtype);
   const DeviceSet served =
       devices == nullptr ? options().devices : parse_devices("devices", devices);
-  if (precision == Precision::off) return {};
+  if (precision == Precision::off)
+    return process_setting() == Setting() ? Setting() : Setting::dormant();
   register_backend();
   const Setting setting(served, dtype_for(precision, served));
   if (setting.dtype() == Dtype::Half) scaling::install();

@@ -5,6 +5,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/rules/operands.h"
 #include "dispatcher/thread_setting.h"
 #include "kernels/cast.h"
 
@@ -12,6 +13,16 @@ namespace dropcast {
 namespace {
 
 using c10::DispatchKeySet;
+
+c10::DeviceType device_of(const Plan& plan, DispatchKeySet keys, const Stack& stack) {
+  if (plan.tensors.empty() && plan.device_index >= 0) {
+    const c10::IValue& device = stack[stack.size() - plan.argument_count + plan.device_index];
+    return device.isNone() ? c10::kCPU : device.toDevice().type();
+  }
+  if (keys.has_backend(c10::BackendComponent::CUDABit)) return c10::kCUDA;
+  const bool only_cpu = keys.highestBackendKey() == c10::BackendComponent::CPUBit;
+  return only_cpu ? c10::kCPU : c10::kMeta;
+}
 
 // The new value, if any tensor in it was replaced. Lists are shared, so they are copied first.
 std::optional<c10::IValue> replaced(const c10::IValue& value, size_t position,
@@ -38,15 +49,16 @@ std::optional<c10::IValue> replaced(const c10::IValue& value, size_t position,
 
 }  // namespace
 
-Call::Call(const c10::OperatorHandle& op, const Plan& plan, DispatchKeySet keys,
-           c10::DeviceType device, Stack& stack)
+Call::Call(const c10::OperatorHandle& op, const Plan& plan, DispatchKeySet keys, Stack& stack)
     : op_(op),
       plan_(&plan),
       keys_(keys),
-      device_(device),
+      device_(device_of(plan, keys, stack)),
       stack_(stack),
       base_(stack.size() - plan.argument_count),
-      autocast_on_(!internals::thread_keys().excluded().has(internals::native_key(device))),
+      is_served_(thread_setting().serves(device_)),
+      autocast_on_(is_served_ &&
+                   !internals::thread_keys().excluded().has(internals::native_key(device_))),
       own_keys_(thread_setting().own_keys()),
       guard_(own_keys_) {
   survey_again();
@@ -63,6 +75,7 @@ void Call::survey_again() {
       survey_.stored.add(dtype, tensor.dim() > 0);
       survey_.has_own_short = survey_.has_own_short || (is_short(dtype) && !lowered);
       survey_.has_lowered = survey_.has_lowered || lowered;
+      survey_.is_unsettled = survey_.is_unsettled || (is_short(dtype) && is_unsettled(tensor));
     }
   });
 }

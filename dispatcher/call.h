@@ -44,6 +44,7 @@ struct Survey {
   bool has_lowered = false;
   bool has_own_short = false;
   bool has_complex = false;
+  bool is_unsettled = false;  // one of them must first be widened in place
 
   bool has_short() const { return stored.all().has_short(); }
   bool mixed() const { return stored.all().mixed(); }
@@ -52,14 +53,15 @@ struct Survey {
 // While it lives, the thread's operators skip dropcast: kernels and casts run as they are.
 class Call {
  public:
-  Call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
-       c10::DeviceType device, Stack& stack);
+  Call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys, Stack& stack);
 
   const c10::OperatorHandle& op() const { return op_; }
   const Plan& plan() const { return *plan_; }
   // Another plan for the same operator.
   void use_plan(const Plan& plan) { plan_ = &plan; }
   c10::DeviceType device() const { return device_; }
+  // If not, the call is here only for its lowered tensors, which have outlived their casting.
+  bool is_served() const { return is_served_; }
   const Survey& survey() const { return survey_; }
   void survey_again();
   const Context& context();
@@ -103,6 +105,7 @@ class Call {
     for (size_t i = base_; i < stack_.size(); ++i) visit_tensors(stack_[i], visitor);
   }
   void replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> replacement);
+  c10::IValue& last_result() { return stack_.back(); }
   void mark_results();
   // Marks the 16-bit results if an argument was lowered.
   void inherit_marks(int additions = 0);
@@ -131,6 +134,7 @@ class Call {
   c10::DeviceType device_;
   Stack& stack_;
   size_t base_;
+  bool is_served_;
   bool autocast_on_;
   c10::DispatchKeySet own_keys_;
   c10::impl::ExcludeDispatchKeyGuard guard_;

@@ -3,6 +3,7 @@
 #include <c10/core/GradMode.h>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/graphs.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/insight/counters.h"
 #include "dispatcher/insight/line_rules.h"
@@ -13,8 +14,11 @@
 #include "dispatcher/plan_table.h"
 #include "dispatcher/relayout.h"
 #include "dispatcher/rules/fused.h"
+#include "dispatcher/rules/model_state.h"
+#include "dispatcher/rules/operands.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/rules/scattered_sums.h"
 #include "dispatcher/scaling/ranks.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
@@ -24,16 +28,6 @@
 namespace dropcast {
 namespace {
 
-c10::DeviceType device_of(const Plan& plan, c10::DispatchKeySet keys, const Stack& stack) {
-  if (plan.tensors.empty() && plan.device_index >= 0) {
-    const c10::IValue& device = stack[stack.size() - plan.argument_count + plan.device_index];
-    return device.isNone() ? c10::kCPU : device.toDevice().type();
-  }
-  if (keys.has_backend(c10::BackendComponent::CUDABit)) return c10::kCUDA;
-  const bool only_cpu = keys.highestBackendKey() == c10::BackendComponent::CPUBit;
-  return only_cpu ? c10::kCPU : c10::kMeta;
-}
-
 const void* region_of(const c10::IValue& handle) {
   return handle.isObject() ? handle.internalToPointer() : nullptr;
 }
@@ -41,21 +35,21 @@ const void* region_of(const c10::IValue& handle) {
 // An optimizer may write through raw pointers, so its step expires the trainable weights. Doing
 // that at the start as well frees their copies before the step needs its own memory.
 void follow_region(Call& call, const Stack& stack) {
-  bool is_step = false;
-  if (call.plan().policy.form == Form::region_enter) {
-    const std::string optimizer(optimizer_of(call.argument(0).toStringRef()));
-    is_step = !optimizer.empty();
-    call.run();
-    if (is_step && !inside_optimizer_step()) {
-      scaling::begin_step(optimizer);
-      note_step_entered(region_of(stack.back()));
-    }
-  } else {
-    is_step = inside_optimizer_step() && note_region_left(region_of(call.argument(0)));
-    if (is_step) scaling::end_step();
-    call.run();
+  if (call.plan().policy.form == Form::region_exit) {
+    if (is_step_region(region_of(call.argument(0)))) leave_step();
+    return call.run();
   }
-  if (is_step) weight_cache::expire_trainable();
+  const std::string optimizer(optimizer_of(call.argument(0).toStringRef()));
+  call.run();
+  if (optimizer.empty()) return;
+  if (!inside_optimizer_step()) {
+    scaling::begin_step(optimizer);
+    enter_step(region_of(stack.back()), [] {
+      scaling::end_step();
+      weight_cache::expire_trainable();
+    });
+  }
+  weight_cache::expire_trainable();
 }
 
 void follow_training_loop(const Call& call) {
@@ -94,9 +88,32 @@ bool stands_for_grad_mode(const Call& call) {
   return found;
 }
 
+// A product or multiple of weights is a weight too, as when adapters are merged.
+bool makes_weights(const Call& call) {
+  const Plan& plan = call.plan();
+  if (plan.writes || (!plan.policy.has(kScales) && plan.policy.form != Form::product)) return false;
+  bool all = true;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    all = all && (is_number(tensor) || is_made_of_weights(tensor));
+  });
+  return all;
+}
+
+// Where dropcast is off, a lowered tensor gets help only if it meets another dtype or leaves.
+bool is_left_to_pytorch(const Call& call) {
+  const Policy& policy = call.plan().policy;
+  return !call.is_served() && !call.survey().mixed() &&
+         (policy.rule != Rule::keep || policy.form == Form::collective);
+}
+
 void apply_rule(Call& call) {
+  if (is_left_to_pytorch(call)) {
+    call.run();
+    return call.inherit_marks();
+  }
   if (run_fused(call)) return;
   if (call.plan().writes && call.survey().has_lowered) widen_accumulators(call);
+  if (run_scattered_sum(call)) return;
   switch (call.plan().policy.rule) {
     case Rule::lower:
       return apply_lower(call);
@@ -115,7 +132,7 @@ bool may_try_again(const Call& call, const std::exception& error) {
   // An aten operator checks dtypes before it writes. One that loops over a list may be half done.
   const bool may_have_written =
       plan.writes && (!plan.is_aten || plan.policy.form == Form::per_index);
-  return !may_have_written && internals::may_be_about_dtypes(error);
+  return !may_have_written && internals::may_be_about_dtypes(error, plan.is_repeatable);
 }
 
 // No table can know every kernel's dtypes on every device, so a refused call gets a second try in
@@ -134,6 +151,7 @@ void apply_rule_or_widen(Call& call) {
 
 void cast_and_run(Call& call) {
   const bool spreads_grad = stands_for_grad_mode(call);
+  const bool spreads_weights = makes_weights(call);
   Tally tally(call);
   if (dtypes_matter(call)) {
     apply_rule_or_widen(call);
@@ -141,6 +159,7 @@ void cast_and_run(Call& call) {
     always_has_rule(call.plan()) ? apply_rule(call) : call.run();
   }
   tally.finish();
+  if (spreads_weights) call.visit_results(internals::mark_made_of_weights);
   if (spreads_grad) {
     call.visit_results([](const at::Tensor& result) {
       if (result.is_floating_point()) internals::mark_would_need_grad(result);
@@ -149,11 +168,13 @@ void cast_and_run(Call& call) {
 }
 
 [[gnu::noinline]] void cast_and_run_under_watch(Call& call, c10::DispatchKeySet keys) {
-  apply_line_rules(call, call.plan().layer_form || dtypes_matter(call));
-  if (!check::is_on()) return cast_and_run(call);
-  check::Watch watch(call, keys);
+  const CapturedCall captured(call);
+  if (call.is_served()) apply_line_rules(call, call.plan().layer_form || dtypes_matter(call));
+  std::optional<check::Watch> watch;
+  if (check::is_on() && call.is_served()) watch.emplace(call, keys);
   cast_and_run(call);
-  watch.finish();
+  if (watch) watch->finish();
+  captured.finish();
 }
 
 }  // namespace
@@ -169,11 +190,12 @@ bool notice_backward_pass() {
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
   if (run_at_a_glance(op, plan, keys, *stack)) return;
-  Call call(op, plan, keys, device_of(plan, keys, *stack), *stack);
+  Call call(op, plan, keys, *stack);
   const Form form = plan.policy.form;
   if (form == Form::region_enter || form == Form::region_exit) return follow_region(call, *stack);
   follow_training_loop(call);
   if (keys.has(c10::DispatchKey::Python)) note_python_tensor();
+  widen_state(call);
 
   weight_cache::Writes writes(/*finish_later=*/form == Form::collective);
   if (plan.writes) {
@@ -185,7 +207,7 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
   }
 
   // Tensors reach NumPy from the CPU, wherever they were cast.
-  if (!thread_setting().serves(call.device()) && form != Form::numpy_export) {
+  if (!call.is_served() && !call.survey().has_lowered && form != Form::numpy_export) {
     if (plan.policy.rule == Rule::lower) {
       note_obstacle(call.device() == c10::kCPU ? Obstacle::on_cpu : Obstacle::on_other_device);
     }

@@ -7,12 +7,14 @@
 #include <tuple>
 #include <vector>
 
+#include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
 #include "dispatcher/settings.h"
 #include "dispatcher/threads.h"
+#include "dispatcher/widening.h"
 #include "kernels/unscale.h"
 
 namespace dropcast {
@@ -53,6 +55,8 @@ void define_own_operators() {
   own->def("forget_leaves", scaling::forget_leaves);
   own->def("note_sharded_parameters", note_sharded_parameters);
   own->def("only_repair", [] { repairs_only = true; });
+  own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
+  own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
   own->def("set_counting", [](bool on) { is_counting = on; });

@@ -23,6 +23,7 @@ thread_local int innermost_scope_pass = -1;
 
 // The outermost step only: wrappers such as Lookahead call one step from another.
 thread_local const void* step_region = nullptr;
+thread_local void (*on_step_end)() = nullptr;
 thread_local std::optional<int> pass_before_closure;
 
 // torch.utils.checkpoint enters torch.autocast to recompute; hand-written schemes switch grad
@@ -78,15 +79,19 @@ std::string_view optimizer_of(std::string_view region_name) {
   return region_name.substr(0, region_name.rfind(".step"));
 }
 
-void note_step_entered(const void* region) {
-  if (step_region == nullptr) step_region = region;
+void enter_step(const void* region, void (*on_end)()) {
+  step_region = region;
+  on_step_end = on_end;
 }
 
-bool note_region_left(const void* region) {
-  if (region != step_region) return false;
-  step_region = nullptr;
+bool is_step_region(const void* region) {
+  return region != nullptr && region == step_region;
+}
+
+void leave_step() {
+  if (std::exchange(step_region, nullptr) == nullptr) return;
   if (std::exchange(pass_before_closure, std::nullopt)) --reasons_to_watch;
-  return true;
+  on_step_end();
 }
 
 bool inside_optimizer_step() {

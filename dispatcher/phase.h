@@ -36,9 +36,10 @@ void note_autocast_left();
 // Profiler regions, which are how torch.optim's steps reach the dispatcher.
 // The name of the optimizer's class; empty if the region is no step.
 std::string_view optimizer_of(std::string_view region_name);
-void note_step_entered(const void* region);
-// Returns whether `region` was an optimizer step.
-bool note_region_left(const void* region);
+// Of nested steps, only the outermost counts. `on_end` runs when the thread leaves it.
+void enter_step(const void* region, void (*on_end)());
+bool is_step_region(const void* region);
+void leave_step();
 bool inside_optimizer_step();
 
 // A step is building a graph, so it is running its closure. That lasts until the backward pass.

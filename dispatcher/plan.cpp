@@ -51,8 +51,9 @@ bool takes_tensors(const c10::FunctionSchema& schema) {
 Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optional<Rule> of_line)
     : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())) {
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
-  is_aten = id.space == "aten";
+  is_repeatable = is_aten = id.space == "aten";
   policy = policy_for(id, rules, of_line);
+  is_users = policy.reason == kUsersReason;
   if (policy.rule == Rule::promote && returns_a_view(schema)) policy = kUnlistedView;
   const Policy built_in = built_in_policy(id);
   built_in_rule =
@@ -71,7 +72,10 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
       const bool written =
           is_written(argument.alias_info()) ||
           (policy.form == Form::collective && collective_writes(id, argument.name()));
-      tensors.push_back({index, role_of(argument.name()), written});
+      const bool is_term =
+          policy.has(kMixesNatively) || argument.name() == "self" || argument.name() == "other";
+      tensors.push_back({index, role_of(argument.name()), written, is_term});
+      is_repeatable = is_repeatable && !written && tensors.back().role != Role::statistic;
       writes = writes || written;
       writes_to_out = writes_to_out || argument.is_out();
     } else if (kind == c10::TypeKind::NumberType ||

@@ -17,6 +17,7 @@ struct Slot {
   uint32_t index;
   Role role;
   bool written;
+  bool is_term;  // if it holds integers, they are computed with, and are no index
 };
 
 // What became of an operator's calls.
@@ -62,6 +63,8 @@ struct Plan {
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
+  bool is_users;       // a rule of the user's has replaced the built-in one
+  bool is_repeatable;  // a call that failed has left no trace
   bool is_layout_blind;
   bool is_routine_in_backward;
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32

@@ -3,10 +3,13 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
+#include <list>
 #include <stdexcept>
 
+#include "dispatcher/graphs.h"
 #include "dispatcher/insight/last_words.h"
 #include "dispatcher/intercept.h"
+#include "dispatcher/internals/collective_work.h"
 #include "dispatcher/internals/python_bindings.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/own_operators.h"
@@ -15,6 +18,7 @@
 #include "dispatcher/settings.h"
 #include "dispatcher/shortcuts/operators.h"
 #include "dispatcher/threads.h"
+#include "dispatcher/under_vmap.h"
 #include "kernels/history.h"
 #include "kernels/key_bits.h"
 #include "policies/lookup.h"
@@ -44,26 +48,35 @@ bool falls_through(const c10::OperatorHandle& op) {
   return form == Form::view || (form != Form::range && !takes_tensors(op.schema()));
 }
 
-// The registrations are never undone: other threads may be inside a kernel at exit.
+// Returns the key's library for aten. Nothing is ever undone: other threads may be inside a kernel
+// at exit.
+torch::Library* take_key(c10::DispatchKey key) {
+  static auto& libraries = *new std::list<torch::Library>;
+  libraries.emplace_back(torch::Library::IMPL, "_", key, __FILE__, __LINE__)
+      .fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
+  torch::Library& aten =
+      libraries.emplace_back(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
+  auto& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (const auto op = dispatcher.findOp(name); op && falls_through(*op)) {
+      aten.impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
+    }
+  }
+  return &aten;
+}
+
 void register_kernels() {
   auto& dispatcher = c10::Dispatcher::singleton();
   if (c10::is_privateuse1_backend_registered() ||
-      dispatcher.hasBackendFallbackForDispatchKey(kKey)) {
+      dispatcher.hasBackendFallbackForDispatchKey(kKey) ||
+      dispatcher.hasBackendFallbackForDispatchKey(internals::kLoweredKey)) {
     throw std::runtime_error(
         "the AutocastPrivateUse1 dispatch key belongs to another library (an accelerator plug-in, "
         "or a second copy of dropcast). Run the job without that library to use dropcast");
   }
-  static auto* const everything =
-      new torch::Library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
-  static auto* const aten =
-      new torch::Library(torch::Library::IMPL, "aten", kKey, __FILE__, __LINE__);
-  everything->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
-  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (const auto op = dispatcher.findOp(name); op && falls_through(*op) && !has_shortcut(name)) {
-      aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
-    }
-  }
-  register_shortcuts(*aten);
+  register_shortcuts(*take_key(kKey));
+  take_key(internals::kLoweredKey);
+  register_under_vmap();
   define_own_operators();
   static auto* const relaid =
       new torch::Library(torch::Library::IMPL, "_", kernels::kRelaidKey, __FILE__, __LINE__);
@@ -85,6 +98,16 @@ void install_hooks() {
         "some of PyTorch's Python bindings could not be hooked. Checkpointing, DataParallel and "
         "DLPack aliases of weights may misbehave");
   }
+  if (!watch_graphs_and_streams()) {
+    tell_user(
+        "this libtorch's CUDA graphs could not be hooked. If the job uses any, set "
+        "DROPCAST_CACHE=off");
+  }
+  if (!internals::watch_collective_groups()) {
+    tell_user(
+        "this libtorch's process groups could not be hooked. Send only fp32 through "
+        "batch_isend_irecv");
+  }
 }
 
 }  // namespace
@@ -94,6 +117,7 @@ void register_backend() {
   [[maybe_unused]] static const bool registered = [] {
     register_kernels();
     install_hooks();
+    set_process_setting(Setting::dormant());
     note_switched_on();
     return true;
   }();

@@ -1,7 +1,5 @@
 #include "dispatcher/relayout.h"
 
-#include <ATen/InferSize.h>
-#include <ATen/TensorUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
 #include <algorithm>
@@ -9,10 +7,10 @@
 #include <limits>
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/internals/layout_readers.h"
+#include "dispatcher/internals/script_autocast.h"
 #include "dispatcher/internals/tracing.h"
 #include "dispatcher/plan_table.h"
-#include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/python_readers.h"
 #include "dispatcher/settings.h"
 #include "kernels/device.h"
 #include "kernels/launch.h"
@@ -29,6 +27,7 @@ constexpr int64_t kSmallestRelaidInput = int64_t{1} << 15;
 constexpr int64_t kLargestRelaid = std::numeric_limits<int32_t>::max();
 
 std::atomic<bool> has_ended{false};
+std::atomic<bool> holds_script_fusion{false};
 
 // Restoring a tensor in place is ordered with its other uses only if they share a stream. This
 // also keeps relaid tensors out of CUDA graphs, which hold on to addresses.
@@ -86,10 +85,13 @@ bool should_relay(const Call& call) {
   }
   const at::Tensor& input = call.argument(0).toTensor();
   const at::Tensor& weight = call.argument(1).toTensor();
-  return kernels::may_bypass_dispatcher({input, weight}) && input.dim() == 4 && weight.dim() == 4 &&
-         input.numel() >= kSmallestRelaidInput && is_plainly_contiguous(input) &&
-         is_plainly_contiguous(weight) && on_default_stream(input) &&
-         internals::hook_layout_readers();
+  const bool relays = kernels::may_bypass_dispatcher({input, weight}) && input.dim() == 4 &&
+                      weight.dim() == 4 && input.numel() >= kSmallestRelaidInput &&
+                      is_plainly_contiguous(input) && is_plainly_contiguous(weight) &&
+                      on_default_stream(input) && hook_python_readers();
+  if (relays && input.is_cuda() && internals::allow_script_fusion(false))
+    holds_script_fusion = true;
+  return relays;
 }
 
 void intercept_relaid(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
@@ -104,26 +106,19 @@ void intercept_relaid(const c10::OperatorHandle& op, c10::DispatchKeySet keys, S
     op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kRelaidKey), stack);
   }
   // In place, the result is an argument, and keeps the layout that it came with.
-  if (!plan.writes) visit_from(*stack, first, kernels::inherit_layout);
+  visit_from(*stack, first, [&](const at::Tensor& result) {
+    if (!plan.writes) return kernels::inherit_layout(result);
+    if (kernels::is_relaid(result)) kernels::pass_layout_to_gradients(result);
+  });
 }
 
 void note_python_tensor() {
-  if (internals::layout_was_read() && internals::is_running_fake_tensors()) has_ended = true;
+  if (layout_was_read() && internals::is_running_fake_tensors()) has_ended = true;
 }
 
 void resume_relaying() {
   has_ended = false;
-}
-
-bool has_strayed(const at::Tensor& tensor, c10::SymIntArrayRef sizes) {
-  // The memory of a view or a parameter cannot be swapped unnoticed.
-  if (!kernels::is_plain(tensor) || tensor.is_contiguous() || tensor.is_view() ||
-      is_parameter(tensor) || !tensor.is_contiguous(c10::MemoryFormat::ChannelsLast) ||
-      kernels::layout_counts().relaid == 0) {
-    return false;
-  }
-  const at::DimVector shape = at::infer_size_dv(C10_AS_INTARRAYREF_SLOW(sizes), tensor.numel());
-  return !at::detail::computeStride(tensor.sizes(), tensor.strides(), shape);
+  if (holds_script_fusion.exchange(false)) internals::allow_script_fusion(true);
 }
 
 }  // namespace dropcast

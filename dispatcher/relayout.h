@@ -20,8 +20,4 @@ void note_python_tensor();
 // Switching dropcast on or off starts afresh.
 void resume_relaying();
 
-// Whether `view` was handed a 4-D tensor that got its layout from a relaid one unseen, as the
-// results of fused TorchScript do.
-bool has_strayed(const at::Tensor& tensor, c10::SymIntArrayRef sizes);
-
 }  // namespace dropcast

@@ -1,5 +1,7 @@
 #include "dispatcher/thread_setting.h"
 
+#include "dispatcher/phase.h"
+
 namespace dropcast {
 namespace {
 
@@ -30,6 +32,7 @@ void apply(Setting before, Setting setting) {
   const c10::DispatchKeySet wanted(c10::DispatchKeySet::RAW, setting.bits());
   keys.set_included((keys.included() - Setting::all_keys()) | wanted);
   c10::impl::tls_set_dispatch_key_excluded(internals::kKey, !setting.is_on());
+  c10::impl::tls_set_dispatch_key_excluded(internals::kLoweredKey, !setting.is_dormant());
   if (guards_restore_whole_sets)
     c10::impl::tls_set_dispatch_key_excluded(kWitness, setting.is_on());
   if (setting.is_on()) last_on = setting;
@@ -51,6 +54,7 @@ const bool guards_restore_whole_sets = probe_guards();
 
 void set_thread_setting(Setting setting) {
   apply(thread_setting(), setting);
+  if (!setting.is_on()) leave_step();  // its end will not be seen
 }
 
 void mend_thread_setting() {

@@ -18,6 +18,10 @@ class Setting {
       : bits_(kOn | (devices.cuda ? kCuda : 0) | (devices.cpu ? kCpu : 0) |
               (dtype == Dtype::Half ? kHalf : 0)) {}
 
+  // Off, but lowered tensors may be about. Their operators are still mended.
+  static constexpr Setting dormant() { return Setting(kFenced); }
+  constexpr bool is_dormant() const { return (bits_ & (kOn | kFenced)) == kFenced; }
+
   constexpr bool is_on() const { return (bits_ & kOn) != 0; }
   constexpr bool serves(c10::DeviceType device) const {
     return (bits_ & (device == c10::kCUDA ? kCuda : device == c10::kCPU ? kCpu : 0)) != 0;
@@ -32,7 +36,8 @@ class Setting {
   // Ours, and the native ones that are on only to be seen from Python: their kernels must not run.
   constexpr c10::DispatchKeySet own_keys() const {
     return {c10::DispatchKeySet::RAW,
-            kOn | (serves(c10::kCUDA) ? internals::bit_of(Key::AutocastCUDA) : 0) |
+            kOn | internals::bit_of(internals::kLoweredKey) |
+                (serves(c10::kCUDA) ? internals::bit_of(Key::AutocastCUDA) : 0) |
                 (serves(c10::kCPU) ? internals::bit_of(Key::AutocastCPU) : 0)};
   }
 

@@ -27,7 +27,9 @@ bool is_suspended(Setting setting) {
     if (const Setting of_node = setting_of_running_node(); of_node.is_on()) {
       return set_thread_setting(of_node);
     }
-    if (!wanted.is_on()) wanted = setting_inherited_from_scope();
+    if (const Setting inherited = setting_inherited_from_scope();
+        inherited.is_on() && !wanted.is_on())
+      wanted = inherited;
   }
   // An open torch.autocast scope will restore the flags that it saw on entry: wait for that.
   if (current != wanted && internals::autocast_nesting() == 0) set_thread_setting(wanted);

@@ -1,6 +1,7 @@
 add_library(dropcast_kernels STATIC
   batch_norm.cpp cast.cpp cast_spans.cpp cross_entropy.cpp device.cpp forks.cpp history.cpp
-  launch.cpp layout.cpp linear.cpp packing.cpp raw_tensor.cpp row_norm.cpp softmax.cpp unscale.cpp)
+  launch.cpp layout.cpp linear.cpp packing.cpp raw_tensor.cpp row_norm.cpp softmax.cpp streams.cpp
+  unscale.cpp)
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 
 if(dropcast_has_cuda)

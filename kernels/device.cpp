@@ -55,6 +55,12 @@ bool is_capturing(c10::Stream stream) {
   return query != nullptr && query(stream.native_handle(), &status) == 0 && status != 0;
 }
 
+void BesideCapture::exchange_mode() {
+  static auto* const exchange = find_function<int(int*)>(dlopen("libcuda.so.1", RTLD_LAZY),
+                                                         "cuThreadExchangeStreamCaptureMode");
+  exchange(&mode_);
+}
+
 int64_t memory_bytes(c10::Device device) {
   if (device.is_cpu()) return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   return static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).second);

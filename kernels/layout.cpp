@@ -1,8 +1,8 @@
 #include "kernels/layout.h"
 
-#include <c10/core/Event.h>
-#include <c10/core/StreamGuard.h>
+#include <torch/csrc/autograd/function.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 
@@ -11,6 +11,7 @@
 #include "kernels/history.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
+#include "kernels/streams.h"
 
 namespace dropcast::kernels {
 namespace {
@@ -46,18 +47,50 @@ bool transpose_with_kernel(const at::Tensor& from, const at::Tensor& to, bool to
   return true;
 }
 
-// No mode, tracer or transform may see this: to the job, nothing happens.
 at::Tensor copy_in(const at::Tensor& tensor, MemoryFormat format, c10::ScalarType dtype) {
-  // The autocast keys stay included, since they hold the thread's setting.
-  const c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set();
-  const c10::impl::ForceDispatchKeyGuard unseen(
-      c10::default_included_set | (keys.included_ & c10::autocast_dispatch_keyset),
-      keys.excluded_ | BareOperators::kSkipped);
+  const UnseenOperators unseen;
   at::Tensor copy = uninitialised(tensor.device(), tensor.sizes(), dtype, format);
   if (!transpose_with_kernel(tensor, copy, format == MemoryFormat::ChannelsLast))
     copy.copy_(tensor);
   return copy;
 }
+
+void make_contiguous_in_place(const at::Tensor& tensor, Ordered order) {
+  c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
+  const bool was_changeable = impl.allow_tensor_metadata_change();
+  impl.set_allow_tensor_metadata_change(true);
+  if (!tensor.is_contiguous()) {
+    impl.set_storage_keep_dtype(copy_to_replace(tensor.storage(), order, [&] {
+      return copy_in(tensor, MemoryFormat::Contiguous, tensor.scalar_type()).storage();
+    }));
+    impl.set_storage_offset(0);
+    restored_count.fetch_add(1, std::memory_order_relaxed);
+  }
+  // Even the strides of dimensions of size 1 decide the layout of later results.
+  impl.empty_tensor_restride(MemoryFormat::Contiguous);
+  impl.set_allow_tensor_metadata_change(was_changeable);
+}
+
+bool is_channels_last(const at::Tensor& tensor) {
+  return !tensor.is_contiguous() && tensor.is_contiguous(MemoryFormat::ChannelsLast);
+}
+
+// Autograd saves a result before it is marked, so a gradient can take its layout unmarked.
+struct InheritInGradients final : torch::autograd::FunctionPostHook {
+  using Gradients = torch::autograd::variable_list;
+
+  Gradients operator()(const Gradients& outgoing, const Gradients& incoming) override {
+    for (const at::Tensor& gradient : outgoing) {
+      const auto is_passed_on = [&](const at::Tensor& each) { return each.is_same(gradient); };
+      if (gradient.defined() && !is_relaid(gradient) && is_plain(gradient) &&
+          is_channels_last(gradient) && gradient.storage().use_count() == 1 &&
+          std::ranges::none_of(incoming, is_passed_on)) {
+        inherit_layout(gradient);
+      }
+    }
+    return outgoing;
+  }
+};
 
 }  // namespace
 
@@ -75,29 +108,24 @@ at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype) {
   return copy;
 }
 
-void make_contiguous_in_place(const at::Tensor& tensor) {
-  c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
-  const bool was_changeable = impl.allow_tensor_metadata_change();
-  impl.set_allow_tensor_metadata_change(true);
-  if (!tensor.is_contiguous()) {
-    impl.set_storage_keep_dtype(
-        copy_in(tensor, MemoryFormat::Contiguous, tensor.scalar_type()).storage());
-    impl.set_storage_offset(0);
-    restored_count.fetch_add(1, std::memory_order_relaxed);
-  }
-  // Even the strides of dimensions of size 1 decide the layout of later results.
-  impl.empty_tensor_restride(MemoryFormat::Contiguous);
-  impl.set_allow_tensor_metadata_change(was_changeable);
-}
-
 void inherit_layout(const at::Tensor& result) {
   if (result.dim() < 2 || !is_plain(result)) return;
+  pass_layout_to_gradients(result);
   const bool is_short = result.is_floating_point() && result.itemsize() == 2;
-  if (is_short && !result.is_contiguous() && result.is_contiguous(MemoryFormat::ChannelsLast)) {
-    return mark_relaid(result);
-  }
-  make_contiguous_in_place(result);
+  if (is_short && is_channels_last(result)) return mark_relaid(result);
+  make_contiguous_in_place(result, Ordered::fully);
   keep_layout(result);
+}
+
+void pass_layout_to_gradients(const at::Tensor& result) {
+  const auto& node = result.grad_fn();
+  if (node && node->post_hooks().empty()) {
+    node->add_post_hook(std::make_unique<InheritInGradients>());
+  }
+}
+
+bool only_passes_layout(const torch::autograd::FunctionPostHook& hook) {
+  return typeid(hook) == typeid(InheritInGradients);
 }
 
 void restore_layout(const at::TensorBase& base) {
@@ -106,18 +134,10 @@ void restore_layout(const at::TensorBase& base) {
   struct Restoring : std::mutex {};
   const std::lock_guard lock(per_process<Restoring>());
   const at::Tensor tensor(base);
-  const c10::Stream current = current_stream(tensor.device());
-  // A graph would record the copy rather than make it.
-  if (is_relaid(tensor) && is_plain(tensor) && !is_capturing(current)) {
-    // Relaid tensors are made and used on the default stream alone.
-    const c10::Stream home(c10::Stream::DEFAULT, tensor.device());
-    const c10::StreamGuard guard(home);
-    make_contiguous_in_place(tensor);
-    if (current != home) {
-      c10::Event done(tensor.device().type());
-      done.record(home);
-      done.block(current);
-    }
+  if (is_relaid(tensor) && is_plain(tensor)) {
+    // Relaid tensors are written on the default stream alone.
+    const bool is_home = current_stream(tensor.device()).id() == 0;
+    make_contiguous_in_place(tensor, is_home ? Ordered::after_writes : Ordered::not_at_all);
   }
   keep_layout(tensor);
 }

@@ -5,6 +5,10 @@
 
 #include "kernels/key_bits.h"
 
+namespace torch::autograd {
+struct FunctionPostHook;
+}
+
 namespace dropcast::kernels {
 
 inline bool is_relaid(const at::TensorBase& tensor) {
@@ -24,11 +28,13 @@ at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype);
 // otherwise is made contiguous.
 void inherit_layout(const at::Tensor& result);
 
+// The gradients that the result's node gives inherit their layout too. `inherit_layout` does this.
+void pass_layout_to_gradients(const at::Tensor& result);
+// Whether `pass_layout_to_gradients` added the hook, which then reads no gradient.
+bool only_passes_layout(const torch::autograd::FunctionPostHook& hook);
+
 // Makes a relaid tensor contiguous in place. No view of one is ever made, so none is left behind.
 void restore_layout(const at::TensorBase& base);
-
-// The same for a plain tensor that is not marked.
-void make_contiguous_in_place(const at::Tensor& tensor);
 
 struct LayoutCounts {
   int64_t relaid = 0;  // casts that began a channels-last stretch

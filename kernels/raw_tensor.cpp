@@ -65,6 +65,13 @@ at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype
   return tensor;
 }
 
+at::Tensor tensor_on(c10::Storage storage, c10::ScalarType dtype) {
+  const auto elements = static_cast<int64_t>(storage.nbytes() / c10::elementSize(dtype));
+  at::Tensor tensor = shapeless(std::move(storage), dtype);
+  tensor.unsafeGetTensorImpl()->set_sizes_contiguous({elements});
+  return tensor;
+}
+
 at::Tensor uninitialised(c10::Device device, at::IntArrayRef sizes, c10::ScalarType dtype,
                          c10::MemoryFormat format) {
   at::Tensor tensor = shapeless(allocate(device, c10::multiply_integers(sizes), dtype), dtype);

@@ -51,11 +51,27 @@ class BareOperators {
   c10::impl::ExcludeDispatchKeyGuard guard_{kSkipped};
 };
 
+// The same, and no mode, tracer or transform sees them: to the job, nothing happens.
+class UnseenOperators {
+ public:
+  // The autocast keys stay included, since they hold the thread's setting.
+  explicit UnseenOperators(
+      c10::impl::LocalDispatchKeySet keys = c10::impl::tls_local_dispatch_key_set())
+      : guard_(c10::default_included_set | (keys.included_ & c10::autocast_dispatch_keyset),
+               keys.excluded_ | BareOperators::kSkipped) {}
+
+ private:
+  c10::impl::ForceDispatchKeyGuard guard_;
+};
+
 c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtype);
 
 // A tensor on `storage` with the sizes and strides of `like`. Autograd sees no view in it.
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,
                      const at::Tensor& like);
+
+// All of the storage, as a vector.
+at::Tensor tensor_on(c10::Storage storage, c10::ScalarType dtype);
 
 at::Tensor uninitialised(c10::Device device, at::IntArrayRef sizes, c10::ScalarType dtype,
                          c10::MemoryFormat format = c10::MemoryFormat::Contiguous);

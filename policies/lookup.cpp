@@ -104,7 +104,7 @@ bool is_routine_in_backward(const OperatorId& id) {
 }
 
 Policy overridden(const Policy& built_in, Rule rule) {
-  Policy policy{rule, Form::plain, built_in.traits & ~unsigned{kIsPower}, "set by DROPCAST_RULES"};
+  Policy policy{rule, Form::plain, built_in.traits & ~unsigned{kIsPower}, kUsersReason};
   // These forms are about the arguments' layout, not about whether to cast.
   const bool structural = built_in.form == Form::recurrent || built_in.form == Form::per_index ||
                           built_in.form == Form::normalization || built_in.form == Form::attention;

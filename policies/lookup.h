@@ -12,6 +12,8 @@ constexpr Policy kUnlistedView{Rule::keep, Form::plain, 0, "may share its input'
 
 Policy built_in_policy(const OperatorId& id);
 
+constexpr std::string_view kUsersReason = "set by DROPCAST_RULES";
+
 // The policy that results when a user asks for `rule`.
 Policy overridden(const Policy& built_in, Rule rule);
 

@@ -5,27 +5,59 @@
 
 namespace dropcast {
 
+// Nothing here is a batch size or a sequence length, so a line is lowered at every size or at none.
+struct Factor {
+  int64_t dimensions = 0;
+  int64_t width = 0;            // its innermost size in memory: for a layer's output, the features
+  bool sums_over_width = true;  // otherwise the product sums over its rows or tokens
+  bool is_lowered = false;
+  bool needs_gradient = false;
+  bool is_layer = false;         // a trainable parameter, of a layer's size
+  bool is_frozen_layer = false;  // the same, but frozen: it may be a filter bank instead
+  bool is_made_of_weights = false;
+};
+
 struct ProductFacts {
-  bool has_lowered = false;     // an operand is already lowered
-  bool needs_gradient = false;  // an operand requires grad
-  bool has_vector = false;      // an operand has fewer than two dimensions
-  bool is_gram = false;         // two operands are the same numbers, as in x @ x.T
-  int64_t parameter_size = 0;   // elements in the largest operand that is a parameter
-  int64_t multiplications = 0;
+  Factor left;
+  Factor right;
+  int64_t inner_size = 0;  // the terms in each sum
+  bool is_gram = false;    // the factors are the same numbers, as in x @ x.T
 };
 
 // Under this size a parameter is geometry (a rotation, a transition matrix) rather than a layer.
 constexpr int64_t kSmallestLayer = 64;
-// Under this many multiplications, 16 bits save less time than the casts cost. Such products are
-// the ones that feed solvers.
-constexpr int64_t kSmallestLoweredProduct = int64_t{1} << 21;
+// Under this many features a product is bound by memory, and is one of points, distances or codes.
+constexpr int64_t kNarrowestLowered = 16;
 
 constexpr bool is_model_product(const ProductFacts& facts) {
-  // Rounding a Gram matrix to 16 bits can cost it its positive definiteness.
-  if (facts.has_vector || facts.is_gram) return false;
-  if (facts.parameter_size >= kSmallestLayer) return true;
-  return (facts.has_lowered || facts.needs_gradient) &&
-         facts.multiplications >= kSmallestLoweredProduct;
+  const auto& [left, right, inner_size, is_gram] = facts;
+  // Rounding a Gram matrix to 16 bits can cost it its positive definiteness, and a product of
+  // weights alone is itself a weight.
+  if (left.dimensions < 2 || right.dimensions < 2 || is_gram ||
+      (left.is_made_of_weights && right.is_made_of_weights)) {
+    return false;
+  }
+  const bool has_lowered = left.is_lowered || right.is_lowered;
+  const bool needs_gradient = left.needs_gradient || right.needs_gradient;
+  const bool is_wide = inner_size >= kNarrowestLowered;
+  if (left.is_layer || right.is_layer) return is_wide;
+  if (left.is_frozen_layer || right.is_frozen_layer) {
+    return is_wide && (has_lowered || needs_gradient);
+  }
+
+  // In these three the inner size counts tokens, so it must not decide.
+  const bool is_batched = left.dimensions > 2 || right.dimensions > 2;
+  if (!left.sums_over_width && (right.dimensions > 2 || !is_batched)) {
+    // Linear attention. Without a batch it is a statistic, and when narrow, normal equations.
+    return is_batched && has_lowered && right.width >= kNarrowestLowered;
+  }
+  if (!right.sums_over_width && right.is_lowered && !left.is_lowered) {
+    return right.width >= kNarrowestLowered;  // attention weights or a graph, times values
+  }
+  if (!right.sums_over_width && right.dimensions > 2) return right.is_lowered;
+
+  // A batch of fp32 factors is attention after a rotation or a norm. Two matrices feed a solver.
+  return is_wide && (has_lowered || (is_batched && needs_gradient));
 }
 
 // Of a convolution whose weight needs no gradient.

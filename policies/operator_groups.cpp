@@ -26,6 +26,11 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "linalg_multi_dot _grouped_mm"},
 
     // ---- keep (before fp32, so that its patterns take the backward operators first) ----
+    {{Rule::keep, Form::plain, kScatters,
+      "gradient of indexing: summed in fp32, then stored short"},
+     "index_select_backward gather_backward embedding_backward _embedding_bag_backward "
+     "unfold_backward replication_pad1d_backward replication_pad2d_backward "
+     "replication_pad3d_backward"},
     {{Rule::keep, Form::plain, 0, "backward kernel: sees the dtypes that its forward pass chose"},
      "*_backward* *_jvp _standard_gamma_grad _dirichlet_grad"},
     {{Rule::keep, Form::plain, 0, "low-level kernel: its mix of dtypes is by design"},
@@ -35,19 +40,23 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_fused_rms_norm _weight_norm_interface mkldnn_* mm.dtype* bmm.dtype* addmm.dtype* "
      "baddbmm.dtype*"},
     {{Rule::keep, Form::plain, 0, "copies between any dtypes, or reads only shapes and metadata"},
-     "copy _foreach_copy _copy_from* set set_data resize resize_as resize_as_sparse _resize_output "
+     "copy _foreach_copy _copy_from* set resize resize_as resize_as_sparse _resize_output "
      "broadcast_tensors atleast_* align_* is_* result_type record_stream _assert_* "
-     "_has_compatible_shallow_copy_type _has_same_storage_numel _new_zeros_with_same_feature_meta "
-     "_make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse unflatten_dense_tensors "
+     "_has_same_storage_numel _new_zeros_with_same_feature_meta "
+     "_local_scalar_dense _make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse "
+     "unflatten_dense_tensors "
      "_nested_view_from_* _validate_* *_tensor_unsafe sparse_coo_tensor _sparse_coo_tensor_* "
      "sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor "
      "sparse_compressed_tensor profiler::* symm_mem::* inductor::* fsdp::* _dtensor::* dropcast::* "
      "_c10d_functional::wait_tensor"},
+    {{Rule::keep, Form::plain, kAdopts, "assigns memory, as `.data = x` does: fp32 stays fp32"},
+     "set.source_Tensor set.source_Tensor_storage_offset set_data "
+     "_has_compatible_shallow_copy_type"},
     {{Rule::keep, Form::view, 0, "view: shares its input's memory and dtype"},
      "view _unsafe_view _reshape_alias reshape view_as reshape_as flatten unflatten ravel t "
      "transpose permute movedim moveaxis swapaxes swapdims mT numpy_T select slice narrow squeeze "
      "unsqueeze expand expand_as broadcast_to as_strided unfold diagonal split split_with_sizes "
-     "chunk unbind alias detach contiguous lift_fresh resolve_neg item _local_scalar_dense"},
+     "chunk unbind alias detach contiguous lift_fresh resolve_neg item"},
     {{Rule::keep, Form::like, 0, "a buffer made like a lowered tensor is fp32"},
      "*_like new_empty new_empty_strided new_full new_ones new_zeros type_as to.other"},
     {{Rule::keep, Form::conversion, 0, "a lowered tensor leaves its device as fp32"},
@@ -61,13 +70,14 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "arange linspace"},
     {{Rule::keep, Form::plain, kIsGradScaler, "loss scaling: its mix of dtypes is by design"},
      "_amp_*"},
-    {{Rule::keep, Form::collective, kReduces | kShards,
-      "collective: other ranks expect the job's own dtypes"},
+    {{Rule::keep, Form::collective, kIsSymmetric | kReduces | kShards,
+      "collective: 16 bits travel as fp32"},
      "c10d::reduce_scatter* c10d::_reduce_scatter* _c10d_functional::reduce_scatter*"},
-    {{Rule::keep, Form::collective, kReduces,
-      "collective: other ranks expect the job's own dtypes"},
+    {{Rule::keep, Form::collective, kIsSymmetric | kReduces, "collective: 16 bits travel as fp32"},
      "c10d::allreduce* _c10d_functional::all_reduce*"},
-    {{Rule::keep, Form::collective, 0, "collective: other ranks expect the job's own dtypes"},
+    {{Rule::keep, Form::collective, kIsSymmetric, "collective: 16 bits travel as fp32"},
+     "c10d::allgather* c10d::_allgather* c10d::alltoall*"},
+    {{Rule::keep, Form::collective, 0, "collective: 16 bits travel as fp32"},
      "c10d::* _c10d_functional::*"},
     {{Rule::keep, Form::region_enter, 0, "marks the start of an optimizer step"},
      "profiler::_record_function_enter_new"},
@@ -81,7 +91,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "std std_mean var var_mean cov corrcoef logsumexp logcumsumexp _logcumsumexp trace trapezoid "
      "trapz cumulative_trapezoid sum_to_size quantile nanquantile histc histogram* _histogramdd* "
      "bincount _safe_softmax _masked_softmax"},
-    {{Rule::fp32, Form::plain, kAdds, "scattered sum: rounds again at every term"},
+    {{Rule::fp32, Form::plain, kAdds | kScatters, "scattered sum: rounds again at every term"},
      "index_add index_reduce scatter_add scatter_reduce scatter.reduce segment_reduce "
      "_unsafe_masked_index_put_accumulate"},
     {{Rule::fp32, Form::plain, 0, "norm or distance: squares overflow and differences cancel"},
@@ -125,8 +135,10 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::promote, Form::plain, kMixesNatively | kStoresScalar, "selects: bounds must fit"},
      "where clamp clamp_min clamp_max clip maximum minimum max.other min.other"},
     {{Rule::promote, Form::plain, kStoresScalar | kFollowsDestination, "fills: values must fit"},
-     "fill fill_diagonal masked_fill index_fill scatter index_put _index_put_impl "
-     "_unsafe_index_put threshold hardtanh pad constant_pad_nd"},
+     "fill fill_diagonal masked_fill index_fill scatter threshold hardtanh pad constant_pad_nd"},
+    {{Rule::promote, Form::plain, kStoresScalar | kFollowsDestination | kScatters,
+      "fills, or with `accumulate` sums in fp32"},
+     "index_put _index_put_impl _unsafe_index_put put"},
     {{Rule::promote, Form::plain, kFollowsDestination, "copies into its destination"},
      "index_copy masked_scatter"},
     {{Rule::promote, Form::plain, 0, "only rearranges its input"}, "linalg_diagonal"},

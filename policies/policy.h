@@ -61,6 +61,9 @@ enum Trait : uint16_t {
   kIsGradScaler = 1U << 9U,        // shows that the job scales its own loss
   kShards = 1U << 10U,             // leaves each rank with a part of the sum
   kReduces = 1U << 11U,            // sums over ranks
+  kScatters = 1U << 12U,           // adds many terms to one element, and rounds after each
+  kAdopts = 1U << 13U,             // makes its second tensor's memory the first one's
+  kIsSymmetric = 1U << 14U,        // every rank both gives and gets
 };
 
 struct Policy {

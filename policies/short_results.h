@@ -7,20 +7,16 @@
 
 namespace dropcast {
 
-// A smaller tensor costs a launch rather than bandwidth, so it may as well keep its digits.
-constexpr int64_t kSmallestShortResult = int64_t{1} << 20;
-
 // An input with additions behind it is a residual stream, and the result may carry that stream on.
-constexpr bool norm_stays_short(int64_t elements, int additions_in_input) {
-  return elements >= kSmallestShortResult && additions_in_input == 0;
+// A matrix is usually a model's final embeddings.
+constexpr bool norm_stays_short(int64_t dimensions, int additions_in_input) {
+  return dimensions > 2 && additions_in_input == 0;
 }
 
 // Attention weights, as batch by heads by queries by keys, are rounded for the next product anyway.
 // Other probabilities get sampled from or summed to 1, and fp16 would flush the small ones to 0.
-constexpr bool softmax_stays_short(int64_t elements, int64_t dimensions, int64_t over,
-                                   Dtype dtype) {
-  return elements >= kSmallestShortResult && dimensions == 4 && (over == 3 || over == -1) &&
-         dtype == Dtype::BFloat16;
+constexpr bool softmax_stays_short(int64_t dimensions, int64_t over, Dtype dtype) {
+  return dimensions == 4 && (over == 3 || over == -1) && dtype == Dtype::BFloat16;
 }
 
 // The higher terms of a polynomial, as in GELU's tanh form, need only fp32's range, which bf16

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "dispatcher/address_hash.h"
+#include "dispatcher/exposed_memory.h"
 #include "dispatcher/internals/attachment.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast.h"
@@ -111,8 +112,7 @@ at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* re
   const bool is_eligible =
       tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
   if (!is_eligible || !is_short(dtype) || !kernels::is_plain_run(tensor) ||
-      kernels::is_relaid(tensor) || !kernels::is_private(tensor.storage()) ||
-      !is_on(tensor.device())) {
+      kernels::is_relaid(tensor) || is_exposed(tensor.storage()) || !is_on(tensor.device())) {
     return {};
   }
   Shared* const shared = shared_of(tensor);

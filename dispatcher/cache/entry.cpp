@@ -47,6 +47,10 @@ c10::SmallVector<const c10::StorageImpl*, 1> Entry::storages() const {
   return storages;
 }
 
+void Entry::add_sources_to(std::vector<c10::Storage>& sources) const {
+  for (const Source& source : sources_) sources.emplace_back(source.storage.lock());
+}
+
 int64_t Entry::bytes() const {
   return packing_.size * static_cast<int64_t>(c10::elementSize(dtype_));
 }

@@ -26,6 +26,8 @@ class Entry : public std::enable_shared_from_this<Entry> {
   bool is_for(at::TensorList weights, c10::ScalarType dtype) const;
   bool sources_alive() const;
   c10::SmallVector<const c10::StorageImpl*, 1> storages() const;
+  // A source that has died is null.
+  void add_sources_to(std::vector<c10::Storage>& sources) const;
   c10::Device device() const { return device_; }
   c10::ScalarType dtype() const { return dtype_; }
   int64_t bytes() const;
@@ -43,7 +45,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
     uint64_t generation = 0;
     bool used = false;  // since it was last filled
     bool trainable = false;
-    bool banned = false;
+    bool retired = false;
   };
   State state;
 

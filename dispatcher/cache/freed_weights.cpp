@@ -8,7 +8,6 @@
 #include <optional>
 #include <vector>
 
-#include "dispatcher/cache/weight_cache.h"
 #include "kernels/cast.h"
 #include "kernels/raw_tensor.h"
 
@@ -18,7 +17,12 @@ namespace {
 using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
 
 std::atomic<bool> seen{false};
-thread_local std::optional<WeakStorage> latest_weight;
+
+struct Use {
+  WeakStorage storage;
+  bool was_cached;
+};
+thread_local std::optional<Use> latest_use;
 
 class FreedCopy {
  public:
@@ -56,21 +60,20 @@ class FreedCopy {
 }  // namespace
 
 bool are_seen() {
-  if (seen.load(std::memory_order_relaxed)) return true;
-  // A weak reference keeps the object, though not its memory.
-  if (!latest_weight || latest_weight->_unsafe_get_target()->nbytes() != 0) return false;
-  latest_weight.reset();
-  seen = true;
-  weight_cache::expire_all();
-  return true;
+  return seen.load(std::memory_order_relaxed);
 }
 
-void note_use(const at::Tensor& weight) {
-  latest_weight = weight.storage().getWeakStorageImpl();
+bool note_use(const at::Tensor& weight, bool is_cached) {
+  const std::optional<Use> previous =
+      std::exchange(latest_use, Use{weight.storage().getWeakStorageImpl(), is_cached});
+  // A weak reference keeps the object, though not its memory.
+  if (!previous || previous->storage._unsafe_get_target()->nbytes() != 0) return false;
+  seen = true;
+  return previous->was_cached;
 }
 
 void forget() {
-  latest_weight.reset();
+  latest_use.reset();
   seen = false;
 }
 

@@ -11,9 +11,11 @@
 
 namespace dropcast::freed_weights {
 
-// Whether the job has been seen to free a weight. From then on, no weight is cached.
+// Whether the job has been seen to free a weight.
 bool are_seen();
-void note_use(const at::Tensor& weight);
+// For each use of a weight. Returns whether this thread's previous one had a cached copy, and has
+// been freed since.
+bool note_use(const at::Tensor& weight, bool is_cached);
 void forget();
 
 // The uncached copies of one layer's weights.

@@ -56,11 +56,12 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
       if (evict) evicted.push_back(std::move(*old));
       old = evict ? entries.erase(old) : old + 1;
     }
+    result.is_new = true;
     found = entries.insert(entries.end(), std::move(added));
   }
 
   Entry& entry = **found;
-  if (entry.state.banned) return result;
+  if (entry.state.retired) return result;
   if (entry.state.copy.buffer && entry.state.copy.stamp == stamp) {
     ++statistics_.hits;
     result.copy = entry.state.copy;
@@ -109,11 +110,7 @@ std::shared_ptr<Entry> Registry::add(at::TensorList weights, const kernels::Pack
   auto entry = std::make_unique<Entry>(weights, packing, dtype);
   const auto storages = entry->storages();
   int64_t& reserved = reserved_[entry->device()];
-  if (reserved + entry->bytes() > byte_limit ||
-      std::any_of(storages.begin(), storages.end(),
-                  [&](const auto* storage) { return banned_.contains(storage); })) {
-    return nullptr;
-  }
+  if (reserved + entry->bytes() > byte_limit) return nullptr;
   reserved += entry->bytes();
   for (const c10::StorageImpl* storage : storages) {
     by_storage_[storage].insert(entry.get());
@@ -162,21 +159,19 @@ void Registry::invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool 
   }
 }
 
-void Registry::ban(const c10::Storage& storage) {
-  Garbage garbage;
+std::vector<c10::Storage> Registry::freed_sources() {
+  std::vector<c10::Storage> sources;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Entry* entry : current_) entry->add_sources_to(sources);
+  }
+  std::erase_if(sources, [](const c10::Storage& each) { return !each || each.nbytes() != 0; });
+  return sources;
+}
+
+void Registry::refill_early_only_on(c10::Stream stream) {
   const std::lock_guard lock(mutex_);
-  if (banned_.size() >= next_ban_sweep_) {
-    std::erase_if(banned_, [](const auto& each) { return each.second.expired(); });
-    next_ban_sweep_ = 2 * banned_.size() + 64;
-  }
-  banned_.emplace(storage.unsafeGetStorageImpl(), storage.getWeakStorageImpl());
-  const auto found = by_storage_.find(storage.unsafeGetStorageImpl());
-  if (found == by_storage_.end()) return;
-  for (Entry* entry : found->second) {
-    make_stale(*entry, garbage);
-    pending_.erase(entry);
-    entry->state.banned = true;
-  }
+  std::erase_if(pending_, [&](const Entry* entry) { return entry->state.stream != stream; });
 }
 
 void Registry::expire(bool trainable_only) {
@@ -207,7 +202,7 @@ void Registry::retire_half(Entries entries) {
   for (const auto& entry : entries) excess += entry->bytes() / 2;
   const std::lock_guard lock(mutex_);
   for (auto next = entries.begin(); next != entries.end() && excess > 0; ++next) {
-    (*next)->state.banned = true;
+    (*next)->state.retired = true;
     excess -= (*next)->bytes();
   }
 }

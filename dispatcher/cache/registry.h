@@ -35,9 +35,10 @@ class Registry {
     Copy copy;  // the current one, on a hit
     std::optional<c10::Stream> filled_on;
     std::vector<Job> jobs;  // on a miss: these weights first, then other stale ones
+    bool is_new = false;
   };
 
-  // Has neither a copy nor jobs if the weights are banned, or if `byte_limit` leaves no room.
+  // Has neither a copy nor jobs if the entry is retired, or if `byte_limit` leaves no room.
   Lookup look_up(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype,
                  c10::Stream stream, int64_t byte_limit);
   void publish(std::vector<Job>& jobs, c10::Stream stream);
@@ -45,7 +46,10 @@ class Registry {
   // Takes no lock, and may say yes by mistake.
   bool may_watch(const c10::StorageImpl* storage) const;
   void invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool finish_later);
-  void ban(const c10::Storage& storage);
+  // The sources of current copies whose memory is gone.
+  std::vector<c10::Storage> freed_sources();
+  // Other streams may not have waited for this one when they next miss.
+  void refill_early_only_on(c10::Stream stream);
   void expire(bool trainable_only);
   // For when memory is short. Returns the entries that had a copy.
   Entries drop_copies(c10::Device device);
@@ -72,9 +76,6 @@ class Registry {
   std::unordered_set<Entry*> pending_;  // stale, and used since they were last filled
   std::unordered_set<Entry*> current_;
   std::unordered_set<Entry*> trainable_;  // a subset of current_
-  // The weak references keep the addresses from being used again.
-  std::unordered_map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> banned_;
-  size_t next_ban_sweep_ = 0;
   std::unordered_map<c10::Device, int64_t> reserved_;
   Statistics statistics_;
 };

@@ -1,27 +1,34 @@
 #include "dispatcher/cache/weight_cache.h"
 
-#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <c10/core/GradMode.h>
 
 #include <algorithm>
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/cache/registry.h"
+#include "dispatcher/exposed_memory.h"
 #include "dispatcher/internals/allocator.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/settings.h"
 #include "kernels/device.h"
 #include "kernels/raw_tensor.h"
+#include "kernels/streams.h"
 
 namespace dropcast::weight_cache {
 namespace {
 
 std::atomic<bool> backward_has_run{false};
 
-bool is_cacheable(const at::Tensor& weight) {
+bool is_weight(const at::Tensor& weight) {
   return kernels::is_plain_run(weight) && kernels::base_of(weight).is_leaf() &&
-         !internals::is_lowered(weight) && kernels::is_private(weight.storage());
+         !internals::is_lowered(weight);
+}
+
+void never_cache(const c10::Storage& storage) {
+  expose(storage);
+  Registry::instance().invalidate(storage.unsafeGetStorageImpl(), /*finish_later=*/true);
 }
 
 int64_t byte_limit(c10::Device device) {
@@ -49,7 +56,7 @@ c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
   for (Registry::Job& job : jobs) {
     job.copy = job.entry->add_to(batch, sources);
     // Whoever frees a weight between its uses does so to save the memory.
-    if (!job.copy.buffer && sources.back()) Registry::instance().ban(sources.back());
+    if (!job.copy.buffer && sources.back()) never_cache(sources.back());
   }
   batch.run();
   if (stream.device().is_cuda()) {
@@ -80,11 +87,16 @@ c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stre
 
 c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) {
   if (!is_short(dtype) || kernels::operators_are_observed() ||
-      !std::all_of(weights.begin(), weights.end(), is_cacheable)) {
+      !std::all_of(weights.begin(), weights.end(), is_weight)) {
     return {};
   }
-  if (freed_weights::are_seen()) return {};
-  freed_weights::note_use(weights[0]);
+  const bool is_cacheable =
+      std::none_of(weights.begin(), weights.end(),
+                   [](const at::Tensor& each) { return is_exposed(each.storage()); });
+  if (freed_weights::note_use(weights[0], is_cacheable)) {
+    for (const c10::Storage& each : Registry::instance().freed_sources()) never_cache(each);
+  }
+  if (!is_cacheable) return {};
   const c10::Stream stream = kernels::current_stream(weights[0].device());
   // A graph must hold the cast itself, so that its replays read the weight.
   if (kernels::is_capturing(stream)) return {};
@@ -95,11 +107,16 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
 
   Registry::Lookup found =
       Registry::instance().look_up(weights, packing, dtype, stream, byte_limit(stream.device()));
-  if (!found.jobs.empty()) return refill_if_there_is_room(found.jobs, stream);
+  if (!found.jobs.empty()) {
+    c10::Storage filled = refill_if_there_is_room(found.jobs, stream);
+    // Until a weight has outlived one use, it may be another that the job frees.
+    const bool is_on_trial =
+        found.is_new && freed_weights::are_seen() && c10::GradMode::is_enabled();
+    return is_on_trial ? c10::Storage() : filled;
+  }
   if (found.copy.ready && found.filled_on != stream) {
     found.copy.ready->block(stream);
-    c10::impl::getDeviceGuardImpl(c10::kCUDA)
-        ->recordDataPtrOnStream(found.copy.buffer.data_ptr(), stream);
+    kernels::record_stream(found.copy.buffer, stream);
   }
   return std::move(found.copy.buffer);
 }
@@ -109,15 +126,9 @@ c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
   return fetch(at::TensorList(weight), {{0}, weight.numel(), false}, dtype);
 }
 
-void Writes::add(const at::Tensor& tensor) {
+void Writes::add(const at::TensorBase& tensor) {
   const c10::Storage& storage = tensor.unsafeGetTensorImpl()->unsafe_storage();
-  if (!storage) return;
-  // Replays of a captured write will pass no operator.
-  if (storages_.empty() && tensor.is_cuda() && kernels::is_plain(tensor)) {
-    captured_ = kernels::is_capturing(kernels::current_stream(tensor.device()));
-  }
-  if (captured_) Registry::instance().ban(storage);
-  storages_.push_back(storage.unsafeGetStorageImpl());
+  if (storage) storages_.push_back(storage.unsafeGetStorageImpl());
 }
 
 Writes::~Writes() {
@@ -131,7 +142,7 @@ Writes::~Writes() {
 }
 
 void never_cache(const at::Tensor& tensor) {
-  if (tensor.defined() && tensor.has_storage()) Registry::instance().ban(tensor.storage());
+  if (tensor.defined() && tensor.has_storage()) never_cache(tensor.storage());
 }
 
 void note_backward() {
@@ -145,6 +156,11 @@ void expire_trainable() {
 void expire_all() {
   activation_cache::expire_all();
   Registry::instance().expire(/*trainable_only=*/false);
+}
+
+void expire_for_unseen_writes(c10::Stream stream) {
+  expire_all();
+  Registry::instance().refill_early_only_on(stream);
 }
 
 Statistics statistics() {

@@ -24,12 +24,11 @@ class Writes {
   Writes& operator=(const Writes&) = delete;
   ~Writes();
 
-  void add(const at::Tensor& tensor);
+  void add(const at::TensorBase& tensor);
 
  private:
   c10::SmallVector<const c10::StorageImpl*, 4> storages_;
   bool finish_later_;
-  bool captured_ = false;
 };
 
 // For memory that can change unseen from now on.
@@ -41,6 +40,8 @@ void note_backward();
 void expire_trainable();
 // Drops every copy, as after a time when writes were not watched.
 void expire_all();
+// The same, for work that is about to start on `stream` and may write anywhere.
+void expire_for_unseen_writes(c10::Stream stream);
 
 struct Statistics {
   int64_t hits = 0;

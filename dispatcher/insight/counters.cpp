@@ -5,7 +5,7 @@
 
 #include "dispatcher/insight/sites.h"
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/operands.h"
 
 namespace dropcast {
 namespace {

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 6> kExplanations{
     "its layers are float64, which is never lowered",
     "its layers are 16-bit already",
     "its layers ran with casting switched off, as under torch.autocast(enabled=False)",
-    "its products were small, or had no trainable operand, so they stayed fp32",
+    "its products were narrow, or had no trainable operand, so they stayed fp32",
 };
 
 std::atomic<unsigned> obstacles{0};

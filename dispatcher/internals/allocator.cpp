@@ -1,6 +1,5 @@
 #include "dispatcher/internals/allocator.h"
 
-#include <bit>
 #include <cstddef>
 
 #include "dispatcher/internals/import_slots.h"
@@ -31,25 +30,13 @@ c10::DataPtr allocate_or_retry(c10::Allocator* allocator, size_t bytes) {
   }
 }
 
-// In the Itanium ABI, a pointer to a virtual function holds its offset in the class's table. Some
-// processors add 1 to that.
-void** slot_of_allocate(c10::Allocator& allocator) {
-  struct Member {
-    size_t offset;
-    ptrdiff_t adjustment;
-  };
-  void** const table = *reinterpret_cast<void***>(&allocator);
-  return table + std::bit_cast<Member>(&c10::Allocator::allocate).offset / sizeof(void*);
-}
-
 }  // namespace
 
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {
   static const bool installed = [&] {
-    void** const slot = slot_of_allocate(allocator);
-    original_allocate = reinterpret_cast<Allocate*>(*slot);
     room_maker = make_room;
-    return overwrite_slot(slot, reinterpret_cast<void*>(allocate_or_retry));
+    return replace_virtual(*reinterpret_cast<void***>(&allocator), &c10::Allocator::allocate,
+                           original_allocate, allocate_or_retry);
   }();
   return installed;
 }

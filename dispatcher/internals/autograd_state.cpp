@@ -25,6 +25,10 @@ bool type_starts_with(const Node& node, std::string_view mangled) {
   return std::string_view(typeid(node).name()).starts_with(mangled);
 }
 
+bool is_leaf_node(const Node* node) {
+  return node != nullptr && type_starts_with(*node, "N5torch8autograd14AccumulateGrad");
+}
+
 struct TrueGradientsMark final : torch::autograd::FunctionPreHook {
   std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& gradients) override {
     return gradients;
@@ -134,8 +138,12 @@ void note_saved_tensor_hooks_ended() {
 }
 
 bool running_leaf_node() {
+  return is_leaf_node(torch::autograd::get_current_node().get());
+}
+
+bool running_node_feeds_leaf() {
   const auto node = torch::autograd::get_current_node();
-  return node && type_starts_with(*node, "N5torch8autograd14AccumulateGrad");
+  return node && node->num_outputs() > 0 && is_leaf_node(node->next_edge(0).function.get());
 }
 
 }  // namespace dropcast::internals

@@ -51,5 +51,7 @@ void note_saved_tensor_hooks_ended();
 
 // Whether the running node accumulates into a leaf's `.grad`.
 bool running_leaf_node();
+// Whether it hands its first gradient straight to such a node.
+bool running_node_feeds_leaf();
 
 }  // namespace dropcast::internals

@@ -1,6 +1,8 @@
 // Redirects the calls that loaded libraries make to an imported symbol.
 #pragma once
 
+#include <bit>
+#include <cstddef>
 #include <string_view>
 
 namespace dropcast::internals {
@@ -14,6 +16,20 @@ bool overwrite_slot(void** slot, void* value);
 
 // Replaces `original` in the virtual table whose symbol is `table`. Returns whether it was there.
 bool redirect_virtual(const char* table, const void* original, void* replacement);
+
+// The same for the function `member`, in a table as an object points to it.
+template <typename Member, typename Function>
+bool replace_virtual(void** table, Member member, Function*& original, Function* replacement) {
+  // In the Itanium ABI, a pointer to a virtual function holds its offset in the class's table. Some
+  // processors add 1 to that.
+  struct Pointer {
+    size_t offset;
+    ptrdiff_t adjustment;
+  };
+  void** const slot = table + std::bit_cast<Pointer>(member).offset / sizeof(void*);
+  original = reinterpret_cast<Function*>(*slot);
+  return overwrite_slot(slot, reinterpret_cast<void*>(replacement));
+}
 
 constexpr const char* kPythonBindings = "libtorch_python.so";
 bool has_python_bindings();

@@ -1,11 +1,12 @@
 // Which tensors dropcast lowered. The marks are bits of a tensor's key set, so views inherit them.
-// They belong to the autocast keys of other accelerators, which threads exclude, so they never
-// affect dispatch.
+// They belong to the autocast keys of other accelerators, which threads exclude, so they do not
+// affect dispatch. The exception is kLoweredKey, on a thread that dropcast has left.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 
 #include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/thread_keys.h"
 #include "kernels/key_bits.h"
 #include "policies/promotion.h"
 #include "policies/scalars.h"
@@ -13,7 +14,7 @@
 namespace dropcast::internals {
 namespace detail {
 
-constexpr c10::DispatchKeySet kLowered{c10::DispatchKey::AutocastIPU};
+constexpr c10::DispatchKeySet kLowered{kLoweredKey};
 constexpr c10::DispatchKeySet kOneAddition{c10::DispatchKey::AutocastHPU};
 constexpr c10::DispatchKeySet kTwoAdditions{c10::DispatchKey::AutocastXLA};
 constexpr c10::DispatchKeySet kWouldNeedGrad{c10::DispatchKey::AutocastMAIA};
@@ -28,7 +29,11 @@ inline void set_marks(const at::TensorBase& tensor, c10::DispatchKeySet marks) {
 }  // namespace detail
 
 inline bool is_lowered(const at::TensorBase& tensor) {
-  return tensor.key_set().has_all(detail::kLowered) && is_short(tensor.scalar_type());
+  if (!is_short(tensor.scalar_type())) return false;
+  if (tensor.key_set().has_all(detail::kLowered)) return true;
+  // Under torch.func.grad a view is a new wrapper, with no marks.
+  return tensor.key_set().has(c10::DispatchKey::FuncTorchGradWrapper) && tensor.is_view() &&
+         tensor._base().key_set().has_all(detail::kLowered);
 }
 
 // How many additions in a row produced this lowered tensor.
@@ -54,10 +59,25 @@ inline void mark_widened(const at::TensorBase& tensor) {
   keys = keys | detail::kWidened;
 }
 
+inline bool is_unwritten(const at::TensorBase& tensor) {
+  return tensor.is_inference() || tensor._version() == 0;
+}
+
 // An fp32 copy of a lowered tensor, such as `logits.float()`, that has not been written to since.
 inline bool holds_short_values(const at::TensorBase& tensor) {
   return tensor.key_set().has_all(detail::kWidened) && tensor.scalar_type() == Dtype::Float &&
-         (tensor.is_inference() || tensor._version() == 0);
+         is_unwritten(tensor);
+}
+
+// An fp32 tensor has no additions to count, so the bit says that it was computed from weights
+// alone.
+inline void mark_made_of_weights(const at::TensorBase& tensor) {
+  if (tensor.scalar_type() == Dtype::Float) detail::set_marks(tensor, detail::kOneAddition);
+}
+
+inline bool has_weights_mark(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(detail::kOneAddition) && tensor.scalar_type() == Dtype::Float &&
+         is_unwritten(tensor);
 }
 
 // A reentrant checkpoint runs its block without grad, then again with it, and both runs must cast

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdint>
+#include <exception>
 #include <memory>
 
 namespace dropcast::internals {
@@ -32,6 +34,20 @@ struct PythonApi {
   void (*clear_error)() = python_function<void()>("PyErr_Clear");
   void (*keep)(void*) = python_function<void(void*)>("Py_IncRef");
   void (*release)(void*) = python_function<void(void*)>("Py_DecRef");
+  void (*raise)(void*, const char*) = python_function<void(void*, const char*)>("PyErr_SetString");
+  void** runtime_error = static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_RuntimeError"));
+  void* (*type_slot)(void*, int) = python_function<void*(void*, int)>("PyType_GetSlot");
+  int (*is_subtype)(void*, void*) = python_function<int(void*, void*)>("PyType_IsSubtype");
+  void* (*call_method)(void*, const char*, const char*, ...) =
+      python_function<void*(void*, const char*, const char*, ...)>("PyObject_CallMethod");
+  void* (*build)(const char*, ...) = python_function<void*(const char*, ...)>("Py_BuildValue");
+  intptr_t (*tuple_size)(void*) = python_function<intptr_t(void*)>("PyTuple_Size");
+  void* (*tuple_item)(void*, intptr_t) = python_function<void*(void*, intptr_t)>("PyTuple_GetItem");
+  void* (*tuple_slice)(void*, intptr_t, intptr_t) =
+      python_function<void*(void*, intptr_t, intptr_t)>("PyTuple_GetSlice");
+  void* (*concatenate)(void*, void*) = python_function<void*(void*, void*)>("PySequence_Concat");
+  int (*compare_text)(void*, const char*) =
+      python_function<int(void*, const char*)>("PyUnicode_CompareWithASCIIString");
   int (*at_exit)(void (*)()) = python_function<int(void (*)())>("Py_AtExit");
 
   bool is_running() const { return caller != nullptr && is_initialized() != 0; }
@@ -40,6 +56,19 @@ struct PythonApi {
 inline const PythonApi& python() {
   static const PythonApi api;
   return api;
+}
+
+// No C++ exception, such as running out of memory, may cross the interpreter. Returns false, with
+// Python's error set, if `action` threw.
+template <typename Action>
+bool run_for_python(const Action& action) {
+  try {
+    action();
+    return true;
+  } catch (const std::exception& error) {
+    python().raise(*python().runtime_error, error.what());
+    return false;
+  }
 }
 
 struct Release {

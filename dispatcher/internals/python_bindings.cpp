@@ -13,6 +13,7 @@
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/phase.h"
 #include "dispatcher/threads.h"
+#include "dispatcher/widening.h"
 #include "kernels/layout.h"
 #include "policies/scalars.h"
 
@@ -29,7 +30,7 @@ namespace {
 // The scope would read, and later restore, the defaults of a thread that is off.
 bool is_autocast_enabled(c10::DeviceType device) {
   sync_thread();
-  return at::autocast::is_autocast_enabled(device);
+  return device != c10::kIPU && at::autocast::is_autocast_enabled(device);  // see kLoweredKey
 }
 
 c10::ScalarType get_autocast_dtype(c10::DeviceType device) {
@@ -56,6 +57,7 @@ auto pop_saved_tensor_hooks() {
 template <auto kExport>
 auto export_dlpack(const at::Tensor& tensor) {
   kernels::restore_layout(tensor);
+  follow_widening(tensor);
   weight_cache::never_cache(tensor);
   return kExport(tensor);
 }

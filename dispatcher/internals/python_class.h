@@ -9,7 +9,7 @@
 namespace dropcast::internals {
 
 // Empty if the tensor has no Python object.
-inline std::string_view python_class_of(const at::Tensor& tensor) {
+inline std::string_view python_class_of(const at::TensorBase& tensor) {
   // An object's header ends with its type. `type` is its own type, which shows where that is.
   static const int type_at = [] {
     void* const* const type = static_cast<void* const*>(dlsym(RTLD_DEFAULT, "PyType_Type"));

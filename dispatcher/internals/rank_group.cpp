@@ -46,4 +46,8 @@ at::Tensor RankGroup::sum(const at::Tensor& tensor) const {
   return local;
 }
 
+void await_collective_on(const at::Tensor& tensor) {
+  call_collective("_c10d_functional::wait_tensor", {tensor});
+}
+
 }  // namespace dropcast::internals

@@ -21,4 +21,7 @@ class RankGroup {
   c10::Device device_;
 };
 
+// For a tensor that a functional collective writes to.
+void await_collective_on(const at::Tensor& tensor);
+
 }  // namespace dropcast::internals

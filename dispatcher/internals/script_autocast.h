@@ -9,7 +9,9 @@
 // Declared here because its header includes the whole compiler.
 namespace torch::jit {
 bool setAutocastMode(bool value);
-}
+bool canFuseOnGPU();
+void overrideCanFuseOnGPU(bool value);
+}  // namespace torch::jit
 
 namespace dropcast::internals {
 
@@ -21,6 +23,14 @@ inline void hold_script_autocast_off(bool hold) {
   const std::lock_guard lock(mutex);
   if (hold && holders++ == 0) mode_before = torch::jit::setAutocastMode(false);
   if (!hold && --holders == 0) torch::jit::setAutocastMode(mode_before);
+}
+
+// TorchScript's fused kernels give their results the strides of their inputs, with no operator.
+// Returns the former setting.
+inline bool allow_script_fusion(bool allowed) {
+  const bool was_allowed = torch::jit::canFuseOnGPU();
+  torch::jit::overrideCanFuseOnGPU(allowed);
+  return was_allowed;
 }
 
 }  // namespace dropcast::internals

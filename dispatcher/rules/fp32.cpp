@@ -11,10 +11,6 @@
 namespace dropcast {
 namespace {
 
-bool names_its_dtype(const Call& call) {
-  return call.plan().dtype_index >= 0 && !call.argument(call.plan().dtype_index).isNone();
-}
-
 bool is_short_power(Call& call) {
   if (!call.plan().policy.has(kIsPower) || !call.survey().has_lowered) return false;
   const c10::IValue& exponent = call.argument(1);
@@ -23,6 +19,10 @@ bool is_short_power(Call& call) {
 }
 
 }  // namespace
+
+bool names_its_dtype(const Call& call) {
+  return call.plan().dtype_index >= 0 && !call.argument(call.plan().dtype_index).isNone();
+}
 
 bool fp32_rule_widens(Call& call) {
   if (!call.survey().has_short() || call.context().phase == Phase::backward) return false;

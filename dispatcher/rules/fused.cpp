@@ -7,7 +7,8 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/marks.h"
-#include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/operands.h"
 #include "kernels/batch_norm.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
@@ -61,10 +62,6 @@ bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
   return true;
 }
 
-bool is_one(const c10::IValue& factor) {
-  return (factor.isInt() || factor.isDouble()) && factor.toScalar().toDouble() == 1;
-}
-
 bool run_lstm(Call& call, Dtype dtype, freed_weights::Copies& copies) {
   const rnn::Lstm lstm{call.tensor(0),
                        call.argument(1).toTensorVector(),
@@ -81,11 +78,6 @@ bool run_lstm(Call& call, Dtype dtype, freed_weights::Copies& copies) {
                [&](const at::Tensor& weight) { return short_weight(weight, dtype, copies); });
   call.finish_with({result.output, result.hidden, result.cell});
   return true;
-}
-
-// A size that a compiler left open counts as large, since asking for it would add a guard.
-int64_t known_size(const at::Tensor& tensor) {
-  return tensor.sym_numel().maybe_as_int().value_or(kSmallestShortResult);
 }
 
 bool run_row_norm(Call& call, bool centered) {
@@ -213,10 +205,9 @@ std::optional<Dtype> short_result_dtype(Call& call) {
     return std::nullopt;
   }
   const bool stays_short =
-      is_norm ? norm_stays_short(known_size(input), internals::additions_in(input))
+      is_norm ? norm_stays_short(input.dim(), internals::additions_in(input))
               : call.argument(2).isNone() &&
-                    softmax_stays_short(known_size(input), input.dim(), call.argument(1).toInt(),
-                                        input.scalar_type());
+                    softmax_stays_short(input.dim(), call.argument(1).toInt(), input.scalar_type());
   return stays_short ? std::optional(input.scalar_type()) : std::nullopt;
 }
 

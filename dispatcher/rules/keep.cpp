@@ -1,10 +1,12 @@
 // Operators that compute nothing to speak of, or that others wrote. Here a lowered tensor must
 // pass for the fp32 tensor that it stands for.
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
 
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/thread_keys.h"
-#include "dispatcher/internals/widen_in_place.h"
+#include "dispatcher/rules/collectives.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "kernels/cast.h"
@@ -85,6 +87,9 @@ void convert(Call& call) {
   call.run();
   call.replace_results([&](const at::Tensor& result) {
     if (!result.is_same(self) || !kernels::is_plain(self)) return result;
+    // In fp32 it is the tensor itself, whatever the mode: it has its history, and takes writes.
+    const c10::InferenceMode same_kind(self.is_inference());
+    const c10::AutoGradMode with_history(!self.is_inference());
     at::Tensor own = self.alias();
     internals::clear_marks(own);
     return own;
@@ -119,21 +124,6 @@ void pass_as_fp32(Call& call) {
                                                : at::Tensor();
     });
   }
-  call.run();
-}
-
-// A collective finishes after the call has returned, so it cannot write to a stand-in.
-void run_collective(Call& call) {
-  if (!call.survey().has_lowered && !call.survey().mixed()) return call.run();
-  Dtype received = Dtype::Float;
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (!slot.written || !is_castable(tensor.scalar_type())) return;
-    if (is_lowered(tensor)) internals::widen_in_place(tensor);
-    received = tensor.scalar_type();
-  });
-  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    return slot.written ? at::Tensor() : call.stand_in(slot, tensor, received);
-  });
   call.run();
 }
 

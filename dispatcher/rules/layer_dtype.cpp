@@ -1,77 +1,14 @@
 #include "dispatcher/rules/layer_dtype.h"
 
-#include <algorithm>
-
 #include "dispatcher/insight/obstacles.h"
 #include "dispatcher/internals/marks.h"
-#include "kernels/raw_tensor.h"
-#include "policies/model_maths.h"
+#include "dispatcher/rules/model_maths.h"
+#include "dispatcher/rules/operands.h"
 
 namespace dropcast {
 namespace {
 
 using internals::is_lowered;
-
-// A size that a compiler left open counts as large, since asking for it would add a guard.
-int64_t known(const c10::SymInt& size) {
-  constexpr int64_t kLarge = int64_t{1} << 30;
-  return std::min(size.maybe_as_int().value_or(kLarge), kLarge);
-}
-
-bool same_numbers(const at::Tensor& a, const at::Tensor& b) {
-  return a.has_storage() && b.has_storage() && a.is_alias_of(b) &&
-         known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
-         known(a.sym_numel()) == known(b.sym_numel());
-}
-
-bool is_gram(const Operands& operands) {
-  return operands.size() == 2 && !operands[0]->is_nested() && !operands[1]->is_nested() &&
-         same_numbers(*operands[0], *operands[1]);
-}
-
-ProductFacts product_facts(const Operands& operands) {
-  ProductFacts facts{.has_vector = operands.size() < 2, .is_gram = is_gram(operands)};
-  for (const at::Tensor* operand : operands) {
-    facts.has_lowered = facts.has_lowered || is_lowered(*operand);
-    facts.needs_gradient = facts.needs_gradient || internals::would_need_grad(*operand);
-    facts.has_vector = facts.has_vector || operand->dim() < 2;
-    // A checkpoint turns its inputs into leaves when it recomputes.
-    if (is_parameter(*operand) && !is_lowered(*operand)) {
-      facts.parameter_size = std::max(facts.parameter_size, known(operand->sym_numel()));
-    }
-  }
-  if (facts.has_vector) return facts;
-  // Exact for matmul, and an estimate for einsum and tensordot.
-  const at::Tensor& left = *operands.front();
-  const at::Tensor& right = *operands.back();
-  facts.multiplications = left.is_nested() || right.is_nested()
-                              ? kSmallestLoweredProduct
-                              : std::max(known(left.sym_numel()) * known(right.sym_size(-1)),
-                                         known(right.sym_numel()) * known(left.sym_size(-2)));
-  return facts;
-}
-
-bool is_model_convolution(const Call& call) {
-  const at::Tensor& weight = call.argument(1).toTensor();
-  if (weight.requires_grad() || weight.dim() < 3) return true;
-  const c10::IValue* const bias = call.argument("bias");
-  return !is_fixed_filter({
-      .has_bias = bias != nullptr && bias->isTensor() && bias->toTensor().defined(),
-      .channels_per_filter = known(weight.sym_size(1)),
-      .groups = known(call.argument("groups")->toSymInt()),
-  });
-}
-
-bool is_model_maths(const Call& call) {
-  switch (call.plan().policy.form) {
-    case Form::product:
-      return is_model_product(product_facts(operands_of(call)));
-    case Form::convolution:
-      return is_model_convolution(call);
-    default:
-      return !call.plan().has_addend || !is_gram(operands_of(call));
-  }
-}
 
 // The dtypes in a call, apart from masks, which follow the rest.
 struct Mix {
@@ -110,25 +47,6 @@ LayerDtype not_lowered(Dtype dtype, Obstacle why) {
 }
 
 }  // namespace
-
-Operands operands_of(const Call& call) {
-  Operands operands;
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    const bool is_factor = slot.index == 0 ? !call.plan().has_addend : !slot.written;
-    if (is_factor && is_castable(tensor.scalar_type())) operands.push_back(&tensor);
-  });
-  return operands;
-}
-
-bool is_parameter(const at::Tensor& tensor) {
-  return tensor.requires_grad() && kernels::base_of(tensor).is_leaf();
-}
-
-bool is_small_matmul(const Call& call) {
-  if (!call.plan().policy.has(kIsMatmul)) return false;
-  const ProductFacts facts = product_facts(operands_of(call));
-  return !facts.has_vector && facts.multiplications < kSmallestLoweredProduct;
-}
 
 LayerDtype choose_layer_dtype(Call& call) {
   const auto [phase, target] = call.context();

@@ -12,14 +12,4 @@ struct LayerDtype {
 
 LayerDtype choose_layer_dtype(Call& call);
 
-// The tensors that a layer or product computes with, less an addend and `out`.
-using Operands = c10::SmallVector<const at::Tensor*, 4>;
-Operands operands_of(const Call& call);
-
-// Whether the call is a product of two matrices that is too small to gain from 16 bits.
-bool is_small_matmul(const Call& call);
-
-// A leaf that requires grad, or a view of one such as `weight.T`.
-bool is_parameter(const at::Tensor& tensor);
-
 }  // namespace dropcast

@@ -1,22 +1,27 @@
+#include <ATen/ops/add.h>
 #include <ATen/ops/scalar_tensor.h>
-#include <ATen/ops/where.h>
-
-#include <limits>
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/insight/obstacles.h"
 #include "dispatcher/internals/python_class.h"
+#include "dispatcher/python_readers.h"
 #include "dispatcher/relayout.h"
+#include "dispatcher/rules/attention_masks.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/model_maths.h"
+#include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/operands.h"
 #include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/settings.h"
 #include "kernels/cast.h"
+#include "kernels/device.h"
 #include "kernels/history.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
+#include "kernels/streams.h"
 #include "rnn/flat_weights.h"
 
 namespace dropcast {
@@ -49,17 +54,6 @@ void flatten_weights(Call& call, Dtype dtype) {
   c10::Storage buffer = weight_cache::fetch(weights, *packing, dtype);
   if (!buffer) buffer = kernels::pack(weights, *packing, dtype);
   call.set_argument(index, kernels::unpack(buffer, weights, *packing, dtype));
-}
-
-// For cuDNN, which only 16-bit attention reaches, PyTorch turns a boolean mask into a finite
-// penalty. A row with nothing to attend to then attends to everything, where fp32 gives zeros.
-void make_mask_additive(Call& call, Dtype dtype) {
-  const uint32_t index = call.plan().tensors.back().index;
-  const std::optional<at::Tensor> mask = call.argument(index).toOptional<at::Tensor>();
-  if (!mask || !mask->defined() || mask->scalar_type() != at::kBool || mask->is_nested()) return;
-  const at::Tensor never =
-      at::scalar_tensor(-std::numeric_limits<double>::infinity(), mask->options().dtype(dtype));
-  call.set_argument(index, at::where(*mask, 0, never));
 }
 
 bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
@@ -114,7 +108,7 @@ void run_remembering_factors(Call& call) {
 
 void run_unfused(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
-  if (call.plan().policy.form == Form::attention && lowered) make_mask_additive(call, dtype);
+  if (call.plan().policy.form == Form::attention && lowered) fit_attention_mask(call, dtype);
   cast_arguments(call, dtype, lowered, uncached);
   const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
@@ -134,6 +128,26 @@ void run_layer(Call& call, Dtype dtype, bool lowered) {
   uncached.free_until_backward(results);
 }
 
+// An fp32 addend that is no layer's bias can be far larger than the product, as ALiBi's is.
+bool has_wide_addend(const Call& call) {
+  if (!call.plan().has_addend || call.argument("use_gelu") != nullptr) return false;
+  const at::Tensor& addend = call.argument(0).toTensor();
+  return addend.scalar_type() == Dtype::Float && addend.dim() > 0 && !is_parameter(addend) &&
+         !is_zero(*call.argument("beta")) && !is_linear_layer(call);
+}
+
+void run_then_add(Call& call, Dtype dtype) {
+  constexpr size_t kBeta = 3;
+  const at::Tensor addend = call.tensor(0);
+  const c10::Scalar beta = call.argument(kBeta).toScalar();
+  call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(dtype)));
+  call.set_argument(kBeta, 0);
+  run_layer(call, dtype, /*lowered=*/true);
+  // As the operator would, this refuses an addend that is larger than the product.
+  call.replace_results(
+      [&](const at::Tensor& product) { return at::add(product, addend.expand_as(product), beta); });
+}
+
 // A DTensor's shards are summed across ranks, and handed out, where no mark on it can be seen.
 bool has_sharded_result(const Call& call) {
   bool found = false;
@@ -151,7 +165,11 @@ void apply_lower(Call& call) {
 
   const auto [dtype, lowered] = choose_layer_dtype(call);
   const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
-  run_layer(call, dtype, lowered);
+  if (lowered) {
+    hook_python_readers();
+    if (call.device() == c10::kCUDA) kernels::note_stream(kernels::current_stream(c10::kCUDA));
+  }
+  lowered&& has_wide_addend(call) ? run_then_add(call, dtype) : run_layer(call, dtype, lowered);
 
   if (counts) {
     call.note_lowered();

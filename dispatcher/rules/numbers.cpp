@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/raw_tensor.h"
+#include "dispatcher/internals/wrapped_numbers.h"
 #include "policies/scalars.h"
 
 namespace dropcast {
@@ -15,16 +15,15 @@ std::optional<double> real_value(const c10::IValue& value) {
   return std::nullopt;
 }
 
-std::optional<double> real_value(const at::Tensor& tensor) {
-  if (!is_number(tensor) || !kernels::is_plain(tensor)) return std::nullopt;
-  if (tensor.scalar_type() == Dtype::Double) return *tensor.const_data_ptr<double>();
-  if (tensor.scalar_type() == Dtype::Long) {
-    return static_cast<double>(*tensor.const_data_ptr<int64_t>());
-  }
-  return std::nullopt;
+}  // namespace
+
+bool is_one(const c10::IValue& factor) {
+  return real_value(factor) == 1;
 }
 
-}  // namespace
+bool is_zero(const c10::IValue& factor) {
+  return real_value(factor) == 0;
+}
 
 bool has_misfit_number(const Call& call, Dtype dtype) {
   const Policy& policy = call.plan().policy;
@@ -38,7 +37,7 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
     check(real_value(call.argument(index)), index == 1);
   }
   call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
-    check(real_value(tensor), true);
+    check(internals::value_of_number(tensor), true);
     // Reading a 0-dim tensor's value would wait for the device, so assume the worst.
     misfit = misfit || (policy.has(kStoresScalar) && tensor.dim() == 0 && !is_number(tensor) &&
                         is_castable(tensor.scalar_type()) && !is_short(tensor.scalar_type()));

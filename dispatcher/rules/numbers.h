@@ -5,6 +5,9 @@
 
 namespace dropcast {
 
+bool is_one(const c10::IValue& factor);
+bool is_zero(const c10::IValue& factor);
+
 // Whether a number in the call could not do its work in `dtype`.
 bool has_misfit_number(const Call& call, Dtype dtype);
 

@@ -16,6 +16,19 @@ struct Factors final : internals::Attachment {
 
 }  // namespace
 
+bool is_small_matmul(const Call& call) {
+  constexpr double kMostMultiplications = 0x1p21;
+  if (!call.plan().policy.has(kIsMatmul)) return false;
+  const at::Tensor& left = call.argument(0).toTensor();
+  const at::Tensor& right = call.argument(1).toTensor();
+  const auto is_matrix = [](const at::Tensor& each) {
+    return kernels::is_plain(each) && each.dim() >= 2;
+  };
+  return is_matrix(left) && is_matrix(right) &&
+         std::max(static_cast<double>(left.numel()) * right.size(-1),
+                  static_cast<double>(right.numel()) * left.size(-2)) < kMostMultiplications;
+}
+
 void remember_factors(const at::Tensor& product, const at::Tensor& left, const at::Tensor& right) {
   if (!kernels::is_plain(left) || !kernels::is_plain(right) || kernels::operators_are_observed()) {
     return;

@@ -5,7 +5,12 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "dispatcher/call.h"
+
 namespace dropcast {
+
+// Whether the call multiplies two matrices that are cheap to keep and to multiply again.
+bool is_small_matmul(const Call& call);
 
 void remember_factors(const at::Tensor& product, const at::Tensor& left, const at::Tensor& right);
 

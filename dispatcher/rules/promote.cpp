@@ -12,7 +12,7 @@ namespace {
 bool needs_fp32(Call& call, Dtype dtype, int additions) {
   const Phase phase = call.context().phase;
   if (phase == Phase::backward) return false;
-  if (phase == Phase::forward && adds_integers(call)) return true;
+  if (phase == Phase::forward && rounds_integers(call)) return true;
   return call.survey().has_lowered &&
          (phase == Phase::fenced || call.survey().has_complex || additions > kMaxShortAdditions ||
           has_misfit_number(call, dtype));

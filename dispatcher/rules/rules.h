@@ -10,6 +10,7 @@ void apply_fp32(Call& call);
 void apply_promote(Call& call);
 void apply_keep(Call& call);
 
+bool names_its_dtype(const Call& call);
 // Whether the fp32 rule widens this call's 16-bit arguments.
 bool fp32_rule_widens(Call& call);
 

@@ -2,12 +2,29 @@
 
 #include <algorithm>
 
+#include "dispatcher/exposed_memory.h"
+#include "dispatcher/graphs.h"
 #include "dispatcher/internals/marks.h"
-#include "dispatcher/internals/widen_in_place.h"
+#include "dispatcher/rules/numbers.h"
+#include "dispatcher/widening.h"
 
 namespace dropcast {
 
 using internals::is_lowered;
+
+namespace {
+
+// `total += term` gives the dtype that `total + term` would.
+bool outgrows_16_bits(const Call& call, const at::Tensor& total) {
+  const Policy& policy = call.plan().policy;
+  if (!policy.has(kAdds)) return policy.has(kScales) && rounds_integers(call);
+  // Every replay of a graph adds to a tensor from outside it again.
+  const bool is_replayed = current_capture(total.device()) != 0 && !is_exposed(total.storage());
+  return is_replayed || !is_short(call.survey().stored.result()) || rounds_integers(call) ||
+         has_misfit_number(call, total.scalar_type());
+}
+
+}  // namespace
 
 int additions_after(const Call& call) {
   const Policy& policy = call.plan().policy;
@@ -25,22 +42,22 @@ void widen_accumulators(Call& call) {
   const bool too_long = additions_after(call) > kMaxShortAdditions;
   bool widened_any = false;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (!slot.written || !is_lowered(tensor)) return;
-    if (tensor.requires_grad() && tensor.is_leaf() && !tensor.is_view()) {
-      internals::widen_parameter(tensor);
-      widened_any = true;
-    } else if (too_long) {
-      widened_any = internals::widen_in_place(tensor) || widened_any;
+    if (slot.written && is_lowered(tensor) && (too_long || outgrows_16_bits(call, tensor))) {
+      widened_any = widen_in_place(tensor, Occasion::write) || widened_any;
     }
   });
-  if (widened_any) call.survey_again();
+  if (!widened_any) return;
+  call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { follow_widening(tensor); });
+  call.survey_again();
 }
 
-bool adds_integers(const Call& call) {
-  if (!call.plan().policy.has(kAdds)) return false;
+bool rounds_integers(const Call& call) {
+  const bool is_sum = call.plan().policy.has(kAdds);
   bool found = false;
-  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
-    found = found || (c10::isIntegralType(tensor.scalar_type(), false) && tensor.dim() > 0);
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    found =
+        found || (slot.is_term && c10::isIntegralType(tensor.scalar_type(), false) &&
+                  (call.survey().has_lowered ? !is_number(tensor) : is_sum && tensor.dim() > 0));
   });
   return found;
 }

@@ -14,11 +14,11 @@ inline int additions_after(const Policy& policy, int terms, int longest) {
 }
 int additions_after(const Call& call);
 
-// Widens a lowered tensor that is being added to once too often, and a parameter that was made
-// from a lowered tensor.
+// Widens a lowered tensor that is being added to once too often, or that 16 bits will not do for.
 void widen_accumulators(Call& call);
 
-// Positions or grid offsets added to 16-bit values: the integers would be rounded.
-bool adds_integers(const Call& call);
+// Positions, offsets or place values beside 16-bit values: the integers would be rounded. The job's
+// own 16 bits are only kept from adding them.
+bool rounds_integers(const Call& call);
 
 }  // namespace dropcast

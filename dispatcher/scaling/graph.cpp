@@ -10,6 +10,7 @@
 
 #include "dispatcher/cache/freed_weights.h"
 #include "kernels/forks.h"
+#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 #include "policies/loss_scale.h"
 
@@ -31,7 +32,9 @@ LiveGraphs& live() {
 
 bool has_hook(Node& node) {
   return !node.tensor_pre_hooks().empty() || !node.retains_grad_hooks().empty() ||
-         !node.pre_hooks().empty() || !node.post_hooks().empty();
+         !node.pre_hooks().empty() || !std::ranges::all_of(node.post_hooks(), [](const auto& hook) {
+           return kernels::only_passes_layout(*hook);
+         });
 }
 
 bool is_checkable(const at::Tensor& leaf) {

@@ -2,6 +2,8 @@
 
 #include <torch/csrc/autograd/function.h>
 
+#include "kernels/layout.h"
+
 namespace dropcast::scaling {
 namespace {
 
@@ -66,7 +68,9 @@ void visit_hooks(const Graph& graph, const Visitor& visit) {
     for (auto& hook : node->pre_hooks()) {
       if (!internals::only_calls_action(*hook)) visit(hook);
     }
-    for (auto& hook : node->post_hooks()) visit(hook);
+    for (auto& hook : node->post_hooks()) {
+      if (!kernels::only_passes_layout(*hook)) visit(hook);
+    }
   }
 }
 

@@ -5,18 +5,15 @@
 
 #include <algorithm>
 
+#include "dispatcher/internals/wrapped_numbers.h"
 #include "policies/scalars.h"
 
 namespace dropcast {
 
 void Glance::add_unusual(const at::Tensor& tensor) {
-  const Dtype dtype = tensor.scalar_type();
-  const bool is_readable =
-      is_number(tensor) && tensor.is_cpu() && !tensor.key_set().has(c10::DispatchKey::Python);
-  if (is_readable && dtype == Dtype::Double) {
-    numbers_.push_back(*static_cast<const double*>(tensor.const_data_ptr()));
-  } else if (is_readable && dtype == Dtype::Long) {
-    numbers_.push_back(static_cast<double>(*static_cast<const int64_t*>(tensor.const_data_ptr())));
+  const bool is_readable = kernels::only_ordinary(tensor.key_set());
+  if (const auto number = is_readable ? internals::value_of_number(tensor) : std::nullopt) {
+    numbers_.push_back(*number);
   } else {
     has_other_kind_ = true;
   }
@@ -37,11 +34,9 @@ Glance::Verdict Glance::verdict_on_short(c10::DispatchKeySet keys,
                                          const at::Tensor* written) const {
   const Policy& policy = plan_.policy;
   const bool is_elementary = policy.form == Form::plain && policy.rule != Rule::fp32 &&
-                             !policy.has(kStoresScalar) && !has_other_kind_;
-  // A parameter that was made from a lowered tensor is widened when it is first written to.
-  if (!is_elementary || (written != nullptr && written->requires_grad() && written->is_leaf())) {
-    return Verdict::by_the_rules;
-  }
+                             !policy.has(kStoresScalar) && !policy.has(kScatters) &&
+                             !has_other_kind_;
+  if (!is_elementary) return Verdict::by_the_rules;
   const Dtype dtype = stored_.result();
   if (stored_.all().mixed()) {
     const bool gives_fp32 =

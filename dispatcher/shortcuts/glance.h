@@ -10,6 +10,7 @@
 
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/plan.h"
+#include "dispatcher/rules/operands.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/thread_setting.h"
 #include "kernels/raw_tensor.h"
@@ -20,7 +21,7 @@ namespace dropcast {
 class Glance {
  public:
   Glance(const Plan& plan, const c10::impl::PODLocalDispatchKeySet& thread)
-      : plan_(plan), thread_(thread) {}
+      : plan_(plan), thread_(thread), makes_weights_(plan.policy.has(kScales) && !plan.writes) {}
 
   void add(const at::Tensor& tensor) {
     if (!tensor.defined()) return;
@@ -30,7 +31,9 @@ class Glance {
     ++terms_;
     stored_.add(dtype, tensor.dim() > 0);
     has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
+    makes_weights_ = makes_weights_ && is_made_of_weights(tensor);
     if (!is_short(dtype)) return;
+    is_unsettled_ = is_unsettled_ || is_unsettled(tensor);
     const bool lowered = internals::is_lowered(tensor);
     (lowered ? has_lowered_ : has_own_short_) = true;
     if (lowered) longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
@@ -58,8 +61,8 @@ class Glance {
   };
   // `written` is the tensor that the operator writes to, if any.
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
-    if (plan_.policy.rule == Rule::lower || !kernels::only_ordinary(keys) ||
-        reasons_to_watch.load(std::memory_order_relaxed) != 0 ||
+    if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
+        !kernels::only_ordinary(keys) || reasons_to_watch.load(std::memory_order_relaxed) != 0 ||
         ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
       return Verdict::by_the_rules;
     }
@@ -90,6 +93,8 @@ class Glance {
 
   const Plan& plan_;
   const c10::impl::PODLocalDispatchKeySet& thread_;
+  bool makes_weights_;
+  bool is_unsettled_ = false;
   Promotion stored_;
   int terms_ = 0;
   int longest_sum_ = 0;

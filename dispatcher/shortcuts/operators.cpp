@@ -54,7 +54,6 @@
 #include <ATen/ops/tanh_backward_ops.h>
 #include <ATen/ops/tanh_ops.h>
 #include <ATen/ops/threshold_backward_ops.h>
-#include <ATen/ops/view_ops.h>
 #include <ATen/ops/where_ops.h>
 #include <ATen/ops/zero_ops.h>
 #include <torch/library.h>
@@ -67,9 +66,7 @@
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/plan_table.h"
-#include "dispatcher/relayout.h"
 #include "dispatcher/shortcuts/glance.h"
-#include "kernels/layout.h"
 
 namespace dropcast {
 namespace {
@@ -125,7 +122,7 @@ struct Shortcut<Result(Arguments...)> {
       glance.count_call();
       return result;
     } catch (const std::exception& error) {
-      if (!glance.has_short() || !internals::may_be_about_dtypes(error)) throw;
+      if (!glance.has_short() || !internals::may_be_about_dtypes(error, !kWrites)) throw;
     }
     return by_the_rules(op, keys, arguments...);  // which may yet mend a refused dtype
   }
@@ -136,12 +133,6 @@ void register_each(torch::Library& aten) {
   (aten.impl(c10::toString(c10::OperatorName(Ops::name, Ops::overload_name)).c_str(),
              TORCH_FN(Shortcut<typename Ops::schema>::template kernel<Ops>)),
    ...);
-}
-
-at::Tensor view(DispatchKeySet keys, const at::Tensor& self, c10::SymIntArrayRef sizes) {
-  if (self.dim() == 4 && has_strayed(self, sizes)) kernels::make_contiguous_in_place(self);
-  constexpr DispatchKeySet kBelow(DispatchKeySet::FULL_AFTER, internals::kKey);
-  return at::_ops::view::redispatch(keys & kBelow, self, sizes);
 }
 
 }  // namespace
@@ -161,11 +152,6 @@ void register_shortcuts(torch::Library& aten) {
       ops::silu, ops::silu_backward, ops::sin, ops::sqrt, ops::square, ops::stack, ops::sub_Tensor,
       ops::sub__Tensor, ops::sum, ops::sum_dim_IntList, ops::tanh, ops::tanh_backward,
       ops::threshold_backward, ops::where_self, ops::zero_>(aten);
-  aten.impl("view", TORCH_FN(view));
-}
-
-bool has_shortcut(const c10::OperatorName& name) {
-  return name.name == at::_ops::view::name && name.overload_name.empty();
 }
 
 }  // namespace dropcast

@@ -9,15 +9,18 @@ import contextlib
 import functools
 import os
 
-_RELAID_KEY = "TESTING_ONLY_GenericWrapper"
+from _dropcast_autoload import model_state, own_operators
+from _dropcast_autoload.own_operators import notify
+
+# Of casting threads, lowered tensors and channels-last ones.
+_KEYS = ("AutocastPrivateUse1", "AutocastIPU", "TESTING_ONLY_GenericWrapper")
 
 
 def _let_higher_order_operators_skip_the_keys() -> None:
     """cond, flex_attention and compiled checkpoints raise on a key that has no Python kernel."""
     from torch import _C, _ops
 
-    # The second is the key of tensors that dropcast has made channels-last.
-    for key in (_C.DispatchKey.AutocastPrivateUse1, _C._parse_dispatch_key(_RELAID_KEY)):
+    for key in map(_C._parse_dispatch_key, _KEYS):
         _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
         for operator in _ops._higher_order_ops.values():
             if key not in operator.py_kernels:
@@ -38,12 +41,19 @@ def _let_collectives_mix_dtypes() -> None:
     distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
 
 
-def _notify(operator: str, *arguments: object) -> None:
-    """dropcast's operators exist only once it has been switched on."""
+def _let_cuda_arrays_announce_themselves() -> None:
+    """CuPy and Numba keep the address that they get, and may write there at any time."""
     import torch
 
-    if not torch.compiler.is_compiling() and hasattr(torch.ops.dropcast, operator):
-        getattr(torch.ops.dropcast, operator)(*arguments)
+    describe = torch.Tensor.__cuda_array_interface__.fget
+
+    @functools.wraps(describe)
+    def describe_and_announce(self: torch.Tensor) -> object:
+        description = describe(self)
+        notify("never_cache", self)
+        return description
+
+    torch.Tensor.__cuda_array_interface__ = property(describe_and_announce)
 
 
 def _let_grad_scalers_announce_themselves() -> None:
@@ -55,7 +65,7 @@ def _let_grad_scalers_announce_themselves() -> None:
     @functools.wraps(scale)
     def announce_and_scale(self: torch.amp.GradScaler, outputs: object) -> object:
         if self.is_enabled():
-            _notify("note_own_scaler")
+            notify("note_own_scaler")
         return scale(self, outputs)
 
     torch.amp.GradScaler.scale = announce_and_scale
@@ -64,7 +74,7 @@ def _let_grad_scalers_announce_themselves() -> None:
 
     @functools.wraps(start)
     def announce_and_start(self: torch.amp.GradScaler, device: torch.device) -> None:
-        _notify("note_own_scaler")
+        notify("note_own_scaler")
         start(self, device)
 
     torch.amp.GradScaler._lazy_init_scale_growth_tracker = announce_and_start
@@ -84,8 +94,7 @@ def _let_optimizers_name_sharded_parameters() -> None:
         members = (group.get("params") for group in getattr(optimizer, "param_groups", ()))
         groups = [each for each in members if isinstance(each, list) and each]
         if any(is_sharded(group[0]) for group in groups):
-            with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-                _notify("note_sharded_parameters", [each for group in groups for each in group])
+            notify("note_sharded_parameters", [each for group in groups for each in group])
 
     register_optimizer_step_pre_hook(name_parameters)
 
@@ -98,7 +107,7 @@ def _let_trained_tensors_be_swapped() -> None:
 
     @functools.wraps(swap)
     def release_and_swap(t1: torch.Tensor, t2: torch.Tensor) -> None:
-        _notify("forget_leaves")
+        notify("forget_leaves")
         swap(t1, t2)
 
     torch.utils.swap_tensors = release_and_swap
@@ -110,10 +119,7 @@ class _CacheTag(str):
     def __reduce_ex__(self, protocol: object) -> tuple[type[str], tuple[str]]:
         import torch
 
-        casting = ""
-        if hasattr(torch.ops.dropcast, "describe_casting"):
-            with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-                casting = torch.ops.dropcast.describe_casting()
+        casting = own_operators.call("describe_casting") or ""
         for device in ("cpu", "cuda") if casting else ():
             casting += f" {torch.is_autocast_enabled(device)} {torch.get_autocast_dtype(device)}"
         return str, (self + casting,)
@@ -131,10 +137,14 @@ def prepare_torch() -> None:
     for change in (
         _let_higher_order_operators_skip_the_keys,
         _let_collectives_mix_dtypes,
+        _let_cuda_arrays_announce_themselves,
         _let_grad_scalers_announce_themselves,
         _let_optimizers_name_sharded_parameters,
         _let_trained_tensors_be_swapped,
         _let_the_compile_cache_see_the_settings,
+        model_state.widen_parameters_and_buffers,
+        model_state.widen_exported_inputs,
+        model_state.widen_pipeline_outputs,
     ):
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()

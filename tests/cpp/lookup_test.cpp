@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "policies/model_maths.h"
 #include "policies/operator_groups.h"
 #include "policies/text.h"
 #include "tests/cpp/catch.h"
@@ -77,14 +76,4 @@ TEST_CASE("a user's rule takes an operator away from its fused kernel and its ex
   REQUIRE_FALSE(dropcast::overridden(power, Rule::fp32).has(dropcast::kIsPower));
   REQUIRE(policy_of("aten::addmm_").fusion == dropcast::Fusion::none);
   REQUIRE(policy_of("aten::addmm", "out").fusion == dropcast::Fusion::none);
-}
-
-TEST_CASE("a product is model maths if it has a layer's weight, or is large and in the model") {
-  using dropcast::is_model_product;
-  constexpr int64_t kLarge = dropcast::kSmallestLoweredProduct;
-  REQUIRE(is_model_product({.parameter_size = 64, .multiplications = 64}));
-  REQUIRE(is_model_product({.has_lowered = true, .multiplications = kLarge}));
-  REQUIRE_FALSE(is_model_product({.has_lowered = true, .multiplications = kLarge - 1}));
-  REQUIRE_FALSE(is_model_product({.multiplications = kLarge}));
-  REQUIRE_FALSE(is_model_product({.is_gram = true, .parameter_size = kLarge}));
 }

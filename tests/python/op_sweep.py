@@ -94,7 +94,9 @@ class Trial:
         args, kwargs = tree_unflatten(leaves, self.spec)
         function = self.op.inplace_variant if self.form == "in-place" else self.op.op
         results = function(*args, **kwargs, **({} if out is None else {"out": out}))
-        assert [argument.dtype for argument in arguments] == dtypes, "an argument changed its dtype"
+        for i, argument, dtype in zip(self.floats, arguments, dtypes, strict=True):
+            may_widen = kinds.get(i) == LOWERED and self.form == "in-place"
+            assert argument.dtype in (dtype, FP32 if may_widen else dtype), "a dtype changed"
         results = tree_leaves(results if out is None else out)
 
         tracked = [r for r in results if is_float(r) and r.requires_grad]
@@ -147,17 +149,22 @@ class Trial:
                 yield "fp16 appeared"
 
 
-def sweep(op, device, seed=0, samples=2):
-    """Yields a line for each fault."""
-    choose = random.Random(f"{seed} {op.full_name}")
-    torch.manual_seed(seed)
+def samples_of(op, device, choose, count):
+    """Those with the most floating tensors, of a useful size."""
     inputs = op.sample_inputs(device, FP32, requires_grad=op.supports_autograd)
     usable = []
     for sample in itertools.islice(inputs, 30):
         floats = list(filter(is_float, tree_leaves((sample.input, sample.args, sample.kwargs))))
         if floats and all(0 < tensor.numel() < 20_000 for tensor in floats):
             usable.append((-len(floats), choose.random(), sample))
-    for *_, sample in sorted(usable, key=lambda each: each[:2])[:samples]:
+    return [sample for *_, sample in sorted(usable, key=lambda each: each[:2])[:count]]
+
+
+def sweep(op, device, seed=0, samples=2):
+    """Yields a line for each fault."""
+    choose = random.Random(f"{seed} {op.full_name}")
+    torch.manual_seed(seed)
+    for sample in samples_of(op, device, choose, samples):
         forms = ["functional"] + ["out"] * (op.supports_out and "dtype" not in sample.kwargs)
         forms += ["in-place"] * bool(op.inplace_variant and not sample.broadcasts_input)
         for trial in (Trial(op, sample, form) for form in forms):

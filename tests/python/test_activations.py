@@ -87,6 +87,16 @@ def test_a_buffer_that_is_refilled_unseen(casting):
         assert all(torch.equal(head(buffer), head(buffer.bfloat16())) for head in heads)
 
 
+@pytest.mark.parametrize("has_history", [False, True])
+def test_a_write_through_dlpack_between_two_layers(has_history, casting):
+    first, second = (nn.Linear(8, 8, device=casting) for _ in range(2))
+    x = torch.randn(4, 8, device=casting, requires_grad=has_history).sin()
+    alias, outputs = torch.from_dlpack(x.detach()), [first(x)]
+    alias.mul_(-3)
+    outputs.append(second(x))
+    assert torch.equal(outputs[1], second(x.bfloat16()))
+
+
 def test_a_copy_dies_with_its_source(casting):
     layer, x = nn.Linear(8, 4, device=casting), torch.randn(5, 8, device=casting)
     saved, output = saved_inputs(lambda: layer(x), x.shape)  # noqa: F821
@@ -121,16 +131,16 @@ def test_a_square_needs_fp32(casting):
     assert error(variance(x.pow(2)), exact) < 1e-4 < 2**-8 < error(variance(x * x), exact)
 
 
-def test_large_norms_stay_short_outside_a_residual_stream(casting):
-    x = lowered(casting, 2**14, 64)
+def test_norms_of_sequences_stay_short_outside_a_residual_stream(casting):
+    x = lowered(casting, 4, 16, 64)
     for norm in (nn.LayerNorm(64, device=casting), nn.RMSNorm(64, device=casting)):
         assert norm(x).dtype == BF16 and torch.zeros_like(norm(x)).dtype == FP32
         assert error(norm(x), norm(x.float())) < 2**-8
-        assert norm(x + x).dtype == norm(x[:100]).dtype == norm(x.bfloat16()).dtype == FP32
+        assert norm(x + x).dtype == norm(x[0]).dtype == norm(x.bfloat16()).dtype == FP32
 
 
-def test_only_large_attention_weights_stay_short(casting):
-    x = lowered(casting, 4, 4, 256, 256)
+def test_only_attention_weights_stay_short(casting):
+    x = lowered(casting, 2, 2, 16, 16)
     assert x.softmax(-1).dtype == BF16 and error(x.softmax(-1), x.double().softmax(-1)) < 2**-8
-    others = x.softmax(1), x[:1].softmax(-1), x.flatten(0, 1).softmax(-1), x.log_softmax(-1)
+    others = x.softmax(1), x.flatten(0, 1).softmax(-1), x.log_softmax(-1)
     assert all(each.dtype == FP32 for each in (*others, F.softmax(x, -1, dtype=FP32)))

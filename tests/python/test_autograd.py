@@ -82,20 +82,18 @@ def test_checkpoints_give_bit_equal_gradients(kind, way, device, dtype):
     want = gradients_with(plainly)
     got = gradients_with(CHECKPOINTS[kind])
     # A selective checkpoint is a dispatch mode, under which ATen's kernels replace the fused ones.
-    assert (
-        error(got, want) < 0.01
-        if (kind, device) == ("selective", "cuda")
-        else torch.equal(got, want)
-    )
+    # In fp16 a checkpoint gets a lower loss scale, so the smallest gradients round otherwise.
+    on_gpu = 0.01 if kind == "selective" else 0 if dtype == BF16 else 1e-4
+    assert error(got, want) <= (on_gpu if device == "cuda" else 0)
     assert in_fp32 is None or 0 < error(want, in_fp32) < 0.05
 
 
 def test_a_reentrant_checkpoint_lowers_the_same_bare_products_twice(casting):
-    x, seen = torch.randn(160, 160, device=casting, requires_grad=True), []
+    x, seen = torch.randn(2, 16, 16, device=casting, requires_grad=True), []
 
     def block(x):
         table = torch.ones_like(x) @ torch.ones_like(x)
-        scores = x.sin() @ x.cos()
+        scores = x.sin() @ x.cos().mT
         seen.append((table.dtype, scores.dtype))
         return scores + table
 

@@ -65,7 +65,7 @@ def test_row_norms(norm, count, shape, wide, gpu, dtype):
     node = "LayerNorm" if norm is layer_norm else "RmsNorm"
     parameters, prepare = list(torch.randn(count, shape[-1])), torch.Tensor.float if wide else None
     output = check(norm, torch.randn(shape) + 3, parameters, gpu, dtype, node, prepare=prepare)
-    assert output.dtype == (dtype if not wide and output.numel() >= 2**20 else FP32)
+    assert output.dtype == (dtype if not wide and output.dim() > 2 else FP32)
 
 
 @ARRANGEMENTS

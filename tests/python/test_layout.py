@@ -74,6 +74,8 @@ USES = {
     "cat": lambda y: torch.cat([y, y.relu()], 1),
     "clone": lambda y: y.clone(),
     "like": torch.ones_like,
+    "new_tensor": lambda y: y.new_tensor([1001.0]),
+    "plus fp32": lambda y: y.add_(torch.ones(28, device=y.device)),
     "asks for channels-last": lambda y: (
         y.contiguous(memory_format=torch.channels_last).permute(0, 2, 3, 1).view(-1, 16)
     ),
@@ -279,12 +281,34 @@ def test_a_job_that_chose_channels_last_keeps_it(casting):
     assert layer.to(**layout)(x).float().is_contiguous(**layout)
 
 
-def test_a_tensor_that_lost_its_mark_can_still_be_viewed(casting):
+def test_a_view_that_fp32_refuses_is_refused(casting):
     features(casting)
-    stray = torch.randn(2, 3, 4, 5, device=casting).to(memory_format=torch.channels_last)
-    assert torch.equal(stray.clone().view(2, -1), stray.reshape(2, -1))
+    own = torch.zeros(2, 3, 4, 5, device=casting).to(memory_format=torch.channels_last)
+    part = own[0]
     with pytest.raises(RuntimeError, match="view size is not compatible"):
-        stray.transpose(0, 1).view(2, -1)
+        own.view(2, -1)
+    own.add_(1)
+    assert part.all() and own.is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("step", [torch.relu, torch.relu_, torch.tanh, F.silu, F.hardswish])
+def test_a_gradient_that_took_its_layout_from_a_saved_result_can_be_viewed(step, casting):
+    y, seen = features(casting), []
+    y.register_hook(lambda gradient: seen.append(gradient.detach()))
+    step(y).flatten(1).square().sum().backward()
+    assert seen[0].view(16, -1).shape == seen[0].square().view(16, -1).shape
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
+@torch.no_grad()
+def test_the_results_of_torchscript_can_be_viewed(casting):
+    @torch.jit.script
+    def gate(y):
+        return y * (y * 2 + 1).tanh()
+
+    for _ in range(4):  # TorchScript fuses after a few runs
+        y = features(casting)
+        assert error(gate(y).view(16, -1), (y * (y * 2 + 1).tanh()).flatten(1)) < 0.01
 
 
 JOB = """import dropcast, torch

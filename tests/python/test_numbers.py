@@ -3,8 +3,9 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP32, assert_agrees, enabled, error, lowered
+from support import BF16, FP32, assert_agrees, enabled, error, lowered, stored_short
 from torch import nn
+from torchvision.ops import batched_nms
 
 LOWEST = torch.finfo(FP32).min
 
@@ -170,3 +171,87 @@ def test_a_parameter_made_from_an_output_learns_in_fp32(casting):
         optimizer.zero_grad(set_to_none=False)
     assert codebook.dtype == FP32
     assert error(1 - codebook, torch.full((2, 4), 50e-4)) < 0.01
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [torch.mul, torch.Tensor.mul_, torch.div, torch.remainder, torch.maximum, torch.eq, torch.fmax],
+)
+def test_integers_keep_their_digits(operator, casting):
+    digits = stored_short(torch.tensor([7.0, 5, 1000], device=casting))
+    places = torch.tensor([4375, 257, 1001], device=casting)
+    want = operator(digits.float(), places)
+    assert torch.equal(operator(digits, places), want)
+
+
+def test_an_index_or_a_mask_is_no_number(casting):
+    x, index = lowered(casting, 4, 4), torch.arange(4, device=casting)
+    picked = x[index], x.gather(0, index[None]), x.index_select(0, index), x * (index > 1), x * 3
+    assert {each.dtype for each in picked} == {BF16}
+
+
+def test_whatever_takes_a_lowered_tensors_dtype_from_the_tensor_is_fp32(casting):
+    x, positions = lowered(casting, 2, 4), torch.arange(1000.0, 1100.0)
+    made = positions.to(x), positions.to(x, True), positions.long().to(x)
+    for each in (*made, x.new_tensor(positions.tolist()), x.new(positions.tolist())):
+        assert each.device == x.device and torch.equal(each.cpu(), positions)
+    assert x.to(lowered(casting, 2, 2)) is x
+    assert positions.to(x.to(BF16)).dtype == BF16
+
+
+def test_boxes_of_many_classes_stay_apart(casting):
+    corners = 500 * torch.rand(160, 2, device=casting)
+    boxes = stored_short(torch.cat([corners, corners + 100], 1).repeat_interleave(4, 0))
+    classes = torch.arange(160, device=casting).repeat_interleave(4)
+    kept = batched_nms(boxes, torch.rand(640, device=casting), classes, 0.5)
+    assert (classes[kept].bincount(minlength=160) == 1).all()
+
+
+PICKS = {
+    "index": lambda h, hub: h[hub],
+    "index_select": lambda h, hub: h.index_select(0, hub),
+    "gather": lambda h, hub: h.gather(0, hub[:, None].expand_as(h)),
+    "take": lambda h, hub: h.take(hub)[:, None],
+    "embedding": lambda h, hub: F.embedding(hub, h),
+    "repeat_interleave": lambda h, hub: h[:1].repeat_interleave(hub[:1] + len(hub), 0),
+    "padding": lambda h, hub: F.pad(h[:1].T[None], (0, len(hub) - 1), "replicate")[0].T,
+}
+
+
+@pytest.mark.parametrize("name", PICKS)
+def test_a_hubs_gradient_is_summed_in_fp32(name, device):
+    def program():
+        layer, hub = (
+            nn.Linear(8, 8).to(device),
+            torch.zeros(12_000, dtype=torch.long, device=device),
+        )
+        picked = PICKS[name](layer(1 + torch.rand(12_000, 8, device=device)), hub)
+        (picked * torch.rand(12_000, 8, device=device)).mean().backward()
+        return [layer.weight.grad]
+
+    assert_agrees(program, device, tolerance=0.01)
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_so_are_the_messages_to_it(own, casting):
+    ones = stored_short(torch.ones(2000, 2, device=casting))
+    ones, hub = ones.to(BF16) if own else ones, torch.zeros(2000, dtype=torch.long, device=casting)
+    sums = [
+        (ones[:1] * 0).index_put_((hub,), ones, accumulate=True),
+        (ones[:1] * 0).scatter_add_(0, hub[:, None].expand_as(ones), ones),
+        (ones[:1] * 0).index_add_(0, hub, ones),
+    ]
+    assert (torch.cat(sums) == 2000).all()
+
+
+def test_numbers_under_torch_func(device, dtype):
+    def program():
+        layer, x = nn.Linear(8, 8).to(device), torch.randn(4, 2, 8, device=device)
+
+        def loss(row):
+            margin = (layer(row).T * 0 + 1e-12).log().sum().detach()
+            return (layer(row * 2) + 1).square().sum() / 4 * margin
+
+        return torch.func.grad(loss)(x[0]), torch.func.vmap(torch.func.grad(loss))(x)
+
+    assert_agrees(program, device, dtype)

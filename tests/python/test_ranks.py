@@ -85,3 +85,11 @@ def test_two_ranks_on_one_gpu(gpu, tmp_path, ways):
 
 def test_one_nccl_rank(gpu, tmp_path):
     check(tmp_path, 1, gpu, "nccl", ["ddp", "sync_batch_norm", "tensor_parallel", *SHARDED])
+
+
+def test_ranks_agree_on_what_they_exchange(device, tmp_path):
+    output_of(run([sys.executable, JOB.with_name("messages.py"), device, "gloo", 2, tmp_path]))
+
+
+def test_nccl_delivers_in_groups_on_side_streams_and_from_graphs(gpu, tmp_path):
+    output_of(run([sys.executable, JOB.with_name("messages.py"), gpu, "nccl", 1, tmp_path]))

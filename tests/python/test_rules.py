@@ -3,7 +3,6 @@
 import itertools
 import re
 
-import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
@@ -104,23 +103,6 @@ def test_a_named_dtype_is_obeyed(casting):
     assert x.softmax(1, dtype=FP64).dtype == FP64
 
 
-def test_bare_products_are_lowered_only_as_model_maths(casting):
-    def data(*shape):
-        return torch.randn(shape, device=casting)
-
-    weight, features = data(16, 16).requires_grad_(), lowered(casting, 256, 256)
-    assert (data(4, 16) @ weight.T).dtype == BF16
-    assert torch.einsum("bi,io->bo", data(4, 16), weight).dtype == BF16
-    assert (features @ data(256, 64)).dtype == BF16
-    assert ((data(256, 256).requires_grad_() * 2) @ data(256, 64)).dtype == BF16
-
-    assert (data(256, 256) @ data(256, 64)).dtype == FP32, "a data transform"
-    assert (features @ features.T).dtype == FP32, "a Gram matrix"
-    assert (lowered(casting, 8, 8) @ lowered(casting, 8, 8)).dtype == FP32, "a small product"
-    assert (data(99, 3) @ data(3, 3).requires_grad_()).dtype == FP32, "a rotation"
-    assert (weight @ data(16)).dtype == FP32, "a vector product"
-
-
 def test_ridge_regression_on_learned_features_stays_solvable(device):
     def program():
         features = nn.Linear(4, 48).to(device)(torch.randn(400, 4, device=device)).tanh()
@@ -178,14 +160,6 @@ def test_real_mistakes_raise_the_error_of_an_fp32_run(device):
                 layer(x)
             assert layer(torch.ones(2, 8, device=device)).dtype == BF16
         assert str(cast.value) == str(plain.value)
-
-
-def test_a_kernel_that_refuses_16_bits_gets_a_second_try():
-    with enabled("cpu"):
-        x = lowered("cpu", 1, 1, 4, 4, 4)
-        before = dropcast.report()["retried_calls"]
-        assert error(F.avg_pool3d(x, 2), F.avg_pool3d(x.float(), 2)) < 1e-6
-        assert dropcast.report()["retried_calls"] == before + 1
 
 
 def aten_schemas():

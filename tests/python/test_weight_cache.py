@@ -25,16 +25,19 @@ def assert_current(layer):
     assert torch.equal(used.T, weight.detach().bfloat16())
 
 
-def write_unseen(weight):
-    """Changes the weight without an operator on it or a new version, as a raw pointer does."""
-    if weight.is_cuda:
+def raw_writer(weight):
+    """Changes the weight with no operator and no new version, through its present address."""
+    address, size = weight.data_ptr(), weight.nbytes
+
+    def write():
+        if not weight.is_cuda:
+            return ctypes.memset(address, random.randrange(50, 66), size)
         torch.cuda.synchronize()
-        driver = ctypes.CDLL("libcuda.so.1")
-        address, size = ctypes.c_uint64(weight.data_ptr()), ctypes.c_size_t(weight.nbytes)
-        assert driver.cuMemsetD8_v2(address, random.randrange(50, 66), size) == 0
-        torch.cuda.synchronize()
-    else:
-        ctypes.memset(weight.data_ptr(), random.randrange(50, 66), weight.nbytes)
+        fill = ctypes.CDLL("libcuda.so.1").cuMemsetD8_v2
+        assert fill(ctypes.c_uint64(address), random.randrange(50, 66), ctypes.c_size_t(size)) == 0
+        return torch.cuda.synchronize()
+
+    return write
 
 
 def optimizer_step(**options):
@@ -76,6 +79,7 @@ WRITES = {
     "state dict": lambda layer: layer.load_state_dict(nn.Linear(8, 8).state_dict()),
     "storage": lambda layer: layer.weight.untyped_storage().fill_(random.randrange(50, 66)),
     "set": lambda layer: layer.weight.set_(torch.randn_like(layer.weight)),
+    "new pointer": lambda layer: raw_writer(layer.weight)(),
     "swap": swap_data,
     "freed and refilled": free_and_refill,
     "fenced": fenced_write,
@@ -117,17 +121,18 @@ def test_random_histories_are_never_stale(seed, casting):
 
 def test_raw_writes_after_backward_or_in_a_step_are_seen(casting):
     layer = nn.Linear(8, 8).to(casting)
+    write_unseen = raw_writer(layer.weight)
 
     class RawOptimizer(torch.optim.Optimizer):
         def step(self):
-            write_unseen(layer.weight)
+            write_unseen()
 
     layer(torch.ones(8, device=casting)).sum().backward()
-    write_unseen(layer.weight)
+    write_unseen()
     assert_current(layer)
     RawOptimizer(layer.parameters(), {}).step()
     assert_current(layer)
-    write_unseen(layer.weight)
+    write_unseen()
     dropcast.clear_cache()
     assert_current(layer)
 
@@ -160,9 +165,10 @@ def test_memory_that_numpy_or_another_process_can_reach_is_not_cached(export):
             layer.share_memory()
         else:
             layer.weight.data = torch.from_numpy(np.ones((8, 8), np.float32))
+        write_unseen = raw_writer(layer.weight)
         for _ in range(2):
             assert_current(layer)
-            write_unseen(layer.weight)
+            write_unseen()
         assert_current(layer)
 
 
@@ -190,6 +196,19 @@ def test_one_miss_refreshes_all_updated_weights_in_a_few_launches(casting):
     assert after_one == cache("recasts") == before["cache"]["recasts"] + 200
     launches = dropcast.report()["cast_kernel_launches"] - before["cast_kernel_launches"]
     assert launches == (2 if casting == "cuda" and _build.info().cuda_kernels else 0)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad])
+def test_a_freed_weight_does_not_end_the_caching_of_other_models(mode, casting):
+    freed, old, new = (nn.Linear(8, 8, bias=False).to(casting) for _ in range(3))
+    x = torch.ones(8, device=casting)
+    with mode():
+        freed(old(x))
+        freed.weight.untyped_storage().resize_(0)
+        new(old(x))
+        recasts, hits = cache("recasts"), cache("hits")
+        new(old(x))
+    assert (cache("recasts") - recasts, cache("hits") - hits) == (0, 2)
 
 
 def test_copies_die_with_their_weights(casting):

@@ -1,0 +1,92 @@
+#include "dispatcher/internals/read_barrier.h"
+
+#include <ATen/core/Tensor.h>
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/python_api.h"
+#include "dispatcher/internals/tensor_methods.h"
+
+// Declared here because their headers include every operator.
+namespace at::functorch {
+Tensor addBatchDim(Tensor tensor, int64_t dimension, int64_t level);
+Tensor makeTensorWrapper(const Tensor& tensor, int64_t level, bool is_immutable);
+}  // namespace at::functorch
+namespace at::functionalization::impl {
+Tensor to_functional_tensor(const Tensor& tensor);
+}
+
+namespace dropcast::internals {
+namespace {
+
+BeforeReading before_reading = nullptr;
+
+const at::TensorBase& settled(const at::TensorBase& tensor, Reading reading = Reading::of_layout) {
+  if (tensor.defined()) before_reading(tensor, reading);
+  return tensor;
+}
+
+constexpr auto kReaders = std::to_array<std::pair<std::string_view, Reading>>({
+    {"stride", Reading::of_layout},
+    {"is_contiguous", Reading::of_layout},
+    {"contiguous", Reading::of_layout},
+    {"data_ptr", Reading::of_address},
+    {"untyped_storage", Reading::of_address},
+});
+std::array<Method*, kReaders.size()> real_readers{};
+
+template <size_t kIndex>
+void* settle_and_read(void* self, void* arguments, void* keywords) {
+  const auto settle = [&] { settled(tensor_in(self), kReaders[kIndex].second); };
+  return run_for_python(settle) ? real_readers[kIndex](self, arguments, keywords) : nullptr;
+}
+
+template <size_t... kIndices>
+bool hook_readers(std::index_sequence<kIndices...> /*all*/) {
+  return (replace_tensor_method(kReaders[kIndices].first, real_readers[kIndices],
+                                settle_and_read<kIndices>) &&
+          ...);
+}
+
+// `.data` is an alias, and torch.func's wrappers copy the strides of what they wrap.
+at::TensorBase variable_data(const at::TensorBase* tensor) {
+  return settled(*tensor).variable_data();
+}
+
+at::Tensor add_batch_dimension(at::Tensor tensor, int64_t dimension, int64_t level) {
+  settled(tensor);
+  return at::functorch::addBatchDim(std::move(tensor), dimension, level);
+}
+
+at::Tensor make_wrapper(const at::Tensor& tensor, int64_t level, bool is_immutable) {
+  settled(tensor);
+  return at::functorch::makeTensorWrapper(tensor, level, is_immutable);
+}
+
+at::Tensor to_functional(const at::Tensor& tensor) {
+  settled(tensor);
+  return at::functionalization::impl::to_functional_tensor(tensor);
+}
+
+template <typename Function>
+bool hook_import(const char* symbol, Function* replacement) {
+  return redirect_import(kPythonBindings, symbol, reinterpret_cast<void*>(replacement)) > 0;
+}
+
+}  // namespace
+
+bool install_read_barrier(BeforeReading before) {
+  before_reading = before;
+  return !has_python_bindings() ||
+         (hook_readers(std::make_index_sequence<kReaders.size()>()) &&
+          hook_import("_ZNK2at10TensorBase13variable_dataEv", variable_data) &&
+          hook_import("_ZN2at9functorch11addBatchDimENS_6TensorEll", add_batch_dimension) &&
+          hook_import("_ZN2at9functorch17makeTensorWrapperERKNS_6TensorElb", make_wrapper) &&
+          hook_import("_ZN2at17functionalization4impl20to_functional_tensorERKNS_6TensorE",
+                      to_functional));
+}
+
+}  // namespace dropcast::internals

@@ -1,0 +1,63 @@
+#include "dispatcher/internals/tensor_methods.h"
+
+#include <dlfcn.h>
+
+#include <utility>
+
+#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/python_api.h"
+
+namespace dropcast::internals {
+namespace {
+
+// CPython's stable ABI, as far as it is needed: PyMethodDef, and two slot numbers.
+struct MethodRow {
+  const char* name;
+  Method* function;
+  int flags;
+  const char* documentation;
+};
+constexpr int kBaseSlot = 48;
+constexpr int kMethodsSlot = 64;
+
+// THPVariable, in a Python that has a global lock.
+struct TensorObject {
+  intptr_t references;
+  void* type;
+  at::Tensor tensor;
+};
+
+void* tensor_class() {
+  static void* const* const found = [] {
+    void* const library = dlopen(kPythonBindings, RTLD_LAZY | RTLD_NOLOAD);
+    return library == nullptr ? nullptr : static_cast<void**>(dlsym(library, "THPVariableClass"));
+  }();
+  return found == nullptr ? nullptr : *found;
+}
+
+}  // namespace
+
+// The descriptors of torch._C.TensorBase read its table at each call.
+bool replace_tensor_method(std::string_view name, Method*& original, Method* replacement) {
+  const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
+  if (tensor_class() == nullptr || is_free_threaded) return false;
+  void* const base = python().type_slot(tensor_class(), kBaseSlot);
+  for (auto* row = static_cast<MethodRow*>(python().type_slot(base, kMethodsSlot));
+       row != nullptr && row->name != nullptr; ++row) {
+    if (row->name != name) continue;
+    original = row->function;
+    row->function = replacement;
+    return true;
+  }
+  return false;
+}
+
+bool is_tensor_object(void* object) {
+  return python().is_subtype(static_cast<TensorObject*>(object)->type, tensor_class()) != 0;
+}
+
+const at::Tensor& tensor_in(void* object) {
+  return static_cast<TensorObject*>(object)->tensor;
+}
+
+}  // namespace dropcast::internals

@@ -1,0 +1,20 @@
+// The methods of Python's torch.Tensor. Replacing them in their C table is unseen by Python code,
+// so torch.compile and `__torch_function__` know them as before.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <string_view>
+
+namespace dropcast::internals {
+
+// One that takes no keywords is called with one argument fewer, and must ignore the last.
+using Method = void*(void* self, void* arguments, void* keywords);
+
+// Returns false if there is no such method, or the table cannot be read.
+bool replace_tensor_method(std::string_view name, Method*& original, Method* replacement);
+
+bool is_tensor_object(void* object);
+const at::Tensor& tensor_in(void* object);
+
+}  // namespace dropcast::internals

@@ -1,0 +1,57 @@
+#include "dispatcher/rules/scattered_sums.h"
+
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/rules/rules.h"
+#include "kernels/cast.h"
+#include "policies/scalars.h"
+
+namespace dropcast {
+namespace {
+
+// False where the index shows that no element gets more than a few terms: a mask picks each once,
+// and a gather of one label a row has one term a row.
+bool may_pile_up(const Call& call) {
+  const c10::IValue* const along = call.argument("dim");
+  bool has_index = false;
+  bool is_long = false;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& index) {
+    if (index.is_floating_point() || index.is_complex()) return;
+    has_index = true;
+    if (index.scalar_type() == at::kBool) return;
+    const c10::SymInt terms =
+        along != nullptr && index.dim() > 1 ? index.sym_size(along->toInt()) : index.sym_numel();
+    is_long = is_long || terms.maybe_as_int().value_or(INT64_MAX) > kMaxShortAdditions + 1;
+  });
+  return is_long || !has_index;
+}
+
+// What the job made 16-bit is left to PyTorch where it is state, of which a copy could be huge.
+bool updates_own_state(Call& call) {
+  const Phase phase = call.context().phase;
+  if (phase == Phase::backward) return internals::running_node_feeds_leaf();
+  return phase == Phase::fenced && !call.survey().has_lowered;
+}
+
+}  // namespace
+
+bool run_scattered_sum(Call& call) {
+  const Plan& plan = call.plan();
+  if (!plan.policy.has(kScatters) || plan.is_users || !call.survey().has_short()) return false;
+  const c10::IValue* const accumulates = call.argument("accumulate");
+  if ((accumulates != nullptr && !accumulates->toBool()) ||
+      (plan.policy.rule == Rule::fp32 && fp32_rule_widens(call)) || !may_pile_up(call) ||
+      updates_own_state(call)) {
+    return false;
+  }
+  const Promotion stored = call.survey().stored;
+  call.cast_all(widened(stored.all().promoted()));
+  call.run();
+  if (!plan.writes) {
+    call.replace_results(
+        [&](const at::Tensor& sum) { return kernels::cast(sum, stored.result()); });
+  }
+  call.inherit_marks();
+  return true;
+}
+
+}  // namespace dropcast

@@ -1,0 +1,13 @@
+// Sums over an index, as in the gradient of `h[edges]`. Their kernels round after every term, so in
+// 16 bits a node with thousands of neighbours loses most of them.
+#pragma once
+
+#include "dispatcher/call.h"
+
+namespace dropcast {
+
+// Sums in fp32, and gives the dtype that PyTorch would. Returns false, having done nothing, if the
+// call is no such sum or its rule widens it anyway.
+bool run_scattered_sum(Call& call);
+
+}  // namespace dropcast

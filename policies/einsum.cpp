@@ -1,0 +1,31 @@
+#include "policies/einsum.h"
+
+#include <algorithm>
+#include <string>
+
+#include "policies/text.h"
+
+namespace dropcast {
+
+std::vector<std::vector<int64_t>> summed_by_einsum(std::string_view equation) {
+  std::string text(equation);
+  std::erase(text, ' ');
+  const std::string_view inputs = std::string_view(text).substr(0, text.find("->"));
+  // With no arrow, every label that is shared is summed.
+  const std::string_view output = std::string_view(text).substr(inputs.size());
+
+  std::vector<std::vector<int64_t>> summed;
+  for (const std::string_view labels : split(inputs, ',')) {
+    std::vector<int64_t>& dimensions = summed.emplace_back();
+    for (size_t i = 0; i < labels.size(); ++i) {
+      const char label = labels[i];
+      const bool is_shared = std::ranges::count(inputs, label) > std::ranges::count(labels, label);
+      if (label == '.' || !is_shared || output.find(label) != std::string_view::npos) continue;
+      dimensions.push_back(static_cast<int64_t>(i) -
+                           (i > labels.find('.') ? std::ssize(labels) : 0));
+    }
+  }
+  return summed;
+}
+
+}  // namespace dropcast

@@ -1,0 +1,44 @@
+#include "policies/model_maths.h"
+
+#include "policies/einsum.h"
+#include "tests/cpp/catch.h"
+
+namespace {
+
+using dropcast::Factor;
+using dropcast::is_model_product;
+using Summed = std::vector<std::vector<int64_t>>;
+
+constexpr Factor kData{.dimensions = 2, .width = 64};
+constexpr Factor kWeight{
+    .dimensions = 2, .width = 64, .is_layer = true, .is_made_of_weights = true};
+
+}  // namespace
+
+TEST_CASE("a layer's weight makes a product model maths, unless it is narrow or all weights") {
+  REQUIRE(is_model_product({kData, kWeight, 64}));
+  REQUIRE_FALSE(is_model_product({kData, kWeight, 8}));
+  REQUIRE_FALSE(is_model_product({kWeight, kWeight, 64}));
+  REQUIRE_FALSE(is_model_product({kData, kWeight, 64, /*is_gram=*/true}));
+  REQUIRE_FALSE(is_model_product({kData, kData, 64}));
+}
+
+TEST_CASE("the number of keys does not decide whether attention's values are lowered") {
+  for (const int64_t keys : {1, 15, 16, 4096}) {
+    for (const bool is_short : {false, true}) {
+      const Factor weights{.dimensions = 4, .width = keys, .is_lowered = is_short};
+      const Factor values{
+          .dimensions = 4, .width = 64, .sums_over_width = false, .is_lowered = true};
+      REQUIRE(is_model_product({weights, values, keys}));
+    }
+  }
+}
+
+TEST_CASE("einsum sums over the labels that operands share and the result lacks") {
+  using dropcast::summed_by_einsum;
+  REQUIRE(summed_by_einsum("bhid, bhjd -> bhij") == Summed{{3}, {3}});
+  REQUIRE(summed_by_einsum("ij,jk") == Summed{{1}, {0}});
+  REQUIRE(summed_by_einsum("...iD,D...k->...ik") == Summed{{-1}, {0}});
+  REQUIRE(summed_by_einsum("i,j->") == Summed{{}, {}});
+  REQUIRE(summed_by_einsum("").size() == 1);
+}
