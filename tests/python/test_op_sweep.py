@@ -1,4 +1,4 @@
-"""A seeded, quick pass over PyTorch's OpInfo database with mixed dtypes."""
+"""Seeded, quick passes over PyTorch's OpInfo database."""
 
 import importlib.util
 import sys
@@ -6,8 +6,10 @@ import types
 import unittest
 
 import op_sweep
+import path_sweep
 import pytest
 import torch
+import transform_sweep
 
 SHARDS = 8
 
@@ -27,8 +29,11 @@ def operators():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("shard", range(SHARDS))
-def test_no_operator_fails_on_a_dtype(shard, operators, device):
+@pytest.mark.parametrize(
+    "kind", [op_sweep, transform_sweep, path_sweep], ids=["dtypes", "transforms", "paths"]
+)
+def test_no_operator_fails(kind, shard, operators, device):
     ops = [op for op in operators[shard::SHARDS] if torch.float32 in op.supported_dtypes(device)]
     assert len(ops) > 50
-    faults = [fault for op in ops for fault in op_sweep.sweep(op, device)]
+    faults = [fault for op in ops for fault in kind.sweep(op, device)]
     assert not faults, "\n".join(faults)
