@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 SETUP := bash .ci/setup $(shell command -v $(PYTHON))
 INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --force-reinstall \
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
-SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h')
+SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' ':!third_party')
 
 .PHONY: demo test test-packaging test-sanitizers test-measuring build-newest benchmark lint format \
 	install install-with-tests

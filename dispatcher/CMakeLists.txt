@@ -1,31 +1,12 @@
 # Apart, so that the tests can link them.
-add_library(dropcast_hooks STATIC internals/allocator.cpp internals/import_slots.cpp)
+add_library(dropcast_hooks STATIC internals/allocator.cpp internals/import_slots.cpp
+  internals/patches.cpp)
 target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
 
-add_library(dropcast_backend MODULE
-  api.cpp call.cpp exposed_memory.cpp graphs.cpp python_readers.cpp under_vmap.cpp widening.cpp
-  intercept.cpp own_operators.cpp phase.cpp plan.cpp plan_table.cpp queries.cpp
-  registration.cpp relayout.cpp scopes.cpp settings.cpp
-  thread_setting.cpp threads.cpp
-  cache/activation_cache.cpp cache/entry.cpp cache/freed_weights.cpp cache/registry.cpp
-  cache/weight_cache.cpp
-  insight/check.cpp insight/counters.cpp insight/findings.cpp insight/finite_log.cpp
-  insight/last_words.cpp insight/line_rules.cpp insight/obstacles.cpp insight/report.cpp
-  insight/report_file.cpp insight/report_text.cpp insight/samples.cpp insight/sites.cpp
-  insight/termination.cpp
-  internals/autograd_state.cpp internals/errors.cpp
-  internals/cuda_events.cpp internals/moved_storage.cpp internals/read_barrier.cpp
-  internals/tensor_methods.cpp internals/wrapped_numbers.cpp
-  internals/python_bindings.cpp internals/python_frames.cpp
-  internals/rank_group.cpp internals/thread_keys.cpp
-  internals/training_entries.cpp
-  rules/attention_masks.cpp rules/collectives.cpp rules/model_maths.cpp rules/model_state.cpp
-  rules/operands.cpp rules/scattered_sums.cpp
-  rules/fp32.cpp rules/fused.cpp rules/keep.cpp rules/layer_dtype.cpp rules/lower.cpp
-  rules/numbers.cpp rules/product_digits.cpp rules/promote.cpp rules/running_sums.cpp
-  scaling/boundaries.cpp scaling/graph.cpp scaling/hooks.cpp scaling/passes.cpp scaling/ranks.cpp
-  scaling/scaler.cpp scaling/steps.cpp scaling/trial.cpp scaling/undo_log.cpp
-  shortcuts/glance.cpp shortcuts/operators.cpp)
+# Sources are found by folder; tests/python/test_structure.py holds the folders' order.
+file(GLOB backend_sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER backend_sources EXCLUDE REGEX "/(allocator|import_slots|patches|collective_work|no_collectives).cpp$")
+add_library(dropcast_backend MODULE ${backend_sources})
 # Not every build of libtorch has torch.distributed.
 include(CheckFunctionExists)
 block()

@@ -3,7 +3,7 @@
 #include <ATen/ops/native_batch_norm.h>
 #include <ATen/ops/zeros.h>
 
-#include "kernels/history.h"
+#include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
@@ -18,12 +18,12 @@ c10::MemoryFormat channels_innermost(const at::Tensor& tensor) {
 
 struct BatchNormGradients {
   double epsilon;
-  bool relaid;
+  bool auto_channels_last;
 
-  Tensors by_aten(const Backward& backward) const {
+  Tensors use_aten(const Backward& backward) const {
     // The gradients must come out in the layout that the job expects.
     const at::Tensor& saved = backward.saved[kInput];
-    const at::Tensor input = relaid ? saved.contiguous() : saved;
+    const at::Tensor input = auto_channels_last ? saved.contiguous() : saved;
     // No gradient depends on the bias's values.
     const at::Tensor bias = backward.needs(kBias)
                                 ? at::zeros({input.size(1)}, input.options().dtype(c10::kFloat))
@@ -35,7 +35,7 @@ struct BatchNormGradients {
   }
 
   Tensors operator()(const Backward& backward) const {
-    if (backward.by_aten) return by_aten(backward);
+    if (backward.use_aten) return use_aten(backward);
     const at::Tensor& input = backward.saved[kInput];
     const c10::MemoryFormat format = channels_innermost(input);
     const at::Tensor gradient = for_kernel(backward.gradients[0], format);
@@ -53,7 +53,7 @@ struct BatchNormGradients {
                                 target<float>(results[kWeight]), target<float>(results[kBias]),
                                 target<float>(scratch), static_cast<float>(epsilon)},
         device);
-    if (relaid && results[kInput].defined()) inherit_layout(results[kInput]);
+    if (auto_channels_last && results[kInput].defined()) inherit_layout(results[kInput]);
     for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) results[parameter].reset();
     }
@@ -105,7 +105,7 @@ at::Tensor BatchNorm::run() const {
                device);
   if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
     record("DropcastBatchNormBackward", inputs, output, {input, weight, moments},
-           BatchNormGradients{epsilon, is_relaid(input)});
+           BatchNormGradients{epsilon, is_auto_channels_last(input)});
   }
   return output;
 }

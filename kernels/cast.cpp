@@ -5,8 +5,8 @@
 
 #include <limits>
 
+#include "kernels/autograd.h"
 #include "kernels/cast_spans.h"
-#include "kernels/history.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
@@ -15,7 +15,7 @@ namespace {
 
 bool suits_kernel(const at::Tensor& tensor, c10::ScalarType dtype) {
   return uses_cuda_kernel(tensor.device(), tensor.scalar_type(), dtype) && is_plain_run(tensor) &&
-         !is_relaid(tensor) && !operators_are_observed();
+         !is_auto_channels_last(tensor) && !operators_are_observed();
 }
 
 CastSpan span_between(const at::Tensor& source, const at::Tensor& target) {
@@ -39,9 +39,9 @@ double largest(c10::ScalarType dtype) {
 
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
   if (tensor.scalar_type() == dtype) return tensor;
-  if (is_relaid(tensor) && overflow == Overflow::infinity && is_plain_run(tensor) &&
+  if (is_auto_channels_last(tensor) && overflow == Overflow::infinity && is_plain_run(tensor) &&
       !operators_are_observed()) {
-    return cast_from_relaid(tensor, dtype);
+    return cast_from_channels_last(tensor, dtype);
   }
   if (!suits_kernel(tensor, dtype)) {
     return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);

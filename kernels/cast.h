@@ -9,8 +9,8 @@
 
 namespace dropcast::kernels {
 
-// `tensor.to(dtype)`, through the CUDA kernel where the tensor allows it. The copy of a relaid
-// tensor has the layout that the job expects.
+// `tensor.to(dtype)`, through the CUDA kernel where the tensor allows it. The copy of an auto
+// channels-last tensor has the layout that the job expects.
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype,
                 Overflow overflow = Overflow::infinity);
 

@@ -3,7 +3,7 @@
 #include <ATen/core/Reduction.h>
 #include <ATen/ops/cross_entropy_loss.h>
 
-#include "kernels/history.h"
+#include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -24,7 +24,7 @@ struct LossGradients {
   }
 
   Tensors operator()(const Backward& backward) const {
-    if (backward.by_aten) {
+    if (backward.use_aten) {
       return backward.differentiate({backward.saved[kLogits]}, [&](const Tensors& in) {
         return Tensors{
             at::cross_entropy_loss(in[0], backward.saved[kTargets], {}, reduction, ignored_target)};

@@ -12,7 +12,8 @@ inline c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
   return tensor.unsafeGetTensorImpl()->*Access::member();
 }
 
-// Borne by relaid tensors. PyTorch reserves the key for its own tests, and it has no kernels.
-constexpr c10::DispatchKey kRelaidKey = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
+// Borne by auto channels-last tensors. PyTorch reserves the key for its own tests, and it has no
+// kernels.
+constexpr c10::DispatchKey kAutoChannelsLastKey = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
 
 }  // namespace dropcast::kernels

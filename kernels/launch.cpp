@@ -13,23 +13,23 @@ namespace {
 
 std::atomic<int64_t> call_count{0};
 
-struct KnownCard {
+struct KnownDevice {
   std::atomic<bool> asked{false};
-  std::atomic<cuda::Card> card{};
+  std::atomic<cuda::DeviceInfo> info{};
 };
 
 }  // namespace
 
-cuda::Card card_of(c10::Device device) {
+cuda::DeviceInfo info_of(c10::Device device) {
   if (!device.is_cuda()) return {};
-  static std::array<KnownCard, std::numeric_limits<c10::DeviceIndex>::max() + 1> cards;
-  KnownCard& known = cards.at(device.index());
+  static std::array<KnownDevice, std::numeric_limits<c10::DeviceIndex>::max() + 1> devices;
+  KnownDevice& known = devices.at(device.index());
   if (!known.asked) {
     const c10::DeviceGuard guard(device);
-    known.card = cuda::current_card();
+    known.info = cuda::current_device_info();
     known.asked = true;
   }
-  return known.card;
+  return known.info;
 }
 
 bool may_bypass_dispatcher(at::TensorList tensors) {
@@ -42,7 +42,7 @@ bool may_bypass_dispatcher(at::TensorList tensors) {
 }
 
 bool may_use_kernels(at::TensorList tensors) {
-  return may_bypass_dispatcher(tensors) && card_of(tensors[0].device()).multiprocessors > 0;
+  return may_bypass_dispatcher(tensors) && info_of(tensors[0].device()).multiprocessors > 0;
 }
 
 std::optional<Element> element_of(c10::ScalarType dtype) {
@@ -70,11 +70,11 @@ at::Tensor for_kernel(const at::Tensor& tensor, c10::MemoryFormat format) {
 
 at::Tensor column_scratch(c10::Device device, int width) {
   return uninitialised(
-      device, {cuda::column_scratch_floats(width, card_of(device).multiprocessors)}, c10::kFloat);
+      device, {cuda::column_scratch_floats(width, info_of(device).multiprocessors)}, c10::kFloat);
 }
 
-cuda::Queue queue_of(c10::Device device) {
-  return {current_stream(device).native_handle(), card_of(device).multiprocessors};
+cuda::LaunchContext context_of(c10::Device device) {
+  return {current_stream(device).native_handle(), info_of(device).multiprocessors};
 }
 
 void note_launch(const char* error) {

@@ -11,7 +11,7 @@
 namespace dropcast::kernels {
 
 // It has no multiprocessors if the kernels do not run on the device.
-cuda::Card card_of(c10::Device device);
+cuda::DeviceInfo info_of(c10::Device device);
 
 // Whether the defined tensors are plain, not empty and on the device of the first, and no tracer
 // or mode has to see the work that is done on them.
@@ -52,7 +52,7 @@ inline bool is_kernel_width(int64_t width) {
 
 at::Tensor column_scratch(c10::Device device, int width);
 
-cuda::Queue queue_of(c10::Device device);
+cuda::LaunchContext context_of(c10::Device device);
 void note_launch(const char* error);
 int64_t fused_kernel_calls();
 
@@ -60,7 +60,7 @@ int64_t fused_kernel_calls();
 template <typename Job>
 void run(const Job& job, c10::Device device) {
   const c10::DeviceGuard guard(device);
-  note_launch(cuda::launch(job, queue_of(device)));
+  note_launch(cuda::launch(job, context_of(device)));
 }
 
 }  // namespace dropcast::kernels

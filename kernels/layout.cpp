@@ -6,10 +6,12 @@
 #include <atomic>
 #include <mutex>
 
+#include "kernels/autograd.h"
 #include "kernels/device.h"
 #include "kernels/forks.h"
-#include "kernels/history.h"
+#include "kernels/invariant.h"
 #include "kernels/launch.h"
+#include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/streams.h"
 
@@ -18,17 +20,19 @@ namespace {
 
 using c10::MemoryFormat;
 
-std::atomic<int64_t> relaid_count{0};
+std::atomic<int64_t> converted_count{0};
 std::atomic<int64_t> restored_count{0};
 
-void mark_relaid(const at::TensorBase& tensor) {
-  keys_of(tensor) = keys_of(tensor).add(kRelaidKey);
+void mark_auto_channels_last(const at::TensorBase& tensor) {
+  // Restoring would replace the storage of this tensor alone, and with another layout.
+  DROPCAST_ASSERT(tensor.dim() == 4 && !tensor.is_view());
+  keys_of(tensor) = keys_of(tensor).add(kAutoChannelsLastKey);
 }
 
 bool transpose_with_kernel(const at::Tensor& from, const at::Tensor& to, bool to_channels_last) {
   const auto source_format =
       to_channels_last ? MemoryFormat::Contiguous : MemoryFormat::ChannelsLast;
-  if (card_of(from.device()).multiprocessors == 0 || from.dim() != 4 ||
+  if (info_of(from.device()).multiprocessors == 0 || from.dim() != 4 ||
       !from.is_contiguous(source_format) || !is_aligned(from) || !element_of(from.scalar_type()) ||
       !element_of(to.scalar_type())) {
     return false;
@@ -48,6 +52,8 @@ bool transpose_with_kernel(const at::Tensor& from, const at::Tensor& to, bool to
 }
 
 at::Tensor copy_in(const at::Tensor& tensor, MemoryFormat format, c10::ScalarType dtype) {
+  const ProfilerRange range(format == MemoryFormat::ChannelsLast ? "dropcast::to_channels_last"
+                                                                 : "dropcast::from_channels_last");
   const UnseenOperators unseen;
   at::Tensor copy = uninitialised(tensor.device(), tensor.sizes(), dtype, format);
   if (!transpose_with_kernel(tensor, copy, format == MemoryFormat::ChannelsLast))
@@ -82,7 +88,7 @@ struct InheritInGradients final : torch::autograd::FunctionPostHook {
   Gradients operator()(const Gradients& outgoing, const Gradients& incoming) override {
     for (const at::Tensor& gradient : outgoing) {
       const auto is_passed_on = [&](const at::Tensor& each) { return each.is_same(gradient); };
-      if (gradient.defined() && !is_relaid(gradient) && is_plain(gradient) &&
+      if (gradient.defined() && !is_auto_channels_last(gradient) && is_plain(gradient) &&
           is_channels_last(gradient) && gradient.storage().use_count() == 1 &&
           std::ranges::none_of(incoming, is_passed_on)) {
         inherit_layout(gradient);
@@ -94,15 +100,15 @@ struct InheritInGradients final : torch::autograd::FunctionPostHook {
 
 }  // namespace
 
-at::Tensor cast_to_relaid(const at::Tensor& tensor, c10::ScalarType dtype) {
+at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype) {
   at::Tensor copy = copy_in(tensor, MemoryFormat::ChannelsLast, dtype);
   record_casts(tensor, copy);
-  mark_relaid(copy);
-  relaid_count.fetch_add(1, std::memory_order_relaxed);
+  mark_auto_channels_last(copy);
+  converted_count.fetch_add(1, std::memory_order_relaxed);
   return copy;
 }
 
-at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype) {
+at::Tensor cast_from_channels_last(const at::Tensor& tensor, c10::ScalarType dtype) {
   at::Tensor copy = copy_in(tensor, MemoryFormat::Contiguous, dtype);
   record_casts(tensor, copy);
   return copy;
@@ -111,8 +117,8 @@ at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype) {
 void inherit_layout(const at::Tensor& result) {
   if (result.dim() < 2 || !is_plain(result)) return;
   pass_layout_to_gradients(result);
-  const bool is_short = result.is_floating_point() && result.itemsize() == 2;
-  if (is_short && is_channels_last(result)) return mark_relaid(result);
+  const bool is_16bit = result.is_floating_point() && result.itemsize() == 2;
+  if (is_16bit && is_channels_last(result)) return mark_auto_channels_last(result);
   make_contiguous_in_place(result, Ordered::fully);
   keep_layout(result);
 }
@@ -129,21 +135,22 @@ bool only_passes_layout(const torch::autograd::FunctionPostHook& hook) {
 }
 
 void restore_layout(const at::TensorBase& base) {
-  if (!is_relaid(base)) return;
+  if (!is_auto_channels_last(base)) return;
   // To the job this is a read, which two threads may do at once.
   struct Restoring : std::mutex {};
   const std::lock_guard lock(per_process<Restoring>());
   const at::Tensor tensor(base);
-  if (is_relaid(tensor) && is_plain(tensor)) {
-    // Relaid tensors are written on the default stream alone.
+  if (is_auto_channels_last(tensor) && is_plain(tensor)) {
+    // Auto channels-last tensors are written on the default stream alone.
     const bool is_home = current_stream(tensor.device()).id() == 0;
     make_contiguous_in_place(tensor, is_home ? Ordered::after_writes : Ordered::not_at_all);
+    DROPCAST_ASSERT(tensor.is_contiguous());
   }
   keep_layout(tensor);
 }
 
 LayoutCounts layout_counts() {
-  return {relaid_count.load(), restored_count.load()};
+  return {converted_count.load(), restored_count.load()};
 }
 
 }  // namespace dropcast::kernels

@@ -1,4 +1,5 @@
-// Relaid tensors: stored channels-last, though the job made them contiguous and expects them so.
+// Auto channels-last tensors are stored channels-last, though the job made them contiguous and
+// expects them so. See Note [Auto channels-last].
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -11,21 +12,21 @@ struct FunctionPostHook;
 
 namespace dropcast::kernels {
 
-inline bool is_relaid(const at::TensorBase& tensor) {
-  return tensor.key_set().has_all(c10::DispatchKeySet(kRelaidKey));
+inline bool is_auto_channels_last(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(c10::DispatchKeySet(kAutoChannelsLastKey));
 }
 
 // From now on, the tensor's strides are what they seem.
 inline void keep_layout(const at::TensorBase& tensor) {
-  keys_of(tensor) = keys_of(tensor) - c10::DispatchKeySet(kRelaidKey);
+  keys_of(tensor) = keys_of(tensor) - c10::DispatchKeySet(kAutoChannelsLastKey);
 }
 
-// Differentiable casts of a plain 4-D tensor: from contiguous to relaid, and back.
-at::Tensor cast_to_relaid(const at::Tensor& tensor, c10::ScalarType dtype);
-at::Tensor cast_from_relaid(const at::Tensor& tensor, c10::ScalarType dtype);
+// Differentiable casts of a plain 4-D tensor: from contiguous to channels-last, and back.
+at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype);
+at::Tensor cast_from_channels_last(const at::Tensor& tensor, c10::ScalarType dtype);
 
-// For a new tensor that took its strides from a relaid one. It is relaid too if it is 16-bit, and
-// otherwise is made contiguous.
+// For a new tensor that took its strides from an auto channels-last one. A 16-bit one is marked as
+// such too, and any other is made contiguous.
 void inherit_layout(const at::Tensor& result);
 
 // The gradients that the result's node gives inherit their layout too. `inherit_layout` does this.
@@ -33,11 +34,11 @@ void pass_layout_to_gradients(const at::Tensor& result);
 // Whether `pass_layout_to_gradients` added the hook, which then reads no gradient.
 bool only_passes_layout(const torch::autograd::FunctionPostHook& hook);
 
-// Makes a relaid tensor contiguous in place. No view of one is ever made, so none is left behind.
+// Makes an auto channels-last tensor contiguous in place.
 void restore_layout(const at::TensorBase& base);
 
 struct LayoutCounts {
-  int64_t relaid = 0;  // casts that began a channels-last stretch
+  int64_t converted = 0;  // casts that began a channels-last stretch
   int64_t restored = 0;
 };
 LayoutCounts layout_counts();

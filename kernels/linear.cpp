@@ -4,8 +4,8 @@
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
 
+#include "kernels/autograd.h"
 #include "kernels/cast.h"
-#include "kernels/history.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -93,15 +93,15 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
          {weight.source.requires_grad() ? matrix : at::Tensor(),
           input.source.requires_grad() ? weight.values : at::Tensor()},
          [=](const Backward& backward) {
-           return backward.by_aten ? gradients_by_aten(backward, order, input_sizes)
-                                   : gradients(backward, order, input_sizes, row_major);
+           return backward.use_aten ? gradients_by_aten(backward, order, input_sizes)
+                                    : gradients(backward, order, input_sizes, row_major);
          });
   return output;
 }
 
 bool has_wide_product(c10::Device device, c10::ScalarType dtype) {
   constexpr int kFirstWithWideProducts = 8;  // Ampere
-  return card_of(device).generation >= kFirstWithWideProducts &&
+  return info_of(device).generation >= kFirstWithWideProducts &&
          (dtype == c10::kBFloat16 || !at::globalContext().allowFP16AccumulationCuBLAS());
 }
 
@@ -114,7 +114,7 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarT
 at::Tensor column_sums(const at::Tensor& matrix) {
   const c10::Device device = matrix.device();
   // Like the other gradients there, it is then just what ATen's own formula gives.
-  if (card_of(device).multiprocessors == 0) return cast(matrix.sum(0), c10::kFloat);
+  if (info_of(device).multiprocessors == 0) return cast(matrix.sum(0), c10::kFloat);
   if (!is_kernel_width(matrix.size(1)) || !matrix.is_contiguous() || !is_aligned(matrix)) {
     return matrix.sum(0, false, c10::kFloat);
   }

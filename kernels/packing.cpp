@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "kernels/autograd.h"
 #include "kernels/cast_spans.h"
-#include "kernels/history.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {

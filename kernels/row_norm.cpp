@@ -4,7 +4,7 @@
 #include <ATen/ops/zeros.h>
 #include <c10/util/accumulate.h>
 
-#include "kernels/history.h"
+#include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -16,7 +16,7 @@ struct RowNormGradients {
   double epsilon;
   bool centered;
 
-  Tensors by_aten(const Backward& backward) const {
+  Tensors use_aten(const Backward& backward) const {
     const at::Tensor& input = backward.saved[kInput];
     // No gradient depends on the bias's values.
     const at::Tensor bias = backward.needs(kBias)
@@ -35,7 +35,7 @@ struct RowNormGradients {
   }
 
   Tensors operator()(const Backward& backward) const {
-    if (backward.by_aten) return by_aten(backward);
+    if (backward.use_aten) return use_aten(backward);
     const at::Tensor input = for_kernel(backward.saved[kInput]);
     const at::Tensor weight = for_kernel(backward.saved[kWeight]);
     const at::Tensor moments = for_kernel(backward.saved[kMoments]);
@@ -48,7 +48,7 @@ struct RowNormGradients {
       results[parameter] = uninitialised(device, normalized_shape, c10::kFloat);
     }
     const at::Tensor scratch =
-        uninitialised(device, {card_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
+        uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
     run(cuda::RowNormBackward{shape, typed_source(input), typed_source(gradient),
                               source<float>(weight), source<float>(moments),
                               target(results[kInput]), target<float>(results[kWeight]),

@@ -1,6 +1,6 @@
 #include "kernels/softmax.h"
 
-#include "kernels/history.h"
+#include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -41,8 +41,8 @@ at::Tensor softmax(const at::Tensor& input, bool logarithm, c10::ScalarType dtyp
   if (needs_history(input)) {
     record(logarithm ? "DropcastLogSoftmaxBackward" : "DropcastSoftmaxBackward", input, output,
            output, [logarithm](const Backward& backward) {
-             return Tensors{backward.by_aten ? gradient_by_aten(backward, logarithm)
-                                             : gradient_by_kernel(backward, logarithm)};
+             return Tensors{backward.use_aten ? gradient_by_aten(backward, logarithm)
+                                              : gradient_by_kernel(backward, logarithm)};
            });
   }
   return output;

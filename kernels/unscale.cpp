@@ -26,7 +26,7 @@ class Uncast {
 
 bool suits_unscaling(const at::Tensor& tensor, ScalarType dtype) {
   return may_use_kernels(tensor) && element_of(tensor.scalar_type()) && element_of(dtype) &&
-         is_plain_run(tensor) && !is_relaid(tensor) && !tensor.requires_grad();
+         is_plain_run(tensor) && !is_auto_channels_last(tensor) && !tensor.requires_grad();
 }
 
 // Tensors of one kind, gathered for a launch.
@@ -183,7 +183,7 @@ void check(at::TensorList gradients, double factor, std::optional<ScalarType> dt
 
 void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64_t index) {
   const std::optional<Element> element = element_of(tensor.scalar_type());
-  if (!element || !is_plain_run(tensor) || card_of(tensor.device()).multiprocessors == 0) {
+  if (!element || !is_plain_run(tensor) || info_of(tensor.device()).multiprocessors == 0) {
     const BareOperators bare;
     // A sum would overflow, and isfinite would need memory for its result.
     const auto [least, most] = tensor.aminmax();

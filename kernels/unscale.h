@@ -43,7 +43,7 @@ void check(at::TensorList gradients, double factor, std::optional<c10::ScalarTyp
            OverflowFlags& flags);
 
 // Makes `flags[index]` non-zero if a plain tensor on the same device is not finite. It reads the
-// memory as it lies, so a relaid tensor stays so.
+// memory as it lies, so an auto channels-last tensor stays so.
 void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64_t index);
 
 int64_t unscale_kernel_launches();

@@ -1,16 +1,15 @@
 // The rules in words and tables, for `dropcast explain` and the operator reference.
 #pragma once
 
-#include <string>
-
+#include "policies/json.h"
 #include "policies/policy.h"
 
 namespace dropcast {
 
-// JSON: for each pair of input dtypes, the dtype in which an operator with this policy computes.
-std::string promotion_json(const Policy& policy);
+// For each pair of input dtypes, the dtype in which an operator with this policy computes.
+Json promotion_json(const Policy& policy);
 
-// JSON: the built-in groups of operators.
-std::string groups_json();
+// The built-in groups of operators.
+Json groups_json();
 
 }  // namespace dropcast

@@ -28,7 +28,7 @@ std::span<const FusedOperator> fused_operators();
 // Those that make up most of a backward pass, and spoil a finite gradient only if it is huge.
 std::string_view routine_backward_operators();
 
-// The aten operators that take a relaid tensor as it is, separated by spaces.
+// The aten operators that take an auto channels-last tensor as it is, separated by spaces.
 std::string_view layout_blind_operators();
 // Those of them that do so only if their `padding` is zero.
 std::string_view blind_unless_padded_operators();

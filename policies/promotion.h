@@ -11,22 +11,22 @@ namespace dropcast {
 
 using Dtype = c10::ScalarType;
 
-constexpr bool is_short(Dtype dtype) {
+constexpr bool is_16bit(Dtype dtype) {
   return dtype == Dtype::Half || dtype == Dtype::BFloat16;
 }
 
 // The four dtypes that dropcast casts between. 8-bit floats are always the job's own business.
 constexpr bool is_castable(Dtype dtype) {
-  return is_short(dtype) || dtype == Dtype::Float || dtype == Dtype::Double;
+  return is_16bit(dtype) || dtype == Dtype::Float || dtype == Dtype::Double;
 }
 
 constexpr Dtype widened(Dtype dtype) {
-  return is_short(dtype) ? Dtype::Float : dtype;
+  return is_16bit(dtype) ? Dtype::Float : dtype;
 }
 
 // Of a castable dtype.
 constexpr std::string_view name_of(Dtype dtype) {
-  if (is_short(dtype)) return dtype == Dtype::Half ? "fp16" : "bf16";
+  if (is_16bit(dtype)) return dtype == Dtype::Half ? "fp16" : "bf16";
   return dtype == Dtype::Float ? "fp32" : "fp64";
 }
 
@@ -34,14 +34,14 @@ class DtypeSet {
  public:
   constexpr void add(Dtype dtype) { bits_ |= bit(dtype); }
   constexpr bool has(Dtype dtype) const { return (bits_ & bit(dtype)) != 0; }
-  constexpr bool has_short() const { return has(Dtype::Half) || has(Dtype::BFloat16); }
+  constexpr bool has_16bit() const { return has(Dtype::Half) || has(Dtype::BFloat16); }
   constexpr bool empty() const { return bits_ == 0; }
   constexpr bool mixed() const { return std::popcount(bits_) > 1; }
 
   // Double wins over all, float over 16-bit, and fp16 with bf16 gives float.
   constexpr Dtype promoted() const {
     if (has(Dtype::Double)) return Dtype::Double;
-    if (mixed() || !has_short()) return Dtype::Float;
+    if (mixed() || !has_16bit()) return Dtype::Float;
     return has(Dtype::Half) ? Dtype::Half : Dtype::BFloat16;
   }
 

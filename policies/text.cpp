@@ -1,10 +1,11 @@
 #include "policies/text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <limits>
+#include <locale>
 #include <numeric>
+
+#include "policies/json.h"
 
 namespace dropcast {
 namespace {
@@ -23,23 +24,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
-}
-
-// The length of the multi-byte UTF-8 character that starts `text`, or 0 if it is malformed.
-size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  unsigned code = lead & (0x7FU >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xC0U) != 0x80) return 0;
-    code = (code << 6U) | (byte & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return overlong || surrogate || code > 0x10FFFF ? 0 : length;
 }
 
 }  // namespace
@@ -85,30 +69,26 @@ std::string nearest(std::string_view word, std::span<const std::string> candidat
 }
 
 std::string printable(std::string_view text) {
+  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
   std::string result;
   while (!text.empty()) {
-    const size_t length = text[0] >= ' ' && text[0] <= '~' ? 1 : utf8_length(text);
-    result += length == 0 ? "?" : text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
+    std::mbstate_t state{};
+    const auto* const first = reinterpret_cast<const char8_t*>(text.data());
+    const char8_t* next = first;
+    char32_t letter = 0;
+    char32_t* end = nullptr;
+    utf8.in(state, first, first + text.size(), next, &letter, &letter + 1, end);
+    const bool is_surrogate = letter >= 0xD800 && letter <= 0xDFFF;
+    const bool is_shown = letter >= ' ' && letter != 0x7F && !is_surrogate;
+    result += is_shown ? text.substr(0, next - first) : "?";
+    text.remove_prefix(is_shown ? next - first : 1);
   }
   return result;
 }
 
 std::string json_string(std::string_view text) {
-  std::string result = "\"";
-  while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text[0]);
-    const size_t length = byte < 0x80 ? 1 : utf8_length(text);
-    if (length == 0) {
-      result += "\\ufffd";
-    } else if (byte < 0x20 || byte == '"' || byte == '\\') {
-      result += fmt::format("\\u{:04x}", byte);
-    } else {
-      result += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return result + '"';
+  return json_text(text);
 }
 
 }  // namespace dropcast

@@ -25,7 +25,7 @@ std::string nearest(std::string_view word, std::span<const std::string> candidat
 // With `?` for each control character, and each byte that is not UTF-8.
 std::string printable(std::string_view text);
 
-// A quoted JSON string. Bytes that are not UTF-8 become U+FFFD.
+// In quotes and escaped as in JSON, for repeating the user's text in a message.
 std::string json_string(std::string_view text);
 
 }  // namespace dropcast

@@ -45,20 +45,20 @@ kernels::Packing ask_cudnn(const Architecture& architecture, const Dimensions& d
                            at::TensorList weights, c10::ScalarType dtype) {
   const c10::NoGradGuard no_grad;
   const c10::DeviceGuard device_guard(weights[0].device());
-  std::vector<at::Tensor> stand_ins;
+  std::vector<at::Tensor> copies;
   int64_t filled = 0;
   for (const at::Tensor& weight : weights) {
-    stand_ins.push_back(at::empty(weight.sizes(), weight.options().dtype(dtype)));
+    copies.push_back(at::empty(weight.sizes(), weight.options().dtype(dtype)));
     filled += weight.numel();
   }
   const at::Tensor flat = at::_cudnn_rnn_flatten_weight(
-      stand_ins, dimensions.weights_per_direction, dimensions.input,
+      copies, dimensions.weights_per_direction, dimensions.input,
       static_cast<int64_t>(architecture.cell), dimensions.hidden, dimensions.projection,
       architecture.layers, /*batch_first=*/false, architecture.bidirectional);
   kernels::Packing packing{{}, flat.numel(), filled < flat.numel()};
-  for (const at::Tensor& stand_in : stand_ins) {
-    TORCH_CHECK(stand_in.is_alias_of(flat), "dropcast: cuDNN did not flatten the RNN's weights");
-    packing.offsets.push_back(stand_in.storage_offset());
+  for (const at::Tensor& cast_copy : copies) {
+    TORCH_CHECK(cast_copy.is_alias_of(flat), "dropcast: cuDNN did not flatten the RNN's weights");
+    packing.offsets.push_back(cast_copy.storage_offset());
   }
   return packing;
 }

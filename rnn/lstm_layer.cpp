@@ -4,8 +4,8 @@
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
+#include "kernels/autograd.h"
 #include "kernels/cast.h"
-#include "kernels/history.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -94,7 +94,7 @@ at::Tensor gate_gradients(const Backward& backward, Tensors& results) {
 }
 
 Tensors gradients(const Backward& backward) {
-  if (backward.by_aten) {
+  if (backward.use_aten) {
     Tensors values(backward.saved.begin(), backward.saved.begin() + kInputCount);
     values[kHidden] = values[kHidden].narrow(0, 0, 1);
     return backward.differentiate(std::move(values), forward_by_aten);

@@ -7,13 +7,16 @@
 #include <optional>
 #include <thread>
 
-#include "dispatcher/address_hash.h"
-#include "dispatcher/exposed_memory.h"
-#include "dispatcher/internals/attachment.h"
-#include "dispatcher/settings.h"
+#include "dispatcher/internals/address_hash.h"
+#include "dispatcher/state/attachment.h"
+#include "dispatcher/state/exposed_memory.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/cast.h"
 #include "kernels/device.h"
+#include "kernels/invariant.h"
 #include "kernels/layout.h"
+#include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
 #include "policies/promotion.h"
 
@@ -26,6 +29,8 @@ using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
 constexpr unsigned kBucketBits = 12;
 std::array<std::atomic<uint32_t>, size_t{1} << kBucketBits> write_counts{};
 std::atomic<uint32_t> expiries{0};
+
+}  // namespace
 
 // All that must be unchanged for a copy to be current.
 struct Stamp {
@@ -41,6 +46,22 @@ struct Stamp {
   bool operator==(const Stamp&) const = default;
 };
 
+// Only the thread that made it uses it.
+struct Shared : std::enable_shared_from_this<Shared> {
+  struct Copy {
+    Stamp stamp;
+    WeakStorage source;  // keeps the address in the stamp from being used again
+    WeakStorage buffer;  // alive for as long as a backward pass needs it
+    const void* first_reader;
+  };
+
+  const std::thread::id thread = std::this_thread::get_id();
+  std::optional<Copy> copy;
+  c10::Storage held;  // only by the thread's latest, which bounds the memory
+};
+
+namespace {
+
 Stamp stamp_of(const at::Tensor& tensor, c10::ScalarType dtype) {
   const c10::StorageImpl* const storage = tensor.storage().unsafeGetStorageImpl();
   return {storage,
@@ -53,32 +74,17 @@ Stamp stamp_of(const at::Tensor& tensor, c10::ScalarType dtype) {
           kernels::current_stream(tensor.device())};
 }
 
-// Dies with the activation. Only the thread that made it uses it.
-struct Shared final : internals::Attachment {
-  struct Copy {
-    Stamp stamp;
-    WeakStorage source;  // keeps the address in the stamp from being used again
-    WeakStorage buffer;  // alive for as long as a backward pass needs it
-    const void* first_reader;
-  };
-
-  void release_resources() override { held = {}; }
-
-  const std::thread::id thread = std::this_thread::get_id();
-  std::optional<Copy> copy;
-  c10::Storage held;  // only by the thread's latest, which bounds the memory
-};
-
 Shared* shared_of(const at::Tensor& tensor) {
-  auto* const shared = internals::attach<Shared>(kernels::base_of(tensor));
+  auto* const shared = attach(kernels::base_of(tensor), &Attachment::activation);
   return shared != nullptr && shared->thread == std::this_thread::get_id() ? shared : nullptr;
 }
 
 void hold(Shared* shared, c10::Storage buffer) {
-  thread_local c10::weak_intrusive_ptr<Shared> latest{c10::intrusive_ptr<Shared>()};
-  if (const auto previous = latest.lock()) previous->held = {};
-  latest = c10::intrusive_ptr<Shared>::reclaim_copy(shared);
-  if (shared != nullptr) shared->held = std::move(buffer);
+  std::weak_ptr<Shared>& latest = this_thread().latest_activation;
+  if (const auto previous = std::exchange(latest, {}).lock()) previous->held = {};
+  if (shared == nullptr) return;
+  latest = shared->weak_from_this();
+  shared->held = std::move(buffer);
 }
 
 void remember(Shared& shared, const at::Tensor& tensor, const at::Tensor& copy,
@@ -108,18 +114,21 @@ bool is_on(c10::Device device) {
 }
 
 at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader) {
-  // A parameter's attachment belongs to the weight cache.
+  // A parameter may be updated through a raw pointer, which only the weight cache allows for.
   const bool is_eligible =
       tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
-  if (!is_eligible || !is_short(dtype) || !kernels::is_plain_run(tensor) ||
-      kernels::is_relaid(tensor) || is_exposed(tensor.storage()) || !is_on(tensor.device())) {
+  if (!is_eligible || !is_16bit(dtype) || !kernels::is_plain_run(tensor) ||
+      kernels::is_auto_channels_last(tensor) || is_exposed(tensor.storage()) ||
+      !is_on(tensor.device())) {
     return {};
   }
   Shared* const shared = shared_of(tensor);
   if (shared == nullptr) return {};
   if (c10::Storage buffer = current_copy(*shared, tensor, dtype, reader)) {
+    DROPCAST_ASSERT(buffer.nbytes() >= tensor.numel() * c10::elementSize(dtype));
     return kernels::tensor_on(std::move(buffer), 0, dtype, tensor);
   }
+  const kernels::ProfilerRange range("dropcast::cast_activation");
   hold(nullptr, {});  // frees the last copy before the next is made
   const c10::NoGradGuard no_history;
   at::Tensor copy = kernels::cast(tensor, dtype);

@@ -1,5 +1,12 @@
-// The 16-bit copy of an activation, shared by the layers that read it: it is cast once, and their
-// backward passes save the same memory.
+// Note [The activation cache]
+//
+// Layers that read one fp32 activation share its 16-bit copy: it is cast once, and their backward
+// passes save the same memory. The copy is found through the activation, and dies with it. It is
+// data only, so each layer's gradient goes to the fp32 tensor, where hooks see all of it.
+//
+// The cache keeps only each thread's latest copy alive. Earlier ones last as long as autograd has
+// them saved. A copy is served only on the thread and the stream that made it, and only if its
+// source has the same version, has met no write by storage, and is not exposed.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "dispatcher/address_hash.h"
-#include "dispatcher/internals/attachment.h"
+#include "dispatcher/internals/address_hash.h"
+#include "dispatcher/state/attachment.h"
 #include "kernels/device.h"
+#include "kernels/invariant.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::weight_cache {
@@ -13,12 +14,12 @@ namespace {
 // Slices of one weight, as in attention's in_proj_weight or a slimmable network.
 constexpr size_t kMostEntriesPerWeight = 16;
 
-// Entries belong to their weight, so that a dropped model frees its copies at once.
-struct Owner final : internals::Attachment {
-  std::vector<std::shared_ptr<Entry>> entries;
-};
-
 }  // namespace
+
+// Entries belong to their weight, so that a dropped model frees its copies at once.
+struct OwnedEntries {
+  Registry::Entries entries;
+};
 
 Registry& Registry::instance() {
   static auto* const registry = new Registry;  // weights outlive static destruction
@@ -43,7 +44,7 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
   Garbage garbage;
   Lookup result;
   const std::lock_guard lock(mutex_);
-  auto* const owner = internals::attach<Owner>(kernels::base_of(weights[0]));
+  auto* const owner = attach(kernels::base_of(weights[0]), &Attachment::weight);
   if (owner == nullptr) return result;
   Entries& entries = owner->entries;
   auto found = std::find_if(entries.begin(), entries.end(),
@@ -63,6 +64,8 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
   Entry& entry = **found;
   if (entry.state.retired) return result;
   if (entry.state.copy.buffer && entry.state.copy.stamp == stamp) {
+    // Or an expiry would pass it by.
+    DROPCAST_ASSERT(current_.contains(&entry));
     ++statistics_.hits;
     result.copy = entry.state.copy;
     result.filled_on = entry.state.stream;
@@ -95,6 +98,7 @@ void Registry::publish(std::vector<Job>& jobs, c10::Stream stream) {
   for (Job& job : jobs) {
     Entry& entry = *job.entry;
     if (!job.copy.buffer) continue;
+    DROPCAST_ASSERT(static_cast<int64_t>(job.copy.buffer.nbytes()) >= entry.bytes());
     ++statistics_.recasts;
     if (entry.state.generation != job.generation || entry.state.copy.buffer) continue;
     entry.state.copy = std::move(job.copy);
@@ -110,6 +114,7 @@ std::shared_ptr<Entry> Registry::add(at::TensorList weights, const kernels::Pack
   auto entry = std::make_unique<Entry>(weights, packing, dtype);
   const auto storages = entry->storages();
   int64_t& reserved = reserved_[entry->device()];
+  DROPCAST_ASSERT(reserved >= 0 && statistics_.bytes >= 0);
   if (reserved + entry->bytes() > byte_limit) return nullptr;
   reserved += entry->bytes();
   for (const c10::StorageImpl* storage : storages) {
@@ -163,7 +168,8 @@ std::vector<c10::Storage> Registry::freed_sources() {
   std::vector<c10::Storage> sources;
   {
     const std::lock_guard lock(mutex_);
-    for (const Entry* entry : current_) entry->add_sources_to(sources);
+    // Stale ones too: asking for a storage in order to free it counts as a write.
+    for (const auto& [storage, entries] : by_storage_) (*entries.begin())->add_sources_to(sources);
   }
   std::erase_if(sources, [](const c10::Storage& each) { return !each || each.nbytes() != 0; });
   return sources;

@@ -46,7 +46,7 @@ class Registry {
   // Takes no lock, and may say yes by mistake.
   bool may_watch(const c10::StorageImpl* storage) const;
   void invalidate(c10::ArrayRef<const c10::StorageImpl*> storages, bool finish_later);
-  // The sources of current copies whose memory is gone.
+  // The sources of entries whose memory is gone.
   std::vector<c10::Storage> freed_sources();
   // Other streams may not have waited for this one when they next miss.
   void refill_early_only_on(c10::Stream stream);

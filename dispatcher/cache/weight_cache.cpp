@@ -5,14 +5,16 @@
 #include <algorithm>
 
 #include "dispatcher/cache/activation_cache.h"
-#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/cache/registry.h"
-#include "dispatcher/exposed_memory.h"
+#include "dispatcher/cache/sharded_weights.h"
 #include "dispatcher/internals/allocator.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
-#include "dispatcher/settings.h"
+#include "dispatcher/state/exposed_memory.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
 #include "kernels/device.h"
+#include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/streams.h"
 
@@ -51,6 +53,7 @@ bool make_room(c10::function_ref<bool()> try_again) {
 }
 
 c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+  const kernels::ProfilerRange range("dropcast::recast_weights");
   kernels::CopyBatch batch(stream.device(), jobs[0].entry->dtype());
   std::vector<c10::Storage> sources;
   for (Registry::Job& job : jobs) {
@@ -86,14 +89,14 @@ c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stre
 }  // namespace
 
 c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) {
-  if (!is_short(dtype) || kernels::operators_are_observed() ||
+  if (!is_16bit(dtype) || kernels::operators_are_observed() ||
       !std::all_of(weights.begin(), weights.end(), is_weight)) {
     return {};
   }
   const bool is_cacheable =
       std::none_of(weights.begin(), weights.end(),
                    [](const at::Tensor& each) { return is_exposed(each.storage()); });
-  if (freed_weights::note_use(weights[0], is_cacheable)) {
+  if (sharded_weights::note_use(weights[0], is_cacheable)) {
     for (const c10::Storage& each : Registry::instance().freed_sources()) never_cache(each);
   }
   if (!is_cacheable) return {};
@@ -111,7 +114,7 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
     c10::Storage filled = refill_if_there_is_room(found.jobs, stream);
     // Until a weight has outlived one use, it may be another that the job frees.
     const bool is_on_trial =
-        found.is_new && freed_weights::are_seen() && c10::GradMode::is_enabled();
+        found.is_new && Job::knows(Fact::frees_weights) && c10::GradMode::is_enabled();
     return is_on_trial ? c10::Storage() : filled;
   }
   if (found.copy.ready && found.filled_on != stream) {

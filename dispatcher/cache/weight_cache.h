@@ -1,4 +1,21 @@
-// 16-bit copies of weights, kept from one use to the next for as long as they are surely current.
+// Note [The weight cache]
+//
+// 16-bit copies of weights are kept from one use to the next. An entry holds one weight, or one
+// RNN's flat buffer, and dies with the weight. It holds data only: each use gets a new autograd
+// node, so gradients are summed in fp32.
+//
+// A copy is served only if every write to its source would have been seen. Version counters miss
+// `.data` and fused optimizers, so each write that passes our key drops the copies of that storage.
+// Where writes may have had no operator, copies expire: trainable weights at a step and after a
+// backward pass, and all of them at a graph's replay. Exposed memory is never cached, and the cache
+// is bypassed under capture, tracing and dispatch modes.
+//
+// A miss recasts, in few launches, all the weights that were in use when they went stale. Streams
+// keep their order: it leaves out those last written on another stream or by a collective, and a
+// copy that is used on another stream is awaited there.
+//
+// At its byte limit the cache takes no new entries. Evicting would not help, since a model uses its
+// weights in a cycle.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -65,7 +65,8 @@ target_link_libraries(dropcast::torch INTERFACE
 
 # torch's own fmt if it ships one, since two versions in one file would clash.
 add_library(dropcast_headers INTERFACE)
-target_include_directories(dropcast_headers SYSTEM INTERFACE "${torch_include}")
+target_include_directories(dropcast_headers SYSTEM INTERFACE
+  "${PROJECT_SOURCE_DIR}/third_party" "${torch_include}")
 if(EXISTS "${torch_include}/fmt/format.h")
   target_compile_definitions(dropcast_headers INTERFACE FMT_HEADER_ONLY=1)
 else()

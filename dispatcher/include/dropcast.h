@@ -28,8 +28,8 @@ DROPCAST_API const char* dropcast_open_scope(const char* dtype, const char* devi
 DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_clear_cache(void);
 DROPCAST_API const char* dropcast_set_rules(const char* rules);
-// Sets `*json` to the answer. `topic` is "report", "operators", "groups", "state", or "explain "
-// and an operator.
+// Sets `*json` to the answer. `topic` is "report", "operators", "groups", "patches", "state", or
+// "explain " and an operator.
 DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
 
 #ifdef __cplusplus

@@ -7,6 +7,7 @@
 
 #include "dispatcher/insight/samples.h"
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/state/job.h"
 #include "kernels/device.h"
 #include "kernels/raw_tensor.h"
 
@@ -46,7 +47,7 @@ bool is_on() {
 }
 
 void set_on(bool on) {
-  if (is_checking.exchange(on) != on) reasons_to_watch += on ? 1 : -1;
+  if (is_checking.exchange(on) != on) on ? Job::hold_slow_path() : Job::release_slow_path();
 }
 
 Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {
@@ -76,7 +77,7 @@ Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {
 bool Watch::is_watched(c10::DispatchKeySet keys) {
   const Plan& plan = call_.plan();
   const Form form = plan.policy.form;
-  if (!kernels::only_ordinary(keys) || call_.survey().has_complex || form == Form::per_index ||
+  if (!kernels::only_ordinary(keys) || call_.dtypes().has_complex || form == Form::per_index ||
       form == Form::like || form == Form::collective || form == Form::view) {
     return false;
   }
@@ -155,7 +156,7 @@ void Watch::finish() {
   const Site* const origin = call_.is_lowered() ? &site : origins.empty() ? nullptr : origins[0];
   log_->add(std::move(event_), results, origin);
 
-  const bool is_affected = call_.is_lowered() || call_.survey().has_lowered;
+  const bool is_affected = call_.is_lowered() || call_.dtypes().has_lowered;
   if (!arguments_ || !is_affected || !is_due(site.calls_to_sample++)) return;
   if (const std::optional<double> error = error_of(call_, *arguments_)) {
     note_sample(site, *error, {origins.begin(), origins.end()});

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 #include "dispatcher/insight/finite_log.h"
 
 namespace dropcast::check {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dispatcher/insight/sites.h"
+#include "dispatcher/call/operands.h"
+#include "dispatcher/call/sites.h"
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/rules/operands.h"
 
 namespace dropcast {
 namespace {
@@ -28,11 +28,11 @@ void count_repair(const Plan& plan) {
 
 }  // namespace
 
-Tally::Tally(Call& call) : call_(call), before_(call.survey()) {
-  if (call.plan().layer_form && is_counting.load(std::memory_order_relaxed)) work_ = work_of(call);
+CallCounter::CallCounter(Call& call) : call_(call), before_(call.dtypes()) {
+  if (call.plan().layer_form) work_ = work_of(call);
 }
 
-Tally::Work Tally::work_of(const Call& call) {
+CallCounter::Work CallCounter::work_of(const Call& call) {
   const Plan& plan = call.plan();
   const Operands operands = operands_of(call);
   const bool all_have_sizes =
@@ -69,23 +69,22 @@ Tally::Work Tally::work_of(const Call& call) {
 }
 
 // Whether PyTorch alone would have met dtypes that it might refuse. A lowered tensor is no cause.
-bool Tally::was_repaired() const {
-  return before_.mixed() && (before_.has_own_short || before_.stored.all().has(Dtype::Double)) &&
+bool CallCounter::was_repaired() const {
+  return before_.mixed() && (before_.has_own_16bit || before_.stored.all().has(Dtype::Double)) &&
          call_.has_cast() && !call_.plan().policy.has(kMixesNatively) &&
          call_.context().phase != Phase::backward;
 }
 
-void Tally::finish() {
-  if (!is_counting.load(std::memory_order_relaxed)) return;
+void CallCounter::finish() {
   const Plan& plan = call_.plan();
   Counts& counts = plan.counts;
-  const bool may_widen = before_.has_short() && call_.has_cast();
+  const bool may_widen = before_.has_16bit() && call_.has_cast();
   const at::Tensor* result = nullptr;
   if (plan.layer_form || may_widen) {
     call_.visit_results(
         [&](const at::Tensor& each) { result = result != nullptr ? result : &each; });
   }
-  const bool gives_short = result != nullptr && is_short(result->scalar_type());
+  const bool gives_short = result != nullptr && is_16bit(result->scalar_type());
   if (call_.is_lowered()) {
     count(counts.lowered);
   } else if (may_widen && (plan.policy.rule == Rule::fp32 || (!before_.mixed() && !gives_short))) {

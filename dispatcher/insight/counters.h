@@ -1,21 +1,21 @@
 // Counts what the rules did with a call, for the report.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 
-class Tally {
+class CallCounter {
  public:
   // Before the call runs.
-  explicit Tally(Call& call);
+  explicit CallCounter(Call& call);
   void finish();
 
  private:
   bool was_repaired() const;
 
   Call& call_;
-  Survey before_;
+  ArgumentDtypes before_;
   // A layer's multiplications are `fixed + per_result × n + under_root × √n`, for n results.
   struct Work {
     double fixed = 0;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "dispatcher/call/sites.h"
 #include "dispatcher/insight/finite_log.h"
-#include "dispatcher/insight/sites.h"
 
 namespace dropcast::check {
 

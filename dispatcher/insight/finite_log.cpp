@@ -10,8 +10,9 @@
 #include <span>
 #include <utility>
 
-#include "dispatcher/insight/last_words.h"
-#include "dispatcher/phase.h"
+#include "dispatcher/insight/exit_report.h"
+#include "dispatcher/state/phase.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/unscale.h"
@@ -87,13 +88,12 @@ void search(std::span<const Event> events, const float* flags) {
 
 FiniteLog::FiniteLog(c10::Device device) : device_(device) {
   start_again();
-  if (device.is_cuda()) speak_before_cuda_ends();
+  if (device.is_cuda()) write_exit_report_before_cuda_ends();
 }
 
 FiniteLog& FiniteLog::of_this_thread(c10::Device device, size_t flags) {
-  thread_local std::vector<std::shared_ptr<FiniteLog>> own;
-  thread_local const Logs* owner = nullptr;
-  if (std::exchange(owner, &logs()) != &logs()) own.clear();
+  std::vector<std::shared_ptr<FiniteLog>>& own = this_thread().finite_logs;
+  if (std::exchange(this_thread().owner_of_logs, &logs()) != &logs()) own.clear();
   for (const auto& log : own) {
     if (log->device_ != device) continue;
     // If it can, between two steps, so that a value is followed through all of its own.

@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "dispatcher/insight/sites.h"
+#include "dispatcher/call/sites.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "policies/promotion.h"
 

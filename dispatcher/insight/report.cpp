@@ -1,18 +1,17 @@
 #include "dispatcher/insight/report.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "dispatcher/call/plan.h"
 #include "dispatcher/insight/report_file.h"
-#include "dispatcher/plan_table.h"
-#include "dispatcher/settings.h"
+#include "dispatcher/state/options.h"
 #include "kernels/cast_spans.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
-#include "policies/text.h"
+#include "policies/json.h"
 
 namespace dropcast {
 namespace {
@@ -26,36 +25,38 @@ void add_counts(OperatorCalls& calls, const Counts& counts) {
   calls.kept += counts.kept;
 }
 
-template <typename Items, typename Format>
-std::string joined(const Items& items, Format format) {
-  std::vector<std::string> texts;
-  texts.reserve(items.size());
-  for (const auto& item : items) texts.push_back(format(item));
-  return fmt::to_string(fmt::join(texts, ", "));
+// With no fraction where it has none, so that readers get an integer.
+Json number_json(double value) {
+  return value == std::floor(value) && value < 0x1p63 ? Json(static_cast<int64_t>(value))
+                                                      : Json(value);
 }
 
-std::string site_fields(const Site& site) {
+Json site_json(const Site& site, const Json& facts) {
   const bool is_known = site.line.file != nullptr;
-  return fmt::format(R"("operator": {}, "file": {}, "line": {})", json_string(site.operator_name),
-                     is_known ? json_string(site.line.path()) : "null",
-                     is_known ? std::to_string(site.line.number) : "null");
+  Json row{{"operator", site.operator_name},
+           {"file", is_known ? Json(site.line.path()) : Json()},
+           {"line", is_known ? Json(site.line.number) : Json()}};
+  row.update(facts);
+  return row;
 }
 
-std::string check_json(const check::Findings& findings) {
-  const std::string lines = joined(findings.worst, [](const SiteFacts& facts) {
-    return fmt::format(R"({{{}, "error": {}, "samples": {}}})", site_fields(*facts.site),
-                       facts.worst_error, facts.samples);
-  });
-  std::string non_finite = "null";
-  if (const auto& found = findings.non_finite) {
-    non_finite = fmt::format(
-        R"({{{}, "dtype": "{}", "arose_here": {}, "does_harm": {}, "in_backward": {}}})",
-        site_fields(*found->event.site), name_of(found->event.dtype), found->arose_here,
-        found->does_harm, found->event.node.has_value());
+Json non_finite_json(const check::NonFinite& found) {
+  return site_json(*found.event.site, {{"dtype", name_of(found.event.dtype)},
+                                       {"arose_here", found.arose_here},
+                                       {"does_harm", found.does_harm},
+                                       {"in_backward", found.event.node.has_value()}});
+}
+
+Json check_json(const check::Findings& findings) {
+  Json lines = Json::array();
+  for (const SiteFacts& facts : findings.worst) {
+    lines.push_back(
+        site_json(*facts.site, {{"error", facts.worst_error}, {"samples", facts.samples}}));
   }
-  return fmt::format(R"({{"samples": {}, "lines": [{}], "non_finite": {}, "rule": {}}})",
-                     findings.samples, lines, non_finite,
-                     findings.rule.empty() ? "null" : json_string(findings.rule));
+  return {{"samples", findings.samples},
+          {"lines", lines},
+          {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite) : Json()},
+          {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }
 
 }  // namespace
@@ -85,41 +86,44 @@ Report current_report() {
 }
 
 std::string json_of(const Report& report) {
-  const std::string operators = joined(report.operators, [](const auto& entry) {
-    const OperatorCalls& calls = entry.second;
-    return fmt::format(R"({}: {{"lowered": {}, "widened": {}, "promoted": {}, "kept": {}}})",
-                       json_string(entry.first), calls.lowered, calls.widened, calls.promoted,
-                       calls.kept);
-  });
-  const std::string repairs = joined(report.repairs, [](const SiteFacts& facts) {
-    return fmt::format(R"({{{}, "calls": {}}})", site_fields(*facts.site), facts.repairs);
-  });
+  Json operators = Json::object();
+  for (const auto& [name, calls] : report.operators) {
+    operators[name] = {{"lowered", calls.lowered},
+                       {"widened", calls.widened},
+                       {"promoted", calls.promoted},
+                       {"kept", calls.kept}};
+  }
+  Json repairs = Json::array();
+  for (const SiteFacts& facts : report.repairs) {
+    repairs.push_back(site_json(*facts.site, {{"calls", facts.repairs}}));
+  }
   const kernels::LayoutCounts layout = kernels::layout_counts();
   const scaling::Statistics& scaling = report.scaling;
-  std::vector<std::string> fields;
-  const auto add = [&](std::string_view name, const auto& value) {
-    fields.push_back(fmt::format(R"("{}": {})", name, value));
-  };
-  add("format", kFormat);
-  add("pid", getpid());
-  add("rank", process_rank());
-  add("lowered_calls", report.total.lowered);
-  add("retried_calls", report.retried_calls);
-  add("operators", '{' + operators + '}');
-  add("matrix_flops", fmt::format(R"({{"all": {:.0f}, "in_16_bits": {:.0f}}})", report.all_flops,
-                                  report.short_flops));
-  add("repairs", '[' + repairs + ']');
-  add("cache", fmt::format(R"({{"hits": {}, "recasts": {}, "bytes": {}}})", report.cache.hits,
-                           report.cache.recasts, report.cache.bytes));
-  add("cast_kernel_launches", kernels::cuda_kernel_launches());
-  add("fused_kernel_calls", kernels::fused_kernel_calls());
-  add("layout", fmt::format(R"({{"relaid": {}, "restored": {}}})", layout.relaid, layout.restored));
-  add("loss_scale",
-      fmt::format(R"({{"scale": {}, "skipped_steps": {}, "trials": {}, "kernel_launches": {}}})",
-                  scaling.scale ? fmt::to_string(*scaling.scale) : "null", scaling.skipped_steps,
-                  scaling.trials, kernels::unscale_kernel_launches()));
-  add("check", report.check ? check_json(*report.check) : "null");
-  return fmt::format("{{{}}}", fmt::join(fields, ", "));
+  return json_text({
+      {"format", kFormat},
+      {"pid", getpid()},
+      {"rank", process_rank()},
+      {"lowered_calls", report.total.lowered},
+      {"retried_calls", report.retried_calls},
+      {"operators", operators},
+      {"matrix_flops",
+       {{"all", number_json(std::round(report.all_flops))},
+        {"in_16_bits", number_json(std::round(report.short_flops))}}},
+      {"repairs", repairs},
+      {"cache",
+       {{"hits", report.cache.hits},
+        {"recasts", report.cache.recasts},
+        {"bytes", report.cache.bytes}}},
+      {"cast_kernel_launches", kernels::cuda_kernel_launches()},
+      {"fused_kernel_calls", kernels::fused_kernel_calls()},
+      {"layout", {{"relaid", layout.converted}, {"restored", layout.restored}}},
+      {"loss_scale",
+       {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
+        {"skipped_steps", scaling.skipped_steps},
+        {"trials", scaling.trials},
+        {"kernel_launches", kernels::unscale_kernel_launches()}}},
+      {"check", report.check ? check_json(*report.check) : Json()},
+  });
 }
 
 }  // namespace dropcast

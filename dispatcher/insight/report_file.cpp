@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "dispatcher/settings.h"
+#include "dispatcher/state/options.h"
 #include "policies/text.h"
 
 namespace dropcast {

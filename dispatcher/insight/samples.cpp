@@ -41,7 +41,7 @@ class Widener {
 
  private:
   at::Tensor widen(const at::Tensor& tensor) {
-    if (!tensor.defined() || !is_short(tensor.scalar_type())) return tensor;
+    if (!tensor.defined() || !is_16bit(tensor.scalar_type())) return tensor;
     at::Tensor wide = kernels::cast(tensor, Dtype::Float);
     if (!internals::is_lowered(tensor)) return wide;
     starts_.push_back(tensor.const_data_ptr());
@@ -77,8 +77,8 @@ bool may_sample(Call& call) {
     updates_statistics = updates_statistics || slot.role == Role::statistic;
   });
   return plan.is_aten && !plan.writes && !updates_statistics && plan.built_in_rule != Rule::keep &&
-         (plan.policy.rule == Rule::lower || call.survey().has_lowered) &&
-         !call.survey().has_complex && !call.survey().stored.all().has(Dtype::Double) &&
+         (plan.policy.rule == Rule::lower || call.dtypes().has_lowered) &&
+         !call.dtypes().has_complex && !call.dtypes().stored.all().has(Dtype::Double) &&
          internals::backward_pass_id() < 0 && !draws_random_numbers(call);
 }
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast::check {
 

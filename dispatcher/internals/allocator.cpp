@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 namespace {
@@ -35,8 +35,9 @@ c10::DataPtr allocate_or_retry(c10::Allocator* allocator, size_t bytes) {
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {
   static const bool installed = [&] {
     room_maker = make_room;
-    return replace_virtual(*reinterpret_cast<void***>(&allocator), &c10::Allocator::allocate,
-                           original_allocate, allocate_or_retry);
+    return Patch("CUDA allocator")
+        .record(replace_virtual(*reinterpret_cast<void***>(&allocator), &c10::Allocator::allocate,
+                                original_allocate, allocate_or_retry));
   }();
   return installed;
 }

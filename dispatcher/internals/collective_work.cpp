@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 namespace {
@@ -104,13 +104,14 @@ WorkPointer end_group(c10d::ProcessGroup* ranks, c10::DeviceType device) {
 
 }  // namespace
 
-bool watch_collective_groups() {
-  void* const symbol = dlsym(RTLD_DEFAULT, "_ZTVN4c10d12ProcessGroupE");
-  if (symbol == nullptr) return false;
+void watch_collective_groups() {
+  constexpr Patch kTable("ProcessGroup table");
+  void* const symbol = dlsym(RTLD_DEFAULT, kTable.row().symbol);
+  if (!kTable.record(symbol != nullptr)) return;
   void** const table = static_cast<void**>(symbol) + 2;  // after an offset and the type's record
-  return replace_virtual(table, &c10d::ProcessGroup::endCoalescing, real_end_group, end_group) &&
-         replace_virtual(table, &c10d::ProcessGroup::startCoalescing, real_start_group,
-                         start_group);
+  kTable.record(
+      replace_virtual(table, &c10d::ProcessGroup::endCoalescing, real_end_group, end_group) &&
+      replace_virtual(table, &c10d::ProcessGroup::startCoalescing, real_start_group, start_group));
 }
 
 bool is_in_collective_group() {

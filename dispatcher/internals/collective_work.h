@@ -19,7 +19,7 @@ class Ending {
 };
 
 // Notices groups of calls, as in batch_isend_irecv, which are launched and awaited as one.
-bool watch_collective_groups();
+void watch_collective_groups();
 bool is_in_collective_group();
 
 bool is_work(const c10::IValue& result);

@@ -2,12 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 namespace {
-
-constexpr const char* kCudaLibrary = "libtorch_cuda.so";
 
 CudaListeners cuda_listeners{};
 
@@ -43,25 +41,22 @@ void set_stream(c10::Stream stream) {
 
 }  // namespace
 
-bool listen_to_cuda(const CudaListeners& listeners) {
-  void* const library = dlopen(kCudaLibrary, RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return true;
+void listen_to_cuda(const CudaListeners& listeners) {
+  void* const library = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return;
   cuda_listeners = listeners;
-  const auto hook = [&]<typename Function>(const char* caller, const char* symbol, Function*& real,
-                                           Function* replacement) {
-    real = reinterpret_cast<Function*>(dlsym(library, symbol));
-    return real != nullptr &&
-           redirect_import(caller, symbol, reinterpret_cast<void*>(replacement)) > 0;
+  const auto hook = [&]<typename Function>(Patch patch, Function*& real, Function* replacement) {
+    real = reinterpret_cast<Function*>(dlsym(library, patch.row().symbol));
+    return patch.record(real != nullptr && patch.redirect_imports(replacement));
   };
-  // Not libtorch's own changes of stream: NCCL's streams are none of the job's.
-  return hook(kCudaLibrary, "cudaGraphLaunch", real_launch, launch_graph) &&
-         hook(kCudaLibrary, "cudaStreamEndCapture", real_end_capture, end_capture) &&
-         hook(kCudaLibrary, "cudaStreamBeginCapture", real_begin_capture, begin_capture) &&
-         (!has_python_bindings() ||
-          (hook(kPythonBindings, "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE",
-                real_set_cuda_stream, set_stream<real_set_cuda_stream>) &&
-           hook(kPythonBindings, "_ZN2at11accelerator16setCurrentStreamEN3c106StreamE",
-                real_set_stream, set_stream<real_set_stream>)));
+  hook("cudaGraphLaunch", real_launch, launch_graph);
+  // A capture that was seen to begin must be seen to end.
+  if (hook("cudaStreamEndCapture", real_end_capture, end_capture)) {
+    hook("cudaStreamBeginCapture", real_begin_capture, begin_capture);
+  }
+  if (!has_python_bindings()) return;
+  hook("setCurrentCUDAStream", real_set_cuda_stream, set_stream<real_set_cuda_stream>);
+  hook("setCurrentStream", real_set_stream, set_stream<real_set_stream>);
 }
 
 }  // namespace dropcast::internals

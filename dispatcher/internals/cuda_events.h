@@ -13,7 +13,7 @@ struct CudaListeners {
   void (*stream_chosen)(c10::Stream);
 };
 
-// Does nothing in a build of libtorch without CUDA. Returns false if a function was not found.
-bool listen_to_cuda(const CudaListeners& listeners);
+// Does nothing in a build of libtorch without CUDA.
+void listen_to_cuda(const CudaListeners& listeners);
 
 }  // namespace dropcast::internals

@@ -29,7 +29,7 @@ inline void set_marks(const at::TensorBase& tensor, c10::DispatchKeySet marks) {
 }  // namespace detail
 
 inline bool is_lowered(const at::TensorBase& tensor) {
-  if (!is_short(tensor.scalar_type())) return false;
+  if (!is_16bit(tensor.scalar_type())) return false;
   if (tensor.key_set().has_all(detail::kLowered)) return true;
   // Under torch.func.grad a view is a new wrapper, with no marks.
   return tensor.key_set().has(c10::DispatchKey::FuncTorchGradWrapper) && tensor.is_view() &&

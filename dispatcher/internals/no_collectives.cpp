@@ -3,9 +3,7 @@
 
 namespace dropcast::internals {
 
-bool watch_collective_groups() {
-  return true;
-}
+void watch_collective_groups() {}
 
 bool is_in_collective_group() {
   return false;

@@ -3,10 +3,9 @@
 #include <ATen/core/Tensor.h>
 
 #include <array>
-#include <string_view>
 #include <utility>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 #include "dispatcher/internals/python_api.h"
 #include "dispatcher/internals/tensor_methods.h"
 
@@ -29,24 +28,28 @@ const at::TensorBase& settled(const at::TensorBase& tensor, Reading reading = Re
   return tensor;
 }
 
-constexpr auto kReaders = std::to_array<std::pair<std::string_view, Reading>>({
-    {"stride", Reading::of_layout},
-    {"is_contiguous", Reading::of_layout},
-    {"contiguous", Reading::of_layout},
-    {"data_ptr", Reading::of_address},
-    {"untyped_storage", Reading::of_address},
+struct Reader {
+  Patch method;
+  Reading reading;
+};
+constexpr auto kReaders = std::to_array<Reader>({
+    {"Tensor.stride", Reading::of_layout},
+    {"Tensor.is_contiguous", Reading::of_layout},
+    {"Tensor.contiguous", Reading::of_layout},
+    {"Tensor.data_ptr", Reading::of_address},
+    {"Tensor.untyped_storage", Reading::of_address},
 });
 std::array<Method*, kReaders.size()> real_readers{};
 
 template <size_t kIndex>
 void* settle_and_read(void* self, void* arguments, void* keywords) {
-  const auto settle = [&] { settled(tensor_in(self), kReaders[kIndex].second); };
+  const auto settle = [&] { settled(tensor_in(self), kReaders[kIndex].reading); };
   return run_for_python(settle) ? real_readers[kIndex](self, arguments, keywords) : nullptr;
 }
 
 template <size_t... kIndices>
 bool hook_readers(std::index_sequence<kIndices...> /*all*/) {
-  return (replace_tensor_method(kReaders[kIndices].first, real_readers[kIndices],
+  return (replace_tensor_method(kReaders[kIndices].method, real_readers[kIndices],
                                 settle_and_read<kIndices>) &&
           ...);
 }
@@ -71,22 +74,15 @@ at::Tensor to_functional(const at::Tensor& tensor) {
   return at::functionalization::impl::to_functional_tensor(tensor);
 }
 
-template <typename Function>
-bool hook_import(const char* symbol, Function* replacement) {
-  return redirect_import(kPythonBindings, symbol, reinterpret_cast<void*>(replacement)) > 0;
-}
-
 }  // namespace
 
 bool install_read_barrier(BeforeReading before) {
   before_reading = before;
-  return !has_python_bindings() ||
-         (hook_readers(std::make_index_sequence<kReaders.size()>()) &&
-          hook_import("_ZNK2at10TensorBase13variable_dataEv", variable_data) &&
-          hook_import("_ZN2at9functorch11addBatchDimENS_6TensorEll", add_batch_dimension) &&
-          hook_import("_ZN2at9functorch17makeTensorWrapperERKNS_6TensorElb", make_wrapper) &&
-          hook_import("_ZN2at17functionalization4impl20to_functional_tensorERKNS_6TensorE",
-                      to_functional));
+  return !has_python_bindings() || (hook_readers(std::make_index_sequence<kReaders.size()>()) &&
+                                    Patch("variable_data").redirect_imports(variable_data) &&
+                                    Patch("addBatchDim").redirect_imports(add_batch_dimension) &&
+                                    Patch("makeTensorWrapper").redirect_imports(make_wrapper) &&
+                                    Patch("to_functional_tensor").redirect_imports(to_functional));
 }
 
 }  // namespace dropcast::internals

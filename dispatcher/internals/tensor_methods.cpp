@@ -38,18 +38,18 @@ void* tensor_class() {
 }  // namespace
 
 // The descriptors of torch._C.TensorBase read its table at each call.
-bool replace_tensor_method(std::string_view name, Method*& original, Method* replacement) {
+bool replace_tensor_method(Patch method, Method*& original, Method* replacement) {
   const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
-  if (tensor_class() == nullptr || is_free_threaded) return false;
+  if (tensor_class() == nullptr || is_free_threaded) return method.record(false);
   void* const base = python().type_slot(tensor_class(), kBaseSlot);
   for (auto* row = static_cast<MethodRow*>(python().type_slot(base, kMethodsSlot));
        row != nullptr && row->name != nullptr; ++row) {
-    if (row->name != name) continue;
+    if (row->name != std::string_view(method.row().symbol)) continue;
     original = row->function;
     row->function = replacement;
-    return true;
+    return method.record(true);
   }
-  return false;
+  return method.record(false);
 }
 
 bool is_tensor_object(void* object) {

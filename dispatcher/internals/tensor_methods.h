@@ -4,7 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <string_view>
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 
@@ -12,7 +12,7 @@ namespace dropcast::internals {
 using Method = void*(void* self, void* arguments, void* keywords);
 
 // Returns false if there is no such method, or the table cannot be read.
-bool replace_tensor_method(std::string_view name, Method*& original, Method* replacement);
+bool replace_tensor_method(Patch method, Method*& original, Method* replacement);
 
 bool is_tensor_object(void* object);
 const at::Tensor& tensor_in(void* object);

@@ -4,15 +4,11 @@
 
 #include <atomic>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 
 namespace {
-
-// Code that reads an extern thread_local first calls this weak symbol, if it is defined. libc10
-// does not define it, because the variable needs no initialiser.
-constexpr const char* kInitialiser = "_ZTHN3c104impl26raw_local_dispatch_key_setE";
 
 std::atomic<bool> probe_ran{false};
 
@@ -22,11 +18,13 @@ void probe() {
 
 }  // namespace
 
-bool install_thread_hook(void (*hook)()) {
-  redirect_import("", kInitialiser, reinterpret_cast<void*>(&probe));
+// libc10 does not define the symbol, because the variable needs no initialiser.
+void install_thread_hook(void (*hook)()) {
+  constexpr Patch kInitialiser("thread keys");
+  kInitialiser.redirect_imports(probe);
   at::empty({0});
-  redirect_import("", kInitialiser, reinterpret_cast<void*>(hook));
-  return probe_ran;
+  kInitialiser.redirect_imports(hook);
+  kInitialiser.record(probe_ran);
 }
 
 }  // namespace dropcast::internals

@@ -61,9 +61,8 @@ class Excluding {
   c10::DispatchKeySet added_;
 };
 
-// Makes libtorch call `hook` before it reads a thread's keys, so before every operator. Returns
-// whether it was then seen to do so.
-bool install_thread_hook(void (*hook)());
+// Makes libtorch call `hook` before it reads a thread's keys, so before every operator.
+void install_thread_hook(void (*hook)());
 
 inline int autocast_nesting() {
   at::autocast::increment_nesting();

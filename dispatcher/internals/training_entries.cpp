@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "dispatcher/internals/import_slots.h"
+#include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
 namespace {
@@ -20,9 +20,7 @@ using Tensors = std::vector<at::Tensor>;
 // Member functions are used as the free functions that they are in the Itanium ABI.
 using Step = at::Tensor(void*, Closure);
 
-constexpr const char* kExecute =
-    "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_"
-    "EEbbbS7_";
+constexpr Patch kExecute("Engine::execute");
 constexpr auto kOptimizers =
     std::to_array<std::string_view>({"Adagrad", "Adam", "AdamW", "LBFGS", "RMSprop", "SGD"});
 
@@ -40,7 +38,7 @@ struct EngineEntry<Tensors (torch::autograd::Engine::*)(const Edges&, const Tens
                                                         bool, const Edges&, Flag...)> {
   static_assert(sizeof...(Flag) <= 1 && (std::is_same_v<Flag, bool> && ...));
 
-  static std::string symbol() { return kExecute + std::string(sizeof...(Flag), 'b'); }
+  static std::string symbol() { return kExecute.row().symbol + std::string(sizeof...(Flag), 'b'); }
 
   static Tensors execute(void* engine, const Edges& roots, const Tensors& seeds, bool keeps_graph,
                          bool creates_graph, bool accumulates, const Edges& wanted, Flag... flag) {
@@ -65,24 +63,27 @@ at::Tensor step(void* optimizer, Closure closure) {  // NOLINT(performance-unnec
 
 // A virtual function is reached through its class's table, or directly where the type is known.
 template <typename Function>
-bool redirect(const char* table, const char* symbol, std::string_view callers, Function*& original,
-              Function* replacement) {
-  void* const address = dlsym(RTLD_DEFAULT, symbol);
-  if (address == nullptr) return false;
+void redirect(Patch function, const std::string& symbol, Patch table,
+              const std::string& table_symbol, Function*& original, Function* replacement) {
+  void* const address = dlsym(RTLD_DEFAULT, symbol.c_str());
+  if (!function.record(address != nullptr)) return;
   original = reinterpret_cast<Function*>(address);
-  redirect_import(callers, symbol, reinterpret_cast<void*>(replacement));
-  return redirect_virtual(table, address, reinterpret_cast<void*>(replacement));
+  redirect_import(function.row().callers, symbol, reinterpret_cast<void*>(replacement));
+  table.record(
+      redirect_virtual(table_symbol.c_str(), address, reinterpret_cast<void*>(replacement)));
 }
 
 template <size_t... kIndices>
 void redirect_steps(std::index_sequence<kIndices...> /*indices*/) {
   const std::array<Step*, sizeof...(kIndices)> replacements{step<kIndices>...};
+  constexpr Patch kStep("Optimizer::step");
+  constexpr Patch kTables("Optimizer tables");
   for (size_t i = 0; i < kOptimizers.size(); ++i) {
-    const std::string type =
-        fmt::format("N5torch5optim{}{}", kOptimizers[i].size(), kOptimizers[i]);
-    redirect(fmt::format("_ZTV{}E", type).c_str(),
-             fmt::format("_Z{}4stepESt8functionIFN2at6TensorEvEE", type).c_str(), "",
-             optimizer_steps[i], replacements[i]);
+    const auto symbol_of = [name = kOptimizers[i]](Patch patch) {
+      return fmt::format(fmt::runtime(patch.row().symbol), name.size(), name);
+    };
+    redirect(kStep, symbol_of(kStep), kTables, symbol_of(kTables), optimizer_steps[i],
+             replacements[i]);
   }
 }
 
@@ -92,13 +93,20 @@ Tensors BackwardPass::run() const {
   return Entry::run(*this);
 }
 
-bool take_over_training(BackwardHandler backward, StepHandler step) {
+void take_over_training(BackwardHandler backward, StepHandler step) {
   backward_handler = backward;
   step_handler = step;
   // Python has optimizers of its own, and searching every library takes a while.
   if (!has_python_bindings()) redirect_steps(std::make_index_sequence<kOptimizers.size()>());
-  return redirect("_ZTVN5torch8autograd6EngineE", Entry::symbol().c_str(), kPythonBindings,
-                  Entry::original, Entry::execute);
+  constexpr Patch kTable("Engine table");
+  redirect(kExecute, Entry::symbol(), kTable, kTable.row().symbol, Entry::original, Entry::execute);
+}
+
+std::string_view optimizer_of_region(std::string_view name) {
+  constexpr std::string_view kPrefix = "Optimizer.step#";
+  if (!name.starts_with(kPrefix)) return {};
+  name.remove_prefix(kPrefix.size());
+  return name.substr(0, name.rfind(".step"));
 }
 
 }  // namespace dropcast::internals

@@ -29,8 +29,11 @@ using BackwardHandler = std::vector<at::Tensor> (*)(const BackwardPass&);
 using StepHandler = at::Tensor (*)(std::string_view optimizer, const Closure& closure,
                                    const std::function<at::Tensor(Closure)>& step);
 
-// Sends every backward pass, and each step of libtorch's optimizers, through the handlers. Returns
-// whether the engine's entry was found.
-bool take_over_training(BackwardHandler backward, StepHandler step);
+// Sends every backward pass, and each step of libtorch's optimizers, through the handlers.
+void take_over_training(BackwardHandler backward, StepHandler step);
+
+// torch.optim opens a profiler region around each step. Gives the name of the optimizer's class, or
+// nothing if the region is no step.
+std::string_view optimizer_of_region(std::string_view name);
 
 }  // namespace dropcast::internals

@@ -1,7 +1,7 @@
 // Attention's kernels take a mask only in the dtype of the queries.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

@@ -10,7 +10,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/collective_work.h"
 #include "dispatcher/internals/rank_group.h"
-#include "dispatcher/widening.h"
+#include "dispatcher/rules/widening.h"
 #include "kernels/cast.h"
 #include "kernels/device.h"
 #include "kernels/raw_tensor.h"
@@ -19,19 +19,19 @@
 namespace dropcast {
 namespace {
 
-// The fp32 stand-ins of one call. They live until it has ended, and then pass its writes on.
-class StandIns final : public internals::Ending {
+// The fp32 copies of one call. They live until it has ended, and then pass its writes on.
+class CastCopies final : public internals::Ending {
  public:
   at::Tensor add(const at::Tensor& tensor, Dtype dtype, bool is_written) {
     const at::Tensor copy = kernels::cast(tensor, dtype);
-    if (is_written) return written_.emplace_back(tensor, copy).stand_in;
+    if (is_written) return written_.emplace_back(tensor, copy).cast_copy;
     return read_.emplace_back(copy);
   }
   bool has_written() const { return !written_.empty(); }
 
   // A functional collective has no work: its tensors are awaited.
   void await_and_finish() {
-    for (const Pair& each : written_) internals::await_collective_on(each.stand_in);
+    for (const Pair& each : written_) internals::await_collective_on(each.cast_copy);
     finish();
   }
 
@@ -45,17 +45,17 @@ class StandIns final : public internals::Ending {
     }
     const kernels::BareOperators bare;
     weight_cache::Writes writes(/*finish_later=*/false);
-    for (const auto& [original, stand_in] : written_) {
+    for (const auto& [original, cast_copy] : written_) {
       writes.add(original);
-      original.copy_(stand_in);
-      if (stand_in.is_cuda()) kernels::record_stream(stand_in.storage(), stream);
+      original.copy_(cast_copy);
+      if (cast_copy.is_cuda()) kernels::record_stream(cast_copy.storage(), stream);
     }
     if (stream.device().is_cuda()) copied_.emplace(c10::kCUDA).record(stream);
   }
 
   at::Tensor original_of(const at::Tensor& tensor) const override {
     for (const Pair& each : written_) {
-      if (tensor.is_same(each.stand_in)) return each.original;
+      if (tensor.is_same(each.cast_copy)) return each.original;
     }
     return tensor;
   }
@@ -63,9 +63,9 @@ class StandIns final : public internals::Ending {
  private:
   struct Pair {
     Pair(at::Tensor given, at::Tensor copy)
-        : original(std::move(given)), stand_in(std::move(copy)) {}
+        : original(std::move(given)), cast_copy(std::move(copy)) {}
     at::Tensor original;
-    at::Tensor stand_in;
+    at::Tensor cast_copy;
   };
 
   std::vector<at::Tensor> read_;
@@ -78,9 +78,9 @@ class StandIns final : public internals::Ending {
 // The job's own 16 bits stay where every rank surely has the same: in the flat buffers of DDP, FSDP
 // and gradient compression, and in the functional collectives of DTensor and compiled code.
 bool travels_as_it_is(const Call& call) {
-  const Survey& survey = call.survey();
-  if (survey.has_lowered || survey.mixed()) return false;
-  if (!survey.has_short() || !call.plan().name.starts_with("c10d::")) return true;
+  const ArgumentDtypes& dtypes = call.dtypes();
+  if (dtypes.has_lowered || dtypes.mixed()) return false;
+  if (!dtypes.has_16bit() || !call.plan().name.starts_with("c10d::")) return true;
   bool is_flat = true;
   bool is_plain = true;
   call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
@@ -94,25 +94,24 @@ bool travels_as_it_is(const Call& call) {
 
 void run_collective(Call& call) {
   if (travels_as_it_is(call)) return call.run();
-  const Dtype dtype = widened(call.survey().stored.all().promoted());
+  const Dtype dtype = widened(call.dtypes().stored.all().promoted());
   call.visit([](const Slot& slot, const at::Tensor& tensor) {
     if (slot.written) widen_in_place(tensor, Occasion::write);
   });
-  const auto stand_ins = std::make_shared<StandIns>();
+  const auto copies = std::make_shared<CastCopies>();
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     follow_widening(tensor);
-    return tensor.scalar_type() == dtype ? at::Tensor()
-                                         : stand_ins->add(tensor, dtype, slot.written);
+    return tensor.scalar_type() == dtype ? at::Tensor() : copies->add(tensor, dtype, slot.written);
   });
   call.run();
   // Outside a group, the collective keeps what it reads alive by itself.
-  if (!stand_ins->has_written() && !internals::is_in_collective_group()) return;
-  call.replace_results([&](const at::Tensor& result) { return stand_ins->original_of(result); });
+  if (!copies->has_written() && !internals::is_in_collective_group()) return;
+  call.replace_results([&](const at::Tensor& result) { return copies->original_of(result); });
   c10::IValue& last = call.last_result();
   if (internals::is_work(last)) {
-    last = internals::with_ending(last, stand_ins);
+    last = internals::with_ending(last, copies);
   } else {
-    stand_ins->await_and_finish();
+    copies->await_and_finish();
   }
 }
 

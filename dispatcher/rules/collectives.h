@@ -2,7 +2,7 @@
 // has an fp32 buffer, or a 16-bit one made with `dtype=x.dtype`. So 16 bits travel as fp32.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

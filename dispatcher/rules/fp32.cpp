@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "dispatcher/rules/fused.h"
-#include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
+#include "dispatcher/rules/solver_inputs.h"
 #include "kernels/cast.h"
 #include "policies/scalars.h"
 #include "policies/short_results.h"
@@ -12,10 +12,10 @@ namespace dropcast {
 namespace {
 
 bool is_short_power(Call& call) {
-  if (!call.plan().policy.has(kIsPower) || !call.survey().has_lowered) return false;
+  if (!call.plan().policy.has(kIsPower) || !call.dtypes().has_lowered) return false;
   const c10::IValue& exponent = call.argument(1);
   return (exponent.isInt() || exponent.isDouble()) &&
-         power_stays_short(exponent.toScalar().toDouble(), call.survey().stored.result());
+         power_stays_short(exponent.toScalar().toDouble(), call.dtypes().stored.result());
 }
 
 }  // namespace
@@ -25,8 +25,8 @@ bool names_its_dtype(const Call& call) {
 }
 
 bool fp32_rule_widens(Call& call) {
-  if (!call.survey().has_short() || call.context().phase == Phase::backward) return false;
-  if (call.survey().has_lowered) return true;
+  if (!call.dtypes().has_16bit() || call.context().phase == Phase::backward) return false;
+  if (call.dtypes().has_lowered) return true;
   // The job's own 16-bit tensors gain nothing from a result that is rounded back into them.
   return call.context().phase == Phase::forward && !call.plan().writes;
 }
@@ -38,7 +38,7 @@ void apply_fp32(Call& call) {
   const std::optional<Dtype> stored_as = short_result_dtype(call);
 
   const int additions = std::min(additions_after(call), kMaxShortAdditions);
-  const Promotion& stored = call.survey().stored;
+  const Promotion& stored = call.dtypes().stored;
   const Dtype dtype = widened(plan.writes ? stored.all().promoted() : stored.result());
   if (plan.policy.has(kAccumulates) && plan.dtype_index >= 0 && !plan.writes) {
     call.set_argument(plan.dtype_index, dtype);
@@ -58,7 +58,7 @@ void apply_fp32(Call& call) {
 }
 
 void apply_widest(Call& call) {
-  Dtype dtype = widened(call.survey().stored.all().promoted());
+  Dtype dtype = widened(call.dtypes().stored.all().promoted());
   const int index = call.plan().dtype_index;
   const Dtype named =
       names_its_dtype(call) ? call.argument(index).toScalarType() : Dtype::Undefined;

@@ -6,9 +6,9 @@
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/call/operands.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/rules/operands.h"
 #include "kernels/batch_norm.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
@@ -30,7 +30,7 @@ Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
   return {tensor, kernels::cast(tensor, dtype)};
 }
 
-Operand short_weight(const at::Tensor& weight, Dtype dtype, freed_weights::Copies& copies) {
+Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Copies& copies) {
   if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
   c10::Storage cached = weight_cache::fetch(weight, dtype);
   if (cached) return {weight, kernels::tensor_on(std::move(cached), 0, dtype, weight)};
@@ -47,7 +47,7 @@ Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
 
 bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
                 const at::Tensor& bias, kernels::WeightOrder order, Dtype dtype,
-                freed_weights::Copies& copies) {
+                sharded_weights::Copies& copies) {
   const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
   if (!floats(input) || !floats(weight) || (bias.defined() && !floats(bias)) ||
       !kernels::suits_linear(input, weight, bias, order)) {
@@ -62,7 +62,7 @@ bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
   return true;
 }
 
-bool run_lstm(Call& call, Dtype dtype, freed_weights::Copies& copies) {
+bool run_lstm(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
   const rnn::Lstm lstm{call.tensor(0),
                        call.argument(1).toTensorVector(),
                        call.argument(2).toTensorVector(),
@@ -138,7 +138,7 @@ bool run_cross_entropy(Call& call) {
   const at::Tensor logits = call.tensor(0);
   const bool was_widened = internals::holds_short_values(logits) && !is_parameter(logits);
   const bool is_weighted = call.tensor(2).defined() || call.argument(5).toDouble() != 0;
-  if ((!was_widened && !is_short(logits.scalar_type())) || is_weighted ||
+  if ((!was_widened && !is_16bit(logits.scalar_type())) || is_weighted ||
       !call.argument(4).isInt()) {
     return false;
   }
@@ -178,7 +178,7 @@ bool run_fused(Call& call) {
   return true;
 }
 
-bool run_fused_layer(Call& call, Dtype dtype, freed_weights::Copies& copies) {
+bool run_fused_layer(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
   using kernels::WeightOrder;
   switch (call.plan().policy.fusion) {
     case Fusion::linear:
@@ -201,7 +201,7 @@ std::optional<Dtype> short_result_dtype(Call& call) {
   if (!is_norm && fusion != Fusion::softmax) return std::nullopt;
   const at::Tensor input = call.tensor(0);
   if (!is_lowered(input) || input.is_nested() || call.context().phase != Phase::forward ||
-      call.survey().stored.all().has(Dtype::Double)) {
+      call.dtypes().stored.all().has(Dtype::Double)) {
     return std::nullopt;
   }
   const bool stays_short =

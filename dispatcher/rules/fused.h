@@ -3,15 +3,15 @@
 
 #include <optional>
 
-#include "dispatcher/cache/freed_weights.h"
-#include "dispatcher/call.h"
+#include "dispatcher/cache/sharded_weights.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 
 // Each of these returns false, having done nothing, if no kernel suits the call.
 bool run_fused(Call& call);
 // For a layer that is being lowered to `dtype`. It leaves the results unmarked.
-bool run_fused_layer(Call& call, Dtype dtype, freed_weights::Copies& copies);
+bool run_fused_layer(Call& call, Dtype dtype, sharded_weights::Copies& copies);
 
 // The dtype in which a norm or softmax stores its result, if that is 16-bit. It is the same with
 // and without the kernels.

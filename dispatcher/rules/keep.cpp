@@ -18,7 +18,7 @@ namespace {
 using internals::is_lowered;
 
 bool sees_lowered(Call& call) {
-  return call.survey().has_lowered && call.context().phase != Phase::backward;
+  return call.dtypes().has_lowered && call.context().phase != Phase::backward;
 }
 
 // `new_empty([])` holds nothing. deepcopy makes one, and then gives it a copy of the storage.
@@ -53,7 +53,7 @@ void make_like(Call& call) {
 void make_range(Call& call) {
   const int index = call.plan().dtype_index;
   const auto dtype = index < 0 ? std::nullopt : call.argument(index).toOptional<Dtype>();
-  if (dtype && is_short(*dtype) && dtype == call.context().target &&
+  if (dtype && is_16bit(*dtype) && dtype == call.context().target &&
       range_collapses(call, *dtype)) {
     call.set_argument(index, Dtype::Float);
   }
@@ -111,8 +111,8 @@ void pass_as_fp32(Call& call) {
     return call.inherit_marks();
   }
   // A custom Function's backward hands its saved tensors to third-party operators too.
-  const bool widens = plan.is_aten ? sees_lowered(call) && (!plan.writes || call.survey().mixed())
-                                   : call.survey().has_lowered;
+  const bool widens = plan.is_aten ? sees_lowered(call) && (!plan.writes || call.dtypes().mixed())
+                                   : call.dtypes().has_lowered;
   if (widens) {
     // An argument in a lowered one's dtype got it from `.to(x.dtype)`, and goes along.
     DtypeSet lowered;
@@ -120,7 +120,7 @@ void pass_as_fp32(Call& call) {
       if (is_lowered(tensor)) lowered.add(tensor.scalar_type());
     });
     call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-      return lowered.has(tensor.scalar_type()) ? call.stand_in(slot, tensor, Dtype::Float)
+      return lowered.has(tensor.scalar_type()) ? call.cast_copy(slot, tensor, Dtype::Float)
                                                : at::Tensor();
     });
   }

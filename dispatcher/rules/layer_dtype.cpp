@@ -1,9 +1,9 @@
 #include "dispatcher/rules/layer_dtype.h"
 
-#include "dispatcher/insight/obstacles.h"
+#include "dispatcher/call/operands.h"
+#include "dispatcher/call/skip_reasons.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/model_maths.h"
-#include "dispatcher/rules/operands.h"
 
 namespace dropcast {
 namespace {
@@ -33,7 +33,7 @@ Mix mix_of(const Call& call) {
     mix.logical.add(lowered ? Dtype::Float : dtype);
     mix.has_weight = mix.has_weight || is_weight;
     mix.has_sparse = mix.has_sparse || (tensor.layout() != c10::kStrided && !tensor.is_nested());
-    if (is_short(dtype) && !lowered) {
+    if (is_16bit(dtype) && !lowered) {
       (is_weight ? mix.own_weights : mix.own_data).add(dtype);
       mix.has_own_parameter = mix.has_own_parameter || (is_weight && is_parameter(tensor));
     }
@@ -41,8 +41,8 @@ Mix mix_of(const Call& call) {
   return mix;
 }
 
-LayerDtype not_lowered(Dtype dtype, Obstacle why) {
-  note_obstacle(why);
+LayerDtype not_lowered(Dtype dtype, SkipReason why) {
+  note_skip_reason(why);
   return {dtype, false};
 }
 
@@ -50,24 +50,27 @@ LayerDtype not_lowered(Dtype dtype, Obstacle why) {
 
 LayerDtype choose_layer_dtype(Call& call) {
   const auto [phase, target] = call.context();
-  const Survey& survey = call.survey();
+  const ArgumentDtypes& dtypes = call.dtypes();
   const Mix mix = mix_of(call);
-  if (survey.stored.all().has(Dtype::Double)) return not_lowered(Dtype::Double, Obstacle::doubles);
+  if (dtypes.stored.all().has(Dtype::Double))
+    return not_lowered(Dtype::Double, SkipReason::doubles);
   if (phase == Phase::backward) {
     // A hand-written backward multiplies a 16-bit gradient by the fp32 weight that it saved.
     const bool follows = mix.stored.has(target) && !mix.has_sparse;
     return {follows ? target : mix.stored.promoted(), false};
   }
-  if (phase == Phase::fenced) return not_lowered(mix.logical.promoted(), Obstacle::fenced);
-  if (mix.has_sparse || survey.has_complex) return not_lowered(Dtype::Float, Obstacle::not_a_model);
+  if (phase == Phase::cast_disabled)
+    return not_lowered(mix.logical.promoted(), SkipReason::cast_disabled);
+  if (mix.has_sparse || dtypes.has_complex)
+    return not_lowered(Dtype::Float, SkipReason::not_a_model);
 
   if (!mix.own_weights.empty()) {
-    return {mix.own_weights.promoted(), survey.has_lowered && !mix.has_own_parameter};
+    return {mix.own_weights.promoted(), dtypes.has_lowered && !mix.has_own_parameter};
   }
   if (!mix.logical.has(Dtype::Float) && !mix.logical.mixed()) return {mix.stored.promoted(), false};
-  if (!is_model_maths(call)) return not_lowered(mix.logical.promoted(), Obstacle::not_a_model);
+  if (!is_model_maths(call)) return not_lowered(mix.logical.promoted(), SkipReason::not_a_model);
   // Attention in a half model, after a step that gave fp32.
-  if (!mix.has_weight && !survey.has_lowered && !mix.own_data.empty() && !mix.own_data.mixed()) {
+  if (!mix.has_weight && !dtypes.has_lowered && !mix.own_data.empty() && !mix.own_data.mixed()) {
     return {mix.own_data.promoted(), false};
   }
   return {target, true};

@@ -1,7 +1,7 @@
 // Chooses the dtype that a layer, product or convolution runs in.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

@@ -3,22 +3,21 @@
 
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
-#include "dispatcher/insight/obstacles.h"
+#include "dispatcher/call/operands.h"
+#include "dispatcher/call/skip_reasons.h"
 #include "dispatcher/internals/python_class.h"
-#include "dispatcher/python_readers.h"
-#include "dispatcher/relayout.h"
+#include "dispatcher/layout/channels_last.h"
 #include "dispatcher/rules/attention_masks.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/rules/operands.h"
-#include "dispatcher/rules/product_digits.h"
 #include "dispatcher/rules/rules.h"
-#include "dispatcher/settings.h"
+#include "dispatcher/rules/solver_inputs.h"
+#include "dispatcher/state/options.h"
+#include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/device.h"
-#include "kernels/history.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/streams.h"
@@ -41,7 +40,7 @@ void flatten_weights(Call& call, Dtype dtype) {
     needs_cast = needs_cast || weight.scalar_type() != dtype;
   }
   // PyTorch flattens a job's own weights too, except in bf16.
-  if (!needs_cast && !is_short(dtype)) return;
+  if (!needs_cast && !is_16bit(dtype)) return;
 
   const rnn::Architecture architecture{
       .cell = rnn::cell_of(OperatorId::parse(call.plan().name, "").name),
@@ -71,24 +70,24 @@ bool is_mask(const Call& call, const Slot& slot) {
          (slot.index == 0 && call.plan().policy.form == Form::product && call.plan().has_addend);
 }
 
-void cast_arguments(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {
+void cast_arguments(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     if (tensor.scalar_type() == dtype) return at::Tensor();
     if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (lowered && slot.index == 0 && should_relay(call)) {
-      return kernels::cast_to_relaid(tensor, dtype);
+    if (lowered && slot.index == 0 && should_be_channels_last(call)) {
+      return kernels::cast_to_channels_last(tensor, dtype);
     }
     if (!is_cached_operand(call, slot, tensor)) {
       at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
-      if (!shared.defined()) return call.stand_in(slot, tensor, dtype);
+      if (!shared.defined()) return call.cast_copy(slot, tensor, dtype);
       kernels::record_casts(tensor, shared);
       return shared;
     }
     c10::Storage cached = weight_cache::fetch(tensor, dtype);
     if (!cached) {
-      at::Tensor copy = call.stand_in(slot, tensor, dtype);
+      at::Tensor copy = call.cast_copy(slot, tensor, dtype);
       uncached.add(tensor, copy);
       return copy;
     }
@@ -106,20 +105,20 @@ void run_remembering_factors(Call& call) {
   });
 }
 
-void run_unfused(Call& call, Dtype dtype, bool lowered, freed_weights::Copies& uncached) {
+void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
   if (call.plan().policy.form == Form::attention && lowered) fit_attention_mask(call, dtype);
   cast_arguments(call, dtype, lowered, uncached);
-  const bool own = is_short(dtype) && !lowered && call.context().phase == Phase::forward;
+  const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
-  const bool relaid =
-      call.plan().policy.form == Form::convolution && kernels::is_relaid(call.tensor(0));
+  const bool auto_channels_last = call.plan().policy.form == Form::convolution &&
+                                  kernels::is_auto_channels_last(call.tensor(0));
   call.run();
-  if (relaid) call.visit_results(kernels::inherit_layout);
+  if (auto_channels_last) call.visit_results(kernels::inherit_layout);
 }
 
 void run_layer(Call& call, Dtype dtype, bool lowered) {
-  freed_weights::Copies uncached;
+  sharded_weights::Copies uncached;
   if (!lowered || !run_fused_layer(call, dtype, uncached))
     run_unfused(call, dtype, lowered, uncached);
   if (!lowered || uncached.empty()) return;
@@ -161,20 +160,23 @@ bool has_sharded_result(const Call& call) {
 void apply_lower(Call& call) {
   // The tensor that is written to has the say: addmm_ into fp32 is an fp32 product.
   if (call.plan().writes) return apply_fp32(call);
-  if (call.survey().stored.all().empty()) return call.run();
+  if (call.dtypes().stored.all().empty()) return call.run();
 
   const auto [dtype, lowered] = choose_layer_dtype(call);
-  const bool counts = is_short(dtype) && (lowered || call.survey().mixed());
-  if (lowered) {
-    hook_python_readers();
-    if (call.device() == c10::kCUDA) kernels::note_stream(kernels::current_stream(c10::kCUDA));
+  const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
+  if (lowered && call.device() == c10::kCUDA) {
+    kernels::note_stream(kernels::current_stream(c10::kCUDA));
   }
-  lowered&& has_wide_addend(call) ? run_then_add(call, dtype) : run_layer(call, dtype, lowered);
+  if (lowered && has_wide_addend(call)) {
+    run_then_add(call, dtype);
+  } else {
+    run_layer(call, dtype, lowered);
+  }
 
   if (counts) {
     call.note_lowered();
-  } else if (is_short(dtype)) {
-    note_obstacle(Obstacle::already_short);
+  } else if (is_16bit(dtype)) {
+    note_skip_reason(SkipReason::already_16bit);
   }
   if (!lowered) return;
   if (options().fp32_outputs || has_sharded_result(call)) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatcher/call/operands.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/rules/operands.h"
 #include "policies/einsum.h"
 #include "policies/model_maths.h"
 

@@ -1,7 +1,7 @@
 // Reads from a call the facts by which `policies/model_maths` tells a model from other maths.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

@@ -1,7 +1,7 @@
 // A model's state is fp32, however it was assigned: 16 bits would swallow its updates.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

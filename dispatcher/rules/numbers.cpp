@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "dispatcher/internals/wrapped_numbers.h"
-#include "policies/scalars.h"
+#include "policies/elementwise.h"
 
 namespace dropcast {
 namespace {
@@ -29,8 +29,7 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
   const Policy& policy = call.plan().policy;
   bool misfit = false;
   const auto check = [&](std::optional<double> value, bool is_operand) {
-    misfit = misfit || (value && !fits(*value, dtype)) ||
-             (value && is_operand && policy.has(kAdds) && is_wide_addend(*value));
+    misfit = misfit || (value && is_misfit(*value, is_operand, policy, dtype));
   };
   for (const uint32_t index : call.plan().scalars) {
     misfit = misfit || call.argument(index).isComplexDouble();
@@ -40,7 +39,7 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
     check(internals::value_of_number(tensor), true);
     // Reading a 0-dim tensor's value would wait for the device, so assume the worst.
     misfit = misfit || (policy.has(kStoresScalar) && tensor.dim() == 0 && !is_number(tensor) &&
-                        is_castable(tensor.scalar_type()) && !is_short(tensor.scalar_type()));
+                        is_castable(tensor.scalar_type()) && !is_16bit(tensor.scalar_type()));
   });
   return misfit;
 }
@@ -60,7 +59,7 @@ bool range_collapses(const Call& call, Dtype dtype) {
 void fit_stored_numbers(Call& call, Dtype dtype) {
   for (const uint32_t index : call.plan().scalars) {
     const std::optional<double> value = real_value(call.argument(index));
-    if (value && (call.survey().has_lowered ? !fits(*value, dtype) : overflows(*value, dtype))) {
+    if (value && (call.dtypes().has_lowered ? !fits(*value, dtype) : overflows(*value, dtype))) {
       call.set_argument(index, nearest_fitting(*value, dtype));
     }
   }

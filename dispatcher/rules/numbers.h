@@ -1,7 +1,7 @@
 // The numbers in a call: -1e9 as a mask value, an epsilon, the zero that starts a sum.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

@@ -3,28 +3,29 @@
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
-#include "policies/scalars.h"
+#include "policies/elementwise.h"
 
 namespace dropcast {
 namespace {
 
-// Whether a call that would give a 16-bit result should give fp32 instead.
-bool needs_fp32(Call& call, Dtype dtype, int additions) {
-  const Phase phase = call.context().phase;
-  if (phase == Phase::backward) return false;
-  if (phase == Phase::forward && rounds_integers(call)) return true;
-  return call.survey().has_lowered &&
-         (phase == Phase::fenced || call.survey().has_complex || additions > kMaxShortAdditions ||
-          has_misfit_number(call, dtype));
+ElementwiseFacts facts_of(Call& call, Dtype dtype, int additions) {
+  return {.phase = call.context().phase,
+          .has_lowered = call.dtypes().has_lowered,
+          .has_complex = call.dtypes().has_complex,
+          .rounds_integers = rounds_integers(call),
+          .has_misfit_number = has_misfit_number(call, dtype),
+          .additions = additions};
 }
 
 void promote_functional(Call& call, int additions) {
-  const Survey& survey = call.survey();
+  const ArgumentDtypes& dtypes = call.dtypes();
   const Policy& policy = call.plan().policy;
-  const Dtype dtype = survey.stored.result();
-  if (is_short(dtype) && needs_fp32(call, dtype, additions)) return call.cast_all(Dtype::Float);
-  if (is_short(dtype) && policy.has(kStoresScalar)) fit_stored_numbers(call, dtype);
-  if (survey.mixed() && !policy.has(kMixesNatively)) call.cast_all(dtype);
+  const Dtype dtype = dtypes.stored.result();
+  if (is_16bit(dtype) && needs_fp32(facts_of(call, dtype, additions))) {
+    return call.cast_all(Dtype::Float);
+  }
+  if (is_16bit(dtype) && policy.has(kStoresScalar)) fit_stored_numbers(call, dtype);
+  if (dtypes.mixed() && !policy.has(kMixesNatively)) call.cast_all(dtype);
 }
 
 void promote_writing(Call& call) {
@@ -33,36 +34,36 @@ void promote_writing(Call& call) {
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     if (slot.written && destination == Dtype::Undefined) destination = tensor.scalar_type();
   });
-  if (is_short(destination) && policy.has(kStoresScalar)) fit_stored_numbers(call, destination);
-  if (!call.survey().mixed() || (policy.has(kMixesNatively) && !policy.has(kStoresScalar))) return;
+  if (is_16bit(destination) && policy.has(kStoresScalar)) fit_stored_numbers(call, destination);
+  if (!call.dtypes().mixed() || (policy.has(kMixesNatively) && !policy.has(kStoresScalar))) return;
 
   // Casting the sources saves two passes over a destination that may be much larger.
   if (policy.has(kFollowsDestination) && is_castable(destination)) {
     return call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-      return call.stand_in(slot, tensor, destination, kernels::Overflow::saturate);
+      return call.cast_copy(slot, tensor, destination, kernels::Overflow::saturate);
     });
   }
-  call.cast_all(call.survey().stored.all().promoted());
+  call.cast_all(call.dtypes().stored.all().promoted());
 }
 
 // The kernels take parameters and statistics in the input's dtype, or in fp32 beside 16-bit input.
 void promote_normalization(Call& call) {
-  if (call.survey().has_lowered && call.context().phase == Phase::fenced) {
+  if (call.dtypes().has_lowered && call.context().phase == Phase::cast_disabled) {
     call.widen_lowered();
-    call.survey_again();
+    call.read_dtypes();
   }
-  if (!call.survey().mixed() && !call.survey().has_lowered) return;
-  if (call.survey().stored.all().has(Dtype::Double)) return call.cast_all(Dtype::Double);
+  if (!call.dtypes().mixed() && !call.dtypes().has_lowered) return;
+  if (call.dtypes().stored.all().has(Dtype::Double)) return call.cast_all(Dtype::Double);
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     const bool follows_input = slot.role == Role::data;
-    return follows_input ? at::Tensor() : call.stand_in(slot, tensor, Dtype::Float);
+    return follows_input ? at::Tensor() : call.cast_copy(slot, tensor, Dtype::Float);
   });
 }
 
 void promote_per_index(Call& call) {
   const Policy& element = call.plan().element_policy;
   const bool widens = element.rule == Rule::fp32 && fp32_rule_widens(call);
-  if (!widens && (!call.survey().mixed() || element.has(kMixesNatively))) return;
+  if (!widens && (!call.dtypes().mixed() || element.has(kMixesNatively))) return;
 
   std::vector<DtypeSet> columns;
   for (const Slot& slot : call.plan().tensors) {
@@ -76,14 +77,14 @@ void promote_per_index(Call& call) {
   }
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t position) {
     if (!call.argument(slot.index).isList()) return at::Tensor();
-    return call.stand_in(slot, tensor, columns[position].promoted());
+    return call.cast_copy(slot, tensor, columns[position].promoted());
   });
 }
 
 }  // namespace
 
 void apply_promote(Call& call) {
-  const int additions = call.survey().has_lowered ? additions_after(call) : 0;
+  const int additions = call.dtypes().has_lowered ? additions_after(call) : 0;
   const Form form = call.plan().policy.form;
   if (form == Form::normalization) {
     promote_normalization(call);
@@ -96,7 +97,7 @@ void apply_promote(Call& call) {
   }
   call.run();
   // In a list, the job's own 16-bit results cannot be told from the others.
-  if (form != Form::per_index || !call.survey().has_own_short) {
+  if (form != Form::per_index || !call.dtypes().has_own_16bit) {
     call.inherit_marks(std::min(additions, kMaxShortAdditions));
   }
 }

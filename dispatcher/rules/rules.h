@@ -1,7 +1,7 @@
 // The four rules. Each casts the call's arguments, runs it, and marks its results.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include "dispatcher/exposed_memory.h"
-#include "dispatcher/graphs.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/widening.h"
+#include "dispatcher/rules/widening.h"
+#include "dispatcher/state/captures.h"
+#include "dispatcher/state/exposed_memory.h"
+#include "policies/elementwise.h"
 
 namespace dropcast {
 
@@ -20,7 +21,7 @@ bool outgrows_16_bits(const Call& call, const at::Tensor& total) {
   if (!policy.has(kAdds)) return policy.has(kScales) && rounds_integers(call);
   // Every replay of a graph adds to a tensor from outside it again.
   const bool is_replayed = current_capture(total.device()) != 0 && !is_exposed(total.storage());
-  return is_replayed || !is_short(call.survey().stored.result()) || rounds_integers(call) ||
+  return is_replayed || !is_16bit(call.dtypes().stored.result()) || rounds_integers(call) ||
          has_misfit_number(call, total.scalar_type());
 }
 
@@ -48,7 +49,7 @@ void widen_accumulators(Call& call) {
   });
   if (!widened_any) return;
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { follow_widening(tensor); });
-  call.survey_again();
+  call.read_dtypes();
 }
 
 bool rounds_integers(const Call& call) {
@@ -57,7 +58,7 @@ bool rounds_integers(const Call& call) {
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     found =
         found || (slot.is_term && c10::isIntegralType(tensor.scalar_type(), false) &&
-                  (call.survey().has_lowered ? !is_number(tensor) : is_sum && tensor.dim() > 0));
+                  (call.dtypes().has_lowered ? !is_number(tensor) : is_sum && tensor.dim() > 0));
   });
   return found;
 }

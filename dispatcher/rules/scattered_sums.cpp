@@ -29,21 +29,21 @@ bool may_pile_up(const Call& call) {
 bool updates_own_state(Call& call) {
   const Phase phase = call.context().phase;
   if (phase == Phase::backward) return internals::running_node_feeds_leaf();
-  return phase == Phase::fenced && !call.survey().has_lowered;
+  return phase == Phase::cast_disabled && !call.dtypes().has_lowered;
 }
 
 }  // namespace
 
 bool run_scattered_sum(Call& call) {
   const Plan& plan = call.plan();
-  if (!plan.policy.has(kScatters) || plan.is_users || !call.survey().has_short()) return false;
+  if (!plan.policy.has(kScatters) || plan.is_users || !call.dtypes().has_16bit()) return false;
   const c10::IValue* const accumulates = call.argument("accumulate");
   if ((accumulates != nullptr && !accumulates->toBool()) ||
       (plan.policy.rule == Rule::fp32 && fp32_rule_widens(call)) || !may_pile_up(call) ||
       updates_own_state(call)) {
     return false;
   }
-  const Promotion stored = call.survey().stored;
+  const Promotion stored = call.dtypes().stored;
   call.cast_all(widened(stored.all().promoted()));
   call.run();
   if (!plan.writes) {

@@ -2,7 +2,7 @@
 // 16 bits a node with thousands of neighbours loses most of them.
 #pragma once
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast {
 

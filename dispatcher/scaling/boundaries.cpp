@@ -7,7 +7,7 @@
 
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/scaling/hooks.h"
-#include "kernels/nodes.h"
+#include "kernels/autograd.h"
 
 namespace dropcast::scaling {
 namespace {

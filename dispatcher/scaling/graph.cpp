@@ -8,7 +8,7 @@
 #include <mutex>
 #include <typeinfo>
 
-#include "dispatcher/cache/freed_weights.h"
+#include "dispatcher/state/job.h"
 #include "kernels/forks.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
@@ -58,9 +58,9 @@ Kind classify(const Node& node) {
 }  // namespace
 
 Graph::Graph(const Edges& roots, bool is_nested) {
-  const bool lacks_weights = freed_weights::are_seen();
+  const bool lacks_weights = Job::knows(Fact::frees_weights);
   std::unique_lock lock(live().mutex);
-  live().one_ended.wait(lock, [&] { return survey(roots, is_nested); });
+  live().one_ended.wait(lock, [&] { return dtypes(roots, is_nested); });
   if (lacks_weights && has_hooks) close_from_first_hook();
   live().graphs.push_back(this);
 }
@@ -72,7 +72,7 @@ Graph::~Graph() {
 }
 
 // False if another thread's pass has one of the nodes.
-bool Graph::survey(const Edges& roots, bool is_nested) {
+bool Graph::dtypes(const Edges& roots, bool is_nested) {
   kinds_.clear();
   nodes.clear();
   leaves.clear();
@@ -143,9 +143,9 @@ bool Graph::has_formula(const Edge& edge) const {
   return known != kinds_.end() && known->second == Kind::formula;
 }
 
-bool Graph::may_hold_fp16(Setting setting) const {
-  return (fp16_devices_.cuda && setting.serves(c10::kCUDA)) ||
-         (fp16_devices_.cpu && setting.serves(c10::kCPU));
+bool Graph::may_hold_fp16(Mode mode) const {
+  return (fp16_devices_.cuda && mode.serves(c10::kCUDA)) ||
+         (fp16_devices_.cpu && mode.serves(c10::kCPU));
 }
 
 std::optional<Scaling> Graph::scaling_around_true_gradients() {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/thread_setting.h"
+#include "dispatcher/state/thread_mode.h"
 #include "kernels/unscale.h"
 
 namespace dropcast::scaling {
@@ -48,7 +48,7 @@ class Graph {
   bool is_repeatable() const { return !has_functions && !has_opaque; }
   bool has_formula(const Edge& edge) const;
   // Whether it may compute in fp16 on a device that the setting casts.
-  bool may_hold_fp16(Setting setting) const;
+  bool may_hold_fp16(Mode mode) const;
 
   // How the pass that the calling thread works for is scaled, if its node gets true gradients.
   static std::optional<Scaling> scaling_around_true_gradients();
@@ -65,7 +65,7 @@ class Graph {
   Scaling scaling;            // set before the pass runs
 
  private:
-  bool survey(const Edges& roots, bool is_nested);
+  bool dtypes(const Edges& roots, bool is_nested);
   void add(Node& node, Kind kind);
   void close_from_first_hook();
 

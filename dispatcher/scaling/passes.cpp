@@ -1,23 +1,22 @@
 #include "dispatcher/scaling/passes.h"
 
 #include <c10/core/GradMode.h>
-#include <c10/util/ScopeExit.h>
 #include <torch/csrc/autograd/anomaly_mode.h>
 
+#include <atomic>
 #include <limits>
-#include <mutex>
 
 #include "dispatcher/internals/tracing.h"
-#include "dispatcher/internals/training_entries.h"
 #include "dispatcher/scaling/boundaries.h"
 #include "dispatcher/scaling/hooks.h"
 #include "dispatcher/scaling/ranks.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/steps.h"
 #include "dispatcher/scaling/trial.h"
-#include "dispatcher/scopes.h"
-#include "dispatcher/settings.h"
-#include "dispatcher/threads.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/process_mode.h"
+#include "dispatcher/state/scopes.h"
 #include "kernels/device.h"
 #include "policies/loss_scale.h"
 
@@ -158,19 +157,21 @@ Gradients run_unscaled(const BackwardPass& pass, std::string_view why) {
   return pass.run();
 }
 
+}  // namespace
+
 Gradients run_backward(const BackwardPass& pass) {
   if (internals::is_tracing()) return pass.run();
   const bool is_transformed = internals::is_transformed(pass.seeds);
   if (internals::backward_pass_id() >= 0) return is_transformed ? pass.run() : run_nested(pass);
   note_new_gradients();
   sync_thread();
-  const Setting setting = thread_setting();
-  const bool may_be_from_scope = scopes_were_used.load(std::memory_order_relaxed);
-  if ((!setting.is_fp16() && !may_be_from_scope) || !is_wanted()) return pass.run();
+  const Mode mode = thread_mode();
+  const bool may_be_from_scope = Job::knows(Fact::uses_scopes);
+  if ((!mode.is_fp16() && !may_be_from_scope) || !is_wanted()) return pass.run();
 
   Graph graph(pass.roots, /*is_nested=*/false);
-  const bool is_on = setting.is_fp16() && graph.may_hold_fp16(setting);
-  if (!is_on && !(graph.an_fp16_node && setting_of_node(*graph.an_fp16_node).is_fp16())) {
+  const bool is_on = mode.is_fp16() && graph.may_hold_fp16(mode);
+  if (!is_on && !(graph.an_fp16_node && mode_of_node(*graph.an_fp16_node).is_fp16())) {
     return pass.run();
   }
   if (is_transformed || graph.has_odd_leaf) {
@@ -184,31 +185,6 @@ Gradients run_backward(const BackwardPass& pass) {
     return pass.run();
   }
   return is_on ? run_in_training(pass, graph) : run_after_scope(pass, graph);
-}
-
-at::Tensor run_step(std::string_view optimizer, const internals::Closure& closure,
-                    const std::function<at::Tensor(internals::Closure)>& step) {
-  begin_step(optimizer);
-  const auto end = c10::make_scope_exit(end_step);
-  if (!closure) return step(nullptr);
-  return step([&] {
-    at::Tensor loss = closure();
-    note_closure_returned();
-    return loss;
-  });
-}
-
-}  // namespace
-
-void install() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (!internals::take_over_training(run_backward, run_step)) {
-      tell_user(
-          "this libtorch's backward passes could not be hooked, so fp16 gradients are not scaled. "
-          "Use bf16, or a GradScaler");
-    }
-  });
 }
 
 }  // namespace dropcast::scaling

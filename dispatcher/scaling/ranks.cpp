@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "dispatcher/cache/freed_weights.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/rank_group.h"
+#include "dispatcher/state/job.h"
 #include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 
@@ -33,8 +33,6 @@ Watched& watched() {
   return kernels::per_process<Watched>();
 }
 
-std::atomic<bool> has_collectives{false};
-std::atomic<bool> has_scattered{false};
 std::atomic<bool> is_watching{false};
 
 void note_reduction(const Call& call, bool scatters) {
@@ -46,7 +44,7 @@ void note_reduction(const Call& call, bool scatters) {
   if (ranks == nullptr || !operand.defined() || !kernels::is_plain(operand)) return;
   const RankGroup group(*ranks, operand.device());
   const bool is_in_pass = internals::backward_pass_id() >= 0;
-  if (scatters) has_scattered = true;
+  if (scatters) Job::learn(Fact::scatters_gradients);
 
   const std::lock_guard lock(watched().mutex);
   Reductions& seen = watched().reductions;
@@ -62,25 +60,25 @@ Reductions reductions_so_far() {
 }  // namespace
 
 void note_collective(const Call& call) {
-  has_collectives = true;
+  Job::learn(Fact::has_collectives);
   const Policy& policy = call.plan().policy;
   if (is_watching && policy.has(kReduces)) note_reduction(call, policy.has(kShards));
 }
 
 void note_reducer() {
-  has_collectives = true;
+  Job::learn(Fact::has_collectives);
 }
 
 bool overflow_travels() {
-  return has_collectives && !are_gradients_sharded();
+  return is_distributed() && !are_gradients_sharded();
 }
 
 bool is_distributed() {
-  return has_collectives;
+  return Job::knows(Fact::has_collectives);
 }
 
 bool are_gradients_sharded() {
-  return has_scattered || freed_weights::are_seen();
+  return Job::knows(Fact::scatters_gradients) || Job::knows(Fact::frees_weights);
 }
 
 void watch_reductions() {

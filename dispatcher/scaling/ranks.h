@@ -4,7 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "dispatcher/call.h"
+#include "dispatcher/call/call.h"
 
 namespace dropcast::scaling {
 

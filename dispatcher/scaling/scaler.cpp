@@ -12,7 +12,8 @@
 
 #include "dispatcher/internals/local_shard.h"
 #include "dispatcher/scaling/ranks.h"
-#include "dispatcher/settings.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
 #include "kernels/forks.h"
 #include "policies/loss_scale.h"
 
@@ -57,7 +58,6 @@ State& state() {
   return *only;
 }
 
-std::atomic<bool> job_scales{false};
 std::atomic<int64_t> trials{0};
 
 // Returns how many of them a step has followed before.
@@ -228,11 +228,11 @@ void zero_gradients(Leaves leaves) {
 }
 
 bool is_wanted() {
-  return options().scales_loss && !job_scales.load(std::memory_order_relaxed);
+  return options().scales_loss && !Job::knows(Fact::has_own_scaler);
 }
 
-void note_own_scaler(bool has_one) {
-  job_scales = has_one;
+void note_own_scaler() {
+  Job::learn(Fact::has_own_scaler);
 }
 
 double extra_room() {

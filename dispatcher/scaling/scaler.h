@@ -40,7 +40,7 @@ enum class Verdict : uint8_t {
 Verdict judge_passes();
 // Any backward pass, scaled or not, ends the skipping of further optimizers.
 void note_new_gradients();
-// For when the setting changes, after which the passes' step may never be seen.
+// For when the mode changes, after which the passes' step may never be seen.
 void forget_passes();
 // For a step that runs inside a backward pass, which is judged when it ends.
 bool has_overflowed_so_far();
@@ -52,7 +52,7 @@ void zero_gradients(Leaves leaves);
 
 // False if the job scales by itself, or DROPCAST_LOSS_SCALE is off.
 bool is_wanted();
-void note_own_scaler(bool has_one);
+void note_own_scaler();
 
 // After a trial of only a part of a graph, the scale is a guess. It is divided by this, which grows
 // when such passes overflow all the same.

@@ -6,22 +6,22 @@
 #include <vector>
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/phase.h"
 #include "dispatcher/scaling/scaler.h"
 #include "dispatcher/scaling/undo_log.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/thread.h"
 #include "policies/loss_scale.h"
 
 namespace dropcast::scaling {
-namespace {
 
 // An optimizer that finds no gradients does nothing, at no cost. One that might not expect that
 // finds zeros. In both cases, whatever it still writes is taken back.
 class Skip {
  public:
-  Skip() { ++reasons_to_watch; }
+  Skip() { Job::hold_slow_path(); }
   Skip(const Skip&) = delete;
   Skip& operator=(const Skip&) = delete;
-  ~Skip() { --reasons_to_watch; }
+  ~Skip() { Job::release_slow_path(); }
 
   void hide_gradients() {
     for (at::Tensor& leaf : known_leaves()) {
@@ -42,74 +42,83 @@ class Skip {
   std::vector<std::pair<at::Tensor, at::Tensor>> hidden_;
 };
 
-struct Step {
-  int depth = 0;
+struct StepState {
   int passes = 0;
   Verdict verdict = Verdict::clean;
   bool may_hide_gradients = false;
   std::optional<Skip> skip;
 };
 
-thread_local Step step;
+namespace {
+
 // Optimizers that step from a hook, as each gradient arrives.
 std::atomic<bool> stepped_during_pass{false};
 
+// Null outside a step.
+StepState* open_step() {
+  const std::optional<Step>& step = this_thread().step;
+  return step ? step->scaling.get() : nullptr;
+}
+
+Skip* open_skip() {
+  StepState* const step = open_step();
+  return step != nullptr && step->skip ? &*step->skip : nullptr;
+}
+
 }  // namespace
 
-void begin_step(std::string_view optimizer) {
-  if (step.depth++ > 0) return;
-  step.passes = 0;
-  step.may_hide_gradients = skips_missing_gradients(optimizer);
+std::shared_ptr<StepState> begin_step(std::string_view optimizer) {
+  auto step = std::make_shared<StepState>();
+  step->may_hide_gradients = skips_missing_gradients(optimizer);
   if (internals::backward_pass_id() >= 0) {
     stepped_during_pass = true;
-    if (has_overflowed_so_far()) step.skip.emplace();
-    return;
+    if (has_overflowed_so_far()) step->skip.emplace();
+    return step;
   }
-  step.verdict = judge_passes();
-  if (step.verdict == Verdict::clean) return;
-  step.skip.emplace();
-  if (step.may_hide_gradients) step.skip->hide_gradients();
+  step->verdict = judge_passes();
+  if (step->verdict != Verdict::clean) step->skip.emplace();
+  if (step->skip && step->may_hide_gradients) step->skip->hide_gradients();
+  return step;
 }
 
 void note_sharded_parameters(at::TensorList parameters) {
   std::vector<const at::Tensor*> leaves;
   for (const at::Tensor& each : parameters) leaves.push_back(&each);
   add_leaves(leaves);
-  if (!step.skip) return;
+  Skip* const skip = open_skip();
+  if (skip == nullptr) return;
   zero_gradients(leaves);
-  if (step.may_hide_gradients && internals::backward_pass_id() < 0) step.skip->hide_gradients();
+  if (open_step()->may_hide_gradients && internals::backward_pass_id() < 0) skip->hide_gradients();
 }
 
-void end_step() {
-  if (step.depth == 0 || --step.depth > 0 || !step.skip) return;
-  step.skip->finish();
-  step.skip.reset();
+void end_step(StepState& step) {
+  if (step.skip) step.skip->finish();
 }
 
 bool begin_pass_in_step() {
-  if (step.depth == 0) return false;
-  if (step.passes++ > 0) return true;
-  if (step.verdict == Verdict::overflowed_earlier) step.skip.reset();  // it gets new gradients
-  if (step.skip) step.skip->log.forget();                              // of the forward pass
+  StepState* const step = open_step();
+  if (step == nullptr) return false;
+  if (step->passes++ > 0) return true;
+  if (step->verdict == Verdict::overflowed_earlier) step->skip.reset();  // it gets new gradients
+  if (step->skip) step->skip->log.forget();                              // of the forward pass
   return false;
 }
 
 void end_pass_in_step() {
-  if (step.depth == 0) {
+  StepState* const step = open_step();
+  if (step == nullptr) {
     if (stepped_during_pass.exchange(false)) judge_passes();
-  } else if (judge_passes() == Verdict::overflowed && !step.skip) {
-    step.skip.emplace();
+  } else if (judge_passes() == Verdict::overflowed && !step->skip) {
+    step->skip.emplace();
   }
 }
 
 void note_closure_returned() {
-  if (step.skip) step.skip->hide_gradients();
+  if (Skip* const skip = open_skip()) skip->hide_gradients();
 }
 
 void note_write(const at::Tensor& tensor) {
-  if (reasons_to_watch.load(std::memory_order_relaxed) != 0 && step.skip) {
-    step.skip->log.note_write(tensor);
-  }
+  if (Skip* const skip = open_skip()) skip->log.note_write(tensor);
 }
 
 }  // namespace dropcast::scaling

@@ -3,15 +3,17 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <memory>
 #include <string_view>
 
 namespace dropcast::scaling {
 
-// `optimizer` is the name of its class. Of nested steps, only the outermost counts.
-void begin_step(std::string_view optimizer);
+// Scaling's part of the thread's Step. `optimizer` is the name of its class.
+struct StepState;
+std::shared_ptr<StepState> begin_step(std::string_view optimizer);
 // FSDP moves gradients to parameters that no backward pass shows, so the step has to name them.
 void note_sharded_parameters(at::TensorList parameters);
-void end_step();
+void end_step(StepState& step);
 
 // For backward passes that a step's closure runs. The first returns whether it is a later one, as
 // in a line search, for which it is too late to skip the step.

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "dispatcher/shim/backend.h"
+#include "dispatcher/include/backend.h"
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
 static atomic_bool load_begun;
@@ -104,8 +104,9 @@ void on_torch_import(void) {
   if (loaded_library("libtorch_python.so") != NULL) obey_environment();
 }
 
-// The weak initialiser that libtorch calls before each operator (see thread_keys.cpp). It serves
-// programs that open libtorch later and have no Python. The backend then takes the calls over.
+// The weak initialiser that libtorch calls before each operator (see Note [Thread modes]). It
+// serves programs that open libtorch later and have no Python. The backend then takes the calls
+// over.
 DROPCAST_API void on_operator(void) __asm__("_ZTHN3c104impl26raw_local_dispatch_key_setE");
 void on_operator(void) {
   if (!atomic_load_explicit(&load_begun, memory_order_relaxed) && backend_path[0] != '\0') {

@@ -24,27 +24,27 @@ LaunchResult launch_unscaling(const CastSpan* /*spans*/, size_t /*count*/, Eleme
 
 namespace cuda {
 
-Card current_card() {
+DeviceInfo current_device_info() {
   return {};
 }
 
 template <typename Job>
-const char* launch(const Job& /*job*/, Queue /*queue*/) {
+const char* launch(const Job& /*job*/, LaunchContext /*context*/) {
   return kAbsent;
 }
 
-template const char* launch(const ColumnSum&, Queue);
-template const char* launch(const BatchNorm&, Queue);
-template const char* launch(const BatchNormBackward&, Queue);
-template const char* launch(const RowNorm&, Queue);
-template const char* launch(const RowNormBackward&, Queue);
-template const char* launch(const Softmax&, Queue);
-template const char* launch(const SoftmaxBackward&, Queue);
-template const char* launch(const CrossEntropy&, Queue);
-template const char* launch(const CrossEntropyBackward&, Queue);
-template const char* launch(const Transpose&, Queue);
-template const char* launch(const LstmCell&, Queue);
-template const char* launch(const LstmCellBackward&, Queue);
+template const char* launch(const ColumnSum&, LaunchContext);
+template const char* launch(const BatchNorm&, LaunchContext);
+template const char* launch(const BatchNormBackward&, LaunchContext);
+template const char* launch(const RowNorm&, LaunchContext);
+template const char* launch(const RowNormBackward&, LaunchContext);
+template const char* launch(const Softmax&, LaunchContext);
+template const char* launch(const SoftmaxBackward&, LaunchContext);
+template const char* launch(const CrossEntropy&, LaunchContext);
+template const char* launch(const CrossEntropyBackward&, LaunchContext);
+template const char* launch(const Transpose&, LaunchContext);
+template const char* launch(const LstmCell&, LaunchContext);
+template const char* launch(const LstmCellBackward&, LaunchContext);
 
 }  // namespace cuda
 }  // namespace dropcast::kernels

@@ -171,39 +171,39 @@ __global__ void __launch_bounds__(kColumnThreads, kColumnBlocksPerMultiprocessor
 }
 
 template <typename Map>
-const char* launch_map(const Map& map, Shape shape, Queue queue) {
+const char* launch_map(const Map& map, Shape shape, LaunchContext context) {
   const auto [tiling, threads] = tile_columns(shape.width, 2 * kWarp);
   const int64_t bands = divide_up(shape.rows, int64_t{kRowsPerThread} * threads.y);
-  return enqueue(map_columns<Map>, bands * tiling.across, threads, queue, map, shape, tiling);
+  return enqueue(map_columns<Map>, bands * tiling.across, threads, context, map, shape, tiling);
 }
 
 }  // namespace
 
 template <>
-const char* launch(const BatchNorm& job, Queue queue) {
+const char* launch(const BatchNorm& job, LaunchContext context) {
   return with_short_type(job.input.element, [&](auto type) {
     using T = decltype(type);
     if (job.moments == nullptr) {
       return launch_map(Normalize<T>{job, job.running_mean, job.running_variance}, job.shape,
-                        queue);
+                        context);
     }
     const char* const error =
         launch_column_sums(Deviations<T>{static_cast<const T*>(job.input.data)},
-                           StoreMoments<T>{job}, job.shape, job.scratch, queue);
+                           StoreMoments<T>{job}, job.shape, job.scratch, context);
     if (error != nullptr) return error;
     return launch_map(Normalize<T>{job, job.moments, job.moments + job.shape.width}, job.shape,
-                      queue);
+                      context);
   });
 }
 
 template <>
-const char* launch(const BatchNormBackward& job, Queue queue) {
+const char* launch(const BatchNormBackward& job, LaunchContext context) {
   return with_short_type(job.input.element, [&](auto type) {
     const Gradients<decltype(type)> gradients{job};
-    const char* const error =
-        launch_column_sums(gradients, StoreParameterGradients{job}, job.shape, job.scratch, queue);
+    const char* const error = launch_column_sums(gradients, StoreParameterGradients{job}, job.shape,
+                                                 job.scratch, context);
     if (error != nullptr || job.input_gradient == nullptr) return error;
-    return launch_map(gradients, job.shape, queue);
+    return launch_map(gradients, job.shape, context);
   });
 }
 

@@ -25,11 +25,11 @@ struct StoreSums {
 }  // namespace
 
 template <>
-const char* launch(const ColumnSum& job, Queue queue) {
+const char* launch(const ColumnSum& job, LaunchContext context) {
   return with_short_type(job.input.element, [&](auto type) {
     using T = decltype(type);
     return launch_column_sums(Values<T>{static_cast<const T*>(job.input.data)}, StoreSums{job.sums},
-                              job.shape, job.scratch, queue);
+                              job.shape, job.scratch, context);
   });
 }
 

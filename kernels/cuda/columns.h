@@ -45,10 +45,10 @@ __global__ void __launch_bounds__(kFinishWidth* kFinishDepth)
 
 template <int kSums, typename Finish>
 const char* launch_finish(const float* partials, int64_t bands, int width, const Finish& finish,
-                          Queue queue) {
+                          LaunchContext context) {
   return enqueue(finish_columns<kSums, Finish>, divide_up(width, kFinishWidth),
-                 dim3(kFinishWidth, kFinishDepth), queue, partials, static_cast<int>(bands), width,
-                 finish);
+                 dim3(kFinishWidth, kFinishDepth), context, partials, static_cast<int>(bands),
+                 width, finish);
 }
 
 // `Terms` says what is summed: kSums sums for each column, over kRows rows at a time.
@@ -95,17 +95,17 @@ __global__ void __launch_bounds__(kColumnThreads, kColumnBlocksPerMultiprocessor
 
 template <typename Terms, typename Finish>
 const char* launch_column_sums(const Terms& terms, const Finish& finish, Shape shape,
-                               float* scratch, Queue queue) {
+                               float* scratch, LaunchContext context) {
   const auto [tiling, threads] = tile_columns(shape.width, kMostColumnsPerBlock / kColumnLanes);
   // A few rounds in one block take less time than a second launch.
   constexpr int64_t kFewRounds = 8;
   const int64_t rounds = divide_up(shape.rows, int64_t{Terms::kRows} * threads.y);
-  const int64_t room = queue.multiprocessors * kColumnBlocksPerMultiprocessor / tiling.across;
+  const int64_t room = context.multiprocessors * kColumnBlocksPerMultiprocessor / tiling.across;
   const int64_t bands = rounds <= kFewRounds ? 1 : std::clamp<int64_t>(room, 1, rounds);
   const char* const error = enqueue(sum_columns<Terms, Finish>, bands * tiling.across, threads,
-                                    queue, terms, finish, shape, tiling, scratch);
+                                    context, terms, finish, shape, tiling, scratch);
   if (error != nullptr || bands == 1) return error;
-  return launch_finish<Terms::kSums>(scratch, bands, shape.width, finish, queue);
+  return launch_finish<Terms::kSums>(scratch, bands, shape.width, finish, context);
 }
 
 }  // namespace dropcast::kernels::cuda

@@ -76,26 +76,26 @@ __global__ void __launch_bounds__(kThreads) cross_entropy_rows_backward(CrossEnt
 }  // namespace
 
 template <>
-const char* launch(const CrossEntropy& job, Queue queue) {
+const char* launch(const CrossEntropy& job, LaunchContext context) {
   const char* const error = with_short_and_other_type(
       job.kept_logits.element, job.logits.element, [&](auto narrow, auto in) {
         using Short = decltype(narrow);
         using In = decltype(in);
         return launch_rows(cross_entropy_rows<In, Short>, job, kLanesFor<In, Short>, kThreads,
-                           queue);
+                           context);
       });
   if (error != nullptr || job.classes.reduction == Reduction::none) return error;
-  return enqueue(total_losses, 1, kMostRowThreads, queue, job);
+  return enqueue(total_losses, 1, kMostRowThreads, context, job);
 }
 
 template <>
-const char* launch(const CrossEntropyBackward& job, Queue queue) {
+const char* launch(const CrossEntropyBackward& job, LaunchContext context) {
   return with_short_and_other_type(
       job.kept_logits.element, job.logit_gradient.element, [&](auto narrow, auto out) {
         using Short = decltype(narrow);
         using Out = decltype(out);
         return launch_rows(cross_entropy_rows_backward<Short, Out>, job, kLanesFor<Short, Out>,
-                           kThreads, queue);
+                           kThreads, context);
       });
 }
 

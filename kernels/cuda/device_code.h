@@ -151,10 +151,10 @@ constexpr int64_t divide_up(int64_t count, int64_t each) {
 }
 
 template <typename... Parameters, typename... Arguments>
-const char* enqueue(void (*kernel)(Parameters...), int64_t blocks, dim3 threads, Queue queue,
-                    const Arguments&... arguments) {
+const char* enqueue(void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
+                    LaunchContext context, const Arguments&... arguments) {
   if (blocks > INT_MAX) return "too many elements for one grid";
-  auto* const stream = static_cast<cudaStream_t>(queue.stream);
+  auto* const stream = static_cast<cudaStream_t>(context.stream);
   kernel<<<static_cast<unsigned>(blocks), threads, 0, stream>>>(arguments...);
   const cudaError_t error = cudaGetLastError();
   return error == cudaSuccess ? nullptr : cudaGetErrorString(error);

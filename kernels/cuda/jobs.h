@@ -14,20 +14,20 @@ constexpr int kAlignment = 16;
 constexpr int kWidthStep = 8;
 constexpr int kLongestSide = 1 << 28;  // of a row; indices within one are 32-bit
 
-struct Queue {
+struct LaunchContext {
   void* stream;  // a cudaStream_t of the current device
   int multiprocessors;
 };
 
 // Enqueues the job. Returns CUDA's error text, or null.
 template <typename Job>
-const char* launch(const Job& job, Queue queue);
+const char* launch(const Job& job, LaunchContext context);
 
-struct Card {
+struct DeviceInfo {
   int multiprocessors = 0;  // 0 if the kernels are not built in, or cannot run on this card
   int generation = 0;       // the major compute capability
 };
-Card current_card();
+DeviceInfo current_device_info();
 
 struct Shape {
   int64_t rows;

@@ -103,16 +103,17 @@ int64_t blocks_for(Shape shape) {
 }  // namespace
 
 template <>
-const char* launch(const LstmCell& job, Queue queue) {
+const char* launch(const LstmCell& job, LaunchContext context) {
   return with_short_type(job.element, [&](auto type) {
-    return enqueue(lstm_cell<decltype(type)>, blocks_for(job.shape), kThreads, queue, job);
+    return enqueue(lstm_cell<decltype(type)>, blocks_for(job.shape), kThreads, context, job);
   });
 }
 
 template <>
-const char* launch(const LstmCellBackward& job, Queue queue) {
+const char* launch(const LstmCellBackward& job, LaunchContext context) {
   return with_short_type(job.element, [&](auto type) {
-    return enqueue(lstm_cell_backward<decltype(type)>, blocks_for(job.shape), kThreads, queue, job);
+    return enqueue(lstm_cell_backward<decltype(type)>, blocks_for(job.shape), kThreads, context,
+                   job);
   });
 }
 

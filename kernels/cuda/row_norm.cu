@@ -197,38 +197,39 @@ dim3 block_for(int width, unsigned wanted_threads) {
 }
 
 template <typename In, typename Gradient>
-const char* launch_backward(const RowNormBackward& job, Queue queue) {
+const char* launch_backward(const RowNormBackward& job, LaunchContext context) {
   const dim3 threads = block_for(job.shape.width, kMostThreads);
-  const int64_t blocks = std::min<int64_t>(
-      queue.multiprocessors, divide_up(job.shape.rows, int64_t{kRowsAtOnce<Gradient>} * threads.y));
+  const int64_t blocks =
+      std::min<int64_t>(context.multiprocessors,
+                        divide_up(job.shape.rows, int64_t{kRowsAtOnce<Gradient>} * threads.y));
   const char* const error =
-      enqueue(normalize_rows_backward<In, Gradient>, blocks, threads, queue, job);
+      enqueue(normalize_rows_backward<In, Gradient>, blocks, threads, context, job);
   if (error != nullptr || (job.weight_gradient == nullptr && job.bias_gradient == nullptr)) {
     return error;
   }
   return launch_finish<2>(job.scratch, blocks, job.shape.width,
-                          StoreParameterGradients{job.weight_gradient, job.bias_gradient}, queue);
+                          StoreParameterGradients{job.weight_gradient, job.bias_gradient}, context);
 }
 
 }  // namespace
 
 template <>
-const char* launch(const RowNorm& job, Queue queue) {
+const char* launch(const RowNorm& job, LaunchContext context) {
   const dim3 threads = block_for(job.shape.width, 4 * kWarp);
   return with_short_and_other_type(
       job.short_output.element, job.input.element, [&](auto narrow, auto input) {
         using In = decltype(input);
         const int64_t blocks = divide_up(job.shape.rows, int64_t{kRowsAtOnce<In>} * threads.y);
-        return enqueue(normalize_rows<In, decltype(narrow)>, blocks, threads, queue, job);
+        return enqueue(normalize_rows<In, decltype(narrow)>, blocks, threads, context, job);
       });
 }
 
 template <>
-const char* launch(const RowNormBackward& job, Queue queue) {
-  if (job.input.element == Element::f32) return launch_backward<float, float>(job, queue);
+const char* launch(const RowNormBackward& job, LaunchContext context) {
+  if (job.input.element == Element::f32) return launch_backward<float, float>(job, context);
   return with_short_and_other_type(
       job.input.element, job.output_gradient.element, [&](auto input, auto gradient) {
-        return launch_backward<decltype(input), decltype(gradient)>(job, queue);
+        return launch_backward<decltype(input), decltype(gradient)>(job, context);
       });
 }
 

@@ -61,23 +61,23 @@ __global__ void __launch_bounds__(kMostRowThreads) softmax_rows_backward(Softmax
 }  // namespace
 
 template <>
-const char* launch(const Softmax& job, Queue queue) {
+const char* launch(const Softmax& job, LaunchContext context) {
   return with_short_and_other_type(job.input.element, job.output.element, [&](auto in, auto out) {
     using In = decltype(in);
     using Out = decltype(out);
-    return launch_rows(softmax_rows<In, Out>, job, kLanesFor<In, Out>, kMostRowThreads, queue);
+    return launch_rows(softmax_rows<In, Out>, job, kLanesFor<In, Out>, kMostRowThreads, context);
   });
 }
 
 template <>
-const char* launch(const SoftmaxBackward& job, Queue queue) {
-  return with_short_and_other_type(job.input_gradient.element, job.output.element,
-                                   [&](auto in, auto out) {
-                                     using In = decltype(in);
-                                     using Out = decltype(out);
-                                     return launch_rows(softmax_rows_backward<In, Out>, job,
-                                                        kLanesFor<In, Out>, kMostRowThreads, queue);
-                                   });
+const char* launch(const SoftmaxBackward& job, LaunchContext context) {
+  return with_short_and_other_type(
+      job.input_gradient.element, job.output.element, [&](auto in, auto out) {
+        using In = decltype(in);
+        using Out = decltype(out);
+        return launch_rows(softmax_rows_backward<In, Out>, job, kLanesFor<In, Out>, kMostRowThreads,
+                           context);
+      });
 }
 
 }  // namespace dropcast::kernels::cuda

@@ -133,12 +133,12 @@ struct ExponentialSum {
 
 template <typename Job>
 const char* launch_rows(void (*kernel)(Job), const Job& job, int lanes, unsigned most_across,
-                        Queue queue) {
+                        LaunchContext context) {
   unsigned across = kWarp;
   while (across < most_across && int64_t{across} * lanes * kRowRounds < job.shape.width)
     across *= 2;
   const dim3 threads(across, std::max(1U, 4 * kWarp / across));
-  return enqueue(kernel, divide_up(job.shape.rows, threads.y), threads, queue, job);
+  return enqueue(kernel, divide_up(job.shape.rows, threads.y), threads, context, job);
 }
 
 }  // namespace dropcast::kernels::cuda

@@ -130,31 +130,32 @@ __global__ void __launch_bounds__(kThreads) interleave_planes(Transpose job) {
 }
 
 template <typename From, typename To>
-const char* launch_tiles(const Transpose& job, Queue queue) {
+const char* launch_tiles(const Transpose& job, LaunchContext context) {
   constexpr int kSector = 32;
   if (job.rows <= kMostStripRows && job.rows * sizeof(To) % kSector != 0) {
     return enqueue(transpose_strips<From, To>,
-                   job.count * divide_up(job.width, kStripWidth<From, To>), kThreads, queue, job);
+                   job.count * divide_up(job.width, kStripWidth<From, To>), kThreads, context, job);
   }
   const int64_t blocks =
       job.count * divide_up(job.rows, kTile) * divide_up(job.width, kTilesAtOnce<From> * kTile);
-  return enqueue(transpose_tiles<From, To>, blocks, dim3(kAcross, kDown), queue, job);
+  return enqueue(transpose_tiles<From, To>, blocks, dim3(kAcross, kDown), context, job);
 }
 
 }  // namespace
 
 template <>
-const char* launch(const Transpose& job, Queue queue) {
+const char* launch(const Transpose& job, LaunchContext context) {
   if (job.input.element != Element::f32) {
     return with_short_and_other_type(
-        job.input.element, job.output.element,
-        [&](auto from, auto to) { return launch_tiles<decltype(from), decltype(to)>(job, queue); });
+        job.input.element, job.output.element, [&](auto from, auto to) {
+          return launch_tiles<decltype(from), decltype(to)>(job, context);
+        });
   }
   return with_short_type(job.output.element, [&](auto to) {
     using To = decltype(to);
-    if (!job.is_image()) return launch_tiles<float, To>(job, queue);
+    if (!job.is_image()) return launch_tiles<float, To>(job, context);
     return enqueue(job.rows == 3 ? interleave_planes<To, 3> : interleave_planes<To, 4>,
-                   job.count * divide_up(job.width / kLanes, kThreads), kThreads, queue, job);
+                   job.count * divide_up(job.width / kLanes, kThreads), kThreads, context, job);
   });
 }
 

@@ -1,4 +1,4 @@
-"""`dropcast doctor`: what was built, what was found, and whether a layer really gets lowered."""
+"""`dropcast doctor`: the build, the machine, the patches, and whether a layer gets lowered."""
 
 from dropcast import _api, _build, _library
 
@@ -26,6 +26,27 @@ def _try_a_layer() -> bool:
     return bool(dtype != torch.float32)
 
 
+def _show_patches() -> list[str]:
+    """Returns the names of the missing ones."""
+    with _api.autocast("fp16", "cpu"):  # which needs patches of its own
+        patches = _library.query("patches")
+    _show("patches", f"{'':<33}without them")
+    loss = ""
+    for name, patch in patches.items():
+        is_new, loss = patch["loss"] != loss, patch["loss"]
+        _show("", f"{patch['state']:<9}{name:<24}{loss if is_new else ''}".rstrip())
+    return [name for name, patch in patches.items() if patch["state"] == "missing"]
+
+
+def _find_problem() -> str | None:
+    is_lowered = _try_a_layer()
+    if missing := _show_patches():
+        return f"this torch could not be patched at {', '.join(missing)}; use an official build"
+    if not is_lowered:
+        return "the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS"
+    return None
+
+
 def main() -> int:
     built, found = _build.info(), _build.installed_torch()
     _show("dropcast", built.version)
@@ -38,8 +59,7 @@ def main() -> int:
     _show("kernels", kernels)
     problem = _build.mismatch() if found else f"install torch {built.torch} in this environment"
     try:
-        if not problem and not _try_a_layer():
-            problem = "the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS"
+        problem = problem or _find_problem()
     except RuntimeError as error:
         problem = str(error)
     _show("problem", problem or "none")

@@ -1,9 +1,7 @@
 find_package(Catch2 REQUIRED)
 
-add_executable(dropcast_tests
-  allocator_test.cpp api_test.cpp cache_test.cpp cast_test.cpp forks_test.cpp lookup_test.cpp
-  loss_scale_test.cpp model_maths_test.cpp options_test.cpp promotion_test.cpp scalars_test.cpp training_test.cpp
-  unscale_test.cpp user_rules_test.cpp)
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(dropcast_tests ${test_sources})
 target_link_libraries(dropcast_tests PRIVATE
   dropcast::dropcast dropcast_hooks dropcast_policies dropcast_kernels dropcast::torch)
 if(Catch2_VERSION VERSION_LESS 3)

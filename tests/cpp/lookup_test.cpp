@@ -38,7 +38,10 @@ TEST_CASE("unlisted operators promote, unless a third party wrote them") {
 }
 
 // The tables are written for the oldest supported release.
-constexpr bool kMayHaveRemovedOperators = TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 11;
+const std::set<std::string_view> kRemovedSince {
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 11
+#endif
+};
 
 TEST_CASE("each listed name is a real operator, and is listed once") {
   std::set<std::string, std::less<>> real;
@@ -49,17 +52,21 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
     real.emplace(std::string(id.family()) + '.' + name.overload_name);
   }
   std::set<std::string_view> seen;
+  std::set<std::string_view> listed;
   for (const dropcast::OperatorGroup& group : dropcast::operator_groups()) {
     for (const std::string_view name : dropcast::split(group.names, ' ')) {
       INFO(name);
       REQUIRE(seen.insert(name).second);
-      if (name.find_first_of("*:") == std::string_view::npos)
-        REQUIRE((real.contains(name) || kMayHaveRemovedOperators));
+      if (name.find_first_of("*:") == std::string_view::npos) listed.insert(name);
     }
   }
   for (const std::string_view name : dropcast::split(dropcast::layout_blind_operators(), ' ')) {
+    listed.insert(name);
+  }
+  REQUIRE(listed.size() > 300);
+  for (const std::string_view name : listed) {
     INFO(name);
-    REQUIRE((real.contains(name) || kMayHaveRemovedOperators));
+    CHECK((real.contains(name) || kRemovedSince.contains(name)));
   }
   for (const dropcast::FusedOperator& fused : dropcast::fused_operators()) {
     INFO(fused.name);

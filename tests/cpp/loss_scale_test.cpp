@@ -1,29 +1,46 @@
 #include "policies/loss_scale.h"
 
-#include <cmath>
-#include <random>
-
 #include "tests/cpp/catch.h"
 
 using dropcast::LossScale;
 
-TEST_CASE("a dynamic scale halves at each overflow, and doubles after a run of clean steps") {
-  std::mt19937 random(1);
-  for (const double rate : {0.0, 0.0005, 0.3}) {
-    LossScale scale;
-    int clean = 0;
-    bool follows_the_rule = true;
-    for (int step = 0; step < 100000; ++step) {
-      const bool overflowed = std::bernoulli_distribution(rate)(random);
-      const double before = scale.value();
-      clean = overflowed ? 0 : clean + 1;
-      const double wanted = overflowed ? before / 2 : clean % 2000 == 0 ? before * 2 : before;
-      scale.note_step(overflowed);
-      follows_the_rule = follows_the_rule && scale.is_stuck() == (wanted < 1) &&
-                         scale.value() == std::fmin(std::fmax(wanted, 1), LossScale::kCeiling);
-    }
-    REQUIRE(follows_the_rule);
-  }
+namespace {
+
+void take_steps(LossScale& scale, int count, bool overflowed) {
+  for (int step = 0; step < count; ++step) scale.note_step(overflowed);
+}
+
+}  // namespace
+
+TEST_CASE("a dynamic scale halves at each overflow, and doubles after 2000 clean steps in a row") {
+  LossScale scale;
+  REQUIRE(scale.value() == 65536);
+  take_steps(scale, 1999, false);
+  REQUIRE(scale.value() == 65536);
+  take_steps(scale, 1, false);
+  REQUIRE(scale.value() == 131072);
+  take_steps(scale, 1500, false);
+  take_steps(scale, 2, true);
+  REQUIRE(scale.value() == 32768);
+  REQUIRE(scale.skipped_steps() == 2);
+  take_steps(scale, 1999, false);
+  REQUIRE(scale.value() == 32768);
+  take_steps(scale, 1, false);
+  REQUIRE(scale.value() == 65536);
+}
+
+TEST_CASE("a dynamic scale stays within its bounds, and is stuck only below the lowest") {
+  LossScale scale;
+  take_steps(scale, 16, true);
+  REQUIRE(scale.value() == 1);
+  REQUIRE_FALSE(scale.is_stuck());
+  take_steps(scale, 1, true);
+  REQUIRE(scale.value() == 1);
+  REQUIRE(scale.is_stuck());
+  take_steps(scale, 1, false);
+  REQUIRE_FALSE(scale.is_stuck());
+  take_steps(scale, 2000 * 100, false);
+  REQUIRE(scale.value() == LossScale::kCeiling);
 }
 
 TEST_CASE("a fixed scale stays, and is stuck only after many overflows in a row") {

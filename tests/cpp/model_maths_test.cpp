@@ -25,8 +25,8 @@ TEST_CASE("a layer's weight makes a product model maths, unless it is narrow or 
 
 TEST_CASE("the number of keys does not decide whether attention's values are lowered") {
   for (const int64_t keys : {1, 15, 16, 4096}) {
-    for (const bool is_short : {false, true}) {
-      const Factor weights{.dimensions = 4, .width = keys, .is_lowered = is_short};
+    for (const bool is_16bit : {false, true}) {
+      const Factor weights{.dimensions = 4, .width = keys, .is_lowered = is_16bit};
       const Factor values{
           .dimensions = 4, .width = 64, .sums_over_width = false, .is_lowered = true};
       REQUIRE(is_model_product({weights, values, keys}));

@@ -85,8 +85,3 @@ TEST_CASE("sizes, paths and misspelt variables") {
   REQUIRE(parse({"DROPCAST_REPORT=1"}).report_table);
   REQUIRE(mentions(parse({"DROPCAST_DEVICE=cpu"}).warnings.at(0), "nearest is DROPCAST_DEVICES"));
 }
-
-TEST_CASE("text stays text in JSON") {
-  REQUIRE(dropcast::json_string("a\"\\\n\xC3\xA9") == "\"a\\u0022\\u005c\\u000a\xC3\xA9\"");
-  REQUIRE(dropcast::json_string("\xFF\xED\xA0") == R"("\ufffd\ufffd\ufffd")");
-}

@@ -64,7 +64,7 @@ def test_the_cpp_example_ends_within_a_percent_of_fp32(cpp_example, device):
     want, loss = (float(line.split()[-1]) for line in losses)
     print(f"C++ {device}: loss {loss:.4f}, in fp32 {want:.4f}")
     assert want < 3, "the model has learned nothing"
-    assert abs(loss - want) < 0.01 * want
+    assert 0 < abs(loss - want) < 0.01 * want
     assert json.loads(report)["lowered_calls"] == 600
 
 

@@ -159,6 +159,12 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     assert facts["found torch"] == torch.__version__
     assert torch.__version__.startswith(facts["built for torch"])
     assert facts["GPU"] and facts["kernels"] and facts["problem"] == "none"
+    states = {line[26:50].strip(): line[17:26].strip() for line in lines if line.startswith(" ")}
+    unused = {name for name, state in states.items() if state != "applied"}
+    assert len(states) > 30
+    assert "missing" not in states.values()
+    if torch.version.cuda:
+        assert unused - {"CUDA allocator"} == {"Optimizer::step", "Optimizer tables"}
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

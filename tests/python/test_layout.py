@@ -15,7 +15,7 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 
-def is_relaid(tensor):
+def is_auto_channels_last(tensor):
     """Asking for the strides would restore them."""
     return "GenericWrapper" in str(torch._C._dispatch_keys(tensor))
 
@@ -25,11 +25,11 @@ def counts():
 
 
 def features(device, channels=16, side=28):
-    """A convolution's output, of an input that is large enough to be relaid."""
+    """A convolution's output, of an input that is large enough to go channels-last."""
     torch.manual_seed(0)
     x = torch.randn(16, 3, side, side, device=device, requires_grad=True)
     y = nn.Conv2d(3, channels, 3, padding=1, device=device)(x)
-    assert is_relaid(y) == dropcast.is_enabled()
+    assert is_auto_channels_last(y) == dropcast.is_enabled()
     return y
 
 
@@ -110,8 +110,8 @@ def test_restoring_keeps_every_value(channels, side, casting):
     y = features(casting, channels, side)
     by_sum = y.sum((0, 2, 3))
     widened = (y + 0).detach()
-    assert is_relaid(y) and torch.equal(y.detach().float(), widened)
-    assert error(y.sum((0, 2, 3)), by_sum) < 1e-5 and not is_relaid(y)
+    assert is_auto_channels_last(y) and torch.equal(y.detach().float(), widened)
+    assert error(y.sum((0, 2, 3)), by_sum) < 1e-5 and not is_auto_channels_last(y)
 
 
 @pytest.mark.parametrize("channels", [16, 44, 768])
@@ -121,13 +121,13 @@ def test_restoring_a_small_map_keeps_every_value(channels, batch_and_size, casti
     x = torch.randn(batch, 128, *size, device=casting)
     weight = torch.eye(128, device=casting).repeat(6, 1)[:channels, :, None, None]
     y, want = F.conv2d(x, weight), x.repeat(1, 6, 1, 1)[:, :channels].bfloat16().float()
-    assert is_relaid(y) and torch.equal(y + 0, want) and torch.equal(y.float(), want)
+    assert is_auto_channels_last(y) and torch.equal(y + 0, want) and torch.equal(y.float(), want)
     assert torch.equal(F.conv2d(x, weight).view(-1), want.view(-1))
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 20, 68, 252])
 @pytest.mark.parametrize("side", [45, 46])
-def test_relaying_keeps_every_value(channels, side, casting):
+def test_changing_the_layout_keeps_every_value(channels, side, casting):
     x = torch.randn(17, channels, side, side, device=casting)
     identity = torch.eye(channels, device=casting).view(channels, channels, 1, 1).requires_grad_()
     before = counts()["relaid"]
@@ -197,11 +197,11 @@ def test_pooling_has_the_same_gradients_in_either_layout(channels, casting):
     x = torch.randn(2, 128, 13, 11, device=casting)
     layer = nn.Conv2d(128, channels, 1, device=casting)
     for pool in poolings():
-        relaid, plain = layer(x), layer(x).contiguous()
-        assert is_relaid(relaid)
-        got, want = pool(relaid), pool(plain)
+        changed, plain = layer(x), layer(x).contiguous()
+        assert is_auto_channels_last(changed)
+        got, want = pool(changed), pool(plain)
         seed = torch.randn(want.shape, device=casting)
-        slopes = torch.autograd.grad([got * 1, want * 1], [relaid, plain], [seed, seed])
+        slopes = torch.autograd.grad([got * 1, want * 1], [changed, plain], [seed, seed])
         assert max(error(got, want), error(*slopes)) < 0.01, pool
 
 
@@ -226,13 +226,13 @@ STEPS = [
 
 @pytest.mark.parametrize("seed", range(12))
 def test_random_networks_compute_the_same_in_either_layout(seed, device):
-    def results(relaid):
+    def results(changed):
         torch.manual_seed(seed)
         draw = random.Random(seed)
         x = torch.randn(8, 8, 24, 22, device=device, requires_grad=True)
         stages = [nn.Conv2d(8, 8, 1, device=device)(x)]
         for step in draw.choices(STEPS, k=5):
-            if not relaid:
+            if not changed:
                 stages[-1].stride()
             stages.append(step(stages[-1] * 1))
         for stage in draw.sample(stages, 2):
@@ -241,14 +241,14 @@ def test_random_networks_compute_the_same_in_either_layout(seed, device):
         return output, *torch.autograd.grad(output, x, torch.randn(output.shape, device=device))
 
     with enabled(device, torch.float16):
-        got, want = results(relaid=True), results(relaid=False)
+        got, want = results(changed=True), results(changed=False)
     assert error(got[0], want[0]) < 0.005 and error(got[1], want[1]) < 0.05
 
 
 def test_it_holds_after_dropcast_is_off_and_in_inference_mode(device):
     with dropcast.autocast(BF16, [device]), torch.inference_mode():
         y = nn.Conv2d(3, 8, 3, device=device)(torch.randn(16, 3, 28, 28, device=device))
-    assert is_relaid(y.relu())
+    assert is_auto_channels_last(y.relu())
     assert y.relu().view(16, -1).shape == y.view(16, -1).shape == (16, 8 * 26 * 26)
 
 
@@ -317,10 +317,10 @@ layer, x = torch.nn.Conv2d(3, 8, 3), torch.randn(16, 3, 28, 28)
 print(dropcast.report()["layout"]["relaid"])"""
 
 
-@pytest.mark.parametrize(("setting", "relaid"), [("auto", "1"), ("keep", "0")])
-def test_the_setting(setting, relaid):
+@pytest.mark.parametrize(("setting", "changed"), [("auto", "1"), ("keep", "0")])
+def test_the_setting(setting, changed):
     job = JOB.format("layer(x)")
-    assert output_of(run_preloaded(job, DROPCAST_LAYOUT=setting, **ON_CPU)) == relaid
+    assert output_of(run_preloaded(job, DROPCAST_LAYOUT=setting, **ON_CPU)) == changed
 
 
 def test_compiled_code_is_not_compiled_again_for_each_input():

@@ -124,7 +124,7 @@ def test_flops_are_pytorchs_own_count(layer):
     want = counter.get_total_flops()
     dropcast.enable("bf16", "cpu")
     got = growth(lambda report: report["matrix_flops"], lambda: LAYERS[layer](x))
-    is_small_product = layer in ("product", "einsum")
+    is_small_product = layer in ("addmm", "product", "einsum")
     assert got == {"all": want} | ({} if is_small_product else {"in_16_bits": want})
 
 

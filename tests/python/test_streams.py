@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import BF16, FP32, ON_GPU, enabled, error, lowered, output_of, run_preloaded
-from test_layout import features, is_relaid
+from test_layout import features, is_auto_channels_last
 from torch import nn
 
 LONG_WAIT = 50_000_000  # cycles
@@ -149,9 +149,9 @@ def test_a_tensor_may_be_widened_inside_the_graph_that_made_it(on_gpu):
 
 
 @torch.no_grad()
-def test_a_graphs_input_may_be_relaid(on_gpu):
+def test_a_graphs_input_may_be_auto_channels_last(on_gpu):
     y = features(on_gpu)
-    assert is_relaid(y)
+    assert is_auto_channels_last(y)
     graph, output = captured(lambda: y.view(16, -1) * 2)
     for _ in range(2):
         graph.replay()

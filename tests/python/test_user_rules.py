@@ -54,7 +54,7 @@ def test_rules_apply_where_they_say_until_they_are_replaced(casting, rules, dtyp
     assert [each.dtype for each in two_layers(layer, x)] == [BF16, BF16]
 
 
-def test_a_new_rule_reaches_an_operator_with_a_shortcut(casting, tmp_path):
+def test_a_new_rule_reaches_an_operator_with_an_unboxed_kernel(casting, tmp_path):
     x = lowered(casting, 2, 4)
     assert x.relu().dtype == BF16
     (tmp_path / "rules").write_bytes(b"\xef\xbb\xbf# why\r\n\r\nTorch.ReLU\t=\tFP32\r\n")

@@ -1,0 +1,154 @@
+// The backend's side of dropcast.h. No exception crosses it.
+#include <unistd.h>
+
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "dispatcher/api/queries.h"
+#include "dispatcher/api/torch_ops.h"
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/entry/registration.h"
+#include "dispatcher/entry/training_loop.h"
+#include "dispatcher/include/backend.h"
+#include "dispatcher/insight/check.h"
+#include "dispatcher/insight/exit_report.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/process_mode.h"
+#include "dispatcher/state/scopes.h"
+#include "dispatcher/state/thread.h"
+#include "kernels/device.h"
+#include "kernels/profiler_range.h"
+
+namespace dropcast::api {
+namespace {
+
+constexpr int kBadSettingExitCode = 2;
+static_assert(sizeof(OpenScope) <= sizeof(dropcast_scope));
+
+const char* kept(std::string text) {
+  return (this_thread().reply = std::move(text)).c_str();
+}
+
+template <typename Action>
+const char* error_of(Action action) {
+  try {
+    action();
+    return nullptr;
+  } catch (const std::exception& error) {
+    return kept(error.what());
+  }
+}
+
+Dtype dtype_for(Precision precision, DeviceSet devices) {
+  if (precision == Precision::automatic && devices.cuda) {
+    static const bool has_bf16 = kernels::gpus_have_bf16();
+    return has_bf16 ? Dtype::BFloat16 : Dtype::Half;
+  }
+  return precision == Precision::fp16 ? Dtype::Half : Dtype::BFloat16;
+}
+
+void register_once() {
+  // Later calls take no lock, which a fork could catch. One that throws is tried again.
+  [[maybe_unused]] static const bool registered = [] {
+    register_backend();
+    define_torch_ops();
+    return true;
+  }();
+}
+
+Mode mode_for(const char* dtype, const char* devices) {
+  Precision precision =
+      options().precision == Precision::off ? Precision::automatic : options().precision;
+  if (dtype != nullptr) precision = parse_precision("dtype", dtype);
+  const DeviceSet served =
+      devices == nullptr ? options().devices : parse_devices("devices", devices);
+  if (precision == Precision::off) return process_mode() == Mode() ? Mode() : Mode::dormant();
+  register_once();
+  const Mode mode(served, dtype_for(precision, served));
+  if (mode.dtype() == Dtype::Half) training_loop::follow_passes_and_cpp_steps();
+  return mode;
+}
+
+void switch_process(Mode mode) {
+  const kernels::ProfilerRange range("dropcast::switch");
+  const bool has_changed = mode != process_mode();
+  set_process_mode(mode);
+  training_loop::start_afresh(has_changed);
+}
+
+const char* enable(const char* dtype, const char* devices) {
+  return error_of([&] {
+    switch_process(mode_for(dtype, devices));
+    sync_thread();
+  });
+}
+
+const char* disable() {
+  return enable("off", nullptr);
+}
+
+const char* open(const char* dtype, const char* devices, dropcast_scope* scope) {
+  return error_of([&] {
+    const Mode mode = mode_for(dtype, devices);
+    const kernels::ProfilerRange range("dropcast::switch");
+    sync_thread();
+    const Mode before = thread_mode();
+    // While the thread was off, nothing watched its writes.
+    if (mode.is_on() && !before.is_on()) weight_cache::expire_all();
+    // Switching off inside a job that is on leaves the repairs on: its tensors are lowered.
+    const OpenScope opened = open_scope(mode.is_on() ? mode : before.with_cast_disabled());
+    std::memcpy(scope, &opened, sizeof(opened));
+  });
+}
+
+const char* close(const dropcast_scope* scope) {
+  OpenScope opened{};
+  std::memcpy(static_cast<void*>(&opened), scope, sizeof(opened));
+  return error_of([&] { close_scope(opened); });
+}
+
+const char* clear_cache() {
+  return error_of(weight_cache::expire_all);
+}
+
+const char* set_rules(const char* text) {
+  return error_of([&] {
+    UserRules rules = text == nullptr ? options().rules : UserRules::from_setting(text);
+    check_operator_names(rules);
+    put_in_force(std::move(rules));
+  });
+}
+
+const char* query(const char* topic, const char** json) {
+  return error_of([&] { *json = kept(answer_query(topic)); });
+}
+
+void obey_environment() {
+  const char* error = error_of([] {
+    load_options();
+    check_operator_names(user_rules());
+    prepare_exit_report();
+    check::set_on(options().checks);
+  });
+  if (error != nullptr) {
+    tell_user(error);
+    _exit(kBadSettingExitCode);
+  }
+  if (options().precision == Precision::off) return;
+  // No sync_thread: this may run inside an operator's dispatch, which has read its kernel table.
+  error = error_of([] { switch_process(mode_for(nullptr, nullptr)); });
+  if (error != nullptr) tell_user(std::string("not casting: ") + error);
+}
+
+}  // namespace
+}  // namespace dropcast::api
+
+const dropcast_backend* dropcast_backend_start() {
+  namespace api = dropcast::api;
+  static constexpr dropcast_backend kBackend{api::enable,   api::disable,     api::open,
+                                             api::close,    api::clear_cache, api::query,
+                                             api::set_rules};
+  api::obey_environment();
+  return &kBackend;
+}

@@ -1,0 +1,121 @@
+#include "dispatcher/api/queries.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <map>
+#include <stdexcept>
+#include <vector>
+
+#include "dispatcher/call/plan.h"
+#include "dispatcher/insight/report.h"
+#include "dispatcher/internals/patches.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/process_mode.h"
+#include "policies/explanation.h"
+#include "policies/text.h"
+
+namespace dropcast {
+namespace {
+
+// Sorted, and quick to fill: a Json object finds its keys one by one.
+using Rows = std::map<std::string, Json>;
+
+Json object_of(const Rows& rows) {
+  return Json::object_t(rows.begin(), rows.end());
+}
+
+Json state_json() {
+  sync_thread();
+  const Mode mode = thread_mode();
+  return {
+      {"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(name_of(mode.dtype())) : Json()}};
+}
+
+Json operators_json() {
+  auto& dispatcher = c10::Dispatcher::singleton();
+  Rows rows;
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const auto op = dispatcher.findSchema(name);
+    if (!op) continue;
+    const Plan plan(op->schema(), user_rules());
+    rows[c10::toString(name)] = {{"rule", name_of(plan.policy.rule)},
+                                 {"reason", plan.policy.reason},
+                                 {"tensor_arguments", plan.tensors.size()}};
+  }
+  return object_of(rows);
+}
+
+Json patches_json() {
+  constexpr std::array kStates{"unused", "applied", "missing"};  // in the order of PatchState
+  Json rows;
+  for (const internals::PatchRow& row : internals::patch_table::kRows) {
+    const auto state = static_cast<size_t>(internals::state_of_patch(rows.size()));
+    rows[row.name] = {{"state", kStates.at(state)}, {"symbol", row.symbol}, {"loss", row.loss}};
+  }
+  return rows;
+}
+
+std::string with_overload(const c10::OperatorName& name) {
+  return name.name + '.' + (name.overload_name.empty() ? "default" : name.overload_name);
+}
+
+Json explanation_row(const Policy& policy) {
+  return {{"rule", name_of(policy.rule)},
+          {"reason", policy.reason},
+          {"promotion", promotion_json(policy)}};
+}
+
+Json explanation_json(std::string_view spelling) {
+  const std::string wanted = canonical_operator(spelling);
+  auto& dispatcher = c10::Dispatcher::singleton();
+  Rows rows;
+  std::vector<std::string> others;
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const auto op = dispatcher.findSchema(name);
+    if (op && (folded(name.name) == wanted || folded(with_overload(name)) == wanted)) {
+      rows[with_overload(name)] = explanation_row(Plan(op->schema(), user_rules()).policy);
+    }
+    others.push_back(wanted.find('.') == std::string::npos ? name.name : with_overload(name));
+  }
+  const OperatorId id = OperatorId::parse(wanted, "");
+  if (rows.empty() && id.space == "aten") {
+    throw std::invalid_argument(
+        fmt::format("operator {} is not valid. The nearest valid name is {}",
+                    json_string(spelling.substr(0, kLongestQuote)), nearest(wanted, others)));
+  }
+  // A job would register it.
+  if (rows.empty()) rows[wanted] = explanation_row(policy_for(id, user_rules()));
+  return object_of(rows);
+}
+
+}  // namespace
+
+void check_operator_names(const UserRules& rules) {
+  if (!rules.has_operator_rules()) return;
+  constexpr std::string_view kAten = "aten::";
+  std::vector<std::string> names;
+  for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
+    if (!name.name.starts_with(kAten)) continue;
+    names.push_back(name.name.substr(kAten.size()));
+    names.push_back(with_overload(name).substr(kAten.size()));
+  }
+  rules.check_aten_names(names);
+}
+
+std::string answer_query(std::string_view topic) {
+  constexpr std::string_view kExplain = "explain ";
+  if (topic.starts_with(kExplain))
+    return json_text(explanation_json(topic.substr(kExplain.size())));
+  if (topic == "groups") return json_text(groups_json());
+  if (topic == "report") return json_of(current_report());
+  if (topic == "state") return json_text(state_json());
+  if (topic == "operators") return json_text(operators_json());
+  if (topic == "patches") return json_text(patches_json());
+  throw std::invalid_argument(fmt::format(
+      "unknown topic {}. Valid topics: report, state, operators, groups, patches, explain OPERATOR",
+      json_string(topic)));
+}
+
+}  // namespace dropcast

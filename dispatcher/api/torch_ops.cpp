@@ -1,0 +1,65 @@
+#include "dispatcher/api/torch_ops.h"
+
+#include <fmt/format.h>
+#include <torch/library.h>
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/insight/check.h"
+#include "dispatcher/rules/widening.h"
+#include "dispatcher/scaling/scaler.h"
+#include "dispatcher/scaling/steps.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/process_mode.h"
+#include "kernels/unscale.h"
+
+namespace dropcast {
+namespace {
+
+// The true gradients, in the dtypes of their parameters, and whether any overflowed.
+std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradients,
+                                                  at::TensorList parameters, double scale) {
+  TORCH_CHECK(gradients.size() == parameters.size(), "dropcast: each gradient needs a parameter");
+  std::vector<Dtype> dtypes;
+  for (const at::Tensor& parameter : parameters) dtypes.push_back(parameter.scalar_type());
+  kernels::OverflowFlags flags;
+  kernels::unscale(gradients, dtypes, 1 / scale, std::nullopt, flags);
+  return {std::move(gradients), flags.take()};
+}
+
+void note_sharded_parameters(at::TensorList parameters) {
+  if (thread_mode().is_fp16() && scaling::is_wanted()) {
+    scaling::note_sharded_parameters(parameters);
+  }
+}
+
+// With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
+std::string describe_casting() {
+  const Mode mode = thread_mode();
+  if (!mode.is_on()) return {};
+  return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
+                     mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only),
+                     options().fp32_outputs, user_rules().describe());
+}
+
+}  // namespace
+
+void define_torch_ops() {
+  static auto* const own =
+      new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
+  own->def("note_own_scaler", scaling::note_own_scaler);
+  own->def("forget_leaves", scaling::forget_leaves);
+  own->def("note_sharded_parameters", note_sharded_parameters);
+  own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
+  own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
+  own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
+  own->def("unscale", unscale);
+  own->def("describe_casting", describe_casting);
+  own->def("set_checking", check::set_on);
+}
+
+}  // namespace dropcast

@@ -1,0 +1,148 @@
+// One call of an operator, with the means to read, cast and pass on its arguments.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+#include <c10/core/impl/LocalDispatchKeySet.h>
+#include <c10/util/FunctionRef.h>
+#include <c10/util/SmallVector.h>
+
+#include <optional>
+#include <vector>
+
+#include "dispatcher/call/plan.h"
+#include "dispatcher/state/phase.h"
+#include "kernels/cuda/cast.h"
+#include "policies/promotion.h"
+
+namespace c10 {
+class OperatorHandle;
+}
+
+namespace dropcast {
+
+using Stack = std::vector<c10::IValue>;
+
+// Calls `visit` on each defined tensor in a tensor, an optional or a list.
+template <typename Visitor>
+void visit_tensors(const c10::IValue& value, Visitor&& visit) {
+  if (value.isTensor()) {
+    if (value.toTensor().defined()) visit(value.toTensor());
+  } else if (value.isList()) {
+    for (const c10::IValue& element : value.toListRef()) visit_tensors(element, visit);
+  }
+}
+
+// A Python number arrives as a tensor, but has no dtype to speak of.
+inline bool is_number(const at::Tensor& tensor) {
+  return tensor.unsafeGetTensorImpl()->is_wrapped_number();
+}
+
+// What the tensor arguments are.
+struct ArgumentDtypes {
+  Promotion stored;
+  bool has_lowered = false;
+  bool has_own_16bit = false;
+  bool has_complex = false;
+  bool is_unsettled = false;  // one of them must first be widened in place
+
+  bool has_16bit() const { return stored.all().has_16bit(); }
+  bool mixed() const { return stored.all().mixed(); }
+};
+
+// While it lives, the thread's operators skip dropcast: kernels and casts run as they are.
+class Call {
+ public:
+  Call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys, Stack& stack);
+
+  const c10::OperatorHandle& op() const { return op_; }
+  const Plan& plan() const { return *plan_; }
+  // Another plan for the same operator.
+  void use_plan(const Plan& plan) { plan_ = &plan; }
+  c10::DeviceType device() const { return device_; }
+  // If not, the call is here only for its lowered tensors, which have outlived their casting.
+  bool is_served() const { return is_served_; }
+  const ArgumentDtypes& dtypes() const { return dtypes_; }
+  void read_dtypes();
+  const Context& context();
+
+  const c10::IValue& argument(size_t index) const { return stack_[base_ + index]; }
+  // Null if the operator has no such argument.
+  const c10::IValue* argument(std::string_view name) const;
+  // Undefined if the argument is None.
+  at::Tensor tensor(size_t index) const;
+  void set_argument(size_t index, c10::IValue value);
+
+  template <typename Visitor>
+  void visit(Visitor&& visitor) const {
+    for (const Slot& slot : plan_->tensors) {
+      visit_tensors(argument(slot.index), [&](const at::Tensor& tensor) { visitor(slot, tensor); });
+    }
+  }
+
+  // Replaces each floating tensor for which `replacement` returns a defined one. It also gets the
+  // tensor's position in its list.
+  using Replacement = c10::function_ref<at::Tensor(const Slot&, const at::Tensor&, size_t)>;
+  void replace(Replacement replacement);
+
+  // A copy in `dtype` to pass instead, or an undefined tensor if none is needed. If the operator
+  // writes to the copy, `run` passes the write on.
+  at::Tensor cast_copy(const Slot& slot, const at::Tensor& tensor, Dtype dtype,
+                       kernels::Overflow overflow = kernels::Overflow::infinity);
+  void cast_all(Dtype dtype);
+  void widen_lowered();
+
+  // Runs the operator with the arguments as they now are.
+  void run();
+  // Runs the operator's own autocast kernel. Only for the forward phase.
+  void run_native_autocast();
+  // Puts `results` in place of the arguments, without running the operator.
+  void finish_with(at::TensorList results);
+
+  // After `run`.
+  template <typename Visitor>
+  void visit_results(Visitor&& visitor) const {
+    for (size_t i = base_; i < stack_.size(); ++i) visit_tensors(stack_[i], visitor);
+  }
+  void replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> replacement);
+  c10::IValue& last_result() { return stack_.back(); }
+  void mark_results();
+  // Marks the 16-bit results if an argument was lowered.
+  void inherit_marks(int additions = 0);
+
+  // Whether an argument was cast, or a kernel of dropcast's own did without that.
+  bool has_cast() const { return changed_; }
+  void note_lowered() { is_lowered_ = true; }
+  bool is_lowered() const { return is_lowered_; }
+
+  using Arguments = c10::SmallVector<c10::IValue, 10>;
+  Arguments save_arguments() const;
+  void restore_arguments(const Arguments& saved);
+
+ private:
+  struct WriteBack {
+    at::Tensor original;
+    at::Tensor cast_copy;
+    bool declared;
+  };
+
+  void pass_writes_on();
+
+  const c10::OperatorHandle& op_;
+  const Plan* plan_;
+  c10::DispatchKeySet keys_;
+  c10::DeviceType device_;
+  Stack& stack_;
+  size_t base_;
+  bool is_served_;
+  bool autocast_on_;
+  c10::DispatchKeySet own_keys_;
+  c10::impl::ExcludeDispatchKeyGuard guard_;
+  ArgumentDtypes dtypes_;
+  std::optional<Context> context_;
+  std::vector<WriteBack> write_backs_;
+  bool changed_ = false;
+  bool is_lowered_ = false;
+};
+
+}  // namespace dropcast

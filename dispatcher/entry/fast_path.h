@@ -1,0 +1,113 @@
+// A quick look at the arguments, to spare the calls that need no cast the cost of the rules.
+// Whenever in doubt, it leaves the call to the rules.
+#pragma once
+
+#include <ATen/core/IListRef.h>
+#include <ATen/core/Tensor.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/call/plan.h"
+#include "dispatcher/internals/marks.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/thread_mode.h"
+#include "kernels/raw_tensor.h"
+#include "policies/elementwise.h"
+
+namespace dropcast {
+
+class FastPath {
+ public:
+  FastPath(const Plan& plan, const c10::impl::PODLocalDispatchKeySet& thread)
+      : plan_(plan), thread_(thread), makes_weights_(plan.policy.has(kScales) && !plan.writes) {}
+
+  void add(const at::Tensor& tensor) {
+    if (!tensor.defined()) return;
+    has_autograd_data_ = has_autograd_data_ || internals::has_autograd_data(tensor);
+    const Dtype dtype = tensor.scalar_type();
+    if (!is_castable(dtype) || is_number(tensor)) return add_unusual(tensor);
+    ++terms_;
+    stored_.add(dtype, tensor.dim() > 0);
+    has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
+    makes_weights_ = makes_weights_ && is_made_of_weights(tensor);
+    if (!is_16bit(dtype)) return;
+    is_unsettled_ = is_unsettled_ || is_unsettled(tensor);
+    const bool lowered = internals::is_lowered(tensor);
+    (lowered ? has_lowered_ : has_own_16bit_) = true;
+    if (lowered) longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
+  }
+  void add(const c10::Scalar& number) {
+    if (number.isComplex() || number.isSymbolic()) {
+      has_other_kind_ = true;
+    } else if (!number.equal(1)) {  // the usual `alpha`, which suits every dtype
+      numbers_.push_back(number.toDouble());
+    }
+  }
+  void add(const at::ITensorListRef& tensors);
+  void add(at::TensorList tensors) { add(at::ITensorListRef(tensors)); }
+  template <typename T>
+  void add(const std::optional<T>& value) {
+    if (value) add(*value);
+  }
+  template <typename T>
+  void add(const T& /*no_tensor_or_number*/) {}
+
+  enum class Verdict : uint8_t {
+    slow_path,
+    run,
+    run_and_mark,  // the result is lowered, with `additions()` behind it
+  };
+  // `written` is the tensor that the operator writes to, if any.
+  Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
+    if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
+        !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
+        ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
+      return Verdict::slow_path;
+    }
+    const DtypeSet& dtypes = stored_.all();
+    if (dtypes.has(Dtype::Double)) {
+      return dtypes.mixed() || plan_.dtype_index >= 0 ? Verdict::slow_path : Verdict::run;
+    }
+    return dtypes.has_16bit() ? verdict_on_16bit(keys, written) : Verdict::run;
+  }
+  int additions() const { return additions_after(plan_.policy, terms_, longest_sum_); }
+  // The keys to exclude while the operator runs. Autograd's are among them if its kernel would only
+  // pass the call on, which pays for this look. A write must still reach the version counter.
+  c10::DispatchKeySet skipped() const {
+    constexpr c10::DispatchKeySet kTracking(c10::DispatchKey::ADInplaceOrView);
+    const c10::DispatchKeySet own = thread_mode(thread_).own_keys();
+    if (has_autograd_data_) return own;
+    return own | c10::autograd_dispatch_keyset | (plan_.writes ? c10::DispatchKeySet() : kTracking);
+  }
+  void count_call() const {
+    count(stored_.all().mixed() ? plan_.counts.promoted : plan_.counts.kept);
+  }
+  bool has_16bit() const { return stored_.all().has_16bit(); }
+
+ private:
+  void add_unusual(const at::Tensor& tensor);
+  bool is_tracked() const;
+  Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written) const;
+
+  const Plan& plan_;
+  const c10::impl::PODLocalDispatchKeySet& thread_;
+  bool makes_weights_;
+  bool is_unsettled_ = false;
+  Promotion stored_;
+  int terms_ = 0;
+  int longest_sum_ = 0;
+  c10::SmallVector<double, 4> numbers_;
+  bool has_autograd_data_ = false;
+  bool has_grad_mark_ = false;
+  bool has_lowered_ = false;
+  bool has_own_16bit_ = false;
+  bool has_other_kind_ = false;  // an integer or complex tensor, or a complex or symbolic number
+};
+
+// Runs a boxed call that has no 16-bit tensor and needs nothing. Otherwise returns false.
+bool run_by_fast_path(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
+                      Stack& stack);
+
+}  // namespace dropcast

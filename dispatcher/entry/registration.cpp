@@ -1,0 +1,114 @@
+#include "dispatcher/entry/registration.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include <list>
+#include <stdexcept>
+
+#include "dispatcher/call/plan.h"
+#include "dispatcher/entry/graphs.h"
+#include "dispatcher/entry/intercept.h"
+#include "dispatcher/entry/python_patches.h"
+#include "dispatcher/entry/training_loop.h"
+#include "dispatcher/entry/unboxed.h"
+#include "dispatcher/entry/under_vmap.h"
+#include "dispatcher/insight/exit_report.h"
+#include "dispatcher/internals/collective_work.h"
+#include "dispatcher/internals/patches.h"
+#include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/layout/channels_last.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/process_mode.h"
+#include "kernels/autograd.h"
+#include "kernels/key_bits.h"
+#include "policies/lookup.h"
+
+namespace dropcast {
+namespace {
+
+using internals::kKey;
+
+class PlanJanitor final : public c10::OpRegistrationListener {
+ public:
+  void onOperatorRegistered(const c10::OperatorHandle& /*op*/) override {}
+  void onOperatorDeregistered(const c10::OperatorHandle& op) override { forget_plan(op); }
+};
+
+// Views and factories skip the key at no cost, unless native autocast would then get them.
+bool falls_through(const c10::OperatorHandle& op) {
+  const OperatorId id =
+      OperatorId::parse(op.operator_name().name, op.operator_name().overload_name);
+  if (id.space != "aten" || !op.hasSchema() || op.schema().is_mutable() ||
+      op.hasKernelForDispatchKey(c10::DispatchKey::AutocastCUDA) ||
+      op.hasKernelForDispatchKey(c10::DispatchKey::AutocastCPU) ||
+      !op.hasComputedKernelForDispatchKey(c10::DispatchKey::CPU)) {
+    return false;
+  }
+  const Form form = built_in_policy(id).form;
+  return form == Form::view || (form != Form::range && !takes_tensors(op.schema()));
+}
+
+// Returns the key's library for aten. Nothing is ever undone: other threads may be inside a kernel
+// at exit.
+torch::Library* take_key(c10::DispatchKey key) {
+  static auto& libraries = *new std::list<torch::Library>;
+  libraries.emplace_back(torch::Library::IMPL, "_", key, __FILE__, __LINE__)
+      .fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
+  torch::Library& aten =
+      libraries.emplace_back(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
+  auto& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (const auto op = dispatcher.findOp(name); op && falls_through(*op)) {
+      aten.impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
+    }
+  }
+  return &aten;
+}
+
+void register_kernels() {
+  auto& dispatcher = c10::Dispatcher::singleton();
+  if (c10::is_privateuse1_backend_registered() ||
+      dispatcher.hasBackendFallbackForDispatchKey(kKey) ||
+      dispatcher.hasBackendFallbackForDispatchKey(internals::kLoweredKey)) {
+    throw std::runtime_error(
+        "the AutocastPrivateUse1 dispatch key belongs to another library (an accelerator plug-in, "
+        "or a second copy of dropcast). Run the job without that library to use dropcast");
+  }
+  register_unboxed_kernels(*take_key(kKey));
+  take_key(internals::kLoweredKey);
+  register_under_vmap();
+  static auto* const auto_channels_last = new torch::Library(
+      torch::Library::IMPL, "_", kernels::kAutoChannelsLastKey, __FILE__, __LINE__);
+  auto_channels_last->fallback(
+      torch::CppFunction::makeFromBoxedFunction<&intercept_channels_last>());
+  kernels::call_in_backward_passes([] { training_loop::notice_backward_pass(); });
+  // Kept in memory, so that a leak checker sees an owner.
+  [[gnu::used]] static const auto* const listener = new c10::RegistrationHandleRAII(
+      dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
+}
+
+void install_hooks() {
+  internals::install_thread_hook(sync_thread);
+  patch_python_bindings();
+  watch_graphs_and_streams();
+  internals::watch_collective_groups();
+  tell_of_missing_patches();
+}
+
+}  // namespace
+
+void register_backend() {
+  register_kernels();
+  install_hooks();
+  set_process_mode(Mode::dormant());
+  note_switched_on();
+}
+
+void tell_of_missing_patches() {
+  for (const std::string_view loss : internals::take_new_losses()) {
+    tell_user("this libtorch could not be patched, so " + std::string(loss));
+  }
+}
+
+}  // namespace dropcast

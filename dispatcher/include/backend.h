@@ -1,0 +1,28 @@
+// What the backend library offers to the shim.
+#ifndef DROPCAST_BACKEND_H_
+#define DROPCAST_BACKEND_H_
+
+#include "dispatcher/include/dropcast.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct dropcast_backend {
+  const char* (*enable)(const char* dtype, const char* devices);
+  const char* (*disable)(void);
+  const char* (*open_scope)(const char* dtype, const char* devices, struct dropcast_scope* scope);
+  const char* (*close_scope)(const struct dropcast_scope* scope);
+  const char* (*clear_cache)(void);
+  const char* (*query)(const char* topic, const char** json);
+  const char* (*set_rules)(const char* rules);
+};
+
+// Obeys the environment, and ends the process if a value there is not valid. Call it once.
+DROPCAST_API const struct dropcast_backend* dropcast_backend_start(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // DROPCAST_BACKEND_H_

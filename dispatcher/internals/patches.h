@@ -1,0 +1,129 @@
+// Every function of PyTorch's that dropcast stands in for, and what is lost without it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "dispatcher/internals/import_slots.h"
+
+namespace dropcast::internals {
+
+struct PatchRow {
+  std::string_view name;
+  const char* callers;  // part of the path of the libraries whose import slots are redirected
+  const char* symbol;
+  std::string_view loss;
+};
+
+namespace patch_table {
+
+constexpr const char* kAll = "";
+constexpr const char* kPython = kPythonBindings;
+constexpr const char* kCuda = "libtorch_cuda.so";
+constexpr const char* kNoSlot = nullptr;  // a row of a virtual table, or of Python's method table
+
+constexpr std::string_view kThreads = "other threads are cast only after their own enable()";
+constexpr std::string_view kAutocast = "checkpoints and DataParallel may cast differently";
+constexpr std::string_view kDlpack = "writes through DLPack are missed; set DROPCAST_CACHE=off";
+constexpr std::string_view kStrides = "no layout is changed, and writes by address are missed";
+constexpr std::string_view kDtypes = "no layout is changed, and lowered tensors spread their dtype";
+constexpr std::string_view kGraphs = "CUDA graphs' writes are missed; set DROPCAST_CACHE=off";
+constexpr std::string_view kStreams = "replaced memory may be reused under a side stream";
+constexpr std::string_view kPasses = "fp16 gradients are not scaled; use bf16 or a GradScaler";
+constexpr std::string_view kSteps = "C++ optimizers take their step after an fp16 overflow";
+
+constexpr auto kRows = std::to_array<PatchRow>({
+    // Code that reads an extern thread_local first calls this weak symbol, if it is defined.
+    {"thread keys", kAll, "_ZTHN3c104impl26raw_local_dispatch_key_setE", kThreads},
+
+    {"is_autocast_enabled", kPython, "_ZN2at8autocast19is_autocast_enabledEN3c1010DeviceTypeE",
+     kAutocast},
+    {"get_autocast_dtype", kPython, "_ZN2at8autocast18get_autocast_dtypeEN3c1010DeviceTypeE",
+     kAutocast},
+    {"increment_nesting", kPython, "_ZN2at8autocast17increment_nestingEv", kAutocast},
+    {"decrement_nesting", kPython, "_ZN2at8autocast17decrement_nestingEv", kAutocast},
+    {"pop_hooks", kPython, "_ZN2at23SavedTensorDefaultHooks9pop_hooksEv",
+     "saved-tensor hooks may run twice in fp16, or get a freed copy"},
+    {"toDLPack", kPython, "_ZN2at8toDLPackERKNS_6TensorE", kDlpack},
+    {"toDLPackVersioned", kPython, "_ZN2at17toDLPackVersionedERKNS_6TensorE", kDlpack},
+    {"scalar_tensor_static", kPython,
+     "_ZN2at6detail20scalar_tensor_staticERKN3c106ScalarESt8optionalINS1_10ScalarTypeEES5_INS1_"
+     "6DeviceEE",
+     "x[mask] = -1e9 raises in fp16"},
+    {"check_variable_result", kPython,
+     "_ZN5torch8autograd21check_variable_resultERKN2at10TensorBaseES4_RKNSt7__cxx1112basic_"
+     "stringIcSt11char_traitsIcESaIcEEE",
+     "a hook that returns fp32 for a lowered tensor raises"},
+
+    {"Tensor.stride", kNoSlot, "stride", kStrides},
+    {"Tensor.is_contiguous", kNoSlot, "is_contiguous", kStrides},
+    {"Tensor.contiguous", kNoSlot, "contiguous", kStrides},
+    {"Tensor.data_ptr", kNoSlot, "data_ptr", kStrides},
+    {"Tensor.untyped_storage", kNoSlot, "untyped_storage", kStrides},
+    {"variable_data", kPython, "_ZNK2at10TensorBase13variable_dataEv", kStrides},
+    {"addBatchDim", kPython, "_ZN2at9functorch11addBatchDimENS_6TensorEll", kStrides},
+    {"makeTensorWrapper", kPython, "_ZN2at9functorch17makeTensorWrapperERKNS_6TensorElb", kStrides},
+    {"to_functional_tensor", kPython,
+     "_ZN2at17functionalization4impl20to_functional_tensorERKNS_6TensorE", kStrides},
+    {"Tensor.to", kNoSlot, "to", kDtypes},
+    {"Tensor.set_", kNoSlot, "set_", kDtypes},
+    {"Tensor._make_subclass", kNoSlot, "_make_subclass", kDtypes},
+    {"Tensor.new", kNoSlot, "new", kDtypes},
+    {"Tensor.new_tensor", kNoSlot, "new_tensor", kDtypes},
+
+    {"cudaGraphLaunch", kCuda, "cudaGraphLaunch", kGraphs},
+    {"cudaStreamEndCapture", kCuda, "cudaStreamEndCapture", kGraphs},
+    {"cudaStreamBeginCapture", kCuda, "cudaStreamBeginCapture", kGraphs},
+    // Not libtorch's own changes of stream: NCCL's streams are none of the job's.
+    {"setCurrentCUDAStream", kPython, "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE",
+     kStreams},
+    {"setCurrentStream", kPython, "_ZN2at11accelerator16setCurrentStreamEN3c106StreamE", kStreams},
+    {"CUDA allocator", kNoSlot, "", "cached copies are not given up when memory runs out"},
+    {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
+     "batch_isend_irecv is safe for fp32 alone"},
+
+    // Newer releases add a flag, and so a `b`.
+    {"Engine::execute", kPython,
+     "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_"
+     "EEbbbS7_",
+     kPasses},
+    {"Engine table", kNoSlot, "_ZTVN5torch8autograd6EngineE", kPasses},
+    // The braces stand for each class of torch::optim: the length of its name, and its name.
+    {"Optimizer::step", kAll, "_ZN5torch5optim{}{}4stepESt8functionIFN2at6TensorEvEE", kSteps},
+    {"Optimizer tables", kNoSlot, "_ZTVN5torch5optim{}{}E", kSteps},
+});
+
+}  // namespace patch_table
+
+// A patch is made when it is first needed, which may be never.
+enum class PatchState : uint8_t { unused, applied, missing };
+
+class Patch {
+ public:
+  // A name that is not in the table does not compile.
+  consteval Patch(const char* name) {
+    while (patch_table::kRows.at(index_).name != name) ++index_;
+  }
+
+  const PatchRow& row() const { return patch_table::kRows[index_]; }
+
+  // Both return whether the patch was made. One failure leaves it missing for good.
+  bool record(bool is_applied) const;
+  template <typename Function>
+  bool redirect_imports(Function* replacement) const {
+    return record(
+        redirect_import(row().callers, row().symbol, reinterpret_cast<void*>(replacement)) > 0);
+  }
+
+ private:
+  size_t index_ = 0;
+};
+
+PatchState state_of_patch(size_t row);
+
+// The losses from missing patches that no earlier call has returned.
+std::vector<std::string_view> take_new_losses();
+
+}  // namespace dropcast::internals

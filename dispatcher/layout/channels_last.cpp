@@ -1,0 +1,123 @@
+#include "dispatcher/layout/channels_last.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+
+#include "dispatcher/call/plan.h"
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/script_autocast.h"
+#include "dispatcher/internals/tracing.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast {
+namespace {
+
+// Smaller convolutions cost a launch, whatever their layout.
+constexpr int64_t kSmallestChannelsLastInput = int64_t{1} << 15;
+
+// Some of ATen's channels-last kernels count in 32 bits.
+constexpr int64_t kLargestChannelsLast = std::numeric_limits<int32_t>::max();
+
+std::atomic<bool> holds_script_fusion{false};
+
+bool on_default_stream(const at::Tensor& tensor) {
+  return kernels::current_stream(tensor.device()).id() == 0;
+}
+
+bool is_plainly_contiguous(const at::Tensor& tensor) {
+  return tensor.is_contiguous() && tensor.suggest_memory_format() == c10::MemoryFormat::Contiguous;
+}
+
+// False if the job's own strides could decide the layout of a result.
+bool has_usual_order(const at::Tensor& tensor) {
+  int64_t previous = std::numeric_limits<int64_t>::max();
+  for (int64_t dimension = 0; dimension < tensor.dim(); ++dimension) {
+    const int64_t stride = tensor.stride(dimension);
+    if (stride == 0 || tensor.size(dimension) == 1) continue;
+    if (stride > std::exchange(previous, stride)) return false;
+  }
+  return true;
+}
+
+template <typename Visitor>
+void visit_from(const Stack& stack, size_t first, Visitor visit) {
+  for (size_t i = first; i < stack.size(); ++i) visit_tensors(stack[i], visit);
+}
+
+bool is_padded(const Plan& plan, const Stack& stack, size_t first) {
+  if (plan.padding_index < 0) return false;
+  const at::DimVector padding = stack[first + plan.padding_index].toDimVector();
+  return std::any_of(padding.begin(), padding.end(), [](int64_t each) { return each != 0; });
+}
+
+bool may_stay_channels_last(const Plan& plan, const Stack& stack, size_t first) {
+  bool may =
+      plan.is_layout_blind && !is_padded(plan, stack, first) && !kernels::operators_are_observed();
+  visit_from(stack, first, [&](const at::Tensor& tensor) {
+    // What autograd saved of an auto channels-last result is channels-last, but not marked.
+    may = may && kernels::is_plain(tensor) && tensor.dim() <= 4 &&
+          tensor.numel() <= kLargestChannelsLast &&
+          (kernels::is_auto_channels_last(tensor)
+               ? on_default_stream(tensor)
+               : has_usual_order(tensor) || internals::backward_pass_id() >= 0);
+  });
+  return may;
+}
+
+}  // namespace
+
+bool should_be_channels_last(const Call& call) {
+  const Plan& plan = call.plan();
+  if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
+      options().fp32_outputs || Job::knows(Fact::compiles_for_strides)) {
+    return false;
+  }
+  const at::Tensor& input = call.argument(0).toTensor();
+  const at::Tensor& weight = call.argument(1).toTensor();
+  const bool converts = kernels::may_bypass_dispatcher({input, weight}) && input.dim() == 4 &&
+                        weight.dim() == 4 && input.numel() >= kSmallestChannelsLastInput &&
+                        is_plainly_contiguous(input) && is_plainly_contiguous(weight) &&
+                        on_default_stream(input) && Job::knows(Fact::readers_are_hooked);
+  if (converts && input.is_cuda() && internals::allow_script_fusion(false))
+    holds_script_fusion = true;
+  return converts;
+}
+
+void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                             Stack* stack) {
+  const Plan& plan = plan_for(op);
+  const size_t first = stack->size() - plan.argument_count;
+  if (!may_stay_channels_last(plan, *stack, first)) {
+    visit_from(*stack, first, kernels::restore_layout);
+    return op.callBoxed(stack);
+  }
+  {
+    const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kAutoChannelsLastKey);
+    op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
+  }
+  // In place, the result is an argument, and keeps the layout that it came with.
+  visit_from(*stack, first, [&](const at::Tensor& result) {
+    if (!plan.writes) return kernels::inherit_layout(result);
+    if (kernels::is_auto_channels_last(result)) kernels::pass_layout_to_gradients(result);
+  });
+}
+
+void note_python_tensor() {
+  if (Job::knows(Fact::reads_strides) && internals::is_running_fake_tensors()) {
+    Job::learn(Fact::compiles_for_strides);
+  }
+}
+
+void release_script_fusion() {
+  if (holds_script_fusion.exchange(false)) internals::allow_script_fusion(true);
+}
+
+}  // namespace dropcast

@@ -1,0 +1,46 @@
+// What dropcast has learnt of the job, for all of its threads.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace dropcast {
+
+// One file learns each fact, and any may ask for it.
+enum class Fact : uint8_t {
+  // Until `Job::reset`.
+  wants_repairs_only,    // api/torch_ops: clashes of dtypes are mended, but nothing is lowered
+  has_own_scaler,        // scaling/scaler
+  frees_weights,         // cache/sharded_weights
+  compiles_for_strides,  // layout/channels_last: compiled code would be rebuilt for each layout
+  // For good.
+  uses_scopes,         // state/scopes
+  has_collectives,     // scaling/ranks
+  scatters_gradients,  // scaling/ranks
+  readers_are_hooked,  // entry/python_readers: nothing reads strides unseen
+  reads_strides,       // entry/python_readers: of an auto channels-last tensor
+};
+
+class Job {
+ public:
+  static bool knows(Fact fact) { return (facts_.load(std::memory_order_relaxed) & bit(fact)) != 0; }
+  static void learn(Fact fact) {
+    if (!knows(fact)) facts_ |= bit(fact);
+  }
+  // For when dropcast is switched on or off. Collectives, scopes and hooks outlive that.
+  static void reset();
+
+  // While anything holds it, every call takes the slow path: the check, rules by line, a graph's
+  // capture, and a step that has run a closure or is being skipped.
+  static bool is_on_slow_path() { return slow_path_holds_.load(std::memory_order_relaxed) != 0; }
+  static void hold_slow_path();
+  static void release_slow_path();
+
+ private:
+  static constexpr uint32_t bit(Fact fact) { return uint32_t{1} << static_cast<unsigned>(fact); }
+
+  static inline std::atomic<uint32_t> facts_{0};
+  static inline std::atomic<int> slow_path_holds_{0};
+};
+
+}  // namespace dropcast

@@ -1,0 +1,94 @@
+#include "dispatcher/state/phase.h"
+
+#include <ATen/Parallel.h>
+#include <c10/core/GradMode.h>
+
+#include <atomic>
+#include <optional>
+#include <utility>
+
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/internals/tracing.h"
+#include "dispatcher/state/job.h"
+#include "kernels/invariant.h"
+
+namespace dropcast {
+namespace {
+
+std::atomic<int> latest_backward_pass{-1};
+
+// torch.utils.checkpoint enters torch.autocast to recompute; hand-written schemes switch grad
+// mode on in a custom Function's backward.
+bool is_recomputing(int pass) {
+  return this_thread().innermost_scope_pass == pass ||
+         (c10::GradMode::is_enabled() && internals::running_custom_function());
+}
+
+bool is_updating_weights() {
+  if (c10::GradMode::is_enabled()) return false;
+  const std::optional<Step>& step = this_thread().step;
+  return step && step->pass_before_closure != latest_backward_pass.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool autocast_on) {
+  // A kernel's helper threads do not share its guard, but are just as much inside it.
+  if (at::in_parallel_region()) return {Phase::backward, Dtype::Undefined};
+
+  const Dtype dtype = at::autocast::get_autocast_dtype(device);
+  const bool lowering = autocast_on && is_16bit(dtype) && !Job::knows(Fact::wants_repairs_only);
+  const int pass = internals::backward_pass_id();
+  if (pass >= 0 && !is_recomputing(pass)) {
+    if (internals::running_with_true_gradients()) return {Phase::cast_disabled, Dtype::Undefined};
+    const std::optional<Step>& step = this_thread().step;
+    const bool in_step = step && !step->pass_before_closure;
+    return {Phase::backward, lowering && !in_step ? dtype : Dtype::Undefined};
+  }
+  if (!lowering || (pass < 0 && is_updating_weights()) || internals::is_exporting(keys)) {
+    return {Phase::cast_disabled, Dtype::Undefined};
+  }
+  return {Phase::forward, dtype};
+}
+
+void note_autocast_entered() {
+  ThreadState& thread = this_thread();
+  thread.outer_scope_passes.push_back(thread.innermost_scope_pass);
+  // custom_bwd opens a scope too, with grad mode off, and true gradients must not be lowered.
+  if (!c10::GradMode::is_enabled() && internals::running_with_true_gradients()) return;
+  thread.innermost_scope_pass = internals::backward_pass_id();
+}
+
+void note_autocast_left() {
+  ThreadState& thread = this_thread();
+  if (thread.outer_scope_passes.empty()) return;  // it was entered before dropcast was loaded
+  thread.innermost_scope_pass = thread.outer_scope_passes.back();
+  thread.outer_scope_passes.pop_back();
+}
+
+void enter_step(Step step) {
+  DROPCAST_ASSERT(!inside_optimizer_step());
+  this_thread().step = std::move(step);
+}
+
+void leave_step() {
+  std::optional<Step> ended = std::exchange(this_thread().step, std::nullopt);
+  if (!ended) return;
+  if (ended->pass_before_closure) Job::release_slow_path();
+  ended->on_end(*ended);
+}
+
+void note_closure_running() {
+  std::optional<Step>& step = this_thread().step;
+  DROPCAST_ASSERT(step.has_value());
+  // The fast path would not notice the backward pass that ends the closure.
+  if (!step->pass_before_closure) Job::hold_slow_path();
+  step->pass_before_closure = latest_backward_pass.load(std::memory_order_relaxed);
+}
+
+void note_backward_pass(int id) {
+  latest_backward_pass.store(id, std::memory_order_relaxed);
+}
+
+}  // namespace dropcast

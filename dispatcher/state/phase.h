@@ -1,0 +1,50 @@
+// Note [Phases]
+//
+// A job under torch.autocast closes its scope before the backward pass and the optimizer's step. No
+// scope closes around dropcast, so it works out which part of the job each operator belongs to:
+//
+// - While autograd's engine runs a node, it is the backward pass. A checkpoint's recomputation must
+//   cast as its first run did, so it counts as forward. It shows by entering torch.autocast inside
+//   the pass, or by switching grad mode on inside a custom Function.
+// - Inside an optimizer's step, with grad mode off, weights are being updated and nothing is
+// lowered.
+//   A step's closure is forward again, from its first operator that builds a graph until a backward
+//   pass has run.
+// - Under export nothing is lowered, since the program will run where dropcast is not.
+//
+// The answer rests on the calling thread's state, so one thread's step does not change another's
+// casts. Of other threads it reads only the number of the latest backward pass.
+#pragma once
+
+#include <c10/core/DeviceType.h>
+#include <c10/core/DispatchKeySet.h>
+
+#include "dispatcher/state/thread.h"
+#include "policies/phase.h"
+#include "policies/promotion.h"
+
+namespace dropcast {
+
+struct Context {
+  Phase phase;
+  Dtype target;  // the 16-bit dtype in force; Undefined if there is none
+};
+
+// `autocast_on` is the native flag for `device`, as the job left it.
+Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool autocast_on);
+
+// Python's torch.autocast scopes.
+void note_autocast_entered();
+void note_autocast_left();
+
+void enter_step(Step step);
+// Does nothing outside a step.
+void leave_step();
+inline bool inside_optimizer_step() {
+  return this_thread().step.has_value();
+}
+
+void note_closure_running();
+void note_backward_pass(int id);
+
+}  // namespace dropcast

@@ -1,0 +1,72 @@
+// All that dropcast keeps for one thread, but for its mode, which has to travel with its dispatch
+// keys. None of this follows a backward pass to autograd's threads.
+#pragma once
+
+#include <c10/core/StorageImpl.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/state/thread_mode.h"
+
+namespace dropcast {
+
+// Only the folders that own these need to know what they hold.
+namespace activation_cache {
+struct Shared;
+}
+namespace check {
+class FiniteLog;
+}
+namespace scaling {
+struct StepState;
+}
+
+// The optimizer step that the thread is in. Wrappers such as Lookahead call one step from another,
+// and only the outermost counts.
+struct Step {
+  const void* region;  // tells its end from a nested step's
+  void (*on_end)(Step& ended);
+  std::shared_ptr<scaling::StepState> scaling;
+  std::optional<int> pass_before_closure;  // the latest backward pass, when its closure began
+};
+
+struct ThreadState {
+  // state/phase
+  std::optional<Step> step;
+  int innermost_scope_pass = -1;        // the backward pass in which torch.autocast was entered
+  std::vector<int> outer_scope_passes;  // the same, of the scopes around it
+
+  // state/thread_mode
+  Mode last_on;
+  bool native_cache_was_on = true;
+
+  // state/scopes
+  std::optional<uint64_t> era_of_birth;
+  internals::GraphPosition last_unscoped_node{};
+
+  // cache/
+  struct WeightUse {
+    c10::weak_intrusive_ptr<c10::StorageImpl> storage;
+    bool was_cached;
+  };
+  std::optional<WeightUse> latest_weight;
+  std::weak_ptr<activation_cache::Shared> latest_activation;
+
+  // insight/finite_log
+  std::vector<std::shared_ptr<check::FiniteLog>> finite_logs;  // one for each device
+  const void* owner_of_logs = nullptr;                         // changes in a forked child
+
+  // api/: the text that the C interface last returned
+  std::string reply;
+};
+
+inline ThreadState& this_thread() {
+  thread_local ThreadState state;
+  return state;
+}
+
+}  // namespace dropcast

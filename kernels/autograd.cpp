@@ -1,0 +1,203 @@
+#include "kernels/autograd.h"
+
+#include <ATen/SavedTensorHooks.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/saved_variable.h>
+#include <torch/csrc/autograd/variable.h>
+
+#include <algorithm>
+#include <atomic>
+#include <string>
+
+#include "kernels/cast.h"
+#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+namespace autograd = torch::autograd;
+using Dtypes = c10::SmallVector<c10::ScalarType, 8>;
+
+std::atomic<void (*)()> backward_listener{nullptr};
+
+void announce_backward() {
+  if (const auto listener = backward_listener.load(std::memory_order_relaxed)) listener();
+}
+
+class CastBackward final : public autograd::Node {
+ public:
+  void add(autograd::Edge source, c10::ScalarType dtype) {
+    add_next_edge(std::move(source));
+    source_dtypes_.push_back(dtype);
+  }
+
+  std::string name() const override { return "DropcastBackward"; }
+
+ private:
+  autograd::variable_list apply(autograd::variable_list&& gradients) override {
+    announce_backward();
+    return cast_each(gradients, source_dtypes_);
+  }
+
+  Dtypes source_dtypes_;
+};
+
+at::Tensor joined_to(autograd::Edge edge, const at::Tensor& data) {
+  if (!edge.is_valid() || !data.defined()) return data;
+  const auto node = make_node<CastBackward>();
+  const c10::ScalarType dtype = edge.function->input_metadata(edge.input_nr).dtype().toScalarType();
+  node->add(std::move(edge), dtype);
+  at::Tensor joined = data.tensor_data();
+  autograd::impl::set_gradient_edge(joined, {node, node->add_input_metadata(joined)});
+  return joined;
+}
+
+class FormulaBackward final : public autograd::Node {
+ public:
+  void prepare(const char* name, at::TensorList inputs, at::TensorList saved, Formula formula) {
+    name_ = name;
+    formula_ = std::move(formula);
+    for (const at::Tensor& input : inputs) {
+      add_next_edge(input.defined() ? autograd::impl::gradient_edge(input) : autograd::Edge());
+      input_dtypes_.push_back(input.defined() ? input.scalar_type() : c10::kFloat);
+    }
+    saved_.reserve(saved.size());
+    for (const at::Tensor& tensor : saved) {
+      at::Tensor data = tensor.defined() ? tensor.tensor_data() : tensor;
+      if (data.defined()) keep_layout(data);
+      saved_dtypes_.push_back(data.defined() ? data.scalar_type() : c10::kFloat);
+      saved_.emplace_back(data, /*is_output=*/false);
+    }
+  }
+
+  std::string name() const override { return name_; }
+
+  void release_variables() override {
+    const std::lock_guard lock(mutex_);
+    for (autograd::SavedVariable& each : saved_) each.reset_data();
+  }
+
+ private:
+  struct Context final : Backward {
+    explicit Context(FormulaBackward& running) : node(running) {}
+
+    bool needs(size_t input) const override { return node.task_should_compute_output(input); }
+    c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
+    at::Tensor as_input(size_t input, const at::Tensor& data) const override {
+      return joined_to(node.next_edge(input), data);
+    }
+    at::Tensor as_output(size_t output, const at::Tensor& data) const override {
+      return joined_to({node.getptr(), static_cast<uint32_t>(output)}, data);
+    }
+
+    FormulaBackward& node;
+  };
+
+  autograd::variable_list apply(autograd::variable_list&& gradients) override {
+    announce_backward();
+    Context context(*this);
+    {
+      // Before any guard: unpacking may run the job's code, to recompute a checkpoint.
+      const std::lock_guard lock(mutex_);
+      for (const autograd::SavedVariable& each : saved_) context.saved.push_back(each.unpack());
+    }
+    if (std::none_of(gradients.begin(), gradients.end(), std::mem_fn(&at::Tensor::defined))) {
+      return autograd::variable_list(num_outputs());
+    }
+    const c10::impl::ExcludeDispatchKeyGuard uncast(c10::autocast_dispatch_keyset);
+    context.use_aten = at::GradMode::is_enabled() || operators_are_observed();
+    // Hooks may have handed back other dtypes.
+    const auto admit = [&](at::Tensor& tensor, c10::ScalarType dtype) {
+      if (!tensor.defined()) return;
+      if (tensor.scalar_type() != dtype) tensor = cast(tensor, dtype);
+      context.use_aten = context.use_aten || !is_plain(tensor);
+    };
+    for (size_t i = 0; i < saved_.size(); ++i) admit(context.saved[i], saved_dtypes_[i]);
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      admit(context.gradients.emplace_back(std::move(gradients[i])),
+            input_metadata(i).dtype().toScalarType());
+    }
+    std::optional<BareOperators> bare;
+    if (!context.use_aten) bare.emplace();
+    Tensors results = formula_(context);
+    return {std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())};
+  }
+
+  const char* name_ = "";
+  Formula formula_;
+  Dtypes input_dtypes_;
+  Dtypes saved_dtypes_;
+  std::vector<autograd::SavedVariable> saved_;
+};
+
+}  // namespace
+
+Tensors Backward::differentiate(Tensors values,
+                                const std::function<Tensors(const Tensors&)>& forward) const {
+  const bool keeps_graph = at::GradMode::is_enabled();
+  const at::AutoGradMode with_graph(true);
+  autograd::variable_list wanted;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].defined()) continue;
+    values[i] = as_input(i, values[i]).to(c10::kFloat);
+    if (needs(i)) wanted.push_back(values[i]);
+  }
+  const Tensors outputs = forward(values);
+  autograd::variable_list used;
+  autograd::variable_list seeds;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (!gradients[i].defined()) continue;
+    used.push_back(outputs[i]);
+    seeds.push_back(gradients[i].to(c10::kFloat));
+  }
+  Tensors results(values.size());
+  if (wanted.empty()) return results;
+  const autograd::variable_list found =
+      autograd::grad(used, wanted, seeds, keeps_graph, keeps_graph, /*allow_unused=*/true);
+  for (size_t i = 0, next = 0; i < values.size(); ++i) {
+    if (values[i].defined() && needs(i)) results[i] = found[next++];
+  }
+  return results;
+}
+
+bool needs_history(at::TensorList inputs) {
+  return at::GradMode::is_enabled() &&
+         std::any_of(inputs.begin(), inputs.end(), [](const at::Tensor& input) {
+           return input.defined() && input.requires_grad();
+         });
+}
+
+void record(const char* name, at::TensorList inputs, at::TensorList outputs, at::TensorList saved,
+            Formula formula) {
+  const auto node = make_node<FormulaBackward>();
+  node->prepare(name, inputs, saved, std::move(formula));
+  for (const at::Tensor& output : outputs) {
+    autograd::impl::set_gradient_edge(output, {node, node->add_input_metadata(output)});
+  }
+}
+
+void record_casts(at::TensorList sources, at::TensorList copies) {
+  if (!needs_history(sources)) return;
+  const auto node = make_node<CastBackward>();
+  for (const at::Tensor& source : sources) {
+    if (source.requires_grad())
+      node->add(autograd::impl::gradient_edge(source), source.scalar_type());
+  }
+  // Only now: a node's edges are fixed once another node can point to it.
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!sources[i].requires_grad()) continue;
+    autograd::impl::set_gradient_edge(copies[i], {node, node->add_input_metadata(copies[i])});
+  }
+}
+
+bool saved_tensors_are_hooked() {
+  return at::SavedTensorDefaultHooks::get_hooks().has_value();
+}
+
+void call_in_backward_passes(void (*listener)()) {
+  backward_listener = listener;
+}
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,75 @@
+// Autograd history for work that was done without the dispatcher.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/util/SmallVector.h>
+#include <torch/csrc/autograd/function.h>
+
+#include <functional>
+#include <memory>
+#include <type_traits>
+
+namespace dropcast::kernels {
+
+using Tensors = c10::SmallVector<at::Tensor, 8>;
+
+// A layer's inputs, in the order in which they are recorded.
+enum LayerInput : uint8_t { kInput, kWeight, kBias };
+// Where norms and losses save their statistics: after the two tensors that they read.
+constexpr size_t kMoments = 2;
+
+// What a backward formula has to work with. Inputs and outputs are numbered as they were recorded.
+class Backward {
+ public:
+  Tensors saved;      // their data alone, with no history
+  Tensors gradients;  // of the outputs, in the outputs' dtypes. At least one is defined
+  // The formula must use ATen's operators, because it is being differentiated, batched or traced.
+  bool use_aten = false;
+
+  virtual bool needs(size_t input) const = 0;
+  virtual c10::ScalarType dtype_of(size_t input) const = 0;
+  // Saved data as a function of the input or output that it holds the values of.
+  virtual at::Tensor as_input(size_t input, const at::Tensor& data) const = 0;
+  virtual at::Tensor as_output(size_t output, const at::Tensor& data) const = 0;
+
+  // The inputs' gradients, found by running `forward` again, in fp32 and under autograd. `values`
+  // has the data of each input.
+  Tensors differentiate(Tensors values,
+                        const std::function<Tensors(const Tensors&)>& forward) const;
+
+ protected:
+  ~Backward() = default;
+};
+
+// Gives a gradient, in any floating dtype, for each input that needs one.
+using Formula = std::function<Tensors(const Backward&)>;
+
+// Newer releases of PyTorch hold nodes by intrusive_ptr, not shared_ptr.
+template <typename Made, typename Held = decltype(torch::autograd::Edge::function)>
+auto make_node() {
+  if constexpr (std::is_same_v<Held, std::shared_ptr<torch::autograd::Node>>) {
+    return std::make_shared<Made>();
+  } else {
+    return c10::make_intrusive<Made>();
+  }
+}
+
+bool needs_history(at::TensorList inputs);
+
+// Makes `formula` the backward pass of the new `outputs`. Any of the tensors but the outputs may be
+// undefined. As in ATen, writing to a saved tensor makes the backward pass raise.
+void record(const char* name, at::TensorList inputs, at::TensorList outputs, at::TensorList saved,
+            Formula formula);
+
+// Tells autograd that each of the new `copies` is its source in another dtype. They share one
+// node, so their gradients are cast back in one launch. Call it for each use of cached data: a
+// node that many uses shared would sum their gradients in 16 bits.
+void record_casts(at::TensorList sources, at::TensorList copies);
+
+// Whether a checkpoint or an offloader is handed each saved tensor.
+bool saved_tensors_are_hooked();
+
+// These nodes run no operator that dropcast sees, so each calls `listener` first.
+void call_in_backward_passes(void (*listener)());
+
+}  // namespace dropcast::kernels

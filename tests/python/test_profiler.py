@@ -1,0 +1,50 @@
+"""The work that dropcast adds has names in PyTorch's profiler."""
+
+import collections
+
+import dropcast
+import torch
+from support import BF16, lowered, mlp
+
+
+def ranges_in(work):
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
+        work()
+    names = (event.name.partition("dropcast::")[2] for event in profiler.events())
+    return collections.Counter(filter(None, names))
+
+
+def test_switching(device):
+    dropcast.enable(BF16, device)
+    assert ranges_in(dropcast.disable) == {"switch": 1}
+
+
+def test_a_training_step(casting):
+    model, x = mlp(casting), torch.randn(4, 16, device=casting)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+
+    def step():
+        model(x).sum().backward()
+        optimizer.step()
+
+    step()
+    found = ranges_in(step)
+    assert (found["recast_weights"], found["before_step"], found["after_step"]) == (1, 1, 1)
+
+
+def test_an_activation_that_two_layers_read_is_cast_once(casting):
+    first, second = (torch.nn.Linear(8, 8, device=casting) for _ in range(2))
+    x = torch.randn(4, 8, device=casting, requires_grad=True).sin()
+    assert ranges_in(lambda: (first(x), second(x)))["cast_activation"] == 1
+
+
+def test_widening(casting):
+    total, term = lowered(casting, 4, 8), torch.ones(4, 8, device=casting)
+    assert ranges_in(lambda: total.add_(term)) == {"widen": 1}
+
+
+def test_channels_last(casting):
+    layer = torch.nn.Conv2d(8, 8, 3, device=casting)
+    x = torch.randn(4, 8, 32, 32, device=casting)
+    found = ranges_in(lambda: layer(x).flatten())
+    assert (found["to_channels_last"], found["from_channels_last"]) == (1, 1)

@@ -1,0 +1,89 @@
+"""The shape of the C++ code: the order of its folders, and where state may live."""
+
+import re
+
+import pytest
+from support import ROOT
+
+# A folder includes only itself and folders in later rows.
+ROWS = [
+    ["dispatcher/shim"],
+    ["dispatcher/api"],
+    ["dispatcher/entry"],
+    ["dispatcher/insight"],
+    ["dispatcher/rules"],
+    ["dispatcher/cache", "dispatcher/scaling"],
+    ["dispatcher/layout"],
+    ["dispatcher/call"],
+    ["dispatcher/state"],
+    ["dispatcher/internals", "dispatcher/include"],
+    ["rnn"],
+    ["kernels", "policies"],
+    ["kernels/cuda"],
+]
+ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}
+SOURCES = {
+    path.relative_to(ROOT).as_posix(): path.read_text()
+    for top in ("dispatcher", "kernels", "policies", "rnn")
+    for path in (ROOT / top).rglob("*")
+    if path.suffix in (".c", ".cpp", ".cu", ".h")
+}
+
+
+def folder_of(path):
+    return path.rpartition("/")[0]
+
+
+def files_with(pattern):
+    found = (path for path, text in SOURCES.items() if re.search(pattern, text, re.MULTILINE))
+    return set(found)
+
+
+def test_every_source_is_in_a_folder_of_the_table():
+    assert set(map(folder_of, SOURCES)) == ROW_OF.keys()
+
+
+def test_includes_run_one_way():
+    includes = [
+        (path, included)
+        for path, text in SOURCES.items()
+        for included in re.findall(r'^#include "(.*)"', text, re.MULTILINE)
+        if folder_of(included) != folder_of(path)
+    ]
+    assert len(includes) > 200
+    upward = [(a, b) for a, b in includes if ROW_OF[folder_of(a)] >= ROW_OF[folder_of(b)]]
+    assert not upward
+
+
+def test_the_cuda_kernels_need_no_libtorch():
+    assert "kernels/cuda" not in map(folder_of, files_with(r"#include <(ATen|c10|torch)/"))
+
+
+def test_a_threads_state_has_one_home():
+    # The other two lie below state/.
+    assert files_with(r"^ *thread_local ") == {
+        "dispatcher/state/thread.h",
+        "dispatcher/internals/collective_work.cpp",
+        "kernels/forks.cpp",
+    }
+
+
+def test_no_header_exports_an_atomic():
+    assert not [each for each in files_with(r"^(inline |extern )?std::atomic") if each[-2:] == ".h"]
+
+
+FACTS = re.findall(r"^  (\w+), +// (\w+/\w+)", SOURCES["dispatcher/state/job.h"], re.MULTILINE)
+
+
+@pytest.mark.parametrize(("fact", "writer"), FACTS)
+def test_each_fact_of_the_job_has_its_one_writer(fact, writer):
+    assert files_with(rf"learn\(Fact::{fact}\)") == {f"dispatcher/{writer}.cpp"}
+
+
+def test_mangled_names_stand_in_the_table_of_patches():
+    # The other two give names to the linker, and those must be written in place.
+    assert files_with(r'"_Z[A-Z]') == {
+        "dispatcher/internals/patches.h",
+        "dispatcher/internals/thread_keys.h",
+        "dispatcher/shim/shim.c",
+    }
