@@ -34,9 +34,10 @@ def outputs_and_gradients(workload: Workload, mode: str) -> tuple[list[Tensor], 
 
     with model.register_forward_hook(keep), without_dropout(model), modes.switched_to(mode):
         result = modes.forward(workload, mode)
+        del outputs[1:]  # a sampler's later calls may be given other tokens
         if not result.requires_grad:
             return outputs, []
-        return outputs, list(torch.autograd.grad(result, list(model.parameters())))
+        return outputs, list(torch.autograd.grad(result, modes.trainable(workload)))
 
 
 def relative_error(got: list[Tensor], want: list[Tensor]) -> float:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import dropcast
+import suite
 import torch
 import torch.nn.functional as F
-import workloads
 from dropcast import _build
 from torch import Tensor, nn
 from torch.profiler import ProfilerActivity, profile
@@ -69,7 +69,7 @@ def both_passes(
 
 
 def casts() -> Iterator[Case]:
-    model = workloads.build("gpt2_train", "cuda").model.eval()
+    model = suite.build("gpt2_train", "cuda").model.eval()
     token = torch.zeros(1, 1, dtype=torch.long, device="cuda")
 
     @torch.no_grad()

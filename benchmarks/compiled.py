@@ -1,17 +1,16 @@
 """Times torch.compile under dropcast against torch.compile with autocast."""
 
 import argparse
-import gc
 import sys
 
 import modes
+import suite
 import torch
-import workloads
-from run import time_in_turns
+from run import free_the_gpu, time_in_turns
 
 
 def measure(name: str, runs: int) -> tuple[float, float]:
-    workload = modes.edited(workloads.build(name, "cuda"), "compiled")
+    workload = modes.compiled(suite.build(name, "cuda"))
     times = time_in_turns(
         workload, ["autocast", "dropcast"], argparse.Namespace(runs=runs, steps=4)
     )
@@ -20,8 +19,7 @@ def measure(name: str, runs: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = list(workloads.WORKLOADS)
-    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORKLOAD")
+    suite.add_only_option(parser)
     parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
     options = parser.parse_args()
     if options.runs < 1:
@@ -33,9 +31,7 @@ def main() -> None:
     for name in options.only:
         theirs, ours = measure(name, options.runs)
         print(f"| {name} | {theirs:.1f} | {ours:.1f} | {theirs / ours:.2f} |", flush=True)
-        torch.compiler.reset()
-        gc.collect()
-        torch.cuda.empty_cache()
+        free_the_gpu()
 
 
 if __name__ == "__main__":

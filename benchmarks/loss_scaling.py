@@ -1,15 +1,15 @@
 """Times the training workloads in fp16: dropcast's scaling against autocast with a GradScaler."""
 
 import argparse
-import gc
 import statistics
 import sys
 
 import dropcast
 import modes
+import suite
 import torch
 import workloads
-from run import milliseconds_per_step
+from run import free_the_gpu, milliseconds_per_step
 
 SETTLING_STEPS = 12  # for both scales to stop falling
 STEPS = 4
@@ -17,7 +17,7 @@ STEPS = 4
 
 def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int, int]:
     """Each one's time, and how many of its timed steps it skipped: those are cheaper."""
-    optimizer = workload.make_optimizer(workload.model.parameters())
+    optimizer = workload.make_optimizer(modes.trainable(workload))
     scaler = torch.amp.GradScaler()
 
     def step(mode: str) -> None:
@@ -51,8 +51,9 @@ def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
-    runs = parser.parse_args().runs
-    if runs < 1:
+    suite.add_only_option(parser, [name for name in suite.WORKLOADS if name.endswith("_train")])
+    options = parser.parse_args()
+    if options.runs < 1:
         parser.error("--runs must be at least 1")
     if not torch.cuda.is_available():
         sys.exit("The benchmark needs a CUDA GPU.")
@@ -60,13 +61,12 @@ def main() -> None:
     print("| workload | autocast, GradScaler | dropcast | speed-up | skipped steps |")
     print("|---|---|---|---|---|")
     ratios = []
-    for name in (each for each in workloads.WORKLOADS if each.endswith("_train")):
-        theirs, ours, *skips = measure(workloads.build(name, "cuda"), runs)
+    for name in options.only:
+        theirs, ours, *skips = measure(suite.build(name, "cuda"), options.runs)
         ratios.append(theirs / ours)
         cells = f"{theirs:.1f} | {ours:.1f} | {ratios[-1]:.2f} | {skips[0]} → {skips[1]}"
         print(f"| {name} | {cells} |", flush=True)
-        gc.collect()
-        torch.cuda.empty_cache()
+        free_the_gpu()
     print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.3f}")
 
 

@@ -1,6 +1,7 @@
 """The ways in which a workload is run."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -9,8 +10,8 @@ import torch
 from torch import Tensor, nn
 from workloads import Workload
 
-# These two edit the job, and then run it under torch.autocast.
-EDITED = ("channels-last", "compiled")
+# These edit the job, and then run it under torch.autocast.
+EDITED = ("channels-last", "compiled", "compiled, fused")
 
 
 @contextlib.contextmanager
@@ -25,10 +26,18 @@ def switched_to(mode: str, dtype: torch.dtype = torch.bfloat16) -> Iterator[None
         dropcast.disable()
 
 
-def edited(workload: Workload, mode: str) -> Workload | None:
-    """None if the edit does not apply. The model may be changed in place."""
-    if mode == "compiled":
-        return replace(workload, forward=torch.compile(workload.forward))
+def compiled(workload: Workload) -> Workload:
+    if workload.loops_over_model:
+        return replace(workload, model=torch.compile(workload.model))
+    return replace(workload, forward=torch.compile(workload.forward))
+
+
+def with_fused_optimizer(workload: Workload) -> Workload:
+    return replace(workload, make_optimizer=functools.partial(workload.make_optimizer, fused=True))
+
+
+def channels_last(workload: Workload) -> Workload | None:
+    """None if the model has no convolution. Otherwise it is changed in place."""
     if not any(isinstance(module, nn.Conv2d) for module in workload.model.modules()):
         return None
     layout = {"memory_format": torch.channels_last}
@@ -43,9 +52,13 @@ def forward(workload: Workload, mode: str) -> Tensor:
         return workload.forward(workload.model, *workload.inputs)
 
 
+def trainable(workload: Workload) -> list[nn.Parameter]:
+    return [each for each in workload.model.parameters() if each.requires_grad]
+
+
 def stepper(workload: Workload) -> Callable[[str], None]:
     make = workload.make_optimizer
-    optimizer = make(workload.model.parameters()) if make else None
+    optimizer = make(trainable(workload)) if make else None
 
     def step(mode: str) -> None:
         result = forward(workload, mode)

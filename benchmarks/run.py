@@ -1,4 +1,4 @@
-"""Times the ten workloads with and without dropcast, in one run on one GPU.
+"""Times the twenty workloads with and without dropcast, in one run on one GPU.
 
 The modes take turns on the same model, so that drift in the machine affects them alike.
 """
@@ -13,9 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import accuracy
-import bandwidth
 import chart
+import gpu_time
 import modes
+import suite
 import torch
 import workloads
 
@@ -51,21 +52,57 @@ def time_in_turns(
     return {mode: {"ms": statistics.median(times[mode]), "peak_gib": peaks[mode]} for mode in names}
 
 
-def measure(name: str, options: argparse.Namespace) -> dict:
-    workload = workloads.build(name, "cuda")
-    errors = accuracy.measure(workload)
-    result = time_in_turns(workload, [m for m in options.modes if m not in modes.EDITED], options)
-    # Channels-last comes last, since it changes the model.
-    for mode in reversed(modes.EDITED):
-        if mode in options.modes and (edited := modes.edited(workload, mode)):
-            result |= time_in_turns(edited, [mode], options)
-    for mode, by_kind in errors.items():
-        result[mode]["errors"] = by_kind
+def time_edits(workload: workloads.Workload, options: argparse.Namespace) -> dict:
+    result = {}
+    if "compiled" in options.modes:
+        compiled = modes.compiled(workload)
+        result |= time_in_turns(compiled, ["compiled"], options)
+        if workload.make_optimizer:
+            fused = modes.with_fused_optimizer(compiled)
+            result |= time_in_turns(fused, ["compiled, fused"], options)
+    # Last, since it changes the model.
+    if "channels-last" in options.modes and (edited := modes.channels_last(workload)):
+        result |= time_in_turns(edited, ["channels-last"], options)
     return result
 
 
-def speed_up(result: dict) -> float:
-    return result["autocast"]["ms"] / result["dropcast"]["ms"]
+def profile_a_step(workload: workloads.Workload) -> dict[str, float]:
+    step = modes.stepper(workload)
+    with modes.switched_to("dropcast"):
+        milliseconds_per_step(step, "dropcast", WARM_UP_STEPS)
+        return gpu_time.by_kernel(lambda: step("dropcast"))
+
+
+def measure(name: str, options: argparse.Namespace) -> dict:
+    workload = suite.build(name, "cuda")
+    errors = accuracy.measure(workload)
+    result = time_in_turns(workload, [m for m in options.modes if m not in modes.EDITED], options)
+    for mode, by_kind in errors.items():
+        result[mode]["errors"] = by_kind
+    return result | time_edits(workload, options)
+
+
+def speed_up(result: dict, mode: str = "dropcast") -> float:
+    # With no optimizer there is none to fuse.
+    timed = result["compiled"] if mode == "compiled, fused" and mode not in result else result[mode]
+    return result["autocast"]["ms"] / timed["ms"]
+
+
+def describe_means(results: dict[str, dict], columns: list[str]) -> str:
+    compared = [mode for mode in columns if mode.startswith(("compiled", "dropcast"))]
+    titles = ["Geometric mean of the speed-ups over autocast", *compared]
+    lines = ["| " + " | ".join(titles) + " |", "|---" * len(titles) + "|"]
+    for title, names in {"all": suite.WORKLOADS, **suite.GROUPS}.items():
+        if timed := [results[name] for name in names if name in results]:
+            means = (statistics.geometric_mean(speed_up(r, m) for r in timed) for m in compared)
+            lines.append(f"| {title} ({len(timed)}) | {' | '.join(f'{m:.3f}' for m in means)} |")
+    return "\n".join(lines)
+
+
+def free_the_gpu() -> None:
+    torch.compiler.reset()
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def row(name: str, result: dict, columns: list[str]) -> str:
@@ -81,10 +118,10 @@ def row(name: str, result: dict, columns: list[str]) -> str:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = list(workloads.WORKLOADS)
-    parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="WORKLOAD")
+    suite.add_only_option(parser)
     parser.add_argument("--quick", action="store_true", help="time autocast and dropcast alone")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile (slow)")
+    parser.add_argument("--profile", action="store_true", help="also show where GPU time goes")
     parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
     parser.add_argument("--steps", type=int, default=4, help="steps in each run")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
@@ -93,7 +130,9 @@ def parse_arguments() -> argparse.Namespace:
     if min(options.runs, options.steps) < 1:
         parser.error("--runs and --steps must be at least 1")
     options.modes = ["autocast"] if options.quick else ["fp32", "tf32", "autocast", "channels-last"]
-    options.modes += ["compiled", "dropcast"] if options.compile else ["dropcast"]
+    options.modes += (
+        ["compiled", "compiled, fused", "dropcast"] if options.compile else ["dropcast"]
+    )
     return options
 
 
@@ -109,18 +148,21 @@ def main() -> None:
     for name in options.only:
         results[name] = measure(name, options)
         print(row(name, results[name], options.modes), flush=True)
-        torch.compiler.reset()
-        gc.collect()
-        torch.cuda.empty_cache()
+        free_the_gpu()
+    print("\n" + describe_means(results, options.modes), flush=True)
     mean = statistics.geometric_mean(map(speed_up, results.values()))
-    print(f"\nGeometric mean of the speed-ups over autocast: {mean:.3f}\n", flush=True)
     figures = {"gpu": gpu, "workloads": results, "geometric_mean": mean}
     if options.chart:
         options.chart.write_text(chart.draw(figures), encoding="utf-8")
-    figures["tb_per_s"] = bandwidth.measure()
-    print(bandwidth.describe(figures["tb_per_s"]))
     if options.json:
         options.json.write_text(json.dumps(figures))
+    # Afterwards, since launches stay slower in a process that has been profiled.
+    if options.profile:
+        kernels = {}
+        for name in options.only:
+            kernels[name] = profile_a_step(suite.build(name, "cuda"))
+            free_the_gpu()
+        print("\nKernel time of one step under dropcast, in ms\n\n" + gpu_time.describe(kernels))
 
 
 if __name__ == "__main__":

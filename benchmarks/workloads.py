@@ -1,7 +1,7 @@
-"""The ten reference workloads: ordinary fp32 PyTorch code with random weights and data.
+"""The ten workloads that the kernels were tuned on: fp32 code with random weights and data.
 
-A workload knows nothing about precision. `build(name, device)` returns it; whoever times it
-decides how it is cast. Needs torchvision and transformers; downloads nothing.
+A workload knows nothing about precision: whoever times it decides how it is cast. They need
+torchvision and transformers, and download nothing.
 """
 
 from collections.abc import Callable
@@ -18,14 +18,15 @@ class Workload:
     inputs: tuple[Tensor, ...]
     forward: Callable[..., Tensor]  # (model, *inputs) -> the loss, or the output for inference
     make_optimizer: Callable[..., torch.optim.Optimizer] | None  # None: inference, under no_grad
+    loops_over_model: bool = False  # so a user would compile the model, and not the loop
 
 
-def adamw(params):
-    return torch.optim.AdamW(params, lr=1e-4)
+def adamw(params, **options):
+    return torch.optim.AdamW(params, lr=1e-4, **options)
 
 
-def sgd(params):
-    return torch.optim.SGD(params, lr=1e-3, momentum=0.9)
+def sgd(params, **options):
+    return torch.optim.SGD(params, lr=1e-3, momentum=0.9, **options)
 
 
 def tokens(vocab: int, *shape: int) -> Tensor:
@@ -166,9 +167,3 @@ WORKLOADS = {
         resnet_infer,
     )
 }
-
-
-def build(name: str, device: str) -> Workload:
-    torch.manual_seed(0)
-    with torch.device(device):
-        return WORKLOADS[name]()
