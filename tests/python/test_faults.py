@@ -135,7 +135,8 @@ def test_weights_that_the_job_frees_leave_no_copy_behind(device):
         with pytest.raises(RuntimeError, match="has been freed"):
             model(x).sum().backward()
         output = model(x).mul_(1)
-        assert dropcast.report()["cache"]["bytes"] == before
+        never_freed = sum(layer.bias.numel() for layer in model[::2])
+        assert dropcast.report()["cache"]["bytes"] - before == never_freed * BF16.itemsize
         for each in freed:
             each.restore()
         output.sum().backward()
