@@ -25,7 +25,7 @@ def main():
     for label, key, digits in (
         ("time (s)", "seconds", 1),
         ("peak memory (MiB)", "peak_mib", 0),
-        ("final loss", "loss", 4),
+        ("final loss", "loss", 6),
     ):
         print(f"{label:<20}{plain[key]:>10.{digits}f}{cast[key]:>10.{digits}f}")
     if device == "cpu":

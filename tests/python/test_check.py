@@ -7,6 +7,7 @@ import sys
 
 import pytest
 import torch
+from forked import run_forked
 from support import LAUNCHER, ROOT, error, output_of, run
 
 JOB = ROOT / "tests/python/jobs/faults/planted.py"
@@ -18,15 +19,14 @@ def line_of(fault):
     return number
 
 
-def launch(folder, device, dtype, *options, job):
-    command = [*LAUNCHER, "run", "--dtype", dtype, "--devices", device, *options, "--"]
-    finished = run([*command, sys.executable, *job], folder)
+def cast(folder, device, dtype, job, **settings):
+    finished = run_forked(job, folder, DROPCAST=dtype, DROPCAST_DEVICES=device, **settings)
     return json.loads(output_of(finished)), finished.stderr
 
 
 def checked(folder, device, dtype, job):
-    result, told = launch(folder, device, dtype, "--check", "--report", "report.json", job=job)
-    return result, told, json.loads((folder / "report.json").read_text())["check"]
+    result, told = cast(folder, device, dtype, job, DROPCAST_CHECK="1", DROPCAST_REPORT="r.json")
+    return result, told, json.loads((folder / "r.json").read_text())["check"]
 
 
 def distance(got, want):
@@ -44,7 +44,7 @@ def distance(got, want):
 )
 def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtype, name):
     job = [shutil.copy(JOB, tmp_path / name), device, fault]
-    want = json.loads(output_of(run([sys.executable, *job])))
+    want = json.loads(output_of(run_forked(job)))
     broken, told, check = checked(tmp_path, device, dtype, job)
     assert distance(broken, want) > 0.05
     culprit = check["non_finite"] if fault == "overflow" else check["lines"][0]
@@ -52,10 +52,12 @@ def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtyp
     assert culprit["file"] == str(tmp_path / name.replace("\udcff", "\ufffd"))
     assert f".py:{line_of(fault)}" in told
 
-    mended, told = launch(tmp_path, device, dtype, *shlex.split(told.splitlines()[-1]), job=job)
+    options = ["--dtype", dtype, "--devices", device, *shlex.split(told.splitlines()[-1])]
+    finished = run([*LAUNCHER, "run", *options, "--", sys.executable, *job], tmp_path)
+    mended = json.loads(output_of(finished))
     assert distance(mended, want) < 1e-3
     assert mended["losses"] == pytest.approx(want["losses"], rel=0.005)
-    assert told == ""
+    assert finished.stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_a_nan_of_the_jobs_own_is_traced_to_its_line(
 def test_masks_and_zero_norms_are_no_faults_and_results_stay_the_same(device, tmp_path):
     job = [JOB, device, "none"]
     result, told, check = checked(tmp_path, device, "bf16", job)
-    assert result == launch(tmp_path, device, "bf16", job=job)[0]
+    assert result == cast(tmp_path, device, "bf16", job)[0]
     assert check["non_finite"] is None and check["samples"] > 20
     assert "usual rounding" in told
 
@@ -117,6 +119,6 @@ def test_a_long_job_with_many_kinds_of_layer_is_unchanged(device, tmp_path, dtyp
         "fp16" if dtype == torch.half else "bf16",
     )
     result, _, check = checked(tmp_path, device, dtype, job)
-    assert result == launch(tmp_path, device, dtype, job=job)[0]
+    assert result == cast(tmp_path, device, dtype, job)[0]
     assert check["non_finite"]["operator"] == "aten::rsqrt"
     assert 0 < check["lines"][0]["error"] < 0.05

@@ -84,6 +84,7 @@ def test_inductors_disk_cache_serves_only_graphs_of_the_same_settings(device, tm
     def compiled(*dtypes, **settings):
         command = [sys.executable, "-c", CACHED, device, *dtypes]
         settings |= {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+        settings["TORCHINDUCTOR_VEC_ISA_OK"] = "0"  # or it first compiles a probe for each ISA
         return json.loads(output_of(run(command, **settings)))
 
     assert compiled("bf16", "fp16", "bf16") == [[str(BF16), str(FP16), str(BF16)], 1]

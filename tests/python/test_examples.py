@@ -8,6 +8,7 @@ from pydoc_data.topics import topics
 
 import dropcast
 import pytest
+from forked import run_forked
 from support import LAUNCHER, ROOT, output_of, run
 
 SCRIPT = ROOT / "examples/train_text.py"
@@ -24,7 +25,7 @@ def final_loss(command, **variables):
 
 @functools.cache
 def fp32_loss(*arguments):
-    return final_loss([sys.executable, SCRIPT, *arguments])
+    return json.loads(output_of(run_forked([SCRIPT, *arguments])).splitlines()[-1])["loss"]
 
 
 @pytest.mark.parametrize("way", ["launcher", "preload", "load_library"])
@@ -69,7 +70,8 @@ def test_the_cpp_example_ends_within_a_percent_of_fp32(cpp_example, device):
 
 
 def test_the_demo_prints_both_columns():
-    lines = output_of(run([sys.executable, ROOT / "examples/demo.py", "--steps", "5"])).splitlines()
+    demo = [sys.executable, ROOT / "examples/demo.py", "--steps", "60"]
+    lines = output_of(run(demo)).splitlines()
     (row,) = (line for line in lines if line.startswith("final loss"))
     plain, cast = map(float, row.split()[-2:])
-    assert cast == pytest.approx(plain, rel=0.01)
+    assert 0 < abs(cast - plain) < 0.01 * plain

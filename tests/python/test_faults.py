@@ -204,6 +204,7 @@ def test_exit_with_live_threads_in_open_scopes(device):
     job = run([*LAUNCHER, "run", *options, "--", sys.executable, "-c", WAITING_THREADS, device])
     output_of(job)
     assert ["aten::linear", "6"] in [line.split()[:2] for line in job.stderr.splitlines()]
+    assert "usual rounding" in job.stderr
 
 
 SPAWNS = """

@@ -11,6 +11,7 @@ import dropcast
 import pytest
 import torch
 from dropcast import _build, launcher
+from forked import run_forked
 from support import LAUNCHER, ON_CPU, output_of, run, run_preloaded
 
 LIBRARY = dropcast.library_path()
@@ -111,11 +112,10 @@ import torch
 x = torch.nn.Linear(4, 4)(torch.ones(4, 4))
 print(x.softmax(0).dtype, x.tanh().dtype, torch.mm(torch.eye(2), torch.eye(2)).dtype)
 """
-    job = run_preloaded(code, DROPCAST_RULES=f"@{rules}", **ON_CPU)
+    job = run_forked(["-c", code], DROPCAST_RULES=f"@{rules}", **ON_CPU)
     assert output_of(job) == "torch.bfloat16 torch.float32 torch.bfloat16"
-    assert (
-        output_of(run_preloaded(CPU_JOB, DROPCAST_RULES="linear=fp32", **ON_CPU)) == "torch.float32"
-    )
+    job = run_forked(["-c", CPU_JOB], DROPCAST_RULES="linear=fp32", **ON_CPU)
+    assert output_of(job) == "torch.float32"
 
 
 def test_preloaded_beside_another_libtorch_it_prints_one_line_and_the_program_runs(tmp_path):

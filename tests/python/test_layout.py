@@ -10,7 +10,8 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, ON_CPU, assert_agrees, enabled, error, gradients, output_of, run_preloaded
+from forked import run_forked
+from support import BF16, ON_CPU, assert_agrees, enabled, error, gradients, output_of
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -320,7 +321,7 @@ print(dropcast.report()["layout"]["relaid"])"""
 @pytest.mark.parametrize(("setting", "changed"), [("auto", "1"), ("keep", "0")])
 def test_the_setting(setting, changed):
     job = JOB.format("layer(x)")
-    assert output_of(run_preloaded(job, DROPCAST_LAYOUT=setting, **ON_CPU)) == changed
+    assert output_of(run_forked(["-c", job], DROPCAST_LAYOUT=setting, **ON_CPU)) == changed
 
 
 def test_compiled_code_is_not_compiled_again_for_each_input():
@@ -328,4 +329,4 @@ def test_compiled_code_is_not_compiled_again_for_each_input():
 flatten = torch.compile(lambda y: y.relu().view(16, -1), backend="aot_eager")
 for _ in range(3):
     assert torch.equal(flatten(y := layer(x)), y.relu().flatten(1))""")
-    assert output_of(run_preloaded(job, **ON_CPU)) == "1"
+    assert output_of(run_forked(["-c", job], **ON_CPU)) == "1"

@@ -21,6 +21,10 @@ def operators():
     # Importing the database forbids changing backend flags, which other tests do.
     with torch.backends.__allow_nonbracketed_mutation():
         from torch.testing._internal import common_methods_invocations as database
+        from torch.testing._internal import common_utils
+
+    # It searches the stack for one of PyTorch's own tests, which takes most of a sweep's time.
+    common_utils.extract_test_fn = lambda: None
 
     lists = (database.foreach_unary_op_db, database.foreach_binary_op_db)
     lists += (database.foreach_pointwise_op_db, database.foreach_reduce_op_db)

@@ -9,6 +9,7 @@ import warnings
 import dropcast
 import pytest
 import torch
+from forked import run_forked
 from support import FP16, LAUNCHER, ROOT, enabled, error, mlp, needs_kernels, output_of, run
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -229,9 +230,8 @@ def test_a_step_takes_one_launch_and_one_wait(gpu, capfd):
     assert told.count("called a synchronizing") == 1
 
 
-def launch(device, *arguments, **variables):
-    command = [*LAUNCHER, "run", "--dtype", "fp16", "--devices", device, "--", sys.executable]
-    return run([*command, *arguments], **variables)
+def in_fp16(code, **settings):
+    return run_forked(["-c", code], DROPCAST="fp16", DROPCAST_DEVICES="cpu", **settings)
 
 
 CLEAN_JOB = """
@@ -247,7 +247,7 @@ for step in range(2000):
 
 
 def test_the_scale_doubles_after_2000_clean_steps():
-    assert output_of(launch("cpu", "-c", CLEAN_JOB)).split() == [str(2**16), str(2**17)]
+    assert output_of(in_fp16(CLEAN_JOB)).split() == [str(2**16), str(2**17)]
 
 
 NAN_JOB = """
@@ -271,14 +271,15 @@ print(torch.equal(layer.weight, before), dropcast.report()["loss_scale"]["scale"
     ],
 )
 def test_a_nan_of_the_jobs_own(setting, printed, told):
-    job = launch("cpu", "-c", NAN_JOB, DROPCAST_LOSS_SCALE=setting)
+    job = in_fp16(NAN_JOB, DROPCAST_LOSS_SCALE=setting)
     assert output_of(job) == printed
     assert told in job.stderr
     assert job.stderr.count("the job's own") == (1 if told else 0)
 
 
 def test_ranks_skip_together(device, tmp_path):
-    job = launch(device, ROOT / "tests/python/jobs/ranks_with_overflow.py", device, tmp_path)
+    command = [*LAUNCHER, "run", "--dtype", "fp16", "--devices", device, "--", sys.executable]
+    job = run([*command, ROOT / "tests/python/jobs/ranks_with_overflow.py", device, tmp_path])
     for way, result in json.loads(output_of(job)).items():
         assert result["moved"] == [True, True, False, True], way
         assert result["replicas_equal"] and result["first_error"] < 0.01, way

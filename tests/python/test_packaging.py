@@ -9,8 +9,6 @@ import pytest
 import torch
 from support import ROOT, output_of, run
 
-pytestmark = pytest.mark.packaging
-
 BUILD_FOLDER = "build/cmake"
 # Unity files would name each copy's folder, and miss in ccache. `make test` runs optimised code.
 QUICK_BUILD = ["CMAKE_UNITY_BUILD_RELOCATABLE=ON", "CMAKE_CXX_FLAGS_RELEASE=-O0"]
@@ -51,6 +49,7 @@ def environment(tmp_path):
     return tmp_path / "venv/bin"
 
 
+@pytest.mark.packaging
 @pytest.mark.parametrize("source", ["checkout", "git URL", "sdist", "wheel"])
 def test_pip_install(source, checkout, environment, tmp_path):
     target = f"git+{checkout.as_uri()}" if source == "git URL" else checkout
@@ -66,6 +65,7 @@ def test_pip_install(source, checkout, environment, tmp_path):
     assert build(dropcast, "run", "--dtype", "bf16", "--devices", "cpu", *job) == "torch.bfloat16"
 
 
+@pytest.mark.packaging
 def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
     prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"

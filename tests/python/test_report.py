@@ -8,6 +8,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from forked import run_forked
 from support import LAUNCHER, ON_CPU, ROOT, lowered, output_of, run, run_preloaded
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
@@ -57,7 +58,9 @@ def test_an_idle_parent_keeps_its_workers_report(tmp_path):
     ],
 )
 def test_each_rank_has_its_own_report(tmp_path, pattern, variables, name, rank):
-    output_of(run_preloaded(THREE_CALLS, tmp_path, DROPCAST_REPORT=pattern, **variables, **ON_CPU))
+    output_of(
+        run_forked(["-c", THREE_CALLS], tmp_path, DROPCAST_REPORT=pattern, **variables, **ON_CPU)
+    )
     assert json.loads((tmp_path / name).read_text())["rank"] == rank
 
 
@@ -185,7 +188,7 @@ def test_saved_reports_are_merged_with_the_earliest_kind(tmp_path):
     code = THREE_CALLS + "layer(torch.ones(4).double()).neg().exp().neg().log()"
     for rank in "01":
         settings = {"DROPCAST_REPORT": "%r.json", "DROPCAST_CHECK": "1", "RANK": rank}
-        output_of(run_preloaded(code, tmp_path, **settings, **ON_CPU))
+        output_of(run_forked(["-c", code], tmp_path, **settings, **ON_CPU))
     files = ["0.json", "1.json", ROOT / "tests/python/reports/lowered_calls_only.json"]
     table = output_of(run([*LAUNCHER, "report", *files], tmp_path))
     rows = [line.split() for line in table.splitlines()]

@@ -3,7 +3,8 @@
 import pytest
 import torch
 import torchvision.ops
-from support import BF16, FP32, assert_agrees, error, gradients, lowered, output_of, run_preloaded
+from forked import run_forked
+from support import BF16, FP32, assert_agrees, error, gradients, lowered, output_of
 from torch import nn
 
 
@@ -142,5 +143,7 @@ layer, x = torch.nn.Linear(8, 8).to("{device}"), torch.randn(4, 8, device="{devi
 y, (h, c) = layer(x), torch.nn.LSTM(8, 8).to("{device}")(x)[1]
 print(y.dtype, h.dtype, c.dtype, torch.equal(y, y.bfloat16().float()))
 """
-    job = run_preloaded(code, DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_OUTPUTS="fp32")
+    job = run_forked(
+        ["-c", code], DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_OUTPUTS="fp32"
+    )
     assert output_of(job) == "torch.float32 torch.float32 torch.float32 True"

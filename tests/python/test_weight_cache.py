@@ -10,7 +10,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from dropcast import _build
-from support import BF16, enabled, lowered, output_of, run_preloaded
+from forked import run_forked
+from support import BF16, enabled, lowered, output_of
 from torch import nn
 
 
@@ -231,7 +232,7 @@ x = torch.eye(512, device="{device}")[:2]
 assert all(torch.equal(f(x).T, f.weight[:, :2].bfloat16()) for f in layers)
 print(dropcast.report()["cache"]["bytes"])
 """
-    job = run_preloaded(code, DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_CACHE="1")
+    job = run_forked(["-c", code], DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_CACHE="1")
     assert int(output_of(job)) == 2**20
 
 
