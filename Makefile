@@ -9,7 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps -
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' ':!third_party')
 
-.PHONY: demo test test-packaging test-sanitizers test-measuring build-newest benchmark lint format \
+.PHONY: demo test test-packaging test-sanitizers test-measuring test-newest benchmark lint format \
 	install install-with-tests
 
 demo: install
@@ -21,7 +21,9 @@ test: install-with-tests
 
 # One at a time, so that each build finds the last one's objects in ccache.
 test-packaging: install-with-tests
-	$(BIN)/python -m pytest -q -m packaging
+	$(SETUP) ccache
+	CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_NOHASHDIR=1 \
+		$(BIN)/python -m pytest -q -m packaging
 
 test-sanitizers:
 	$(SETUP) tests
@@ -30,8 +32,8 @@ test-sanitizers:
 test-measuring: install-with-tests
 	$(BIN)/python -m pytest -s --measure tests/python/test_docs.py -k measuring
 
-build-newest:
-	$(SETUP)
+test-newest:
+	INSTALL_WITH_UV=1 $(SETUP) tests
 	bash .ci/newest $(BIN)/python
 
 benchmark: install

@@ -13,6 +13,7 @@ bool is_work(const c10::IValue& result) {
   return result.isCustomClass();
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it
 c10::IValue with_ending(const c10::IValue& /*work*/, std::shared_ptr<Ending> /*ending*/) {
   TORCH_CHECK(false, "dropcast was built for a libtorch without torch.distributed. Rebuild it");
 }

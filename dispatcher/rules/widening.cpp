@@ -71,6 +71,7 @@ bool widen_in_place(const at::Tensor& tensor, Occasion occasion) {
 
 void follow_widening(const at::TensorBase& tensor) {
   if (!internals::has_moved(tensor)) return;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): to be freed outside the lock
   const c10::Storage old = tensor.storage();
   const std::lock_guard lock(kernels::per_process<Widening>());
   follow(at::Tensor(tensor));

@@ -21,7 +21,7 @@ class Skip {
   Skip() { Job::hold_slow_path(); }
   Skip(const Skip&) = delete;
   Skip& operator=(const Skip&) = delete;
-  ~Skip() { Job::release_slow_path(); }
+  ~Skip() { Job::release_slow_path(); }  // NOLINT(bugprone-exception-escape): only an assert
 
   void hide_gradients() {
     for (at::Tensor& leaf : known_leaves()) {

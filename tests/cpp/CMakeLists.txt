@@ -4,6 +4,8 @@ file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(dropcast_tests ${test_sources})
 target_link_libraries(dropcast_tests PRIVATE
   dropcast::dropcast dropcast_hooks dropcast_policies dropcast_kernels dropcast::torch)
+# Optimising the tests would take longer than running them.
+target_compile_options(dropcast_tests PRIVATE -O0)
 if(Catch2_VERSION VERSION_LESS 3)
   target_sources(dropcast_tests PRIVATE catch2_main.cpp)
   set_source_files_properties(catch2_main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,4 +1,4 @@
-// Catch2 2 or 3. Include it after libtorch's headers, which define a CHECK of their own.
+// Catch2 2 or 3. Use REQUIRE: libtorch has a CHECK of its own, which wins in a unity build.
 #pragma once
 
 #undef CHECK

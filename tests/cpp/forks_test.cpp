@@ -46,7 +46,7 @@ TEST_CASE("a fork waits for a thread that nests mutexes in either order", "[fork
     const std::lock_guard second(newer);
     return is_whole;
   };
-  CHECK(holds_in_a_child(finds_it_whole));
+  REQUIRE(holds_in_a_child(finds_it_whole));
   writer.join();
   for (ForkSafeMutex* each : {&older, &newer}) const std::lock_guard free_in_the_parent(*each);
 }
@@ -58,7 +58,7 @@ TEST_CASE("a child starts per-process state afresh, and the parent keeps its own
   };
   const std::lock_guard lock(per_process<Guarded>().mutex);
   per_process<Guarded>().value = 7;
-  CHECK(holds_in_a_child(
+  REQUIRE(holds_in_a_child(
       [] { return per_process<Guarded>().mutex.try_lock() && per_process<Guarded>().value == 0; }));
-  CHECK(per_process<Guarded>().value == 7);
+  REQUIRE(per_process<Guarded>().value == 7);
 }

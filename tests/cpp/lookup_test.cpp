@@ -38,10 +38,8 @@ TEST_CASE("unlisted operators promote, unless a third party wrote them") {
 }
 
 // The tables are written for the oldest supported release.
-const std::set<std::string_view> kRemovedSince {
-#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR > 11
-#endif
-};
+constexpr bool kIsOldestTorch = TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 11;
+const std::set<std::string_view> kRemovedSince{"qr"};
 
 TEST_CASE("each listed name is a real operator, and is listed once") {
   std::set<std::string, std::less<>> real;
@@ -64,10 +62,13 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
     listed.insert(name);
   }
   REQUIRE(listed.size() > 300);
+  std::string unknown;
   for (const std::string_view name : listed) {
-    INFO(name);
-    CHECK((real.contains(name) || kRemovedSince.contains(name)));
+    if (real.contains(name) || (!kIsOldestTorch && kRemovedSince.contains(name))) continue;
+    unknown.append(name) += ' ';
   }
+  INFO(unknown);
+  REQUIRE(unknown.empty());
   for (const dropcast::FusedOperator& fused : dropcast::fused_operators()) {
     INFO(fused.name);
     REQUIRE(real.contains(std::string(fused.name) + '.' + std::string(fused.overload)));
