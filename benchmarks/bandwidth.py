@@ -110,10 +110,11 @@ def batch_norms(channels: int, side: int) -> Iterator[Case]:
 
 
 def row_norms() -> Iterator[Case]:
+    # Only a norm of three or more dimensions gives a 16-bit result.
     for name, norm, x, moved in (
         ("Layer norm of fp32, 25216×768", nn.LayerNorm, lowered(25216, 768).float(), (10, 12)),
-        ("Layer norm of bf16, 25216×768", nn.LayerNorm, lowered(25216, 768), (4, 6)),
-        ("RMS norm of bf16, 16384×2048", nn.RMSNorm, lowered(16384, 2048), (4, 6)),
+        ("Layer norm of bf16, 128×197×768", nn.LayerNorm, lowered(128, 197, 768), (4, 6)),
+        ("RMS norm of bf16, 4×4096×2048", nn.RMSNorm, lowered(4, 4096, 2048), (4, 6)),
     ):
         layer = norm(x.shape[-1], device="cuda")
         inputs = [x, *layer.parameters()]
