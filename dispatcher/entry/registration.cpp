@@ -12,7 +12,7 @@
 #include "dispatcher/entry/python_patches.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/entry/unboxed.h"
-#include "dispatcher/entry/under_vmap.h"
+#include "dispatcher/entry/under_transforms.h"
 #include "dispatcher/insight/exit_report.h"
 #include "dispatcher/internals/collective_work.h"
 #include "dispatcher/internals/patches.h"
@@ -77,7 +77,7 @@ void register_kernels() {
   }
   register_unboxed_kernels(*take_key(kKey));
   take_key(internals::kLoweredKey);
-  register_under_vmap();
+  register_under_transforms();
   static auto* const auto_channels_last = new torch::Library(
       torch::Library::IMPL, "_", kernels::kAutoChannelsLastKey, __FILE__, __LINE__);
   auto_channels_last->fallback(

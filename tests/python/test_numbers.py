@@ -255,3 +255,27 @@ def test_numbers_under_torch_func(device, dtype):
         return torch.func.grad(loss)(x[0]), torch.func.vmap(torch.func.grad(loss))(x)
 
     assert_agrees(program, device, dtype)
+
+
+def weighted_cross_entropy(logits, targets, reduction):
+    return F.binary_cross_entropy_with_logits(
+        logits, targets, targets, reduction=reduction, pos_weight=targets
+    )
+
+
+@pytest.mark.parametrize("transform", ["grad", "vmap", "jvp"])
+@pytest.mark.parametrize("loss", [weighted_cross_entropy, F.mse_loss, F.soft_margin_loss])
+def test_a_loss_keeps_its_digits_under_torch_func(device, loss, transform):
+    logits, targets = (4 * torch.randn(2, 64, device=device)).bfloat16().float()
+
+    def losses(x):
+        return loss(stored_short(x), stored_short(targets), reduction="none")
+
+    def program():
+        if transform == "grad":
+            return [torch.func.grad(lambda x: (x.sum(), losses(x)), has_aux=True)(logits)[1]]
+        if transform == "jvp":
+            return torch.func.jvp(losses, (logits,), (targets,))[:1]
+        return [torch.func.vmap(losses)(logits[None])]
+
+    assert_agrees(program, device, tolerance=1e-6)
