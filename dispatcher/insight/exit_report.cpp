@@ -132,7 +132,10 @@ void note_switched_on() {
 
 void write_exit_report_before_cuda_ends() {
   // Exit handlers run in the reverse of their order, and CUDA has registered its own by now.
-  static const int registered = std::atexit(write_exit_report);
+  static const int registered = std::atexit([] {
+    // This thread's thread-locals are gone, and c10 keeps the current streams in one.
+    if (!has_reported) std::thread(write_exit_report).join();
+  });
   static_cast<void>(registered);
 }
 

@@ -37,9 +37,8 @@ def become_job(arguments, cwd, environment, streams):
     except Exception:
         traceback.print_exc()
         code = 1
-    sys.stdout.flush()
-    # multiprocessing would skip C's exit handlers, and one of them writes the report.
-    ctypes.CDLL(None).exit(code)
+    # multiprocessing would skip the exit handlers, and one of them writes the report.
+    ctypes.pythonapi.Py_Exit(code)
 
 
 def run_forked(arguments, cwd=None, timeout=300, **variables):

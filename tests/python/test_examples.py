@@ -60,6 +60,12 @@ def test_a_cpp_program_obeys_the_environment(cpp_example, device):
     assert json.loads(output.splitlines()[-1])["lowered_calls"] == 1200
 
 
+def test_a_cpp_program_is_checked_to_its_end(cpp_example, device):
+    job = run([*cpp_example, device], DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_CHECK="1")
+    output_of(job)
+    assert "usual rounding" in job.stderr
+
+
 def test_the_cpp_example_ends_within_a_percent_of_fp32(cpp_example, device):
     *losses, report = output_of(run([*cpp_example, device])).splitlines()
     want, loss = (float(line.split()[-1]) for line in losses)
