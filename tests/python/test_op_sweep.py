@@ -2,6 +2,7 @@
 
 import importlib.util
 import sys
+import traceback
 import types
 import unittest
 
@@ -21,14 +22,17 @@ def operators():
     # Importing the database forbids changing backend flags, which other tests do.
     with torch.backends.__allow_nonbracketed_mutation():
         from torch.testing._internal import common_methods_invocations as database
-        from torch.testing._internal import common_utils
-
-    # It searches the stack for one of PyTorch's own tests, which takes most of a sweep's time.
-    common_utils.extract_test_fn = lambda: None
 
     lists = (database.foreach_unary_op_db, database.foreach_binary_op_db)
     lists += (database.foreach_pointwise_op_db, database.foreach_reduce_op_db)
     return [*database.op_db, *(op for ops in (*lists, database.foreach_other_op_db) for op in ops)]
+
+
+@pytest.fixture(autouse=True)
+def no_stack_walks(operators, monkeypatch):
+    """Drawing samples and seeding both read the stack, which would take most of a sweep's time."""
+    monkeypatch.setattr("torch.testing._internal.opinfo.core.extract_test_fn", lambda: None)
+    monkeypatch.setattr(traceback, "format_stack", list)
 
 
 @pytest.mark.filterwarnings("ignore")
