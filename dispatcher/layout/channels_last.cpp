@@ -1,6 +1,8 @@
 #include "dispatcher/layout/channels_last.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 #include <atomic>
@@ -27,6 +29,8 @@ constexpr int64_t kSmallestChannelsLastInput = int64_t{1} << 15;
 constexpr int64_t kLargestChannelsLast = std::numeric_limits<int32_t>::max();
 
 std::atomic<bool> holds_script_fusion{false};
+// Operators that are running on channels-last arguments, and may have helper threads.
+std::atomic<int> running_kernels{0};
 
 bool on_default_stream(const at::Tensor& tensor) {
   return kernels::current_stream(tensor.device()).id() == 0;
@@ -72,6 +76,14 @@ bool may_stay_channels_last(const Plan& plan, const Stack& stack, size_t first) 
   return may;
 }
 
+void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kAutoChannelsLastKey);
+  const int share = at::in_parallel_region() ? 0 : 1;
+  running_kernels += share;
+  const auto end = c10::make_scope_exit([&] { running_kernels -= share; });
+  op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
+}
+
 }  // namespace
 
 bool should_be_channels_last(const Call& call) {
@@ -93,16 +105,16 @@ bool should_be_channels_last(const Call& call) {
 
 void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                              Stack* stack) {
+  // A kernel's helpers do not share its guard, and must not change the layout under it.
+  if (running_kernels > 0 && at::in_parallel_region())
+    return run_unaware_of_layout(op, keys, stack);
   const Plan& plan = plan_for(op);
   const size_t first = stack->size() - plan.argument_count;
   if (!may_stay_channels_last(plan, *stack, first)) {
     visit_from(*stack, first, kernels::restore_layout);
     return op.callBoxed(stack);
   }
-  {
-    const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kAutoChannelsLastKey);
-    op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
-  }
+  run_unaware_of_layout(op, keys, stack);
   // In place, the result is an argument, and keeps the layout that it came with.
   visit_from(*stack, first, [&](const at::Tensor& result) {
     if (!plan.writes) return kernels::inherit_layout(result);

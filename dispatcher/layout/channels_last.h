@@ -9,9 +9,8 @@
 // restores it, in place. So do Python's readers of strides and addresses, through the read barrier.
 //
 // - Aliases stay aliases: view operators restore first, so no view of such a tensor exists.
-// - Streams keep their order: it is made and written on the default stream alone, which also keeps
-// it
-//   out of CUDA graphs. Restoring on another stream goes through `copy_to_replace`.
+// - Streams keep their order: it is made and written on the default stream alone, which also
+//   keeps it out of CUDA graphs. Restoring on another stream goes through `copy_to_replace`.
 // - One call, one effect: restoring changes no value, version or history.
 #pragma once
 

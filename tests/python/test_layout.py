@@ -206,6 +206,25 @@ def test_pooling_has_the_same_gradients_in_either_layout(channels, casting):
         assert max(error(got, want), error(*slopes)) < 0.01, pool
 
 
+def test_padded_averages_avoid_the_faulty_channels_last_kernel(casting):
+    assert is_auto_channels_last(F.avg_pool2d(features(casting), 3))
+    assert not is_auto_channels_last(F.avg_pool2d(features(casting), 3, padding=1))
+
+
+@pytest.mark.parametrize("kind", [nn.Conv2d, nn.ConvTranspose2d])
+def test_a_kernels_helper_threads_leave_the_layout_alone(kind, request, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)  # ATen's own kernels take views
+    request.addfinalizer(lambda: torch.set_num_threads(1))
+    torch.set_num_threads(4)
+
+    def program():
+        layer, y = kind(16, 8, 3), features("cpu")
+        result = layer(y)
+        return result, *torch.autograd.grad(result.square().sum(), [y, layer.weight])
+
+    assert_agrees(program, "cpu")
+
+
 STEPS = [
     lambda y: y.relu_(),
     lambda y: F.silu(y) * y.mean((2, 3), keepdim=True).tanh().add(1),
@@ -292,7 +311,10 @@ def test_a_view_that_fp32_refuses_is_refused(casting):
     assert part.all() and own.is_contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("step", [torch.relu, torch.relu_, torch.tanh, F.silu, F.hardswish])
+@pytest.mark.parametrize(
+    "step",
+    [torch.relu, torch.relu_, torch.tanh, F.silu, F.hardswish, lambda y: y.clamp_(0, 1)],
+)
 def test_a_gradient_that_took_its_layout_from_a_saved_result_can_be_viewed(step, casting):
     y, seen = features(casting), []
     y.register_hook(lambda gradient: seen.append(gradient.detach()))
