@@ -1,8 +1,11 @@
+#include <ATen/Parallel.h>
+#include <ATen/TensorIterator.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/InferenceMode.h>
 #include <dropcast.h>
 
+#include <atomic>
 #include <thread>
 
 #include "dispatcher/internals/thread_keys.h"
@@ -38,6 +41,23 @@ TEST_CASE("enable reaches a new std::thread, even inside a guard, and disable un
     REQUIRE(after_guard == at::kBFloat16);
     REQUIRE(layer_dtype(device) == at::kFloat);
   }
+}
+
+TEST_CASE("nothing is lowered on a kernel's helper threads") {
+  const int threads_before = at::get_num_threads();
+  at::set_num_threads(2);
+  const at::Tensor elements = at::ones(64);
+  std::atomic<int> in_fp32{0};
+  dropcast::enable("bf16", "cpu");
+  // The loop in libtorch, since this file is compiled without OpenMP.
+  at::TensorIteratorConfig().add_const_input(elements).build().for_each(
+      [&](char** /*data*/, const int64_t* /*strides*/, int64_t /*size*/) {
+        in_fp32 += static_cast<int>(layer_dtype(c10::kCPU) == at::kFloat);
+      },
+      /*grain_size=*/1);
+  dropcast::disable();
+  at::set_num_threads(threads_before);
+  REQUIRE(in_fp32 == 2);
 }
 
 TEST_CASE("scopes nest") {

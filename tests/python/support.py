@@ -1,5 +1,7 @@
 import contextlib
+import ctypes
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +44,21 @@ def stored_short(values):
     """The same values, as a lowered tensor."""
     slope = torch.ones(1, device=values.device)
     return F.prelu(values, slope)
+
+
+def raw_writer(tensor):
+    """Changes the tensor with no operator and no new version, through its present address."""
+    address, size = tensor.data_ptr(), tensor.nbytes
+
+    def write():
+        if not tensor.is_cuda:
+            return ctypes.memset(address, random.randrange(50, 66), size)
+        torch.cuda.synchronize()
+        fill = ctypes.CDLL("libcuda.so.1").cuMemsetD8_v2
+        assert fill(ctypes.c_uint64(address), random.randrange(50, 66), ctypes.c_size_t(size)) == 0
+        return torch.cuda.synchronize()
+
+    return write
 
 
 def mlp(device):

@@ -3,11 +3,12 @@
 import gc
 import weakref
 
+import dropcast
 import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP16, FP32, assert_agrees, enabled, error, lowered
+from support import BF16, FP16, FP32, assert_agrees, enabled, error, lowered, raw_writer
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
@@ -76,14 +77,15 @@ def test_a_copy_is_never_stale(mode, casting):
                 assert torch.equal(layer(part), layer(part.bfloat16()))
 
 
-def test_a_buffer_that_is_refilled_unseen(casting):
+@pytest.mark.parametrize("by", ["address", "dlpack"])
+def test_a_buffer_that_is_refilled_unseen(by, casting):
     heads, buffer = (
         [nn.Linear(8, 8, device=casting) for _ in range(2)],
         torch.zeros(4, 8, device=casting),
     )
-    alias = torch.from_dlpack(buffer)
-    for _ in range(3):
-        alias.normal_()
+    refill = raw_writer(buffer) if by == "address" else torch.from_dlpack(buffer).normal_
+    for _ in range(8):
+        refill()
         assert all(torch.equal(head(buffer), head(buffer.bfloat16())) for head in heads)
 
 
@@ -93,6 +95,16 @@ def test_a_write_through_dlpack_between_two_layers(has_history, casting):
     x = torch.randn(4, 8, device=casting, requires_grad=has_history).sin()
     alias, outputs = torch.from_dlpack(x.detach()), [first(x)]
     alias.mul_(-3)
+    outputs.append(second(x))
+    assert torch.equal(outputs[1], second(x.bfloat16()))
+
+
+def test_clear_cache_tells_of_a_raw_write_between_two_layers(casting):
+    first, second = (nn.Linear(8, 8, device=casting) for _ in range(2))
+    x = torch.randn(4, 8, device=casting, requires_grad=True).sin()
+    write_unseen, outputs = raw_writer(x), [first(x)]
+    write_unseen()
+    dropcast.clear_cache()
     outputs.append(second(x))
     assert torch.equal(outputs[1], second(x.bfloat16()))
 

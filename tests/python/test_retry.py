@@ -17,6 +17,13 @@ def refuse(x: torch.Tensor, message: str) -> torch.Tensor:
     return x.clone()
 
 
+@torch.library.custom_op("dropcast_tests::count_then_refuse", mutates_args=["count"])
+def count_then_refuse(count: torch.Tensor, x: torch.Tensor) -> None:
+    count.add_(1)
+    if x.dtype != FP32:
+        raise RuntimeError("no kernel for this dtype")
+
+
 def test_a_kernel_that_refuses_16_bits_gets_a_second_try():
     with enabled("cpu"):
         x = lowered("cpu", 1, 1, 4, 4, 4)
@@ -46,6 +53,13 @@ def test_any_other_error_reaches_the_job_after_one_call(message, casting):
     with pytest.raises(RuntimeError, match=message):
         refuse(torch.ones(2, dtype=BF16, device=casting), message)
     assert calls == [BF16]
+
+
+def test_so_does_a_refusal_that_may_follow_a_write(casting):
+    count = torch.zeros(1, dtype=torch.int64, device=casting)
+    with pytest.raises(RuntimeError, match="no kernel"):
+        count_then_refuse(count, torch.ones(2, dtype=BF16, device=casting))
+    assert count == 1
 
 
 def test_so_does_one_from_the_jobs_code_inside_an_operator(casting):

@@ -1,6 +1,5 @@
 """The cache must never be stale, must not recast needlessly, and must not grow without bound."""
 
-import ctypes
 import gc
 import random
 
@@ -11,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from dropcast import _build
 from forked import run_forked
-from support import BF16, enabled, lowered, output_of
+from support import BF16, enabled, lowered, output_of, raw_writer
 from torch import nn
 
 
@@ -24,21 +23,6 @@ def assert_current(layer):
     weight = layer.weight
     used = F.linear(torch.eye(weight.shape[1], device=weight.device), weight)
     assert torch.equal(used.T, weight.detach().bfloat16())
-
-
-def raw_writer(weight):
-    """Changes the weight with no operator and no new version, through its present address."""
-    address, size = weight.data_ptr(), weight.nbytes
-
-    def write():
-        if not weight.is_cuda:
-            return ctypes.memset(address, random.randrange(50, 66), size)
-        torch.cuda.synchronize()
-        fill = ctypes.CDLL("libcuda.so.1").cuMemsetD8_v2
-        assert fill(ctypes.c_uint64(address), random.randrange(50, 66), ctypes.c_size_t(size)) == 0
-        return torch.cuda.synchronize()
-
-    return write
 
 
 def optimizer_step(**options):
@@ -126,6 +110,7 @@ def test_raw_writes_after_backward_or_in_a_step_are_seen(casting):
 
     class RawOptimizer(torch.optim.Optimizer):
         def step(self):
+            assert_current(layer)
             write_unseen()
 
     layer(torch.ones(8, device=casting)).sum().backward()
