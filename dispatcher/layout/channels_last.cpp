@@ -29,7 +29,7 @@ constexpr int64_t kSmallestChannelsLastInput = int64_t{1} << 15;
 constexpr int64_t kLargestChannelsLast = std::numeric_limits<int32_t>::max();
 
 std::atomic<bool> holds_script_fusion{false};
-// Operators that are running on channels-last arguments, and may have helper threads.
+// Operators that are running on channels-last CPU tensors, and so may have helper threads.
 std::atomic<int> running_kernels{0};
 
 bool on_default_stream(const at::Tensor& tensor) {
@@ -78,9 +78,12 @@ bool may_stay_channels_last(const Plan& plan, const Stack& stack, size_t first) 
 
 void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kAutoChannelsLastKey);
-  const int share = at::in_parallel_region() ? 0 : 1;
-  running_kernels += share;
-  const auto end = c10::make_scope_exit([&] { running_kernels -= share; });
+  const bool may_have_helpers =
+      keys.highestBackendKey() == c10::BackendComponent::CPUBit && !at::in_parallel_region();
+  if (may_have_helpers) ++running_kernels;
+  const auto end = c10::make_scope_exit([&] {
+    if (may_have_helpers) --running_kernels;
+  });
   op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
 }
 
