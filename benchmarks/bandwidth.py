@@ -8,7 +8,7 @@ import itertools
 import re
 import statistics
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import dropcast
@@ -29,6 +29,7 @@ class Case:
     action: Callable[[], object]
     kernels: tuple[str, ...]  # patterns in their names; all but the first are optional
     moved: int
+    launches: int = 1  # of the first kernel
 
 
 def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
@@ -42,11 +43,11 @@ def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
     events = recording.events()
     times = [[e.device_time for e in events if re.search(each, e.name)] for each in case.kernels]
     # The profiler may lose a launch. More than one a repeat would make the median meaningless.
-    if not 0 < len(times[0]) <= REPEATS:
+    if not 0 < len(times[0]) <= (expected := REPEATS * case.launches):
         raise LookupError(
-            f"{case.name}: {case.kernels[0]!r} matches {len(times[0])} launches, not {REPEATS}"
+            f"{case.name}: {case.kernels[0]!r} matches {len(times[0])} launches, not {expected}"
         )
-    return sum(statistics.median(each) for each in times if each) / 1e6
+    return case.launches * sum(statistics.median(each) for each in times if each) / 1e6
 
 
 def lowered(*shape: int) -> Tensor:
@@ -146,8 +147,36 @@ def softmaxes() -> Iterator[Case]:
         yield from both_passes(name, loss, [logits], "cross_entropy_rows", moved)
 
 
+def generated() -> Iterator[Case]:
+    def case(name: str, work: Callable[[], Tensor], bytes_of_each: int) -> Case:
+        return Case(f"Generated: {name}", lambda: work().data_ptr(), kernel, bytes_of_each * count)
+
+    def normed() -> Tensor:
+        total = wide + short
+        return (total * torch.rsqrt(total.square().mean(-1, keepdim=True) + 1e-6)).bfloat16()
+
+    def rotated() -> Tensor:
+        heads = short.view(16, 1024, 32, 128).transpose(1, 2)
+        turned = torch.cat([-heads[..., 64:], heads[..., :64]], -1)
+        return (heads * angles + turned * angles).bfloat16()
+
+    kernel, count = ("dropcast_generated",), 16384 * 4096
+    wide, other_wide = (torch.randn(16384, 4096, device="cuda") for _ in range(2))
+    short, other_short = (torch.randn_like(wide, dtype=torch.bfloat16) for _ in range(2))
+    angles = torch.randn(1024, 128, device="cuda")
+    yield case("fp32 product and sum", lambda: wide * other_wide + 1, 12)
+    yield case("cast to bf16", wide.bfloat16, 6)
+    yield case("cast to fp32", short.float, 6)
+    yield case("gated SiLU, bf16", lambda: F.silu(short) * other_short, 6)
+    yield case("GELU, bf16", lambda: F.gelu(short), 4)
+    yield case("residual sum and RMS norm", normed, 8)
+    yield case("dropout and residual sum", lambda: F.dropout(short, 0.1) + wide, 10)
+    # Each half is a launch.
+    yield replace(case("rotary embedding", rotated, 4), launches=2)
+
+
 def measure() -> dict[str, float]:
-    """TB/s, first for a copy. A build without nvcc has no other entry."""
+    """TB/s, first for a copy. A build without nvcc has no hand-written kernels."""
     source = torch.randn(2**28, device="cuda")
     copy = Case("Device-to-device copy, 1 GiB", source.clone, ("Memcpy DtoD",), 2 * source.nbytes)
     groups = (
@@ -161,8 +190,11 @@ def measure() -> dict[str, float]:
     )
     rates = {}
     with dropcast.autocast(torch.bfloat16, ["cuda"]):
-        for case in itertools.chain([copy], *(groups if _build.info().cuda_kernels else ())):
-            rates[case.name] = case.moved / seconds_in_kernels(case, source[: 2**26]) / 1e12
+        by_hand = itertools.chain([copy], *(groups if _build.info().cuda_kernels else ()))
+        for fusion, cases in (("off", by_hand), ("on", generated())):
+            torch.ops.dropcast.set_fusion(fusion)
+            for case in cases:
+                rates[case.name] = case.moved / seconds_in_kernels(case, source[: 2**26]) / 1e12
     return rates
 
 

@@ -10,7 +10,8 @@ from torch.profiler import ProfilerActivity, profile
 # A kernel belongs to the first kind whose pattern is in its name.
 KINDS = {
     "optimizer": "multi_tensor_apply",
-    "dropcast's kernels": "dropcast",
+    "generated": "dropcast_generated",
+    "dropcast's other kernels": "dropcast",
     "products, attention": "gemm|gemv|nvjet|xmma|cutlass|cublas|cudnn|conv|[wd]grad|fmha|flash",
     "indexing": "index|gather|scatter|embedding|radix|segment|grad_weight",
     "norms, softmax, pooling": "norm|moments|gammabeta|softmax|pool|upsample|nll_loss",

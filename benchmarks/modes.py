@@ -18,8 +18,9 @@ EDITED = ("channels-last", "compiled", "compiled, fused")
 def switched_to(mode: str, dtype: torch.dtype = torch.bfloat16) -> Iterator[None]:
     """Only TF32 touches a PyTorch flag; in every mode, cuDNN keeps its default."""
     torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
-    if mode == "dropcast":
+    if mode.startswith("dropcast"):
         dropcast.enable(dtype, "cuda")
+        torch.ops.dropcast.set_fusion("off" if mode == "dropcast, unfused" else "on")
     try:
         yield
     finally:

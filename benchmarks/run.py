@@ -119,7 +119,7 @@ def row(name: str, result: dict, columns: list[str]) -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     suite.add_only_option(parser)
-    parser.add_argument("--quick", action="store_true", help="time autocast and dropcast alone")
+    parser.add_argument("--quick", action="store_true", help="time only autocast and dropcast")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile (slow)")
     parser.add_argument("--profile", action="store_true", help="also show where GPU time goes")
     parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
@@ -130,9 +130,8 @@ def parse_arguments() -> argparse.Namespace:
     if min(options.runs, options.steps) < 1:
         parser.error("--runs and --steps must be at least 1")
     options.modes = ["autocast"] if options.quick else ["fp32", "tf32", "autocast", "channels-last"]
-    options.modes += (
-        ["compiled", "compiled, fused", "dropcast"] if options.compile else ["dropcast"]
-    )
+    options.modes += ["compiled", "compiled, fused"] if options.compile else []
+    options.modes += ["dropcast, unfused", "dropcast"]
     return options
 
 

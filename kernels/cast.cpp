@@ -3,6 +3,7 @@
 #include <ATen/ops/where.h>
 #include <c10/util/SmallVector.h>
 
+#include <atomic>
 #include <limits>
 
 #include "kernels/autograd.h"
@@ -12,6 +13,16 @@
 
 namespace dropcast::kernels {
 namespace {
+
+std::atomic<DeferredCast> deferred_cast{nullptr};
+
+at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype) {
+  const DeferredCast deferred = deferred_cast.load(std::memory_order_acquire);
+  if (deferred == nullptr || !is_plain(tensor) || is_auto_channels_last(tensor)) return {};
+  at::Tensor copy = deferred(tensor, dtype);
+  if (copy.defined()) record_casts(tensor, copy);
+  return copy;
+}
 
 bool suits_kernel(const at::Tensor& tensor, c10::ScalarType dtype) {
   return uses_cuda_kernel(tensor.device(), tensor.scalar_type(), dtype) && is_plain_run(tensor) &&
@@ -43,6 +54,9 @@ at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overfl
       !operators_are_observed()) {
     return cast_from_channels_last(tensor, dtype);
   }
+  if (overflow == Overflow::infinity) {
+    if (at::Tensor copy = cast_later(tensor, dtype); copy.defined()) return copy;
+  }
   if (!suits_kernel(tensor, dtype)) {
     return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);
   }
@@ -52,6 +66,10 @@ at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overfl
   return copy;
 }
 
+void defer_casts_with(DeferredCast deferred) {
+  deferred_cast = deferred;
+}
+
 std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::ScalarType> dtypes) {
   std::vector<at::Tensor> copies(tensors.size());
   c10::SmallVector<CastSpan, 8> spans;
@@ -59,6 +77,8 @@ std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::Sca
   for (size_t i = 0; i < tensors.size(); ++i) {
     const at::Tensor& tensor = tensors[i];
     if (!tensor.defined()) continue;
+    if (tensor.scalar_type() != dtypes[i]) copies[i] = cast_later(tensor, dtypes[i]);
+    if (copies[i].defined()) continue;
     if (spans.empty()) leader = i;
     const bool alike = tensor.scalar_type() == tensors[leader].scalar_type() &&
                        tensor.device() == tensors[leader].device() && dtypes[i] == dtypes[leader];

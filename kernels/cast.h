@@ -14,6 +14,11 @@ namespace dropcast::kernels {
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype,
                 Overflow overflow = Overflow::infinity);
 
+// Offers `cast` and `cast_each` a way to put their work off. It returns an undefined tensor to
+// decline, and records no history.
+using DeferredCast = at::Tensor (*)(const at::Tensor& tensor, c10::ScalarType dtype);
+void defer_casts_with(DeferredCast deferred);
+
 // Casts each tensor to its dtype, in one launch if they are alike. Undefined tensors stay so.
 std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::ScalarType> dtypes);
 

@@ -5,6 +5,8 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <array>
+#include <atomic>
 #include <cstdlib>
 #include <sstream>
 #include <string>
@@ -62,8 +64,14 @@ void BesideCapture::exchange_mode() {
 }
 
 int64_t memory_bytes(c10::Device device) {
-  if (device.is_cpu()) return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).second);
+  static std::array<std::atomic<int64_t>, 256> by_index{};
+  std::atomic<int64_t>& bytes = by_index[device.is_cpu() ? 0 : device.index() + 1];
+  if (bytes.load(std::memory_order_relaxed) == 0) {
+    bytes = device.is_cpu()
+                ? sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)
+                : static_cast<int64_t>(at::accelerator::getMemoryInfo(device.index()).second);
+  }
+  return bytes.load(std::memory_order_relaxed);
 }
 
 bool gpus_have_bf16() {

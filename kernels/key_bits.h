@@ -16,4 +16,7 @@ inline c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
 // kernels.
 constexpr c10::DispatchKey kAutoChannelsLastKey = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
 
+// The deferred window's, below autograd. It is meant for custom generators, and has no kernels.
+constexpr c10::DispatchKey kWindowKey = c10::DispatchKey::CustomRNGKeyId;
+
 }  // namespace dropcast::kernels

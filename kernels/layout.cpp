@@ -89,7 +89,7 @@ struct InheritInGradients final : torch::autograd::FunctionPostHook {
     for (const at::Tensor& gradient : outgoing) {
       const auto is_passed_on = [&](const at::Tensor& each) { return each.is_same(gradient); };
       if (gradient.defined() && !is_auto_channels_last(gradient) && is_plain(gradient) &&
-          is_channels_last(gradient) && gradient.storage().use_count() == 1 &&
+          is_channels_last(gradient) && storage_of(gradient).use_count() == 1 &&
           std::ranges::none_of(incoming, is_passed_on)) {
         inherit_layout(gradient);
       }

@@ -11,13 +11,6 @@ namespace {
 using c10::DispatchKey;
 using c10::DispatchKeySet;
 
-at::Tensor shapeless(c10::Storage storage, c10::ScalarType dtype) {
-  const bool on_gpu = storage.device_type() == c10::kCUDA;
-  return at::detail::make_tensor<c10::TensorImpl>(
-      std::move(storage), DispatchKeySet(on_gpu ? DispatchKey::CUDA : DispatchKey::CPU),
-      c10::scalarTypeToTypeMeta(dtype));
-}
-
 at::Tensor alias_of(const at::Tensor& tensor) {
   const c10::TensorImpl& impl = *tensor.unsafeGetTensorImpl();
   return at::Tensor(impl.shallow_copy_and_detach(impl.version_counter(), true));
@@ -26,36 +19,47 @@ at::Tensor alias_of(const at::Tensor& tensor) {
 }  // namespace
 
 bool is_plain(const at::Tensor& tensor) {
-  return only_ordinary(tensor.key_set()) && tensor.has_storage() && !tensor._fw_grad(0).defined();
+  return only_ordinary(tensor.key_set()) && storage_of(tensor) && !tensor._fw_grad(0).defined();
 }
 
 bool has_memory(const at::Tensor& tensor) {
-  return tensor.numel() > 0 && tensor.storage().nbytes() > 0;
+  return tensor.numel() > 0 && storage_of(tensor).nbytes() > 0;
 }
 
 bool is_plain_run(const at::Tensor& tensor) {
   return is_plain(tensor) && tensor.numel() > 0 && tensor.is_non_overlapping_and_dense() &&
-         tensor.storage().nbytes() >=
+         storage_of(tensor).nbytes() >=
              (tensor.storage_offset() + tensor.numel()) * tensor.itemsize();
 }
 
 // NumPy aliases and foreign memory are not resizable; shared memory and CUDA IPC wrap the pointer.
+// A pending storage has no memory yet.
 bool is_private(const c10::Storage& storage) {
-  return storage.resizable() && storage.data_ptr().get() == storage.data_ptr().get_context();
+  const c10::DataPtr& memory = storage.unsafeGetStorageImpl()->_mutable_data_ptr_no_checks();
+  return storage.resizable() && (memory.get() == memory.get_context() || memory.get() == nullptr);
 }
 
 bool operators_are_observed() {
   return !only_ordinary(c10::impl::tls_local_dispatch_key_set().included_);
 }
 
+// Not c10::GetAllocator, which misses an allocator that the job has plugged in.
+c10::Allocator& allocator_of(c10::Device device) {
+  return device.is_cuda() ? *at::detail::getCUDAHooks().getCUDADeviceAllocator()
+                          : *c10::GetCPUAllocator();
+}
+
 c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtype) {
   const c10::DeviceGuard guard(device);
-  // Not c10::GetAllocator, which misses an allocator that the job has plugged in.
-  c10::Allocator* const allocator = device.is_cuda()
-                                        ? at::detail::getCUDAHooks().getCUDADeviceAllocator()
-                                        : c10::GetCPUAllocator();
   return {c10::Storage::use_byte_size_t(), elements * static_cast<int64_t>(c10::elementSize(dtype)),
-          allocator, /*resizable=*/true};
+          &allocator_of(device), /*resizable=*/true};
+}
+
+at::Tensor shapeless(c10::Storage storage, c10::ScalarType dtype) {
+  const bool on_gpu = storage.device_type() == c10::kCUDA;
+  return at::detail::make_tensor<c10::TensorImpl>(
+      std::move(storage), DispatchKeySet(on_gpu ? DispatchKey::CUDA : DispatchKey::CPU),
+      c10::scalarTypeToTypeMeta(dtype));
 }
 
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,

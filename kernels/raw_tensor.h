@@ -9,14 +9,24 @@
 
 namespace dropcast::kernels {
 
-// Whether the keys are just those of dense CPU and CUDA tensors, autograd and casting.
+// Whether the keys are just those of dense CPU and CUDA tensors, autograd and dropcast.
 inline bool only_ordinary(c10::DispatchKeySet keys) {
   using c10::DispatchKey;
   constexpr c10::DispatchKeySet kOrdinary =
       c10::autocast_dispatch_keyset | c10::default_included_set |
       c10::DispatchKeySet({DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality,
-                           kAutoChannelsLastKey});
+                           kAutoChannelsLastKey, kWindowKey});
   return (keys.raw_repr() & ~kOrdinary.raw_repr()) == 0;
+}
+
+// Unlike `storage()`, this leaves a pending tensor pending. It is no way to the memory.
+inline const c10::Storage& storage_of(const at::TensorBase& tensor) {
+  return tensor.unsafeGetTensorImpl()->unsafe_storage();
+}
+
+// Unlike `is_alias_of`, this too looks at no memory.
+inline bool is_same_storage(const c10::Storage& one, const c10::Storage& other) {
+  return one.unsafeGetStorageImpl() == other.unsafeGetStorageImpl();
 }
 
 // An ordinary strided CPU or CUDA tensor: no subclass, functorch wrapper, tangent, name or lazy
@@ -45,7 +55,7 @@ class BareOperators {
  public:
   static constexpr c10::DispatchKeySet kSkipped =
       c10::autocast_dispatch_keyset | c10::autograd_dispatch_keyset |
-      c10::DispatchKeySet({c10::DispatchKey::ADInplaceOrView, kAutoChannelsLastKey});
+      c10::DispatchKeySet({c10::DispatchKey::ADInplaceOrView, kAutoChannelsLastKey, kWindowKey});
 
  private:
   c10::impl::ExcludeDispatchKeyGuard guard_{kSkipped};
@@ -64,7 +74,11 @@ class UnseenOperators {
   c10::impl::ForceDispatchKeyGuard guard_;
 };
 
+c10::Allocator& allocator_of(c10::Device device);
 c10::Storage allocate(c10::Device device, int64_t elements, c10::ScalarType dtype);
+
+// A tensor on `storage` that has yet to be given sizes.
+at::Tensor shapeless(c10::Storage storage, c10::ScalarType dtype);
 
 // A tensor on `storage` with the sizes and strides of `like`. Autograd sees no view in it.
 at::Tensor tensor_on(c10::Storage storage, int64_t offset, c10::ScalarType dtype,

@@ -101,6 +101,14 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"DROPCAST_OUTPUTS", set_outputs},
     {"DROPCAST_CACHE", set_cache},
     {"DROPCAST_LAYOUT", set_layout},
+    {"DROPCAST_FUSION",
+     [](Options& options, std::string_view name, std::string_view value) {
+       options.fusion = parse_fusion(name, value);
+     }},
+    {"DROPCAST_KERNEL_CACHE",
+     [](Options& options, std::string_view /*name*/, std::string_view value) {
+       options.kernel_cache = trimmed(value);
+     }},
     {"DROPCAST_LOSS_SCALE", set_loss_scale},
 });
 
@@ -121,6 +129,14 @@ Precision parse_precision(std::string_view source, std::string_view value) {
   if (word == "auto" || means_on(word)) return Precision::automatic;
   if (means_off(word)) return Precision::off;
   reject(source, value, "bf16, fp16, auto (or 1, on, true), off (or 0, false)");
+}
+
+FusionLevel parse_fusion(std::string_view source, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "always") return FusionLevel::always;
+  if (word == "auto" || means_on(word)) return FusionLevel::on;
+  if (means_off(word)) return FusionLevel::off;
+  reject(source, value, "on (or 1, true, auto), off (or 0, false), always");
 }
 
 DeviceSet parse_devices(std::string_view source, std::string_view value) {

@@ -14,6 +14,12 @@ namespace dropcast {
 
 enum class Precision : uint8_t { off, automatic, bf16, fp16 };
 
+enum class FusionLevel : uint8_t {
+  off,
+  on,
+  always,  // for tests: tensors of any size, and CPU ones through a slow interpreter
+};
+
 struct DeviceSet {
   bool cuda = false;
   bool cpu = false;
@@ -29,6 +35,8 @@ struct Options {
   bool checks = false;
   bool fp32_outputs = false;
   bool keeps_layout = false;
+  FusionLevel fusion = FusionLevel::on;
+  std::string kernel_cache;            // empty: in the user's cache folder
   std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory
   bool scales_loss = true;
   std::optional<double> fixed_loss_scale;
@@ -37,6 +45,7 @@ struct Options {
 
 // `source` names the variable or argument in messages.
 Precision parse_precision(std::string_view source, std::string_view value);
+FusionLevel parse_fusion(std::string_view source, std::string_view value);
 DeviceSet parse_devices(std::string_view source, std::string_view value);
 
 // From `NAME=value` strings, as in the environment.

@@ -8,6 +8,7 @@
 #include "dispatcher/api/queries.h"
 #include "dispatcher/api/torch_ops.h"
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/entry/python_readers.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/include/backend.h"
@@ -74,6 +75,7 @@ void switch_process(Mode mode) {
   const kernels::ProfilerRange range("dropcast::switch");
   const bool has_changed = mode != process_mode();
   set_process_mode(mode);
+  if (mode.is_on()) hook_python_readers_if_ready();
   training_loop::start_afresh(has_changed);
 }
 
@@ -92,6 +94,7 @@ const char* open(const char* dtype, const char* devices, dropcast_scope* scope) 
   return error_of([&] {
     const Mode mode = mode_for(dtype, devices);
     const kernels::ProfilerRange range("dropcast::switch");
+    if (mode.is_on()) hook_python_readers_if_ready();
     sync_thread();
     const Mode before = thread_mode();
     // While the thread was off, nothing watched its writes.

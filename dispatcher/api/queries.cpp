@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dispatcher/call/plan.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/insight/report.h"
 #include "dispatcher/internals/patches.h"
 #include "dispatcher/state/options.h"
@@ -55,6 +56,14 @@ Json patches_json() {
     rows[row.name] = {{"state", kStates.at(state)}, {"symbol", row.symbol}, {"loss", row.loss}};
   }
   return rows;
+}
+
+Json fusion_json() {
+  const deferred::Health health = deferred::health();
+  const auto if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"problem", if_any(health.problem)},
+          {"cache_folder", health.cache_folder},
+          {"cache_problem", if_any(health.cache_problem)}};
 }
 
 std::string with_overload(const c10::OperatorName& name) {
@@ -113,8 +122,10 @@ std::string answer_query(std::string_view topic) {
   if (topic == "state") return json_text(state_json());
   if (topic == "operators") return json_text(operators_json());
   if (topic == "patches") return json_text(patches_json());
+  if (topic == "fusion") return json_text(fusion_json());
   throw std::invalid_argument(fmt::format(
-      "unknown topic {}. Valid topics: report, state, operators, groups, patches, explain OPERATOR",
+      "unknown topic {}. Valid topics: report, state, operators, groups, patches, fusion, "
+      "explain OPERATOR",
       json_string(topic)));
 }
 

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/deferred/window.h"
+#include "dispatcher/entry/python_readers.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/rules/widening.h"
 #include "dispatcher/scaling/scaler.h"
@@ -60,6 +62,9 @@ void define_torch_ops() {
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
   own->def("set_checking", check::set_on);
+  own->def("set_fusion",
+           [](const std::string& level) { deferred::set_level(parse_fusion("level", level)); });
+  own->def("note_torch_imported", hook_python_readers_if_ready);
 }
 
 }  // namespace dropcast

@@ -63,7 +63,7 @@ struct Shared : std::enable_shared_from_this<Shared> {
 namespace {
 
 Stamp stamp_of(const at::Tensor& tensor, c10::ScalarType dtype) {
-  const c10::StorageImpl* const storage = tensor.storage().unsafeGetStorageImpl();
+  const c10::StorageImpl* const storage = kernels::storage_of(tensor).unsafeGetStorageImpl();
   return {storage,
           tensor.storage_offset(),
           tensor.numel(),
@@ -89,7 +89,7 @@ void hold(Shared* shared, c10::Storage buffer) {
 
 void remember(Shared& shared, const at::Tensor& tensor, const at::Tensor& copy,
               const void* reader) {
-  shared.copy = {stamp_of(tensor, copy.scalar_type()), tensor.storage().getWeakStorageImpl(),
+  shared.copy = {stamp_of(tensor, copy.scalar_type()), kernels::storage_of(tensor).getWeakStorageImpl(),
                  copy.storage().getWeakStorageImpl(), reader};
   hold(&shared, copy.storage());
 }
@@ -118,7 +118,7 @@ at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* re
   const bool is_eligible =
       tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
   if (!is_eligible || !is_16bit(dtype) || !kernels::is_plain_run(tensor) ||
-      kernels::is_auto_channels_last(tensor) || is_exposed(tensor.storage()) ||
+      kernels::is_auto_channels_last(tensor) || is_exposed(kernels::storage_of(tensor)) ||
       !is_on(tensor.device())) {
     return {};
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dispatcher/deferred/window.h"
+
 namespace dropcast::weight_cache {
 namespace {
 
@@ -69,6 +71,7 @@ Copy Entry::add_to(kernels::CopyBatch& batch, std::vector<c10::Storage>& in_use)
     const c10::Storage& storage = in_use.emplace_back(source.storage.lock());
     const size_t end = (source.offset + source.size) * c10::elementSize(source.dtype);
     if (!storage || storage.nbytes() < end) return {};
+    deferred::before_use(storage);
   }
   Copy copy{batch.add_buffer(packing_), 0, nullptr};
   for (size_t i = 0; i < sources_.size(); ++i) {

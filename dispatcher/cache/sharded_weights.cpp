@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/thread.h"
 #include "kernels/cast.h"
@@ -24,6 +25,7 @@ class FreedCopy {
         version_(weight._version()),
         storage_(copy.storage().getWeakStorageImpl()),
         dtype_(copy.scalar_type()) {
+    deferred::before_write(copy.storage());
     copy.storage().set_data_ptr_noswap({nullptr, copy.device()});
     copy.storage().set_nbytes(0);
   }

@@ -36,10 +36,7 @@ void never_cache(const c10::Storage& storage) {
 int64_t byte_limit(c10::Device device) {
   if (options().cache_bytes) return *options().cache_bytes;
   constexpr int64_t kShare = 4;
-  static std::array<std::atomic<int64_t>, 256> by_index{};
-  std::atomic<int64_t>& limit = by_index[device.is_cpu() ? 0 : device.index() + 1];
-  if (limit.load(std::memory_order_relaxed) == 0) limit = kernels::memory_bytes(device) / kShare;
-  return limit.load(std::memory_order_relaxed);
+  return kernels::memory_bytes(device) / kShare;
 }
 
 // If giving up the copies helps, fewer are kept from then on, or each step would run out again.

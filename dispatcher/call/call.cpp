@@ -138,6 +138,7 @@ void Call::run() {
   // New arguments can have other keys, and Python's keys may not be done with the call.
   if (changed_ || keys_.has(c10::DispatchKey::Python) ||
       keys_.highestPriorityTypeId() != internals::kKey) {
+    const c10::impl::IncludeDispatchKeyGuard offered(keys_ & DispatchKeySet(kernels::kWindowKey));
     op_.callBoxed(&stack_);
   } else {
     op_.redispatchBoxed(keys_ - own_keys_, &stack_);

@@ -56,6 +56,16 @@ std::atomic<Link*>& bucket_of(const void* key) {
   return buckets[address_hash(key, kBucketBits)];
 }
 
+// Two threads may both get here. Their plans are equal, so either will do.
+[[gnu::noinline]] const Plan& add_plan(const c10::OperatorHandle& op, const UserRules& rules,
+                                       std::optional<Rule> of_line) {
+  auto* const link =
+      new Link{key_of(op), &rules, of_line, nullptr, Plan(op.schema(), rules, of_line)};
+  while (!bucket_of(key_of(op)).compare_exchange_weak(link->next, link)) {
+  }
+  return link->plan;
+}
+
 }  // namespace
 
 Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Rule> of_line) {
@@ -73,7 +83,7 @@ bool takes_tensors(const c10::FunctionSchema& schema) {
 }
 
 Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optional<Rule> of_line)
-    : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())) {
+    : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())), fusing(schema) {
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_repeatable = is_aten = id.space == "aten";
   policy = policy_for(id, rules, of_line);
@@ -131,11 +141,7 @@ const Plan& plan_for(const c10::OperatorHandle& op, std::optional<Rule> of_line)
         link->of_line == of_line)
       return link->plan;
   }
-  // Two threads may both get here. Their plans are equal, so either will do.
-  auto* const link = new Link{key, &rules, of_line, nullptr, Plan(op.schema(), rules, of_line)};
-  while (!bucket.compare_exchange_weak(link->next, link)) {
-  }
-  return link->plan;
+  return add_plan(op, rules, of_line);
 }
 
 void forget_plan(const c10::OperatorHandle& op) {

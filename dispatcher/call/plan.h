@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "dispatcher/call/fusing.h"
 #include "policies/user_rules.h"
 
 namespace c10 {
@@ -58,6 +59,7 @@ struct Plan {
   std::vector<Slot> tensors;
   std::vector<uint32_t> scalars;  // the arguments that hold a number to compute with
   uint32_t argument_count;
+  Fusing fusing;
   int dtype_index = -1;
   int device_index = -1;
   int padding_index = -1;   // if the operator is blind to layout only without padding

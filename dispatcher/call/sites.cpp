@@ -62,6 +62,11 @@ void note_repairs(const Site& site, int64_t count) {
   site_table().facts[&site].repairs += count;
 }
 
+void note_flushes(const Site& site, int64_t count) {
+  const std::lock_guard lock(site_table().mutex);
+  site_table().facts[&site].flushes += count;
+}
+
 void note_sample(const Site& site, double error, std::set<const Site*> origins) {
   const std::lock_guard lock(site_table().mutex);
   SiteFacts& facts = site_table().facts[&site];

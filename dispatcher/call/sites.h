@@ -38,12 +38,14 @@ Site& site_at(SourceLine line, std::string_view lasting_operator_name);
 struct SiteFacts {
   const Site* site = nullptr;
   int64_t repairs = 0;
+  int64_t flushes = 0;  // of the deferred window
   int64_t samples = 0;
   double worst_error = 0;
   std::set<const Site*> origins;  // the layers that had lowered the worst sample's inputs
 };
 
 void note_repairs(const Site& site, int64_t count);
+void note_flushes(const Site& site, int64_t count);
 void note_sample(const Site& site, double error, std::set<const Site*> origins);
 std::vector<SiteFacts> site_facts();
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/cuda_events.h"
 #include "dispatcher/state/captures.h"
 #include "dispatcher/state/exposed_memory.h"
@@ -29,6 +30,7 @@ c10::Stream current_cuda_stream() {
 }
 
 void begin_capture() {
+  deferred::flush_all();
   // Memory that is replaced beside the capture is copied on the default stream.
   const c10::Stream stream = current_cuda_stream();
   if (!kernels::is_capturing(stream)) {
@@ -52,6 +54,11 @@ void end_capture() {
   }
 }
 
+void begin_replay() {
+  deferred::flush_all();
+  weight_cache::expire_for_unseen_writes(current_cuda_stream());
+}
+
 bool is_16bit_memory(const at::Tensor& tensor) {
   return is_16bit(tensor.scalar_type()) && kernels::is_plain(tensor);
 }
@@ -62,7 +69,7 @@ void watch_graphs_and_streams() {
   internals::listen_to_cuda({
       .capture_begins = begin_capture,
       .capture_ended = end_capture,
-      .replay_begins = [] { weight_cache::expire_for_unseen_writes(current_cuda_stream()); },
+      .replay_begins = begin_replay,
       .stream_chosen = kernels::note_stream,
   });
 }

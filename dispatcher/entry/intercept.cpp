@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "dispatcher/call/skip_reasons.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/fast_path.h"
 #include "dispatcher/entry/graphs.h"
 #include "dispatcher/entry/python_readers.h"
@@ -39,6 +40,8 @@ void run_and_count(Call& call) {
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
+  const deferred::Offer offer(plan, keys);
+  keys = offer.keys();
   if (run_by_fast_path(op, plan, keys, *stack)) return;
   Call call(op, plan, keys, *stack);
   const Form form = plan.policy.form;

@@ -1,6 +1,7 @@
 #include "dispatcher/entry/python_readers.h"
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/internals/import_slots.h"
 #include "dispatcher/internals/marks.h"
@@ -8,8 +9,10 @@
 #include "dispatcher/internals/read_barrier.h"
 #include "dispatcher/internals/tensor_methods.h"
 #include "dispatcher/rules/widening.h"
+#include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/state/job.h"
 #include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast {
 namespace {
@@ -26,8 +29,11 @@ void settle(const at::TensorBase& tensor, internals::Reading reading) {
   }
   follow_widening(tensor);
   // Whoever asks for the address may be about to write there, as a Triton launch does.
-  if (reading == internals::Reading::of_address) {
+  const c10::Storage& storage = kernels::storage_of(tensor);
+  if (reading == internals::Reading::of_address && storage) {
     weight_cache::Writes(/*finish_later=*/true).add(tensor);
+    deferred::before_write(storage);
+    if (deferred::level() != FusionLevel::off) note_address_taken(storage);
   }
 }
 
@@ -131,6 +137,10 @@ void hook_python_readers() {
     tell_of_missing_patches();
     return true;
   }();
+}
+
+void hook_python_readers_if_ready() {
+  if (!python().is_running() || internals::has_tensor_class()) hook_python_readers();
 }
 
 }  // namespace dropcast

@@ -3,8 +3,9 @@
 
 namespace dropcast {
 
-// Makes them see the tensor that the job expects. The class exists only once `import torch` has
-// ended, so the first layer calls this.
+// Makes them see the tensor that the job expects. The first layer calls this at the latest.
 void hook_python_readers();
+// The same, unless `import torch` has yet to make the class.
+void hook_python_readers_if_ready();
 
 }  // namespace dropcast

@@ -7,12 +7,14 @@
 #include <stdexcept>
 
 #include "dispatcher/call/plan.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/graphs.h"
 #include "dispatcher/entry/intercept.h"
 #include "dispatcher/entry/python_patches.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/entry/unboxed.h"
 #include "dispatcher/entry/under_transforms.h"
+#include "dispatcher/entry/views.h"
 #include "dispatcher/insight/exit_report.h"
 #include "dispatcher/internals/collective_work.h"
 #include "dispatcher/internals/patches.h"
@@ -59,7 +61,8 @@ torch::Library* take_key(c10::DispatchKey key) {
       libraries.emplace_back(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
-    if (const auto op = dispatcher.findOp(name); op && falls_through(*op)) {
+    const auto op = dispatcher.findOp(name);
+    if (op && falls_through(*op) && !(key == kKey && has_view_kernel(name))) {
       aten.impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
     }
   }
@@ -75,14 +78,16 @@ void register_kernels() {
         "the AutocastPrivateUse1 dispatch key belongs to another library (an accelerator plug-in, "
         "or a second copy of dropcast). Run the job without that library to use dropcast");
   }
-  register_unboxed_kernels(*take_key(kKey));
+  torch::Library& aten = *take_key(kKey);
+  register_unboxed_kernels(aten);
+  register_view_kernels(aten);
   take_key(internals::kLoweredKey);
   register_under_transforms();
   static auto* const auto_channels_last = new torch::Library(
       torch::Library::IMPL, "_", kernels::kAutoChannelsLastKey, __FILE__, __LINE__);
   auto_channels_last->fallback(
       torch::CppFunction::makeFromBoxedFunction<&intercept_channels_last>());
-  kernels::call_in_backward_passes([] { training_loop::notice_backward_pass(); });
+  kernels::call_in_backward_passes(training_loop::note_own_backward_node);
   // Kept in memory, so that a leak checker sees an owner.
   [[gnu::used]] static const auto* const listener = new c10::RegistrationHandleRAII(
       dispatcher.addRegistrationListener(std::make_unique<PlanJanitor>()));
@@ -93,6 +98,7 @@ void install_hooks() {
   patch_python_bindings();
   watch_graphs_and_streams();
   internals::watch_collective_groups();
+  deferred::install();
   tell_of_missing_patches();
 }
 

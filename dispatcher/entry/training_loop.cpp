@@ -7,6 +7,7 @@
 #include <string>
 
 #include "dispatcher/cache/sharded_weights.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/training_entries.h"
@@ -26,8 +27,18 @@ const void* region_of(const c10::IValue& handle) {
   return handle.isObject() ? handle.internalToPointer() : nullptr;
 }
 
+// If this thread is working for a backward pass, passes that on and returns true.
+bool notice_backward_pass() {
+  const int pass = internals::backward_pass_id();
+  if (pass < 0) return false;
+  note_backward_pass(pass);
+  weight_cache::note_backward();
+  return true;
+}
+
 void after_step(Step& ended) {
   const kernels::ProfilerRange range("dropcast::after_step");
+  deferred::end_step();
   scaling::end_step(*ended.scaling);
   weight_cache::expire_trainable();
 }
@@ -83,12 +94,9 @@ void note_call(const Call& call) {
   }
 }
 
-bool notice_backward_pass() {
-  const int pass = internals::backward_pass_id();
-  if (pass < 0) return false;
-  note_backward_pass(pass);
-  weight_cache::note_backward();
-  return true;
+void note_own_backward_node() {
+  notice_backward_pass();
+  deferred::note_other_work();
 }
 
 Writes::Writes(const Call& call)
@@ -111,6 +119,7 @@ void follow_passes_and_cpp_steps() {
 
 void start_afresh(bool mode_has_changed) {
   if (mode_has_changed) scaling::forget_passes();
+  deferred::flush_all();
   Job::reset();
   release_script_fusion();
   sharded_weights::forget_latest_use();

@@ -15,8 +15,8 @@ void leave_region(Call& call);
 // Before any other operator on the slow path.
 void note_call(const Call& call);
 
-// If this thread is working for a backward pass, passes that on and returns true.
-bool notice_backward_pass();
+// Before a backward node of dropcast's, whose work is no operator on its key.
+void note_own_backward_node();
 
 // Lives while an operator writes.
 class Writes {

@@ -62,6 +62,7 @@
 #include <type_traits>
 
 #include "dispatcher/call/plan.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/fast_path.h"
 #include "dispatcher/entry/intercept.h"
 #include "dispatcher/entry/training_loop.h"
@@ -104,18 +105,20 @@ struct Unboxed<Result(Arguments...)> {
                                                      DispatchKeySet keys,
                                                      const Arguments&... arguments) {
     c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
-    FastPath fast_path(plan_for(op), thread);
+    const Plan& plan = plan_for(op);
+    FastPath fast_path(plan, thread);
     (fast_path.add(arguments), ...);
     const at::Tensor* written = nullptr;
     if constexpr (kWrites) written = &std::get<0>(std::tie(arguments...));
     const FastPath::Verdict verdict = fast_path.verdict(keys, written);
     if (verdict == FastPath::Verdict::slow_path) return slow_path(op, keys, arguments...);
     try {
+      const deferred::Offer offer(plan, keys);
       const DispatchKeySet skipped = fast_path.skipped();
       const internals::Excluding guard(thread, skipped);
       std::optional<training_loop::Writes> writes;
       if constexpr (kWrites) writes.emplace(*written);
-      Result result = redispatch(keys - skipped, arguments...);
+      Result result = redispatch(offer.keys() - skipped, arguments...);
       if (verdict == FastPath::Verdict::run_and_mark && is_16bit(result.scalar_type())) {
         internals::mark_lowered(result, fast_path.additions());
       }

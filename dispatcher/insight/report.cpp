@@ -17,6 +17,7 @@ namespace dropcast {
 namespace {
 
 constexpr int kFormat = 1;
+constexpr size_t kMostFlushLines = 10;
 
 void add_counts(OperatorCalls& calls, const Counts& counts) {
   calls.lowered += counts.lowered;
@@ -59,6 +60,36 @@ Json check_json(const check::Findings& findings) {
           {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }
 
+// Those where the count is not zero, the highest first.
+std::vector<SiteFacts> sites_by(int64_t SiteFacts::* count) {
+  std::vector<SiteFacts> sites = site_facts();
+  std::erase_if(sites, [&](const SiteFacts& facts) { return facts.*count == 0; });
+  std::ranges::sort(sites, {}, [&](const SiteFacts& facts) {
+    return std::pair(-(facts.*count), facts.site->line.number);
+  });
+  return sites;
+}
+
+Json fusion_json(const Report& report) {
+  const deferred::Statistics& fusion = report.fusion;
+  Json reasons;
+  for (size_t i = 0; i < fusion.flushes.size(); ++i) {
+    reasons[deferred::kFlushNames.at(i)] = fusion.flushes.at(i);
+  }
+  Json lines = Json::array();
+  for (const SiteFacts& facts : report.flushes) {
+    lines.push_back(site_json(*facts.site, {{"windows", facts.flushes}}));
+  }
+  return {{"operators", fusion.operators},
+          {"windows", fusion.windows},
+          {"launches", fusion.launches},
+          {"compiles", fusion.compiled},
+          {"compile_seconds", fusion.compile_seconds},
+          {"loaded_from_cache", fusion.loaded},
+          {"flush_reasons", reasons},
+          {"flush_lines", lines}};
+}
+
 }  // namespace
 
 Report current_report() {
@@ -74,13 +105,10 @@ Report current_report() {
   });
   report.cache = weight_cache::statistics();
   report.scaling = scaling::statistics();
-  report.repairs = site_facts();
-  std::erase_if(report.repairs, [](const SiteFacts& facts) { return facts.repairs == 0; });
-  std::sort(report.repairs.begin(), report.repairs.end(),
-            [](const SiteFacts& a, const SiteFacts& b) {
-              return std::pair(-a.repairs, a.site->line.number) <
-                     std::pair(-b.repairs, b.site->line.number);
-            });
+  report.repairs = sites_by(&SiteFacts::repairs);
+  report.fusion = deferred::statistics();
+  report.flushes = sites_by(&SiteFacts::flushes);
+  report.flushes.resize(std::min(report.flushes.size(), kMostFlushLines));
   if (options().checks) report.check = check::findings();
   return report;
 }
@@ -116,6 +144,7 @@ std::string json_of(const Report& report) {
         {"bytes", report.cache.bytes}}},
       {"cast_kernel_launches", kernels::cuda_kernel_launches()},
       {"fused_kernel_calls", kernels::fused_kernel_calls()},
+      {"fusion", fusion_json(report)},
       {"layout", {{"relaid", layout.converted}, {"restored", layout.restored}}},
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},

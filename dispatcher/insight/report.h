@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/insight/findings.h"
 #include "dispatcher/scaling/scaler.h"
 
@@ -28,6 +29,8 @@ struct Report {
   weight_cache::Statistics cache;
   scaling::Statistics scaling;
   std::vector<SiteFacts> repairs;  // the most frequent first
+  deferred::Statistics fusion;
+  std::vector<SiteFacts> flushes;  // the most frequent first
   std::optional<check::Findings> check;
 };
 

@@ -25,6 +25,23 @@ std::string calls_row(std::string_view name, const OperatorCalls& calls) {
                      calls.promoted, calls.kept);
 }
 
+std::string fusion_text(const Report& report) {
+  const deferred::Statistics& fusion = report.fusion;
+  std::string text = fmt::format(
+      "\n  Fusion: {} operators in {} windows; {} kernels compiled in {:.1f} s, {} from the cache",
+      fusion.operators, fusion.windows, fusion.compiled, fusion.compile_seconds, fusion.loaded);
+  for (size_t i = 0; i < fusion.flushes.size(); ++i) {
+    if (fusion.flushes.at(i) == 0) continue;
+    text += fmt::format("\n  {:>10}×  {}", fusion.flushes.at(i), deferred::kFlushNames.at(i));
+  }
+  if (!report.flushes.empty()) text += "\n  Most windows ended at:";
+  for (const SiteFacts& facts : report.flushes) {
+    text += fmt::format("\n  {:>10}×  {}  {}", facts.flushes, place_of(*facts.site),
+                        facts.site->operator_name);
+  }
+  return text;
+}
+
 std::string_view remedy_for(const check::NonFinite& found) {
   if (check::is_overflow(found)) {
     return found.event.is_layer
@@ -82,6 +99,7 @@ std::string table_of(const Report& report) {
     text += fmt::format("\n  Loss scale: {}, with {} steps skipped", *report.scaling.scale,
                         report.scaling.skipped_steps);
   }
+  if (report.fusion.operators > 0) text += fusion_text(report);
   if (!report.repairs.empty()) text += "\n  Dtypes were repaired at:";
   for (size_t i = 0; i < std::min(report.repairs.size(), kMostRepairsShown); ++i) {
     const SiteFacts& facts = report.repairs[i];

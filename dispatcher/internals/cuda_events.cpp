@@ -1,5 +1,6 @@
 #include "dispatcher/internals/cuda_events.h"
 
+#include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
 
 #include "dispatcher/internals/patches.h"
@@ -39,7 +40,56 @@ void set_stream(c10::Stream stream) {
   kReal(stream);
 }
 
+void (*before_waiting)() = nullptr;
+
+// `kWhich` only gives each hook its own `real`.
+template <auto kWhich, typename Result, typename... Arguments>
+struct WaitHook {
+  static Result call(Arguments... arguments) {
+    before_waiting();
+    return real(arguments...);
+  }
+  static inline Result (*real)(Arguments...) = nullptr;
+};
+
+template <int kWhich, typename Result, typename... Arguments>
+bool hook_import(void* library, Patch patch) {
+  using Hook = WaitHook<kWhich, Result, Arguments...>;
+  Hook::real = reinterpret_cast<decltype(Hook::real)>(dlsym(library, patch.row().symbol));
+  if (Hook::real == nullptr) return patch.record(false);
+  redirect_import(kMainProgram, patch.row().symbol, reinterpret_cast<void*>(Hook::call));
+  return patch.redirect_imports(Hook::call);
+}
+
+using DeviceGuardImpl = c10::impl::DeviceGuardImplInterface;
+
+template <int kWhich, typename Result, typename... Arguments>
+bool hook_virtual(void** table, Result (DeviceGuardImpl::*member)(Arguments...) const) {
+  using Hook = WaitHook<kWhich, Result, const DeviceGuardImpl*, Arguments...>;
+  return replace_virtual(table, member, Hook::real, Hook::call);
+}
+
 }  // namespace
+
+bool call_before_cuda_waits(void (*action)()) {
+  void* const library = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr || !c10::impl::hasDeviceGuardImpl(c10::kCUDA)) return false;
+  before_waiting = action;
+  void** const table = *reinterpret_cast<void** const*>(c10::impl::getDeviceGuardImpl(c10::kCUDA));
+  return Patch("CUDAGuardImpl table")
+             .record(hook_virtual<0>(table, &DeviceGuardImpl::record) &&
+                     hook_virtual<1>(table, &DeviceGuardImpl::queryStream) &&
+                     hook_virtual<2>(table, &DeviceGuardImpl::synchronizeStream) &&
+                     hook_virtual<3>(table, &DeviceGuardImpl::synchronizeDevice)) &&
+         hook_import<4, int, void*, void*>(library, "cudaEventRecord") &&
+         hook_import<5, int, void*, void*, unsigned>(library, "cudaEventRecordWithFlags") &&
+         hook_import<6, int, void*>(library, "cudaStreamSynchronize") &&
+         hook_import<7, int>(library, "cudaDeviceSynchronize") &&
+         hook_import<8, void>(library, "device_synchronize") &&
+         hook_import<9, void, const void*>(library, "CUDAStream::synchronize") &&
+         hook_import<10, bool, const void*>(library, "CUDAStream::query") &&
+         real_launch != nullptr && real_begin_capture != nullptr;
+}
 
 void listen_to_cuda(const CudaListeners& listeners) {
   void* const library = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD);

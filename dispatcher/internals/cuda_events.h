@@ -16,4 +16,8 @@ struct CudaListeners {
 // Does nothing in a build of libtorch without CUDA.
 void listen_to_cuda(const CudaListeners& listeners);
 
+// Has `action` run before the job records an event, or waits for a stream or asks about one: all
+// the ways for it to learn that work is done. Returns whether none will be missed.
+bool call_before_cuda_waits(void (*action)());
+
 }  // namespace dropcast::internals

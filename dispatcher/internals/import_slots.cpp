@@ -29,6 +29,7 @@ struct Request {
   std::string_view library;
   std::string_view symbol;
   void* replacement;
+  bool is_for_all = false;
   int slots = 0;
 };
 
@@ -58,7 +59,8 @@ class Library {
         const auto type = ELF64_R_TYPE(relocation.r_info);
         if (type != kCallSlot && type != kAddressSlot && type != kPointer) continue;
         const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-        if (symbol.st_shndx != SHN_UNDEF || request.symbol != names + symbol.st_name) continue;
+        const bool is_import = symbol.st_shndx == SHN_UNDEF || request.is_for_all;
+        if (!is_import || request.symbol != names + symbol.st_name) continue;
         request.slots += write(base_ + relocation.r_offset, request.replacement) ? 1 : 0;
       }
     }
@@ -69,12 +71,15 @@ class Library {
     void* const page = reinterpret_cast<void*>(slot - slot % page_size);
     // The loader protects only the whole pages of the read-only-after-relocation segment.
     const Elf64_Phdr* const sealed = segment_at(slot, PT_GNU_RELRO);
+    const Elf64_Word flags = segment_at(slot, PT_LOAD)->p_flags;
     const bool read_only =
-        sealed != nullptr &&
-        slot / page_size < (base_ + sealed->p_vaddr + sealed->p_memsz) / page_size;
-    if (read_only && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return false;
+        (flags & PF_W) == 0 ||
+        (sealed != nullptr &&
+         slot / page_size < (base_ + sealed->p_vaddr + sealed->p_memsz) / page_size);
+    const int usual = PROT_READ | ((flags & PF_X) != 0 ? PROT_EXEC : 0);
+    if (read_only && mprotect(page, page_size, usual | PROT_WRITE) != 0) return false;
     __atomic_store_n(reinterpret_cast<void**>(slot), value, __ATOMIC_RELEASE);
-    if (read_only) mprotect(page, page_size, PROT_READ);
+    if (read_only) mprotect(page, page_size, usual);
     return true;
   }
 
@@ -110,7 +115,8 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   auto& request = *static_cast<Request*>(data);
   const Library library(*info);
   const bool ours = library.segment_at(reinterpret_cast<uintptr_t>(&visit), PT_LOAD) != nullptr;
-  if (!ours && std::string_view(info->dlpi_name).find(request.library) != std::string_view::npos) {
+  const std::string_view name = *info->dlpi_name == '\0' ? kMainProgram : info->dlpi_name;
+  if (request.is_for_all || (!ours && name.find(request.library) != std::string_view::npos)) {
     library.redirect(request);
   }
   return 0;
@@ -138,6 +144,27 @@ int redirect_import(std::string_view library, std::string_view symbol, void* rep
 bool overwrite_slot(void** slot, void* value) {
   Store store{reinterpret_cast<uintptr_t>(slot), value};
   return dl_iterate_phdr(store_if_inside, &store) != 0;
+}
+
+bool interpose(const char* library, const char* symbol, void*& original, void* replacement) {
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  original = handle == nullptr ? nullptr : dlsym(handle, symbol);
+  Dl_info info{};
+  void* definition = nullptr;
+  if (original == nullptr || dladdr1(original, &info, &definition, RTLD_DL_SYMENT) == 0 ||
+      definition == nullptr) {
+    return false;
+  }
+  // The loader adds the library's base to this value, for each slot that it fills from now on.
+  const uintptr_t value =
+      reinterpret_cast<uintptr_t>(replacement) - reinterpret_cast<uintptr_t>(info.dli_fbase);
+  if (!overwrite_slot(reinterpret_cast<void**>(&static_cast<Elf64_Sym*>(definition)->st_value),
+                      reinterpret_cast<void*>(value))) {
+    return false;
+  }
+  Request request{{}, symbol, replacement, /*is_for_all=*/true};
+  dl_iterate_phdr(visit, &request);
+  return request.slots > 0;
 }
 
 // By address, since a program may hold its own copy of the table, which no relocation describes.

@@ -10,6 +10,11 @@ namespace dropcast::internals {
 // Points the import slots for `symbol` at `replacement`, in each loaded library whose path
 // contains `library`, except the library that holds this code. Returns the number of slots.
 int redirect_import(std::string_view library, std::string_view symbol, void* replacement);
+constexpr const char* kMainProgram = "the main program";  // as `library`
+
+// The same for every call through a slot: also the defining library's, this one's, and those of
+// libraries that are loaded later. Sets `original` first, and returns whether it was found.
+bool interpose(const char* library, const char* symbol, void*& original, void* replacement);
 
 // Writes to a loaded library's table, even a read-only one. False if the slot is in no library.
 bool overwrite_slot(void** slot, void* value);

@@ -22,6 +22,7 @@ namespace patch_table {
 constexpr const char* kAll = "";
 constexpr const char* kPython = kPythonBindings;
 constexpr const char* kCuda = "libtorch_cuda.so";
+constexpr const char* kTorch = "libtorch_";
 constexpr const char* kNoSlot = nullptr;  // a row of a virtual table, or of Python's method table
 
 constexpr std::string_view kThreads = "other threads are cast only after their own enable()";
@@ -33,6 +34,7 @@ constexpr std::string_view kGraphs = "CUDA graphs' writes are missed; set DROPCA
 constexpr std::string_view kStreams = "replaced memory may be reused under a side stream";
 constexpr std::string_view kPasses = "fp16 gradients are not scaled; use bf16 or a GradScaler";
 constexpr std::string_view kSteps = "C++ optimizers take their step after an fp16 overflow";
+constexpr std::string_view kFusion = "no operators are fused";
 
 constexpr auto kRows = std::to_array<PatchRow>({
     // Code that reads an extern thread_local first calls this weak symbol, if it is defined.
@@ -84,6 +86,25 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
      "batch_isend_irecv is safe for fp32 alone"},
 
+    // For the first five, `callers` is the library that defines them.
+    {"InputBuffer::add", "libtorch_cpu.so",
+     "_ZN5torch8autograd11InputBuffer3addEmON2at6TensorERKSt8optionalIN3c106StreamEESA_PNS0_4NodeE",
+     "sums of gradients are not fused"},
+    {"is_cow_data_ptr", "libc10.so", "_ZN3c104impl3cow15is_cow_data_ptrERKNS_7DataPtrE", kFusion},
+    {"isSharedStorageAlias", "libc10.so", "_ZN3c1020isSharedStorageAliasERKNS_7StorageES2_", kFusion},
+    {"resize_bytes_cpu", "libtorch_cpu.so", "_ZN2at6native16resize_bytes_cpuEPN3c1011StorageImplEm", kFusion},
+    {"resize_bytes_cuda", kCuda, "_ZN2at6native17resize_bytes_cudaEPN3c1011StorageImplEm", kFusion},
+    {"TensorImpl table", kNoSlot, "", kFusion},
+    {"CUDAGuardImpl table", kNoSlot, "", kFusion},
+    // Not libc10_cuda's calls: its allocator makes some, and must not be entered again.
+    {"cudaEventRecord", kTorch, "cudaEventRecord", kFusion},
+    {"cudaEventRecordWithFlags", kTorch, "cudaEventRecordWithFlags", kFusion},
+    {"cudaStreamSynchronize", kTorch, "cudaStreamSynchronize", kFusion},
+    {"cudaDeviceSynchronize", kTorch, "cudaDeviceSynchronize", kFusion},
+    {"device_synchronize", kAll, "_ZN3c104cuda18device_synchronizeEv", kFusion},
+    {"CUDAStream::synchronize", kAll, "_ZNK3c104cuda10CUDAStream11synchronizeEv", kFusion},
+    {"CUDAStream::query", kAll, "_ZNK3c104cuda10CUDAStream5queryEv", kFusion},
+
     // Newer releases add a flag, and so a `b`.
     {"Engine::execute", kPython,
      "_ZN5torch8autograd6Engine7executeERKSt6vectorINS0_4EdgeESaIS3_EERKS2_IN2at6TensorESaIS9_"
@@ -109,12 +130,18 @@ class Patch {
 
   const PatchRow& row() const { return patch_table::kRows[index_]; }
 
-  // Both return whether the patch was made. One failure leaves it missing for good.
+  // These return whether the patch was made. One failure leaves it missing for good.
   bool record(bool is_applied) const;
   template <typename Function>
   bool redirect_imports(Function* replacement) const {
     return record(
         redirect_import(row().callers, row().symbol, reinterpret_cast<void*>(replacement)) > 0);
+  }
+  template <typename Function>
+  bool interpose(Function*& original, Function* replacement) const {
+    return record(internals::interpose(row().callers, row().symbol,
+                                       reinterpret_cast<void*&>(original),
+                                       reinterpret_cast<void*>(replacement)));
   }
 
  private:

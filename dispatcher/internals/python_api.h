@@ -14,7 +14,7 @@ Function* python_function(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-// All of these are in Python's stable ABI, but for PyFrame_GetBack.
+// All of these are in Python's stable ABI, but for PyFrame_GetBack and PyGILState_Check.
 struct PythonApi {
   int (*is_initialized)() = python_function<int()>("Py_IsInitialized");
   void* (*thread_state)() = python_function<void*()>("PyGILState_GetThisThreadState");
@@ -48,6 +48,9 @@ struct PythonApi {
   void* (*concatenate)(void*, void*) = python_function<void*(void*, void*)>("PySequence_Concat");
   int (*compare_text)(void*, const char*) =
       python_function<int(void*, const char*)>("PyUnicode_CompareWithASCIIString");
+  int (*has_lock)() = python_function<int()>("PyGILState_Check");
+  void* (*let_others_run)() = python_function<void*()>("PyEval_SaveThread");
+  void (*resume)(void*) = python_function<void(void*)>("PyEval_RestoreThread");
   int (*at_exit)(void (*)()) = python_function<int(void (*)())>("Py_AtExit");
 
   bool is_running() const { return caller != nullptr && is_initialized() != 0; }

@@ -52,6 +52,10 @@ bool replace_tensor_method(Patch method, Method*& original, Method* replacement)
   return method.record(false);
 }
 
+bool has_tensor_class() {
+  return has_python_bindings() && tensor_class() != nullptr;
+}
+
 bool is_tensor_object(void* object) {
   return python().is_subtype(static_cast<TensorObject*>(object)->type, tensor_class()) != 0;
 }

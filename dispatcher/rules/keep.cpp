@@ -4,6 +4,7 @@
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/rules/collectives.h"
@@ -90,6 +91,7 @@ void convert(Call& call) {
     // In fp32 it is the tensor itself, whatever the mode: it has its history, and takes writes.
     const c10::InferenceMode same_kind(self.is_inference());
     const c10::AutoGradMode with_history(!self.is_inference());
+    const deferred::OnlyViews only_views(self);
     at::Tensor own = self.alias();
     internals::clear_marks(own);
     return own;

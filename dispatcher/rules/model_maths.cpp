@@ -22,8 +22,8 @@ int64_t size_along(const at::Tensor& tensor, int64_t dimension) {
 }
 
 bool same_numbers(const at::Tensor& a, const at::Tensor& b) {
-  return !a.is_nested() && !b.is_nested() && a.has_storage() && b.has_storage() &&
-         a.is_alias_of(b) && known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
+  return !a.is_nested() && !b.is_nested() && kernels::storage_of(a) &&
+         kernels::is_same_storage(kernels::storage_of(a), kernels::storage_of(b)) && known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
          known(a.sym_numel()) == known(b.sym_numel());
 }
 

@@ -14,11 +14,6 @@ namespace {
 
 class ExposedStorages {
  public:
-  static ExposedStorages& instance() {
-    static auto* const storages = new ExposedStorages;  // tensors outlive static destruction
-    return *storages;
-  }
-
   void add(const c10::Storage& storage, uint64_t capture) {
     const std::lock_guard lock(mutex_);
     if (all_.size() >= next_sweep_) sweep();
@@ -59,15 +54,34 @@ class ExposedStorages {
   size_t next_sweep_ = 0;
 };
 
+// Never destroyed, since tensors outlive static destruction.
+ExposedStorages& exposed_storages() {
+  static auto* const storages = new ExposedStorages;
+  return *storages;
+}
+
+ExposedStorages& addressed_storages() {
+  static auto* const storages = new ExposedStorages;
+  return *storages;
+}
+
 }  // namespace
 
+void note_address_taken(const c10::Storage& storage) {
+  addressed_storages().add(storage, 0);
+}
+
+bool is_address_taken(const c10::Storage& storage) {
+  return addressed_storages().find(storage.unsafeGetStorageImpl()).has_value();
+}
+
 void expose(const c10::Storage& storage, uint64_t capture) {
-  ExposedStorages::instance().add(storage, capture);
+  exposed_storages().add(storage, capture);
 }
 
 std::optional<uint64_t> exposure_of(const c10::Storage& storage) {
   if (!kernels::is_private(storage)) return 0;
-  return ExposedStorages::instance().find(storage.unsafeGetStorageImpl());
+  return exposed_storages().find(storage.unsafeGetStorageImpl());
 }
 
 }  // namespace dropcast

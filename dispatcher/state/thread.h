@@ -48,6 +48,11 @@ struct ThreadState {
   std::optional<uint64_t> era_of_birth;
   internals::GraphPosition last_unscoped_node{};
 
+  // deferred/
+  bool is_inside_window = false;
+  bool only_makes_views = false;
+  int64_t flushes = 0;  // that this thread has caused
+
   // cache/
   struct WeightUse {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;

@@ -148,6 +148,7 @@ def prepare_torch() -> None:
     ):
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()
+    own_operators.call("note_torch_imported")
     if setting := os.environ.get("_DROPCAST_STEP_LOG"):
         from _dropcast_autoload import step_log
 

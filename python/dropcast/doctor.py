@@ -26,20 +26,30 @@ def _try_a_layer() -> bool:
     return bool(dtype != torch.float32)
 
 
+def _show_fusion() -> None:
+    fusion = _library.query("fusion")
+    problem, cache_problem = fusion["problem"], fusion["cache_problem"]
+    _show("fusion", f"off, so jobs are slower: {problem}" if problem else "on")
+    remedy = "so each job compiles afresh; choose another with DROPCAST_KERNEL_CACHE"
+    trouble = f": {cache_problem}, {remedy}" if cache_problem else ""
+    _show("kernel cache", f"{fusion['cache_folder'] or 'none'}{trouble}")
+
+
 def _show_patches() -> list[str]:
     """Returns the names of the missing ones."""
     with _api.autocast("fp16", "cpu"):  # which needs patches of its own
         patches = _library.query("patches")
-    _show("patches", f"{'':<33}without them")
+    _show("patches", f"{'':<35}without them")
     loss = ""
     for name, patch in patches.items():
         is_new, loss = patch["loss"] != loss, patch["loss"]
-        _show("", f"{patch['state']:<9}{name:<24}{loss if is_new else ''}".rstrip())
+        _show("", f"{patch['state']:<9}{name:<26}{loss if is_new else ''}".rstrip())
     return [name for name, patch in patches.items() if patch["state"] == "missing"]
 
 
 def _find_problem() -> str | None:
     is_lowered = _try_a_layer()
+    _show_fusion()
     if missing := _show_patches():
         return f"this torch could not be patched at {', '.join(missing)}; use an official build"
     if not is_lowered:

@@ -3,6 +3,7 @@ import os
 import dropcast
 import pytest
 import torch
+from fusion import set_level, set_usual_level
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -33,11 +34,19 @@ def dtype(request):
 
 
 @pytest.fixture(autouse=True)
-def fresh_state():
+def fresh_state(request):
+    on_gpu = "gpu" in request.fixturenames or "cuda" in request.node.name
+    set_usual_level("cuda" if on_gpu else "cpu")
     torch.manual_seed(0)
     torch.backends.cudnn.allow_tf32 = False  # so that the fp32 references are exact
     yield
     dropcast.disable()
+
+
+@pytest.fixture
+def atens_bits():
+    """For exact comparisons. Generated kernels round as CUDA's do, which the CPU's do not."""
+    set_level("on")
 
 
 @pytest.fixture

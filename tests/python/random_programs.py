@@ -18,6 +18,7 @@ from typing import Any
 
 import dropcast
 import torch
+from fusion import set_level
 from program_streams import Imitated, Real
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
@@ -261,7 +262,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--width", type=int, default=8, help="of the matrices; even, from 8")
     parser.add_argument("--skip", default=KNOWN, help="regex of statements to omit; '' for none")
+    parser.add_argument("--fusion", default="always", help="as DROPCAST_FUSION")
     options = parser.parse_args(arguments)
+    set_level(options.fusion)
     warnings.simplefilter("ignore")
     warnings.filterwarnings("error", "An output with one or more elements was resized")
     torch.backends.cudnn.allow_tf32 = False

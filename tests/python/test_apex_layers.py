@@ -103,6 +103,7 @@ def as_fused_form(saved):
 
 
 @pytest.mark.parametrize("as_apex_saved_it", [as_general_form, as_fused_form])
+@pytest.mark.usefixtures("atens_bits")
 def test_apexs_checkpoints_load(device, as_apex_saved_it):
     model, optimizer = half_job(device)
     for _ in range(3):

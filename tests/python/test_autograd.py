@@ -84,7 +84,8 @@ def test_checkpoints_give_bit_equal_gradients(kind, way, device, dtype):
     # A selective checkpoint is a dispatch mode, under which ATen's kernels replace the fused ones.
     # In fp16 a checkpoint gets a lower loss scale, so the smallest gradients round otherwise.
     on_gpu = 0.01 if kind == "selective" else 0 if dtype == BF16 else 1e-4
-    assert error(got, want) <= (on_gpu if device == "cuda" else 0)
+    on_cpu = 1e-6 if kind == "selective" else 0
+    assert error(got, want) <= (on_gpu if device == "cuda" else on_cpu)
     assert in_fp32 is None or 0 < error(want, in_fp32) < 0.05
 
 

@@ -41,6 +41,7 @@ def described(tensor):
 
 @pytest.mark.parametrize("fenced", [False, True])
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.usefixtures("atens_bits")
 def test_random_arithmetic(seed, fenced, casting):
     draw = random.Random(seed)
     pool = [lowered(casting, 2, 4, requires_grad=each) for each in (False, True) * 3]

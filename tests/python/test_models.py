@@ -90,6 +90,7 @@ def test_transformers_train_and_generate(name, attention, device):
     assert torch.equal(generated, generate())
 
 
+@pytest.mark.usefixtures("atens_bits")
 def test_rotary_positions_stay_exact(device):
     rotary = LANGUAGE_MODELS["llama"]().model.rotary_emb.to(device)
     inputs = torch.ones(1, device=device), torch.arange(8192, device=device)[None]

@@ -181,7 +181,7 @@ def test_every_aten_operator_with_tensors_has_a_plan_and_reaches_it():
             skipping.append(name)
             # It skips the key, which is safe only if it has nothing to cast and nothing to write.
             assert plans[name]["reason"].startswith("view") and not schema.is_mutable, name
-    assert "aten::transpose.int" in skipping
+    assert "aten::view_as" in skipping
 
 
 def test_operators_that_native_autocast_casts_on_cuda_have_rules_of_their_own():

@@ -13,13 +13,13 @@ ROWS = [
     ["dispatcher/insight"],
     ["dispatcher/rules"],
     ["dispatcher/cache", "dispatcher/scaling"],
-    ["dispatcher/layout"],
+    ["dispatcher/layout", "dispatcher/deferred"],
     ["dispatcher/call"],
     ["dispatcher/state"],
     ["dispatcher/internals", "dispatcher/include"],
     ["rnn"],
     ["kernels", "policies"],
-    ["kernels/cuda"],
+    ["kernels/cuda", "kernels/jit"],
 ]
 ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}
 SOURCES = {

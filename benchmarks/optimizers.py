@@ -1,0 +1,43 @@
+"""Times optimizers' steps on the weights of two models: by default, with fused=True, and under dropcast."""
+
+import argparse
+import statistics
+import sys
+
+import modes
+import suite
+import torch
+from run import milliseconds_per_step
+
+OPTIMIZERS = {
+    "AdamW": torch.optim.AdamW,
+    "SGD with momentum": lambda weights, **options: torch.optim.SGD(weights, momentum=0.9, **options),
+}
+WAYS = {"default": ("fp32", {}), "fused=True": ("fp32", {"fused": True}), "dropcast": ("dropcast", {})}
+
+
+def measure(weights: list[torch.Tensor], name: str, way: str) -> float:
+    mode, options = WAYS[way]
+    optimizer = OPTIMIZERS[name](weights, **options)
+    with modes.switched_to(mode):
+        times = [milliseconds_per_step(lambda _: optimizer.step(), mode, 5) for _ in range(6)]
+    return statistics.median(times[1:])
+
+
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    if not torch.cuda.is_available():
+        sys.exit("The benchmark needs a CUDA GPU.")
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step\n")
+    print(f"| weights of | optimizer | {' | '.join(WAYS)} |\n" + "|---" * (2 + len(WAYS)) + "|")
+    for workload in ("llama_train", "bert_train"):
+        weights = modes.trainable(suite.build(workload, "cuda"))
+        for weight in weights:
+            weight.grad = torch.randn_like(weight)
+        for name in OPTIMIZERS:
+            times = " | ".join(f"{measure(weights, name, way):.2f}" for way in WAYS)
+            print(f"| {workload} | {name} | {times} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

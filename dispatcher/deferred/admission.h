@@ -1,0 +1,40 @@
+// Decides whether a sketch joins the window, and for how long.
+#pragma once
+
+#include "dispatcher/deferred/engine.h"
+#include "dispatcher/deferred/sketch.h"
+
+namespace dropcast::deferred {
+
+enum class Timing : uint8_t {
+  declined,
+  at_once,  // it takes in its pending operands, but is not put off itself
+  later,
+};
+
+class Admission {
+ public:
+  // `is_listed`: the operator is a _foreach one.
+  explicit Admission(bool is_listed = false) : is_listed_(is_listed) {}
+
+  Timing timing_of(const Sketch& sketch) const;
+  bool is_pending(const at::Tensor& tensor) const;
+  Engine& engine() const { return *engine_; }
+
+  // Returns the result, or else the sketch's target.
+  at::Tensor add(Sketch sketch, Timing timing);
+  // After an operator's last `add`.
+  void finish();
+
+ private:
+  Graph::Contents contents_of(const c10::Storage& storage) const;
+  bool may_change_unseen(const c10::Storage& storage) const;
+
+  Engine::Access engine_;
+  bool is_listed_;
+};
+
+// The whole of it, for an operator with one result. Undefined if it is declined.
+at::Tensor admit(std::optional<Sketch> sketch);
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,72 @@
+#include "dispatcher/deferred/dropout.h"
+
+#include <ATen/Context.h>
+#include <ATen/core/Generator.h>
+
+#include <mutex>
+
+#include "dispatcher/deferred/admission.h"
+
+namespace dropcast::deferred {
+namespace {
+
+constexpr int64_t kAccessBytes = 16;
+
+// For the vectorised kernel in ATen's Dropout.cu.
+jit::Draws take_draws(const at::Tensor& input, double keep, int64_t thread_capacity) {
+  constexpr int64_t kBlock = 256;
+  constexpr int64_t kDrawnTogether = 4;
+  const int64_t count = input.numel();
+  const int64_t threads = std::min((count + kBlock - 1) / kBlock, thread_capacity / kBlock) * kBlock;
+  at::Generator generator = at::globalContext().defaultGenerator(input.device());
+  const std::lock_guard lock(generator.mutex());
+  const uint64_t offset = generator.get_offset();
+  generator.set_offset(offset + ((count - 1) / (threads * kDrawnTogether) + 1) * kDrawnTogether);
+  return {.seed = generator.current_seed(),
+          .counter = offset / kDrawnTogether,
+          .threads = static_cast<uint32_t>(threads),
+          .per_turn = static_cast<uint32_t>(kAccessBytes / input.itemsize()),
+          .keep = static_cast<float>(keep),
+          .unused = 0};
+}
+
+}  // namespace
+
+std::optional<std::pair<at::Tensor, at::Tensor>> record_dropout(Arguments arguments) {
+  const at::Tensor& input = arguments[0].toTensor();
+  const double keep = 1 - arguments[1].toDouble();
+  const auto is_whole_accesses = [&](int64_t elements) {
+    return elements * input.element_size() % kAccessBytes == 0;
+  };
+  if (!input.is_cuda() || !is_in_reach(input, input.device()) || !input.is_floating_point() ||
+      !input.is_non_overlapping_and_dense() || !is_whole_accesses(input.numel()) ||
+      !is_whole_accesses(input.storage_offset()) || !(keep > 0 && keep < 1) ||
+      !arguments[2].toOptional<bool>().value_or(true)) {
+    return std::nullopt;
+  }
+  const auto scaled = [&](Term mask) {
+    Sketch made(Value::Kind::formula, input.device(), input.scalar_type(), layout_like(input));
+    made.value->formula = jit::Op::masked_scale;
+    made.take({Term{&input}, mask, Term{nullptr, 1.0 / static_cast<float>(keep)}});
+    return made;
+  };
+  Timing timing = Timing::declined;
+  int64_t thread_capacity = 0;
+  {
+    const Admission trial;
+    timing = trial.timing_of(scaled({}));
+    if (timing == Timing::declined) return std::nullopt;
+    thread_capacity = trial.engine().launcher.gpu_of(input.device()).thread_capacity();
+  }
+  // Not under the window's lock: kernels that hold the generator's may reach the barrier.
+  Sketch of_mask(Value::Kind::draws, input.device(), c10::kBool, layout_like(input));
+  of_mask.value->draws = take_draws(input, keep, thread_capacity);
+  of_mask.take({});
+  Admission admission;
+  at::Tensor mask = admission.add(std::move(of_mask), Timing::later);
+  at::Tensor output = admission.add(scaled({&mask}), timing);
+  admission.finish();
+  return std::pair(std::move(output), std::move(mask));
+}
+
+}  // namespace dropcast::deferred

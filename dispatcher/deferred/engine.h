@@ -1,0 +1,67 @@
+// The process's one window, its lock, and the ways to flush it.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "dispatcher/deferred/launcher.h"
+#include "dispatcher/deferred/planner.h"
+#include "dispatcher/deferred/window.h"
+#include "kernels/forks.h"
+
+namespace dropcast::deferred {
+
+class Engine {
+ public:
+  // Holds the lock. A thread that is inside already, as when an allocation runs the job's code, is
+  // `nested`, and must start nothing new.
+  class Access {
+   public:
+    Access();
+    Access(const Access&) = delete;
+    Access& operator=(const Access&) = delete;
+    ~Access();
+
+    bool is_nested() const { return is_nested_; }
+    Engine* operator->() const { return &engine_; }
+    Engine& operator*() const { return engine_; }
+
+   private:
+    Engine& engine_;
+    bool& is_inside_;
+    bool is_nested_;
+  };
+
+  // These need no lock.
+  static bool has_young() { return instance().has_young_.load(std::memory_order_acquire); }
+  static bool has_awaited() { return instance().has_awaited_.load(std::memory_order_acquire); }
+
+  void compute(Value& value, Flush reason);
+  void compute_readers_of(const c10::StorageImpl& storage);
+  // Computes the values that have been pending for too long and are not cheap.
+  void review_old();
+  // The same, whatever their age.
+  void review_all(Flush reason);
+  void compute_all(Flush reason);
+
+  Graph graph;
+  Launcher launcher;
+  int64_t recorded_operators = 0;
+  int64_t windows = 0;
+  std::array<int64_t, kFlushNames.size()> flushes{};
+
+ private:
+  static Engine& instance();
+  void lock();
+  void run_due(Flush reason, bool may_keep);
+  void run(Value& value, Flush reason, bool may_keep);
+  void launch_plan(c10::Device device);
+
+  kernels::ForkSafeMutex mutex_;
+  Planner planner_{graph};
+  bool may_batch_ = false;
+  std::atomic<bool> has_young_{false};
+  std::atomic<bool> has_awaited_{false};
+};
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,85 @@
+// The pending values, and which storages await or feed them. Its users hold the window's lock.
+#pragma once
+
+#include <c10/util/flat_hash_map.h>
+
+#include <memory>
+
+#include "dispatcher/deferred/value.h"
+
+namespace dropcast::deferred {
+
+class Graph {
+ public:
+  // A value with nobody to await, read or pin it is deleted.
+  class Pin {
+   public:
+    Pin(Graph& graph, Value& value) : graph_(&graph), value_(&value) { ++value.pins; }
+    Pin(Pin&& other) noexcept : graph_(other.graph_), value_(std::exchange(other.value_, {})) {}
+    ~Pin();
+    Value& operator*() const { return *value_; }
+    Value* operator->() const { return value_; }
+
+   private:
+    Graph* graph_;
+    Value* value_;
+  };
+
+  // What the storage will hold, and what it holds for earlier readers. Either may be null.
+  struct Contents {
+    Value* pending = nullptr;
+    Value* in_memory = nullptr;
+  };
+  Contents contents_of(const c10::StorageImpl* storage) const;
+
+  // `sources` has the storage of each operand, or null for a number.
+  Pin add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Storage*> sources, bool ticks);
+  // `on_drop` gets the storage's address if it dies while it is empty.
+  c10::Storage await_in_new_storage(Value& value, c10::DeleterFnPtr on_drop);
+  void await_in_place(Value& value, const c10::Storage& storage);
+  void abandon(Value& awaited);
+  // Abandons the value if it would overwrite memory that only the window still holds.
+  void abandon_if_unwanted(Value& value);
+
+  // Where a value is being computed. `fresh` is for an empty storage.
+  struct Result {
+    Pin value;
+    c10::Storage storage;
+    c10::DataPtr fresh;
+
+    void* address() const;
+  };
+  Result make_room_for(Value& value);
+  void commit(Result& result);
+
+  // Awaited values, oldest first. Young ones have yet to be reviewed.
+  std::list<Value*> young;
+  std::list<Value*> due;
+  std::list<Value*> kept;
+  void move_to(std::list<Value*>& list, Value& awaited);
+
+  void tick(int64_t ticks) { clock_ += ticks; }
+  void move_old_to_due();
+
+  // While launches wait, committed values are not yet what they seem, so all storages are held back.
+  void note_launches_waiting(bool are_waiting);
+
+ private:
+  Value& current_value(const c10::Storage& storage, bool ticks);
+  void release(Value& value);
+  void unlink_operands(Value& value);
+  void unlist(Value& value);
+  void set_contents(c10::StorageImpl* storage, Contents contents);
+  void count_overwrites(int change);
+
+  ska::flat_hash_map<const c10::StorageImpl*, Contents> contents_;
+  uint64_t values_added_ = 0;
+  int64_t clock_ = 0;
+  int64_t earliest_birth_ = 0;  // no young value is older
+  int overwrites_ = 0;
+  bool launches_wait_ = false;
+};
+
+void* address_of(const c10::Storage& storage);
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,150 @@
+#include "dispatcher/deferred/operators.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include <algorithm>
+
+#include "dispatcher/deferred/admission.h"
+#include "dispatcher/deferred/dropout.h"
+#include "dispatcher/deferred/shaped.h"
+#include "kernels/key_bits.h"
+
+namespace dropcast::deferred {
+namespace {
+
+using Results = c10::SmallVector<c10::IValue, 2>;
+
+void pass_on(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  const c10::DispatchKeySet own(kernels::kWindowKey);
+  const internals::Excluding guard(internals::thread_keys(), own);
+  op.redispatchBoxed(keys - own, stack);
+}
+
+// _to_copy and clone. The memory format is the last argument of both.
+std::optional<Sketch> sketch_conversion(Arguments arguments) {
+  const at::Tensor& tensor = arguments[0].toTensor();
+  const auto format = arguments.back().toOptional<c10::MemoryFormat>();
+  c10::ScalarType dtype = tensor.scalar_type();
+  if (arguments.size() > 2) {
+    dtype = arguments[1].toOptional<c10::ScalarType>().value_or(dtype);
+    if (arguments[2].toOptional<c10::Layout>().value_or(c10::kStrided) != c10::kStrided ||
+        arguments[3].toOptional<c10::Device>().value_or(tensor.device()) != tensor.device() ||
+        arguments[4].toOptional<bool>().value_or(false)) {
+      return std::nullopt;
+    }
+  }
+  return sketch_copy(tensor, dtype, format.value_or(c10::MemoryFormat::Preserve));
+}
+
+std::optional<Sketch> sketch_single(const Fusing& fusing, Arguments arguments) {
+  switch (fusing.row->as) {
+    case FusedAs::conversion:
+      return sketch_conversion(arguments);
+    case FusedAs::sum:
+    case FusedAs::mean:
+      return sketch_row_sum(arguments, fusing.row->as == FusedAs::mean);
+    case FusedAs::concatenation:
+      return sketch_concatenation(arguments);
+    case FusedAs::padding:
+      return sketch_padding(arguments);
+    default:
+      return sketch_elementwise(fusing, arguments, 0);
+  }
+}
+
+// All of the positions, or none.
+bool record_list(const Fusing& fusing, Arguments arguments, Results& results) {
+  const size_t length = arguments[0].toListRef().size();
+  const auto has_length = [&](const c10::IValue& each) {
+    return !each.isList() || each.toListRef().size() == length;
+  };
+  if (length == 0 || !std::ranges::all_of(arguments, has_length)) return false;
+  std::vector<Sketch> sketches;
+  sketches.reserve(length);
+  for (size_t position = 0; position < length; ++position) {
+    std::optional<Sketch> sketch = sketch_elementwise(fusing, arguments, position);
+    // A list may hold CPU tensors too.
+    if (!sketch || (sketch->value->device.is_cpu() && level() != FusionLevel::always)) return false;
+    sketches.push_back(std::move(*sketch));
+  }
+  c10::List<at::Tensor> made;
+  {
+    Admission admission(/*is_listed=*/true);
+    const auto can_wait = [&](const Sketch& each) {
+      return admission.timing_of(each) == Timing::later;
+    };
+    if (!std::ranges::all_of(sketches, can_wait)) return false;
+    made.reserve(length);
+    for (Sketch& sketch : sketches) made.push_back(admission.add(std::move(sketch), Timing::later));
+    admission.finish();
+  }
+  if (!fusing.is_in_place) {
+    results.emplace_back(std::move(made));
+    return true;
+  }
+  // ATen's kernels for lists do this themselves.
+  for (const c10::IValue& each : arguments[0].toListRef()) {
+    if (!each.toTensor().is_inference()) each.toTensor().unsafeGetTensorImpl()->bump_version();
+  }
+  return true;
+}
+
+bool record(const Fusing& fusing, Arguments arguments, Results& results) {
+  if (fusing.is_list) return record_list(fusing, arguments, results);
+  if (fusing.row->as == FusedAs::dropout) {
+    auto both = record_dropout(arguments);
+    if (both) results = {std::move(both->first), std::move(both->second)};
+    return both.has_value();
+  }
+  return results.emplace_back(admit(sketch_single(fusing, arguments))).toTensor().defined();
+}
+
+class Recorder final : public c10::OperatorKernel {
+ public:
+  explicit Recorder(const c10::FunctionSchema& schema)
+      : fusing_(schema), argument_count_(schema.arguments().size()) {}
+
+  void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                  torch::jit::Stack* stack) {
+    Results results;
+    // The parts of an operator may be on another device than it is.
+    if (!is_open_for(keys) || !record(fusing_, torch::jit::last(*stack, argument_count_), results)) {
+      return pass_on(op, keys, stack);
+    }
+    torch::jit::drop(*stack, argument_count_);
+    for (c10::IValue& result : results) stack->push_back(std::move(result));
+  }
+
+ private:
+  Fusing fusing_;
+  size_t argument_count_;
+};
+
+}  // namespace
+
+void register_recorders() {
+  // Never undone: other threads may be inside a kernel at exit.
+  static auto* const any =
+      new torch::Library(torch::Library::IMPL, "_", kernels::kWindowKey, __FILE__, __LINE__);
+  static auto* const aten =
+      new torch::Library(torch::Library::IMPL, "aten", kernels::kWindowKey, __FILE__, __LINE__);
+  any->fallback(torch::CppFunction::makeFromBoxedFunction<&pass_on>());
+  auto& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const auto op = dispatcher.findSchema(name);
+    // PyTorch takes the key for a device's, so a kernel there would take a composite's autograd.
+    if (op && Fusing(op->schema()).way == Fusing::Way::itself &&
+        op->hasComputedKernelForDispatchKey(c10::DispatchKey::CPU) &&
+        !op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) {
+      aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunctor(
+                                                  std::make_unique<Recorder>(op->schema())));
+    }
+  }
+}
+
+at::Tensor record_cast(const at::Tensor& tensor, c10::ScalarType dtype) {
+  return admit(sketch_copy(tensor, dtype, c10::MemoryFormat::Preserve));
+}
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,53 @@
+// A result as an operator describes it, before it joins the window.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <memory>
+#include <optional>
+
+#include "dispatcher/deferred/value.h"
+
+namespace dropcast::deferred {
+
+struct Term {
+  const at::Tensor* tensor = nullptr;  // null for a number
+  double number = 0;
+  bool was_tensor = false;  // as a Python number can be, which shows in the strides of a result
+};
+using Terms = c10::SmallVector<Term, 4>;
+
+// Of a tensor that fills one run of memory.
+struct Layout {
+  at::DimVector sizes;
+  at::DimVector strides;
+};
+
+// Null unless generated kernels have the dtype.
+std::optional<jit::Type> type_of(c10::ScalarType dtype);
+
+// Whether a generated kernel on `device` could read or write the tensor.
+bool is_in_reach(const at::Tensor& tensor, c10::Device device);
+
+// What `empty_like` and `empty` give.
+Layout layout_like(const at::Tensor& tensor);
+Layout layout_in(c10::MemoryFormat format, at::IntArrayRef sizes);
+// What ATen's elementwise kernels give. Nothing if the tensors do not broadcast.
+std::optional<Layout> broadcast_layout(c10::ArrayRef<Term> terms);
+
+struct Sketch {
+  Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layout layout);
+
+  // Adds the terms as operands, broadcast to the layout, and finds the value's box. The dimension
+  // `apart` is joined with no other. False if the box would have too many.
+  bool take(c10::ArrayRef<Term> terms, int64_t apart = -1);
+
+  std::unique_ptr<Value> value;
+  c10::SmallVector<const c10::Storage*, 4> sources;
+  c10::ScalarType dtype;
+  Layout layout;
+  const at::Tensor* target = nullptr;  // to be overwritten
+  int64_t work = 0;                    // elements to read or write
+};
+
+}  // namespace dropcast::deferred

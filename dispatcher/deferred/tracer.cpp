@@ -1,0 +1,269 @@
+#include "dispatcher/deferred/tracer.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace dropcast::deferred {
+namespace {
+
+using Cure = Obstacle::Cure;
+using jit::Op;
+using Kind = Value::Kind;
+
+constexpr int kBuffersForStores = 4;
+
+jit::Extents strides_within(const jit::Box& box) {
+  jit::Extents strides{};
+  int64_t stride = 1;
+  for (int dim = box.dims - 1; dim >= 0; stride *= box.sizes[dim--]) {
+    strides[dim] = static_cast<int32_t>(stride);
+  }
+  return strides;
+}
+
+// A view, in terms of the coordinates of the value that it looks at.
+struct Coordinates {
+  jit::Extents first{};
+  jit::Extents last{};
+  std::array<int, jit::kMaxDims> moved{};  // the coordinate that each dimension of the region moves
+  jit::Extents step{};                     // and by how much
+
+  View through(const View& operand) const {
+    View view{operand.offset, {}};
+    for (int dim = 0; dim < jit::kMaxDims; ++dim) {
+      view.offset += first[dim] * operand.strides[dim];
+      view.strides[dim] = step[dim] * operand.strides[moved[dim]];
+    }
+    return view;
+  }
+};
+
+class Tracer {
+ public:
+  Tracer(Value& root, Trace& trace) : root_(root), trace_(trace), box_(trace.tape.box) {}
+
+  std::optional<Obstacle> run(const View& view) && {
+    visit(root_, nullptr, view, root_.type);
+    return obstacle_;
+  }
+
+ private:
+  // Results mean nothing once there is an obstacle.
+  uint8_t stop(Obstacle obstacle) {
+    obstacle_ = obstacle;
+    return 0;
+  }
+
+  uint8_t emit(Op op, jit::Type type, std::array<uint8_t, 4> operands) {
+    return obstacle_ ? 0 : trace_.tape.instructions.add({op, type, operands});
+  }
+
+  // For the next instruction, for one of each value that is being visited, and for the stores.
+  bool has_room() {
+    const jit::Tape& tape = trace_.tape;
+    if (tape.instructions.room() > open_visits_ + jit::kMaxBuffers &&
+        trace_.visits.room() > open_visits_ && tape.buffers.room() > kBuffersForStores &&
+        tape.words.room() >= jit::kDrawWords) {
+      return true;
+    }
+    Value* deepest = innermost_;
+    for (int depth = -1; const Visit& each : trace_.visits) {
+      if (each.value->is_pending() && each.value->depth > depth) {
+        depth = (deepest = each.value)->depth;
+      }
+    }
+    stop({Cure::run_first, deepest});
+    return false;
+  }
+
+  uint8_t visit(Value& value, Value* reader, const View& view, jit::Type type) {
+    for (const Visit& earlier : trace_.visits) {
+      if (earlier.value == &value && earlier.view == view && earlier.type == type) {
+        return earlier.result;
+      }
+    }
+    if (!has_room()) return 0;
+    ++open_visits_;
+    Value* const outer = std::exchange(innermost_, value.is_pending() ? &value : innermost_);
+    const uint8_t result = value.is_pending() ? compute(value, view) : load(value, view, type);
+    innermost_ = outer;
+    --open_visits_;
+    if (!obstacle_) {
+      trace_.visits.add({&value, reader, view, type, result});
+    } else if (blocks_row_ && value.kind == Kind::row_sum) {
+      blocks_row_ = false;
+    } else if (blocks_row_ && value.readers.size() > 1) {
+      obstacle_->value = &value;  // the sum's other terms would compute it again
+    }
+    return result;
+  }
+
+  uint8_t read(const Operand& operand, Value& reader, const View& view) {
+    if (obstacle_) return 0;
+    if (operand.value != nullptr) return visit(*operand.value, &reader, view, operand.type);
+    if (!has_room()) return 0;
+    return emit(Op::number, jit::Type::f32,
+                {trace_.tape.words.add(std::bit_cast<uint32_t>(operand.number))});
+  }
+
+  uint8_t add_buffer(Value* value, const View& view, jit::Type type) {
+    trace_.buffer_values.add(value);
+    return trace_.tape.buffers.add({static_cast<uintptr_t>(view.offset), view.strides, type});
+  }
+
+  uint8_t load(Value& value, const View& view, jit::Type type) {
+    return emit(Op::load, type, {add_buffer(&value, view, type)});
+  }
+
+  bool repeats(const View& view, int dims) const {
+    for (int dim = 0; dim < dims; ++dim) {
+      if (view.strides[dim] == 0 && box_.sizes[dim] > 1) return true;
+    }
+    return false;
+  }
+
+  uint8_t compute(Value& value, const View& view) {
+    // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
+    const bool is_plain_copy = value.kind == Kind::formula && value.formula == Op::copy;
+    if (!is_plain_copy && repeats(view, box_.dims - 1)) return stop({Cure::run_first, &value});
+    if (value.kind == Kind::draws) return draw(value, view);
+    Coordinates at;
+    if (!locate(value, view, at)) return 0;
+    if (value.kind == Kind::row_sum) return sum(value, view, at);
+    if (value.kind == Kind::pieces) return piece(value, at);
+    std::array<uint8_t, 4> operands{};
+    for (size_t i = 0; i < value.operands.size(); ++i) {
+      operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
+    }
+    const bool changes_nothing = is_plain_copy && value.operands[0].value != nullptr &&
+                                 value.operands[0].type == value.type;
+    return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
+  }
+
+  bool locate(Value& value, const View& view, Coordinates& at) {
+    const jit::Box& own = value.box;
+    const jit::Extents within = strides_within(own);
+    for (int k = 0; k < own.dims; ++k) at.first[k] = view.offset / within[k] % own.sizes[k];
+    at.last = at.first;
+    for (int dim = 0; dim < box_.dims; ++dim) {
+      const int32_t stride = view.strides[dim];
+      const int32_t size = box_.sizes[dim];
+      if (stride == 0 || size == 1) continue;
+      int k = 0;
+      while (within[k] > stride) ++k;
+      const int32_t step = stride / within[k];
+      const int32_t fitting = own.sizes[k] / step;
+      const bool is_even = stride % within[k] == 0;
+      if (is_even && size > fitting && fitting > 1 && own.sizes[k] % step == 0 &&
+          size % fitting == 0) {
+        return stop(reshape(Cure::split, value, dim, fitting)) != 0;
+      }
+      at.last[k] += step * (size - 1);
+      if (!is_even || at.last[k] >= own.sizes[k]) return stop({Cure::run_first, &value}) != 0;
+      at.moved[dim] = k;
+      at.step[dim] = step;
+    }
+    return true;
+  }
+
+  // A row must stay in one piece.
+  Obstacle reshape(Cure cure, Value& value, int dim, int32_t at) {
+    if (!box_.has_rows || dim < box_.dims - 1) return {cure, &value, dim, at};
+    blocks_row_ = open_sums_ > 0;
+    return {Cure::run_first, &value};
+  }
+
+  uint8_t sum(Value& value, const View& view, const Coordinates& at) {
+    const int last = box_.dims - 1;
+    if (box_.inner() != value.row_length || view.strides[last] != 0) {
+      const bool may_add = !box_.has_rows && !repeats(view, box_.dims);
+      return stop({may_add ? Cure::add_row : Cure::run_first, &value, 0, value.row_length});
+    }
+    box_.has_rows = true;
+    const Operand& terms = value.operands[0];
+    View of_terms = at.through(terms.view);
+    of_terms.strides[last] = terms.view.strides[value.box.dims];
+    ++open_sums_;
+    const uint8_t summed = read(terms, value, of_terms);
+    --open_sums_;
+    return emit(Op::row_sum, value.type, {summed, read(value.operands[1], value, {})});
+  }
+
+  uint8_t piece(Value& value, Coordinates at) {
+    const int k = value.joined_dim;
+    int32_t begin = 0;
+    const Operand* found = value.operands.begin();
+    while (found->end <= at.first[k]) begin = found++->end;
+    if (at.last[k] < found->end) {
+      at.first[k] -= begin;
+      return emit(Op::copy, value.type, {read(*found, value, at.through(found->view))});
+    }
+    int along = -1;
+    for (int dim = 0; dim < box_.dims; ++dim) {
+      if (at.step[dim] == 0 || at.moved[dim] != k) continue;
+      if (std::exchange(along, dim) >= 0) return stop({Cure::run_first, &value});
+    }
+    return stop(
+        reshape(Cure::cut, value, along, (found->end - at.first[k] - 1) / at.step[along] + 1));
+  }
+
+  uint8_t draw(const Value& value, const View& view) {
+    const auto first = static_cast<uint8_t>(trace_.tape.words.size());
+    for (const uint32_t word : std::bit_cast<std::array<uint32_t, jit::kDrawWords>>(value.draws)) {
+      trace_.tape.words.add(word);
+    }
+    return emit(Op::draw, value.type, {add_buffer(nullptr, view, jit::Type::boolean), first});
+  }
+
+  Value& root_;
+  Trace& trace_;
+  jit::Box& box_;
+  std::optional<Obstacle> obstacle_;
+  Value* innermost_ = nullptr;
+  int open_visits_ = 0;
+  int open_sums_ = 0;
+  bool blocks_row_ = false;
+};
+
+}  // namespace
+
+Region whole_of(const Value& root) {
+  return {root.box, {0, strides_within(root.box)}};
+}
+
+void Trace::store(const Visit& visit) {
+  buffer_values.add(visit.value);
+  const uint8_t buffer =
+      tape.buffers.add({static_cast<uintptr_t>(visit.view.offset), visit.view.strides, visit.type});
+  tape.instructions.add({Op::store, visit.type, {buffer, visit.result}});
+}
+
+bool Trace::is_whole(const Visit& visit) const {
+  const jit::Box& box = tape.box;
+  const jit::Extents& strides = visit.view.strides;
+  const int dims = box.dims - (box.has_rows && strides[box.dims - 1] == 0 ? 1 : 0);
+  // Each stride must be the product of the sizes of the dimensions with smaller ones.
+  int64_t covered = 1;
+  int64_t places = 1;
+  for (int turn = 0; turn < dims; ++turn) {
+    places *= box.sizes[turn];
+    for (int dim = 0; dim < dims; ++dim) {
+      if (box.sizes[dim] > 1 && strides[dim] == covered) covered *= box.sizes[dim];
+    }
+  }
+  return covered == places && places == visit.value->box.count();
+}
+
+bool Trace::meet_same_places(const Visit& one, const Visit& other) const {
+  for (int dim = 0; dim < tape.box.dims; ++dim) {
+    if (tape.box.sizes[dim] > 1 && one.view.strides[dim] != other.view.strides[dim]) return false;
+  }
+  return one.view.offset == other.view.offset && one.type == other.type;
+}
+
+std::optional<Obstacle> trace_region(Value& root, const Region& region, Trace& trace) {
+  trace.tape.box = region.box;
+  return Tracer(root, trace).run(region.of_root);
+}
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,88 @@
+// One result that the window has yet to compute, or one storage that such a result reads.
+#pragma once
+
+#include <c10/core/Storage.h>
+#include <c10/util/SmallVector.h>
+
+#include <list>
+#include <optional>
+
+#include "kernels/jit/tape.h"
+
+namespace dropcast::deferred {
+
+struct Value;
+using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
+
+// Where each place of a box lies in a value's memory. Strides beyond the box's are zero.
+struct View {
+  int32_t offset = 0;
+  jit::Extents strides{};
+
+  bool operator==(const View&) const = default;
+};
+
+struct Operand {
+  Value* value = nullptr;  // null for a number
+  float number = 0;
+  jit::Type type = jit::Type::f32;
+  View view;        // over its reader's box; a sum's row is one more dimension
+  int32_t end = 0;  // of a piece, along the dimension that is joined
+};
+
+// A pending value fills its memory in the order of its box, whatever its tensor's strides.
+struct Value {
+  enum class Kind : uint8_t { in_memory, formula, row_sum, pieces, draws };
+
+  Value(Kind kind, c10::Device device) : kind(kind), device(device) {}
+
+  bool is_pending() const { return kind != Kind::in_memory; }
+  // Some storage of the job's is to hold it.
+  bool is_awaited() const { return list != nullptr; }
+  bool overwrites() const { return is_pending() && memory; }
+  int64_t bytes() const {
+    return is_pending() ? box.count() * size_of(type) : static_cast<int64_t>(memory.nbytes());
+  }
+
+  Kind kind;
+  c10::Device device;
+  jit::Op formula = jit::Op::copy;
+  jit::Type type = jit::Type::f32;
+  jit::Box box;
+  int32_t row_length = 0;
+  int joined_dim = 0;
+  jit::Draws draws{};
+  c10::SmallVector<Operand, 4> operands;
+
+  // The Graph's.
+  c10::SmallVector<Value*, 2> readers;  // once for each of their operands
+  c10::Storage memory;                  // that holds it, or that it is to overwrite
+  std::optional<WeakStorage> owner;     // or else the empty storage that awaits it
+  std::list<Value*>* list = nullptr;
+  std::list<Value*>::iterator place;
+  uint64_t sequence = 0;  // greater than its operands'
+  int pins = 0;
+  int depth = 0;
+  int64_t born = 0;  // by the Graph's clock, or earlier if an operand was
+  bool is_kept = false;
+  bool follows_sum = false;
+  bool is_superseded = false;  // a pending value is to overwrite this memory
+
+  // Notes on the launch that is being planned. They hold while `plan` is that launch's number.
+  struct Notes {
+    uint64_t plan = 0;
+    int whole_visit = -1;  // one that meets each element once
+    bool stays = false;
+    bool is_written = false;
+  };
+  Notes notes;
+};
+
+// What a value is only a step towards, among those older than `sequence`.
+inline Value& purpose_of(Value& value, uint64_t sequence = UINT64_MAX) {
+  const bool is_step =
+      !value.is_awaited() && value.readers.size() == 1 && value.readers[0]->sequence < sequence;
+  return is_step ? purpose_of(*value.readers[0], sequence) : value;
+}
+
+}  // namespace dropcast::deferred

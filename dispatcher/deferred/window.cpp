@@ -1,0 +1,174 @@
+#include "dispatcher/deferred/window.h"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+
+#include "dispatcher/call/sites.h"
+#include "dispatcher/deferred/engine.h"
+#include "dispatcher/deferred/operators.h"
+#include "dispatcher/internals/cuda_events.h"
+#include "dispatcher/internals/gradient_sums.h"
+#include "dispatcher/internals/storage_barrier.h"
+#include "dispatcher/state/captures.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/state/phase.h"
+#include "kernels/cast.h"
+#include "kernels/device.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::deferred {
+namespace {
+
+std::atomic<FusionLevel> current_level{FusionLevel::off};
+// Written once, before any operator is intercepted.
+bool sees_memory = false;
+bool sees_cuda_waits = false;
+bool names_lines = false;
+
+void finish_before_use(c10::StorageImpl& storage) {
+  if (this_thread().only_makes_views) return;
+  const Engine::Access engine;
+  Value* const pending = engine->graph.contents_of(&storage).pending;
+  if (pending != nullptr && !engine.is_nested()) engine->compute(*pending, Flush::read);
+}
+
+void finish_before_write(c10::StorageImpl& storage) {
+  const Engine::Access engine;
+  if (!engine.is_nested()) engine->compute_readers_of(storage);
+}
+
+at::Tensor defer_cast(const at::Tensor& tensor, c10::ScalarType dtype) {
+  const c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
+  const bool is_open = !thread.excluded().has(kernels::kWindowKey) &&
+                       is_open_for(tensor.key_set() | thread.included());
+  return is_open ? record_cast(tensor, dtype) : at::Tensor();
+}
+
+bool may_defer_sum(const at::Tensor& gradient) {
+  return is_open_for(gradient.key_set() | internals::thread_keys().included()) &&
+         (level() == FusionLevel::always || gradient.numel() >= kSmallestFused);
+}
+
+}  // namespace
+
+void install() {
+  register_recorders();
+  sees_memory = internals::install_storage_barrier({finish_before_use, finish_before_write});
+  sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
+  names_lines = options().report_table || !options().report_path.empty();
+  internals::sum_gradients_out_of_place(may_defer_sum);
+  kernels::defer_casts_with(defer_cast);
+  set_level(options().fusion);
+}
+
+void set_level(FusionLevel level) {
+  current_level = level;
+  flush_all();
+}
+
+FusionLevel level() {
+  return current_level.load(std::memory_order_relaxed);
+}
+
+bool is_open_for(c10::DispatchKeySet keys) {
+  const FusionLevel chosen = level();
+  const bool on_gpu = keys.has_backend(c10::BackendComponent::CUDABit);
+  if (chosen == FusionLevel::off || (!on_gpu && chosen != FusionLevel::always)) return false;
+  // A kernel's helper threads do not share its guard, but are just as much inside it.
+  const bool is_safe =
+      on_gpu ? sees_cuda_waits && !is_any_capture_under_way() : !at::in_parallel_region();
+  return is_safe && sees_memory && Job::knows(Fact::readers_are_hooked) &&
+         kernels::only_ordinary(keys) && thread_mode().serves(on_gpu ? c10::kCUDA : c10::kCPU);
+}
+
+void Offer::begin() {
+  if (!is_open_for(keys_)) return;
+  if (names_lines) flushes_before_ = this_thread().flushes;
+  const Fusing& fusing = plan_.fusing;
+  if (fusing.way == Fusing::Way::never) return note_other_work();
+  if (fusing.way == Fusing::Way::itself) keys_ = keys_.add(kernels::kWindowKey);
+  // Parts find their keys afresh, and so does a conversion when it picks its device.
+  c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
+  includes_key_ = (fusing.way == Fusing::Way::by_parts || fusing.row->as == FusedAs::conversion) &&
+                  !thread.included().has(kernels::kWindowKey);
+  if (includes_key_) thread.set_included(thread.included().add(kernels::kWindowKey));
+}
+
+void Offer::end() noexcept {
+  if (includes_key_) c10::impl::tls_set_dispatch_key_included(kernels::kWindowKey, false);
+  const int64_t flushes = this_thread().flushes - flushes_before_;
+  if (flushes_before_ >= 0 && flushes > 0 && std::uncaught_exceptions() == 0) {
+    note_flushes(site_at(current_line(), plan_.name), flushes);
+  }
+}
+
+OnlyViews::OnlyViews(const at::Tensor& viewed) {
+  const c10::Storage& storage = kernels::storage_of(viewed);
+  if (!storage || !internals::is_held_back(*storage.unsafeGetStorageImpl()) ||
+      !kernels::is_plain(viewed) || kernels::operators_are_observed()) {
+    return;
+  }
+  bool& flag = this_thread().only_makes_views;
+  if (!std::exchange(flag, true)) flag_ = &flag;
+}
+
+void before_use(const c10::Storage& storage) {
+  c10::StorageImpl& used = *storage.unsafeGetStorageImpl();
+  if (internals::is_held_back(used)) finish_before_use(used);
+}
+
+void before_write(const c10::Storage& storage) {
+  c10::StorageImpl& written = *storage.unsafeGetStorageImpl();
+  if (internals::has_write_check(written)) finish_before_write(written);
+}
+
+// A step's lists of temporaries are better never stored, and the step will soon end.
+void note_other_work() {
+  if (!Engine::has_young() || inside_optimizer_step()) return;
+  const Engine::Access engine;
+  if (engine.is_nested()) return;
+  engine->graph.tick(kTicksOfOperator);
+  engine->review_old();
+}
+
+void end_step() {
+  if (!Engine::has_young()) return;
+  const Engine::Access engine;
+  if (!engine.is_nested()) engine->review_all(Flush::step);
+}
+
+void flush_all() {
+  if (!Engine::has_awaited()) return;
+  const Engine::Access engine;
+  if (!engine.is_nested()) engine->compute_all(Flush::wait);
+}
+
+Statistics statistics() {
+  const Engine::Access engine;
+  const jit::Gpu::Counts kernels = engine->launcher.compile_counts();
+  return {engine->recorded_operators, engine->windows,         engine->launcher.launches(),
+          kernels.compiled,           kernels.loaded,          kernels.compile_seconds,
+          engine->flushes};
+}
+
+Health health() {
+  const bool has_gpu = at::Context::hasCUDA();
+  if (has_gpu) at::globalContext().lazyInitDevice(c10::kCUDA);
+  const Engine::Access engine;
+  Health found;
+  if (level() == FusionLevel::off) {
+    found.problem = "DROPCAST_FUSION is off";
+  } else if (!has_gpu) {
+    found.problem = "there is no GPU";
+  } else if (!sees_memory || !sees_cuda_waits) {
+    found.problem = "this libtorch could not be patched";
+  } else {
+    found.problem = engine->launcher.problem_of(kernels::current_stream(c10::kCUDA).device());
+  }
+  found.cache_folder = engine->launcher.cache().folder();
+  found.cache_problem = engine->launcher.cache().problem();
+  return found;
+}
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,115 @@
+// Note [The deferred window]
+//
+// A fusible operator is recorded below autograd, and returns a pending tensor: one with sizes and a
+// storage, but no memory. Whoever first needs the memory meets the storage barrier, and all that
+// the tensor rests on runs as one generated kernel. Results that nobody holds are never stored. One
+// that is held stays pending if it is cheap to compute again, as many that autograd saves are.
+//
+// Each result is rounded as its own kernel would have rounded it, and a sum's order rests on its
+// length alone. So bits do not depend on where windows end, and checkpoints recompute alike.
+//
+// 1. Aliases stay aliases: what is pending hangs on the storage, so every tensor on it waits.
+// 2. Streams keep their order: only the default stream's work is put off, and never past an event,
+//    a wait or a graph. Those are the ways for another stream, or the host, to rely on it.
+// 3. An input's storage is watched, and its readers run before a pointer to write through is handed
+//    out. If an address may be out there already, the operator runs at once.
+// 4. An operator is recorded only if its shapes and dtypes are right. The rest go to ATen, which
+//    raises at the line that made them.
+// 5. Threads share the window, but one's flush changes when another's work runs and not its result.
+//
+// The key is offered for one operator at a time, so the insides of ATen's kernels are never put
+// off: they may have taken their pointers already.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <array>
+#include <string>
+
+#include "dispatcher/call/plan.h"
+#include "dispatcher/internals/thread_keys.h"
+#include "policies/options.h"
+
+namespace dropcast::deferred {
+
+// Registers the window's kernels and hooks. Without them, nothing is recorded.
+void install();
+
+void set_level(FusionLevel level);
+FusionLevel level();
+
+// Whether this thread's operators on tensors with these keys may be recorded.
+bool is_open_for(c10::DispatchKeySet keys);
+
+// Lives while an operator that dropcast has intercepted runs.
+class Offer {
+ public:
+  Offer(const Plan& plan, c10::DispatchKeySet keys) : plan_(plan), keys_(keys) { begin(); }
+  Offer(const Offer&) = delete;
+  Offer& operator=(const Offer&) = delete;
+  ~Offer() {
+    if (includes_key_ || flushes_before_ >= 0) end();
+  }
+
+  // To redispatch with.
+  c10::DispatchKeySet keys() const { return keys_; }
+
+ private:
+  [[gnu::noinline]] void begin();
+  [[gnu::noinline]] void end() noexcept;
+
+  const Plan& plan_;
+  c10::DispatchKeySet keys_;
+  bool includes_key_ = false;
+  int64_t flushes_before_ = -1;  // if the report is to name the line
+};
+
+// While it lives, this thread can make views of a pending tensor, and must read no memory.
+class OnlyViews {
+ public:
+  explicit OnlyViews(const at::Tensor& viewed);
+  OnlyViews(const OnlyViews&) = delete;
+  OnlyViews& operator=(const OnlyViews&) = delete;
+  ~OnlyViews() {
+    if (flag_ != nullptr) *flag_ = false;
+  }
+
+ private:
+  bool* flag_ = nullptr;
+};
+
+// Why a window ran.
+enum class Flush : uint8_t { read, write, address, wait, step, age, shape };
+constexpr std::array kFlushNames{
+    "result was read",      "input was written", "ran at once", "event or wait",
+    "end of optimizer step", "held inputs too long", "did not fit the next window"};
+
+// For code that reaches memory with no tensor.
+void before_use(const c10::Storage& storage);
+void before_write(const c10::Storage& storage);
+
+// For work that the window does not see as an operator.
+void note_other_work();
+void end_step();
+void flush_all();
+
+struct Statistics {
+  int64_t operators = 0;
+  int64_t windows = 0;
+  int64_t launches = 0;
+  int64_t compiled = 0;
+  int64_t loaded = 0;
+  double compile_seconds = 0;
+  std::array<int64_t, kFlushNames.size()> flushes{};
+};
+Statistics statistics();
+
+// What would slow fusion on the current GPU. It starts CUDA.
+struct Health {
+  std::string problem;  // with it, nothing is fused
+  std::string cache_folder;
+  std::string cache_problem;
+};
+Health health();
+
+}  // namespace dropcast::deferred

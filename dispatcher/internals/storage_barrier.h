@@ -1,0 +1,40 @@
+// Notices whoever is about to use a storage's memory: ATen's kernels, extensions, Triton, DLPack.
+//
+// A tensor's memory is reached only past the virtual `has_storage` or `storage`, so those are
+// replaced for all dense tensors. A pointer to write through passes the storage's own check for
+// copy-on-write. Resizing and the check for overlap go round both, and have hooks of their own.
+#pragma once
+
+#include <c10/core/StorageImpl.h>
+
+#include <cstdint>
+
+namespace dropcast::internals {
+
+struct StorageListeners {
+  void (*before_use)(c10::StorageImpl&);  // if it `is_held_back`
+  void (*before_write)(c10::StorageImpl&);  // if it is watched; it must not be afterwards
+};
+
+// Returns whether both will be called.
+bool install_storage_barrier(const StorageListeners& listeners);
+
+// An empty storage throws at any access, so a path round the barrier is an error and not garbage.
+struct Guarding {
+  bool is_empty = false;
+  bool is_watched = false;
+};
+void set_guarding(c10::StorageImpl& storage, Guarding guarding);
+
+// Whether writes are checked, by dropcast or by PyTorch.
+bool has_write_check(const c10::StorageImpl& storage);
+
+// Which storages are held back, besides empty ones.
+enum class Alert : uint8_t { none, watched, all };
+void set_alert(Alert alert);
+bool is_held_back(const c10::StorageImpl& storage);
+
+// Python can resize or reach such a storage with no tensor.
+bool has_python_object(const c10::StorageImpl& storage);
+
+}  // namespace dropcast::internals

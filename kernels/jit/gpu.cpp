@@ -1,0 +1,224 @@
+#include "kernels/jit/gpu.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstring>
+
+#include "kernels/jit/compiler.h"
+#include "kernels/jit/library.h"
+#include "kernels/jit/source.h"
+
+namespace dropcast::jit {
+namespace {
+
+void* find_driver() {
+  void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+  if (library == nullptr) throw std::runtime_error("libcuda.so.1 was not found");
+  return library;
+}
+
+struct Driver {
+  void* library = find_driver();
+  Function<int, const char**> describe{library, "cuGetErrorString"};
+  Function<int*, int> device{library, "cuDeviceGet"};
+  Function<int*, int, int> attribute{library, "cuDeviceGetAttribute"};
+  Function<void**, int> primary_context{library, "cuDevicePrimaryCtxRetain"};
+  Function<void**> current_context{library, "cuCtxGetCurrent"};
+  Function<void*> push_context{library, "cuCtxPushCurrent_v2"};
+  Function<void**> pop_context{library, "cuCtxPopCurrent_v2"};
+  Function<void**, const void*> load{library, "cuModuleLoadData"};
+  Function<void**, void*, const char*> kernel{library, "cuModuleGetFunction"};
+  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
+           void**, void**>
+      launch{library, "cuLaunchKernel"};
+};
+
+const Driver& driver() {
+  static const Driver api;
+  return api;
+}
+
+void check(int status) {
+  if (status == 0) return;
+  const char* text = nullptr;
+  driver().describe(status, &text);
+  throw std::runtime_error(fmt::format("CUDA error: {}", text == nullptr ? "unknown" : text));
+}
+
+// A new thread has no context, and one that works on another GPU has that one's.
+class InContext {
+ public:
+  explicit InContext(void* context) {
+    void* current = nullptr;
+    check(driver().current_context(&current));
+    if (current == context) return;
+    check(driver().push_context(context));
+    is_pushed_ = true;
+  }
+  InContext(const InContext&) = delete;
+  InContext& operator=(const InContext&) = delete;
+  ~InContext() {
+    void* popped = nullptr;
+    if (is_pushed_) pop_(&popped);
+  }
+
+ private:
+  Function<void**> pop_ = driver().pop_context;
+  bool is_pushed_ = false;
+};
+
+uint32_t pieces_of(int64_t whole, int64_t piece) {
+  return static_cast<uint32_t>((whole + piece - 1) / piece);
+}
+
+using Parameters = std::array<uint32_t, 1024>;
+
+// Writes the kernel's `Arguments`, and returns its count.
+uint32_t pack(const Tape& tape, int lanes, uint32_t* words) {
+  const Box& box = tape.box;
+  for (const Buffer& buffer : tape.buffers) {
+    std::memcpy(words, &buffer.address, sizeof(buffer.address));
+    words += 2;
+  }
+  for (const Buffer& buffer : tape.buffers) {
+    words = std::copy_n(buffer.strides.begin(), box.dims, words);
+  }
+  for (int dim = 0; dim < box.dims; ++dim) {
+    // Granlund and Montgomery's division by an invariant.
+    const uint32_t size = box.sizes[dim] / (dim == box.dims - 1 ? lanes : 1);
+    const auto shift = static_cast<uint32_t>(std::bit_width(size - 1));
+    *words++ = size;
+    *words++ = static_cast<uint32_t>((((uint64_t{1} << shift) - size) << 32U) / size + 1);
+    *words++ = shift;
+  }
+  const auto count = static_cast<uint32_t>(box.count() / (box.has_rows ? box.inner() : lanes));
+  *words++ = count;
+  std::ranges::copy(tape.words, words);
+  return count;
+}
+
+void launch(void* kernel, uint32_t blocks, uint32_t across, uint32_t down, Parameters& parameters) {
+  void* first = parameters.data();
+  check(driver().launch(kernel, blocks, 1, 1, across, down, 1, 0, nullptr, &first, nullptr));
+}
+
+// Under this many elements, a launch costs about as much as the work.
+constexpr int32_t kSmallTape = 1 << 20;
+
+Tape trial_tape() {
+  Tape tape;
+  tape.box = {1, {1}};
+  tape.instructions.add({Op::number, Type::f32, {tape.words.add(0)}});
+  tape.instructions.add({Op::store, Type::f32, {tape.buffers.add({0, {1}, Type::f32})}});
+  return tape;
+}
+
+}  // namespace
+
+Gpu::Gpu(int index, DiskCache& cache) : cache_(cache) {
+  int device = 0;
+  check(driver().device(&device, index));
+  const auto attribute = [&](int which) {
+    int value = 0;
+    check(driver().attribute(&value, which, device));
+    return value;
+  };
+  constexpr int kMultiprocessors = 16;  // these four are of CUdevice_attribute
+  constexpr int kThreadsOfEach = 39;
+  constexpr int kMajor = 75;
+  constexpr int kMinor = 76;
+  architecture_ = 10 * attribute(kMajor) + attribute(kMinor);
+  thread_capacity_ = int64_t{attribute(kMultiprocessors)} * attribute(kThreadsOfEach);
+  check(driver().primary_context(&context_, device));
+  const InContext in_context(context_);
+  const Tape trial = trial_tape();
+  kernel_for(trial, variant_of(trial));
+}
+
+void* Gpu::kernel_for(const Tape& tape, const Variant& variant) {
+  write_key(tape, variant, key_);
+  if (const auto found = kernels_.find(key_); found != kernels_.end()) return found->second;
+
+  const std::string source =
+      fmt::format("// {}\n{}", describe_compiler(architecture_), source_of(tape, variant));
+  std::optional<std::string> code = cache_.find(source);
+  ++(code ? counts_.loaded : counts_.compiled);
+  if (!code) {
+    const auto start = std::chrono::steady_clock::now();
+    code = compile(source, architecture_);
+    counts_.compile_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    cache_.put(source, *code);
+  }
+  void* module = nullptr;
+  void* kernel = nullptr;
+  check(driver().load(&module, code->data()));
+  check(driver().kernel(&kernel, module, kKernelName));
+  return kernels_[key_] = kernel;
+}
+
+void Gpu::run_whole(const Tape& tape) {
+  const Variant variant = variant_of(tape);
+  void* const kernel = kernel_for(tape, variant);
+  Parameters parameters;
+  const uint32_t count = pack(tape, variant.lanes, parameters.data());
+  if (!tape.box.has_rows) {
+    return launch(kernel, pieces_of(count, kBlockThreads), kBlockThreads, 1, parameters);
+  }
+  constexpr uint32_t kWarp = 32;
+  const uint32_t busy = tape.box.inner() / variant.lanes;
+  const uint32_t across = busy <= kWarp ? std::bit_ceil(busy) : pieces_of(busy, kWarp) * kWarp;
+  const uint32_t down = std::max(1U, kBlockThreads / across);
+  launch(kernel, pieces_of(count, down), across, down, parameters);
+}
+
+void Gpu::run(const Tape& tape) {
+  const InContext in_context(context_);
+  const Box& box = tape.box;
+  const int32_t spare = box.inner() % widest_lanes(tape);
+  if (box.dims > 1 || box.has_rows || box.inner() < kSmallTape || spare == 0) {
+    return run_whole(tape);
+  }
+  // A few odd elements go alone, so that the rest can be packed.
+  Tape part = tape;
+  part.box.sizes[0] -= spare;
+  run_whole(part);
+  for (Buffer& buffer : part.buffers) {
+    buffer.address += int64_t{part.box.inner()} * buffer.strides[0] * size_of(buffer.type);
+  }
+  part.box.sizes[0] = spare;
+  run_whole(part);
+}
+
+bool Gpu::may_share_launch(const Tape& first, const Tape& other) {
+  if (other.box.dims > 1 || other.box.has_rows || other.box.inner() >= kSmallTape) return false;
+  if (&first == &other) return true;
+  const Variant ours = variant_of(first);
+  const Variant theirs = variant_of(other);
+  return ours.lanes == theirs.lanes && ours.steppings == theirs.steppings &&
+         std::ranges::equal(first.instructions, other.instructions);
+}
+
+void Gpu::run_together(std::span<const Tape> tapes) {
+  const Tape& first = tapes.front();
+  if (tapes.size() == 1) return run(first);
+  const InContext in_context(context_);
+  Variant variant = variant_of(first);
+  variant.grid = Grid::batch;
+  void* const kernel = kernel_for(first, variant);
+  const int capacity = batch_capacity(first);
+  Parameters parameters;
+  std::fill_n(parameters.begin(), capacity, UINT32_MAX);
+  uint32_t* arguments = parameters.data() + capacity;
+  uint32_t blocks = 0;
+  for (size_t i = 0; i < tapes.size(); ++i, arguments += argument_bytes(first) / 4) {
+    parameters.at(i) = blocks;
+    blocks += pieces_of(pack(tapes[i], variant.lanes, arguments), kBlockThreads);
+  }
+  launch(kernel, blocks, kBlockThreads, 1, parameters);
+}
+
+}  // namespace dropcast::jit

@@ -1,0 +1,48 @@
+// Runs tapes on one GPU's default stream. A kernel is compiled when it is first needed, and the
+// caller waits, so that no result depends on what was cached. It is not thread-safe.
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "kernels/jit/disk_cache.h"
+#include "kernels/jit/variant.h"
+
+namespace dropcast::jit {
+
+class Gpu {
+ public:
+  struct Counts {
+    int64_t compiled = 0;
+    int64_t loaded = 0;  // from the disk
+    double compile_seconds = 0;
+  };
+
+  // Throws std::runtime_error, with the cause, unless a trial kernel can be loaded.
+  Gpu(int index, DiskCache& cache);
+
+  // The tapes' dimensions must have been joined.
+  void run(const Tape& tape);
+  // One launch for tapes that `may_share_launch` and do not touch each other's results.
+  void run_together(std::span<const Tape> tapes);
+  static bool may_share_launch(const Tape& first, const Tape& other);
+
+  // How many threads can be resident.
+  int64_t thread_capacity() const { return thread_capacity_; }
+  const Counts& counts() const { return counts_; }
+
+ private:
+  void* kernel_for(const Tape& tape, const Variant& variant);
+  void run_whole(const Tape& tape);
+
+  DiskCache& cache_;
+  void* context_ = nullptr;
+  int architecture_ = 0;
+  int64_t thread_capacity_ = 0;
+  std::unordered_map<std::string, void*> kernels_;
+  std::string key_;  // kept for its capacity
+  Counts counts_;
+};
+
+}  // namespace dropcast::jit

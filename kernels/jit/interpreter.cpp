@@ -1,0 +1,146 @@
+#include "kernels/jit/interpreter.h"
+
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <span>
+#include <stdexcept>
+#include <vector>
+
+namespace dropcast::jit {
+namespace {
+
+float rsqrtf(float value) {
+  return 1 / sqrtf(value);
+}
+
+using Sources = std::array<const float*, 4>;
+
+template <typename Formula>
+void apply_to_each(Formula formula, Type type, const Sources& from, std::span<float> results) {
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = narrow(formula(type, from[0][i], from[1][i], from[2][i], from[3][i]), type);
+  }
+}
+
+void apply_formula(Op op, Type result_type, const Sources& sources, std::span<float> results) {
+#define DROPCAST_CASE(name, operands, ...)                                                   \
+  case Op::name:                                                                             \
+    return apply_to_each(                                                                    \
+        []([[maybe_unused]] Type type, float a, [[maybe_unused]] float b,                    \
+           [[maybe_unused]] float c, [[maybe_unused]] float d) -> float { __VA_ARGS__ },     \
+        result_type, sources, results);
+  switch (op) {
+    DROPCAST_FORMULAS(DROPCAST_CASE)
+    default:
+      throw std::logic_error("dropcast has a bug: the interpreter met an unknown instruction");
+  }
+#undef DROPCAST_CASE
+}
+
+// NOLINTBEGIN(performance-no-int-to-ptr): a tape holds addresses as kernels take them
+float read(const Buffer& buffer, int64_t offset) {
+  switch (buffer.type) {
+    case Type::f32:
+      return reinterpret_cast<const float*>(buffer.address)[offset];
+    case Type::bf16:
+      return reinterpret_cast<const c10::BFloat16*>(buffer.address)[offset];
+    case Type::f16:
+      return reinterpret_cast<const c10::Half*>(buffer.address)[offset];
+    default:
+      return reinterpret_cast<const uint8_t*>(buffer.address)[offset] != 0 ? 1 : 0;
+  }
+}
+
+void write(const Buffer& buffer, int64_t offset, float value) {
+  switch (buffer.type) {
+    case Type::f32:
+      reinterpret_cast<float*>(buffer.address)[offset] = value;
+      return;
+    case Type::bf16:
+      reinterpret_cast<uint16_t*>(buffer.address)[offset] = std::bit_cast<uint32_t>(value) >> 16U;
+      return;
+    case Type::f16:
+      reinterpret_cast<c10::Half*>(buffer.address)[offset] = value;
+      return;
+    default:
+      reinterpret_cast<uint8_t*>(buffer.address)[offset] = value != 0 ? 1 : 0;
+  }
+}
+// NOLINTEND(performance-no-int-to-ptr)
+
+// Some neighbours along the innermost dimension.
+struct Stretch {
+  int64_t row;
+  int64_t begin;
+  size_t length;
+};
+
+int64_t offset_in(const Buffer& buffer, const Box& box, Stretch stretch) {
+  int64_t offset = stretch.begin * buffer.strides[box.dims - 1];
+  for (int dim = box.dims - 2; dim >= 0; --dim) {
+    offset += stretch.row % box.sizes[dim] * buffer.strides[dim];
+    stretch.row /= box.sizes[dim];
+  }
+  return offset;
+}
+
+void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
+  const size_t length = stretch.length;
+  for (int index = 0; index < tape.instructions.size(); ++index) {
+    const auto& [op, type, operands] = tape.instructions[index];
+    const std::span results(registers + index * length, length);
+    const auto source = [&, &operands = operands](int i) {
+      return registers + operands[i] * length;
+    };
+    if (op == Op::load || op == Op::store) {
+      const Buffer& buffer = tape.buffers[operands[0]];
+      int64_t offset = offset_in(buffer, tape.box, stretch);
+      for (size_t i = 0; i < length; ++i, offset += buffer.strides[tape.box.dims - 1]) {
+        op == Op::load ? void(results[i] = read(buffer, offset))
+                       : write(buffer, offset, source(1)[i]);
+      }
+    } else if (op == Op::number) {
+      std::ranges::fill(results, std::bit_cast<float>(tape.words[operands[0]]));
+    } else if (op == Op::row_sum) {
+      const auto sum = static_cast<float>(std::accumulate(source(0), source(0) + length, 0.0));
+      std::ranges::fill(results, narrow(sum * *source(1), type));
+    } else {
+      apply_formula(op, type, {source(0), source(1), source(2), source(3)}, results);
+    }
+  }
+}
+
+}  // namespace
+
+float narrow(float value, Type type) {
+  switch (type) {
+    case Type::f32:
+      return value;
+    case Type::bf16:
+      return c10::BFloat16(value);
+    case Type::f16:
+      return c10::Half(value);
+    default:
+      return value != 0 ? 1 : 0;
+  }
+}
+
+void interpret(const Tape& tape) {
+  constexpr int64_t kStretch = 512;
+  const int64_t inner = tape.box.inner();
+  const int64_t longest = tape.box.has_rows ? inner : std::min(inner, kStretch);
+  std::vector<float> registers(longest * tape.instructions.size());
+  for (int64_t row = 0, rows = tape.box.count() / inner; row < rows; ++row) {
+    for (int64_t begin = 0; begin < inner; begin += longest) {
+      const auto length = static_cast<size_t>(std::min(longest, inner - begin));
+      run_stretch(tape, {row, begin, length}, registers.data());
+    }
+  }
+}
+
+}  // namespace dropcast::jit

@@ -1,0 +1,160 @@
+// The CUDA text that every generated kernel begins with. It includes no header, so NVRTC needs no
+// toolkit and little time.
+#pragma once
+
+#include <string_view>
+
+namespace dropcast::jit {
+
+constexpr std::string_view kPrelude = R"cuda(
+#define DEVICE __device__ __forceinline__
+#define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < kLanes; ++lane)
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+enum class Type { f32, bf16, f16, boolean };
+enum Stepping { packed, same, strided };
+using Lanes = float[kLanes];
+
+DEVICE u16 to_f16(float x) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+DEVICE float from_f16(u16 bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+DEVICE float narrow(float x, Type type) {
+  if (type == Type::f32) return x;
+  if (type == Type::f16) return from_f16(to_f16(x));
+  if (type == Type::boolean) return x != 0;
+#if __CUDA_ARCH__ >= 800
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(x), "f"(0.F));
+  return __uint_as_float(pair);
+#else
+  const u32 bits = __float_as_uint(x);
+  return __uint_as_float((x != x ? 0x7FFF0000 : bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000);
+#endif
+}
+
+// What is stored has been narrowed already.
+template <Type> struct Stored;
+template <> struct Stored<Type::f32> {
+  float bits;
+  DEVICE float get() const { return bits; }
+  DEVICE void set(float x) { bits = x; }
+};
+template <> struct Stored<Type::bf16> {
+  u16 bits;
+  DEVICE float get() const { return __uint_as_float(u32(bits) << 16); }
+  DEVICE void set(float x) { bits = __float_as_uint(x) >> 16; }
+};
+template <> struct Stored<Type::f16> {
+  u16 bits;
+  DEVICE float get() const { return from_f16(bits); }
+  DEVICE void set(float x) { bits = to_f16(x); }
+};
+template <> struct Stored<Type::boolean> {
+  u8 bits;
+  DEVICE float get() const { return bits != 0; }
+  DEVICE void set(float x) { bits = x != 0; }
+};
+
+// Moved as whole words, or the compiler would split the access.
+template <int kBytes> struct alignas(16) Words { uint4 at[kBytes / 16]; };
+template <> struct Words<8> { uint2 at; };
+template <> struct Words<4> { u32 at; };
+template <> struct Words<2> { u16 at; };
+template <> struct Words<1> { u8 at; };
+template <Type kType> union Pack {
+  Words<sizeof(Stored<kType>) * kLanes> words;
+  Stored<kType> at[kLanes];
+};
+
+template <Type kType, Stepping kStepping>
+DEVICE void load(Lanes& x, const char* base, u32 offset, u32 stride) {
+  const auto* first = reinterpret_cast<const Stored<kType>*>(base) + offset;
+  if (kStepping == packed) {
+    Pack<kType> pack;
+    pack.words = reinterpret_cast<const Pack<kType>*>(first)->words;
+    EACH_LANE x[lane] = pack.at[lane].get();
+  } else {
+    EACH_LANE x[lane] = first[kStepping == same ? 0 : lane * stride].get();
+  }
+}
+
+template <Type kType, Stepping kStepping>
+DEVICE void store(const Lanes& x, char* base, u32 offset, u32 stride) {
+  auto* first = reinterpret_cast<Stored<kType>*>(base) + offset;
+  if (kStepping == packed) {
+    Pack<kType> pack;
+    EACH_LANE pack.at[lane].set(x[lane]);
+    reinterpret_cast<Pack<kType>*>(first)->words = pack.words;
+  } else if (kStepping == strided) {
+    EACH_LANE first[lane * stride].set(x[lane]);
+  } else if (threadIdx.x == 0) {  // one value for the row
+    first->set(x[0]);
+  }
+}
+
+// Divides by multiplying, for numbers under 2^31.
+struct Divisor {
+  u32 size, factor, shift;
+  DEVICE u32 take_remainder(u32& index) const {
+    const u32 quotient = (__umulhi(index, factor) + index) >> shift;
+    const u32 remainder = index - quotient * size;
+    index = quotient;
+    return remainder;
+  }
+};
+
+// A row's threads lie along x: a power of two up to 32, or else whole warps.
+DEVICE float sum_of_row(const Lanes& x, bool is_active) {
+  float sum = 0;
+  EACH_LANE sum += x[lane];
+  if (!is_active) sum = 0;
+  for (u32 gap = min(blockDim.x, 32U) / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(~0U, sum, gap);
+  if (blockDim.x <= 32) return sum;
+  __shared__ float of_warps[32];
+  const u32 warps = blockDim.x / 32;
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) of_warps[threadIdx.y * warps + threadIdx.x / 32] = sum;
+  __syncthreads();
+  sum = 0;
+  for (u32 warp = 0; warp < warps; ++warp) sum += of_warps[threadIdx.y * warps + warp];
+  return sum;
+}
+
+// Philox 4x32-10 (Salmon et al., 2011): the four numbers that hold the one for an element.
+DEVICE uint4 bits_around(u32 element, const u32* draws) {
+  const u32 threads = draws[4], fours = draws[5] / 4;
+  const u32 four = element / 4, turn = four >> (fours - 1);
+  const u64 counter = (u64(draws[3]) << 32 | draws[2]) + turn / threads * fours + (four & (fours - 1));
+  uint4 x{u32(counter), u32(counter >> 32), turn % threads, 0};
+  _Pragma("unroll") for (u32 step = 0; step < 10; ++step) {
+    const u64 first = u64(0xD2511F53) * x.x, second = u64(0xCD9E8D57) * x.z;
+    x = {u32(second >> 32) ^ x.y ^ (draws[0] + step * 0x9E3779B9), u32(second),
+         u32(first >> 32) ^ x.w ^ (draws[1] + step * 0xBB67AE85), u32(first)};
+  }
+  return x;
+}
+
+template <Stepping kStepping>
+DEVICE void draw(Lanes& x, const char* base, u32 offset, u32 stride, const u32* draws) {
+  constexpr bool kByFours = kStepping == packed && kLanes >= 4;
+  uint4 four;
+  EACH_LANE {
+    const u32 element = u32(reinterpret_cast<u64>(base)) + offset + lane * (kByFours ? 1 : stride);
+    if (!kByFours || lane % 4 == 0) four = bits_around(element, draws);
+    const u32 place = kByFours ? lane % 4 : element % 4;
+    const u32 bits = place == 0 ? four.x : place == 1 ? four.y : place == 2 ? four.z : four.w;
+    x[lane] = fmaf(float(bits), 0x1p-32F, 0x1p-33F) < __uint_as_float(draws[6]);
+  }
+}
+)cuda";
+
+}  // namespace dropcast::jit

@@ -1,0 +1,106 @@
+// The work of one generated kernel: instructions to run for each element of a box.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/jit/operations.h"
+
+namespace dropcast::jit {
+
+enum class Type : uint8_t { f32, bf16, f16, boolean };
+
+constexpr int size_of(Type type) {
+  return type == Type::f32 ? 4 : type == Type::boolean ? 1 : 2;
+}
+
+// A list that allocates nothing.
+template <typename T, int kCapacity>
+class Bounded {
+ public:
+  int size() const { return size_; }
+  int room() const { return kCapacity - size_; }
+  // Returns the item's index.
+  uint8_t add(const T& item) {
+    items_.at(size_) = item;
+    return static_cast<uint8_t>(size_++);
+  }
+  T& operator[](int index) { return items_[index]; }
+  const T& operator[](int index) const { return items_[index]; }
+  T* begin() { return items_.data(); }
+  T* end() { return items_.data() + size_; }
+  const T* begin() const { return items_.data(); }
+  const T* end() const { return items_.data() + size_; }
+
+ private:
+  std::array<T, kCapacity> items_;
+  int size_ = 0;
+};
+
+// Sizes and strides count elements, outermost first. No offset reaches 2^31.
+constexpr int kMaxDims = 6;
+using Extents = std::array<int32_t, kMaxDims>;
+
+struct Box {
+  int dims = 0;
+  Extents sizes{};
+  bool has_rows = false;  // `row_sum` adds up along the last dimension
+
+  int32_t inner() const { return sizes[dims - 1]; }
+  int64_t count() const {
+    int64_t product = 1;
+    for (int dim = 0; dim < dims; ++dim) product *= sizes[dim];
+    return product;
+  }
+};
+
+// Operands that are results are the indices of earlier instructions. Stores come last.
+struct Instruction {
+  Op op;
+  Type type;
+  std::array<uint8_t, 4> operands;
+
+  bool operator==(const Instruction&) const = default;
+};
+
+struct Buffer {
+  uintptr_t address;
+  Extents strides;
+  Type type;
+};
+
+// Which random numbers ATen's dropout kernel would have used.
+struct Draws {
+  uint64_t seed;
+  uint64_t counter;
+  uint32_t threads;
+  uint32_t per_turn;  // elements that a thread takes at a time: 4 or 8
+  float keep;         // the chance of a 1
+  uint32_t unused;
+};
+constexpr int kDrawWords = sizeof(Draws) / sizeof(uint32_t);
+
+constexpr int kMaxInstructions = 128;
+constexpr int kMaxBuffers = 20;
+constexpr int kMaxWords = 56;
+
+struct Tape {
+  Box box;
+  Bounded<Instruction, kMaxInstructions> instructions;
+  Bounded<Buffer, kMaxBuffers> buffers;
+  Bounded<uint32_t, kMaxWords> words;
+};
+
+// Elements for each thread of a row. It rests on the length alone, and so does the order of a sum.
+constexpr int lanes_of_row(int64_t length) {
+  return length % 8 == 0 ? 8 : length % 4 == 0 ? 4 : 1;
+}
+
+// A row stays in the registers of one block.
+constexpr int kMostRowThreads = 1024;
+constexpr bool row_fits(int64_t length) {
+  return length / lanes_of_row(length) <= kMostRowThreads;
+}
+
+}  // namespace dropcast::jit

@@ -1,0 +1,197 @@
+#include <ftw.h>
+#include <glob.h>
+#include <sys/stat.h>
+
+#include <fstream>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "catch.h"
+#include "kernels/jit/compiler.h"
+#include "kernels/jit/disk_cache.h"
+#include "kernels/jit/interpreter.h"
+#include "kernels/jit/source.h"
+
+namespace dropcast::jit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// One load, one formula and one store, over two rows of `length`.
+Tape short_tape(int32_t length, int32_t row_stride, uintptr_t address, Type type = Type::f32) {
+  Tape tape;
+  tape.box = {2, {2, length}};
+  const uint8_t x =
+      tape.instructions.add({Op::load, type, {tape.buffers.add({address, {row_stride, 1}, type})}});
+  const uint8_t y = tape.instructions.add({Op::add, type, {x, x, 0}});
+  tape.instructions.add({Op::store, type, {tape.buffers.add({0, {length, 1}, type}), y}});
+  return tape;
+}
+
+std::string key_of(Tape tape) {
+  join_dimensions(tape);
+  std::string key;
+  write_key(tape, variant_of(tape), key);
+  return key;
+}
+
+// Every instruction, type and stepping.
+Tape tape_of_everything(int32_t length, bool has_rows) {
+  Tape tape;
+  tape.box = {3, {2, 3, length}, has_rows};
+  uint8_t last = tape.instructions.add({Op::number, Type::f32, {tape.words.add(0)}});
+  constexpr std::array kTypes{Type::f32, Type::bf16, Type::f16, Type::boolean};
+  const auto add_buffer = [&](Type type, int32_t inner) {
+    return tape.buffers.add({0, {8 * length, 16 * length, inner}, type});
+  };
+  for (const Type type : kTypes) {
+    for (const int32_t inner : {0, 1, 2}) {
+      const uint8_t loaded = tape.instructions.add({Op::load, type, {add_buffer(type, inner)}});
+      last = tape.instructions.add({Op::mul, type, {last, loaded}});
+    }
+  }
+  const uint8_t draws = tape.words.size();
+  for (int i = 0; i < kDrawWords; ++i) tape.words.add(0);
+  const uint8_t drawn =
+      tape.instructions.add({Op::draw, Type::boolean, {add_buffer(Type::boolean, 1), draws}});
+  for (int op = 0; op < kFormulaCount; ++op) {
+    last = tape.instructions.add({static_cast<Op>(op), kTypes.at(op % 3), {last, drawn, 0, 1}});
+  }
+  if (has_rows) last = tape.instructions.add({Op::row_sum, Type::f32, {last, 0}});
+  for (const Type type : kTypes) {
+    tape.instructions.add({Op::store, type, {add_buffer(type, type == Type::f16 ? 2 : 1), last}});
+  }
+  return tape;
+}
+
+// In POSIX calls: the copies of remove_all and directory_iterator that libtorch exports crash.
+struct ScratchFolder {
+  ScratchFolder() { REQUIRE(mkdtemp(name.data()) != nullptr); }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    const auto erase = [](const char* path, const struct stat*, int, FTW*) { return std::remove(path); };
+    nftw(name.c_str(), erase, 4, FTW_DEPTH | FTW_PHYS);
+  }
+  fs::path cache() const { return fs::path(name) / "deep/kernels"; }
+  std::vector<fs::path> entries() const {
+    glob_t found{};
+    glob((cache() / "*").c_str(), 0, nullptr, &found);
+    std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+    return paths;
+  }
+
+  std::string name = fs::temp_directory_path() / "dropcast-XXXXXX";
+};
+
+}  // namespace
+
+TEST_CASE("sizes and addresses make no new kernel, but alignment and types do") {
+  REQUIRE(key_of(short_tape(64, 64, 256)) == key_of(short_tape(4000, 4000, 1024)));
+  REQUIRE(key_of(short_tape(64, 128, 256)) == key_of(short_tape(8, 4000, 0)));
+  const std::set<std::string> keys{
+      key_of(short_tape(64, 64, 0)), key_of(short_tape(64, 64, 4)),
+      key_of(short_tape(64, 128, 0)), key_of(short_tape(64, 65, 0)),
+      key_of(short_tape(63, 128, 0)), key_of(short_tape(64, 64, 0, Type::bf16))};
+  REQUIRE(keys.size() == 6);
+}
+
+TEST_CASE("the interpreter follows strides, and rounds each result") {
+  const std::vector<float> x{1, 1.001F, -1, 3, 4};
+  std::vector<float> y(4);
+  Tape tape;
+  tape.box = {2, {2, 2}};
+  const auto buffer = [&](const float* data, Extents strides) {
+    return tape.buffers.add({reinterpret_cast<uintptr_t>(data), strides, Type::f32});
+  };
+  tape.instructions.add({Op::load, Type::f32, {buffer(x.data(), {3, 1})}});
+  tape.instructions.add({Op::copy, Type::bf16, {0}});
+  tape.instructions.add({Op::square, Type::f32, {1}});
+  tape.instructions.add({Op::store, Type::f32, {buffer(y.data(), {1, 2}), 2}});
+  interpret(tape);
+  REQUIRE(y == std::vector<float>{1, 9, 1, 16});
+}
+
+TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
+  try {
+    describe_compiler(0);
+  } catch (const std::runtime_error& error) {
+    WARN(std::string("skipped: ") + error.what());
+    return;
+  }
+  const auto compiles = [](const Tape& tape, const Variant& variant, int architecture) {
+    return compile(source_of(tape, variant), architecture).starts_with("\177ELF");
+  };
+  const Tape of_elements = tape_of_everything(7, false);
+  const Tape of_rows = tape_of_everything(12, true);
+  REQUIRE(compiles(of_elements, variant_of(of_elements), 75));
+  REQUIRE(compiles(of_rows, variant_of(of_rows), 90));
+  Tape small = short_tape(64, 64, 0, Type::bf16);
+  join_dimensions(small);
+  Variant batch = variant_of(small);
+  batch.grid = Grid::batch;
+  REQUIRE(compiles(small, batch, 90));
+  REQUIRE_THROWS_AS(compile("not CUDA", 90), std::runtime_error);
+}
+
+TEST_CASE("the kernel cache gives back what was put, and nothing that is damaged") {
+  const ScratchFolder scratch;
+  const std::string code("\0\r\n\xff", 4);
+  DiskCache(scratch.cache()).put("key", code);
+  DiskCache cache(scratch.cache());
+  REQUIRE(cache.find("key") == code);
+  REQUIRE_FALSE(cache.find("ke"));
+  REQUIRE(scratch.entries().size() == 1);
+  const fs::path entry = scratch.entries()[0];
+  constexpr fs::perms kOthers = fs::perms::group_all | fs::perms::others_all;
+  REQUIRE(((fs::status(entry).permissions() | fs::status(scratch.cache()).permissions()) & kOthers) ==
+        fs::perms::none);
+
+  const auto size = static_cast<int64_t>(fs::file_size(entry));
+  for (int64_t place = 0; place < size; ++place) {
+    (std::fstream(entry).seekp(place) << '?').flush();
+    REQUIRE_FALSE(cache.find("key"));
+    fs::resize_file(entry, place);
+    REQUIRE_FALSE(cache.find("key"));
+    cache.put("key", code);
+    REQUIRE(cache.find("key") == code);
+  }
+}
+
+TEST_CASE("the kernel cache stays under its limit, and keeps what is in use") {
+  const ScratchFolder scratch;
+  constexpr uintmax_t kLimit = 16000;
+  DiskCache cache(scratch.cache(), kLimit);
+  std::ofstream(scratch.cache() / "the user's notes") << "kept";
+  cache.put("in use", "code");
+  for (int i = 0; i < 100; ++i) {
+    for (const fs::path& entry : scratch.entries()) {
+      fs::last_write_time(entry, fs::last_write_time(entry) - std::chrono::seconds(1));
+    }
+    REQUIRE(cache.find("in use"));
+    cache.put(std::to_string(i), std::string(500, 'x'));
+    uintmax_t total = 0;
+    for (const fs::path& entry : scratch.entries()) total += fs::file_size(entry);
+    REQUIRE(total <= kLimit);
+  }
+  REQUIRE(cache.find("99"));
+  REQUIRE_FALSE(cache.find("0"));
+  REQUIRE(fs::exists(scratch.cache() / "the user's notes"));
+}
+
+TEST_CASE("a kernel cache that cannot be trusted or made is left alone") {
+  const ScratchFolder scratch;
+  DiskCache(scratch.cache()).put("key", "code");
+  fs::permissions(scratch.cache(), fs::perms::others_write, fs::perm_options::add);
+  for (const fs::path& folder : {scratch.cache(), scratch.entries()[0] / "below", fs::path()}) {
+    DiskCache cache(folder);
+    cache.put("other", "code");
+    REQUIRE_FALSE(cache.problem().empty());
+    REQUIRE_FALSE(cache.find("key"));
+  }
+  REQUIRE(scratch.entries().size() == 1);
+}
+
+}  // namespace dropcast::jit

@@ -1,0 +1,317 @@
+"""What the deferred window computes, and in how many windows."""
+
+import copy
+
+import pytest
+import random_windows
+import torch
+import torch.nn.functional as F
+from fusion import assert_unseen, counting, fusing, outcome
+from support import BF16, FP16, FP32, error
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+aten = torch.ops.aten
+UNARY = """neg abs sign sgn floor ceil round trunc reciprocal sqrt rsqrt exp expm1 log log1p sin cos
+tanh erf sigmoid relu square"""
+FORMULAS = [
+    *(f"x.{name}()" for name in UNARY.split()),
+    *(f"F.{name}(x)" for name in ("silu", "mish", "gelu", "hardswish", "hardsigmoid", "relu6")),
+    *(f"x {sign} y, x {sign} 0.3" for sign in ("+", "-", "*", "/", "==", "!=", "<", "<=", ">", ">=")),
+    *(f"x ** {power}" for power in (1, 2, 3, 0.5, -0.5, -1, -2, 1.7, "y")),
+    "1 - x, 2 / x, x.add(y, alpha=0.3), x.sub(y, alpha=3)",
+    "x.addcmul(y, z), x.addcmul(y, z, value=0.3), x.addcdiv(y, z, value=-0.3)",
+    "x.lerp(y, 0.1), x.lerp(y, 0.9), x.lerp(y, z)",
+    "x.maximum(y), x.minimum(y), x.clamp_min(0.3), x.clamp_max(0.3)",
+    "x.clamp(-0.3, 0.7), x.clamp(min=0.3), x.clamp(max=0.3), x.clamp(y, z)",
+    "m & (x > 0), m | (x > 0), ~m, m.logical_and(~m), m.logical_or(m), m.logical_not()",
+    "x.where(m, y), x.where(m, 0.3), x.masked_fill(m, -0.3), x * m",
+    "x.float(), x.bfloat16(), x.half(), x.bool(), m.to(x.dtype)",
+    "F.leaky_relu(x, 0.2), F.elu(x, 0.7), F.softplus(x, 2, 3), F.gelu(x, approximate='tanh')",
+    "aten.threshold_backward(y, x, 0), aten.leaky_relu_backward(y, x, 0.2, False)",
+    "aten.hardtanh_backward(y, x, -1, 1), aten.native_dropout_backward(y, m, 1.25)",
+    "aten.sigmoid_backward(y, x.sigmoid())",
+    "aten.tanh_backward(y, x.tanh())",
+    "aten.silu_backward(y, x)",
+    "aten.softplus_backward(y, x, 2, 3)",
+    "aten.gelu_backward(y, x)",
+    "aten.gelu_backward(y, x, approximate='tanh')",
+]
+SPECIAL = [0.0, 1.0, -1.0, 0.5, 2.5]
+EXTREME = [-0.0, 1e-30, 6e4, -6e4, float("inf"), float("nan")]  # the CPU's kernels differ here
+
+
+def formula_program(formula, dtype):
+    def program(rand):
+        x, y, z = (rand(32, 64, dtype=dtype) * 2 for _ in range(3))
+        special = SPECIAL + (EXTREME if x.is_cuda else [])
+        x[0, : len(special)] = y[1, : len(special)] = torch.tensor(special)
+        names = {"x": x, "y": y, "z": z, "m": rand(32, 64) > 0, "F": F, "aten": aten}
+        with counting("operators") as recorded, torch.autocast(x.device.type, enabled=False):
+            results = eval(f"[{formula}]", names)
+        return results, torch.tensor(recorded())
+
+    return program
+
+
+@pytest.mark.parametrize("stored", [FP32, BF16, FP16], ids=str)
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_each_formula_gives_atens_result(formula, stored, device):
+    program = formula_program(formula, stored)
+    (*want, _), _ = outcome(program, device, "off")
+    (*got, recorded), _ = outcome(program, device, "always")
+    assert recorded >= len(got) - 1  # a cast to its own dtype is no operator
+    # CUDA's kernels are matched to the bit. The CPU's have other formulas, and round elsewhere.
+    slack = 0 if device == "cuda" else max(4 * torch.finfo(stored).eps, 4e-6)
+    torch.testing.assert_close(got, want, rtol=slack, atol=2 * slack, equal_nan=True)
+
+
+@pytest.mark.parametrize("scale", [1, 9])
+def test_random_chains_of_views_and_writes(scale, device):
+    seeds = range(100 * scale, 100 * scale + (120 if device == "cpu" else 4))
+    assert [seed for seed in seeds if not random_windows.agrees(seed, device, scale)] == []
+
+
+@pytest.mark.parametrize("length", [2, 3, 24, 250, 256, 1000, 1023, 2048, 2056, 8192])
+def test_sums_along_rows_of_any_length(length, device):
+    def program(rand):
+        x = rand(3, 7, length + 1)[..., 1:]
+        return x.sum(-1), x - x.mean(-1, keepdim=True), x.bfloat16().sum(-1, dtype=FP32)
+
+    assert_unseen(program, device, rtol=1e-4, atol=2e-4)
+
+
+def test_large_tensors_of_odd_sizes(device):
+    assert_unseen(lambda rand: rand(2**20 + 5).bfloat16() * 2, device, rtol=0, atol=0)
+
+
+def windows_of(action):
+    with counting("windows") as windows:
+        action().data_ptr()
+    return windows()
+
+
+def rms_norm(x, weight):
+    wide = x.float()
+    return weight * (wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)).to(x.dtype)
+
+
+def rotated(x, cos, sin):
+    first, second = x.chunk(2, -1)
+    return x * cos + torch.cat([-second, first], -1) * sin
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        lambda x, y, w: rms_norm(x + y, w),
+        lambda x, y, w: rotated(x.view(2, 8, 4, 16).transpose(1, 2), y[0, :, :16], y[1, :, :16]),
+        lambda x, y, w: (F.silu(x) * y).flatten(0, 1),
+        lambda x, y, w: 0.5 * x * (1 + torch.tanh(0.8 * (x + 0.04 * x**3))),
+        lambda x, y, w: torch.cat([x.sin(), y.cos()], 1),
+        lambda x, y, w: (x * 2).add_(y).relu_(),
+    ],
+    ids=["norm", "rotary", "gate", "gelu", "cat", "in place"],
+)
+def test_a_block_and_the_next_layers_cast_are_one_window(block, device):
+    x, y, w = (torch.randn(shape, device=device) for shape in ((2, 8, 64), (2, 8, 64), 64))
+    with fusing(device):
+        got = []
+        assert windows_of(lambda: got.append(block(x, y, w).bfloat16()) or got[0]) == 1
+    assert error(got[0], block(x, y, w)) < 0.004
+
+
+def test_a_layer_takes_its_16_bit_operand_from_the_window(device):
+    x, layer = torch.randn(16, 64, device=device), nn.Linear(64, 64, device=device)
+    with fusing(device):
+        layer(x)
+        assert windows_of(lambda: layer(rms_norm(x, layer.bias))) == 1
+
+
+def test_results_that_are_held_come_from_the_same_window(device):
+    x, y = torch.randn(2, 16, 64, device=device)
+    x, y = x.clone(), y.clone()
+    with fusing(device):
+        total = x + y
+        assert windows_of(total.exp) == 1
+        assert windows_of(lambda: total) == 0
+
+
+def test_results_that_nobody_reads_are_never_computed(device):
+    x = torch.randn(16, 64, device=device)
+    with counting("windows") as windows, fusing(device):
+        (x * 2).sin()
+    assert windows() == 0
+
+
+class Block(nn.Module):
+    def __init__(self, width=64):
+        super().__init__()
+        self.scale = nn.Parameter(torch.ones(width))
+        self.gate, self.up, self.down = (nn.Linear(width, width) for _ in range(3))
+
+    def forward(self, x):
+        normed = rms_norm(x, self.scale)
+        turned = rotated(self.up(normed), x.detach().cos(), x.detach().sin())
+        return x + F.dropout(self.down(F.silu(self.gate(normed)) * turned), 0.1)
+
+
+def gradients_of(model, x, run=lambda model, x: model(x)):
+    torch.manual_seed(1)
+    loss = run(model, x).square().mean()
+    return [loss, *torch.autograd.grad(loss, list(model.parameters()))]
+
+
+def test_the_backward_pass_is_fused_too(device, dtype):
+    model = nn.Sequential(Block(), Block()).to(device)
+
+    def program(rand):
+        return torch.cat([each.flatten() for each in gradients_of(model, rand(4, 8, 64))])
+
+    (want,), _ = outcome(program, device, "off", dtype)
+    with counting("windows") as windows:
+        (got,), recorded = outcome(program, device, "always", dtype)
+    assert error(got, want) < 0.005
+    assert windows() < recorded / 2.5
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_bits_do_not_depend_on_where_windows_end(reentrant, device):
+    model, x = Block().to(device), torch.randn(4, 8, 64, device=device, requires_grad=True)
+
+    def gradients(run):
+        torch.manual_seed(1)
+        model.zero_grad()
+        run(x).square().mean().backward()
+        return [each.grad for each in model.parameters()]
+
+    def flushing(x):
+        def read(saved):
+            saved.tolist()
+            return saved
+
+        with torch.autograd.graph.saved_tensors_hooks(read, lambda saved: saved):
+            return model(x)
+
+    with fusing(device):
+        want = gradients(model)
+        for run in (flushing, lambda x: checkpoint(model, x, use_reentrant=reentrant)):
+            torch.testing.assert_close(gradients(run), want, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("stored", [FP32, BF16], ids=str)
+@pytest.mark.parametrize("shape", [(8, 24), (1100, 1024)], ids=str)
+def test_dropout_draws_atens_masks(shape, stored, gpu):
+    def program(rand):
+        x = rand(*shape, dtype=stored).requires_grad_()
+        dropped = F.dropout(x, 0.3), F.dropout(x.t(), 0.5)[1:, ::3] * 1
+        return dropped, torch.autograd.grad(dropped[0].sum(), x), rand(4)
+
+    assert_unseen(program, gpu, rtol=0, atol=0)
+
+
+class Lion(torch.optim.Optimizer):
+    """An optimizer of the job's own, with no lists."""
+
+    def __init__(self, parameters, foreach):
+        super().__init__(parameters, {})
+
+    @torch.no_grad()
+    def step(self):
+        for weight in self.param_groups[0]["params"]:
+            state = self.state[weight]
+            mean = state.setdefault("mean", None)
+            mean = state["mean"] = torch.zeros_like(weight) if mean is None else mean
+            weight.mul_(0.99).add_((mean * 0.9 + weight.grad * 0.1).tanh(), alpha=-0.01)
+            mean.lerp_(weight.grad, 0.01)
+
+
+OPTIMIZERS = {
+    "AdamW": torch.optim.AdamW,
+    "Adam": lambda *a, **k: torch.optim.Adam(*a, weight_decay=0.1, amsgrad=True, **k),
+    "SGD": lambda *a, **k: torch.optim.SGD(*a, 0.1, 0.9, weight_decay=0.1, nesterov=True, **k),
+    "RMSprop": lambda *a, **k: torch.optim.RMSprop(*a, momentum=0.9, centered=True, **k),
+    "the job's": Lion,
+}
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_an_optimizers_step_is_one_pass(name, device):
+    shapes = [(8, 4 * size) for size in range(2, 40)] + [(3, 5), (1, 2**20)]
+    windows_of_last_step = []
+
+    def program(rand):
+        weights = [nn.Parameter(rand(*shape)) for shape in shapes]
+        optimizer = OPTIMIZERS[name](weights, foreach=True)
+        averages = [each.detach().clone() for each in weights]
+        addresses = [each.data_ptr() for each in weights[: 0 if name == "the job's" else None]]
+        for _ in range(3):
+            for weight in weights:
+                weight.grad = rand(*weight.shape)
+            nn.utils.clip_grad_norm_(weights, 100, foreach=True)
+            with counting("windows") as windows:
+                optimizer.step()
+            windows_of_last_step[:] = [windows()]
+            torch._foreach_lerp_(averages, [each.detach() for each in weights], 0.1)
+        assert addresses == [each.data_ptr() for each in weights[: len(addresses)]]
+        versions = torch.tensor([each._version for each in weights])
+        gradients = [each.grad for each in weights]
+        return weights, gradients, averages, versions, copy.deepcopy(optimizer.state_dict()["state"])
+
+    assert_unseen(program, device)
+    # On the CPU the counters of steps go through the window too.
+    counters = len(shapes) if device == "cpu" and name not in ("SGD", "the job's") else 0
+    passes = 2 if name == "the job's" else 1  # its last update is of no use to its first
+    assert len(shapes) <= windows_of_last_step[0] <= passes * len(shapes) + counters + 3
+
+
+def test_small_updates_share_launches(device):
+    weights = [nn.Parameter(torch.randn(64, device=device)) for _ in range(100)]
+    optimizer = torch.optim.SGD(weights, 0.1, foreach=True)
+    for weight in weights:
+        weight.grad = torch.ones_like(weight)
+    want = [each - 0.1 for each in weights]
+    with fusing(device), counting("launches") as launches:
+        optimizer.step()
+    assert 0 < launches() <= 5
+    torch.testing.assert_close(weights, want)
+
+
+def test_new_sizes_stop_compiling(gpu):
+    model = Block().to(gpu)
+    with fusing(gpu, "on"):
+        for length in (20, 21, 22, 24):
+            gradients_of(model, torch.randn(2, length, 64, device=gpu))
+        with counting("compiles") as compiles, counting("loaded_from_cache") as loads:
+            for length in range(25, 60):
+                gradients_of(model, torch.randn(2, length, 64, device=gpu))
+    assert compiles() == loads() == 0
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "x + x[:3]",
+        "x[:1].add_(x)",
+        "x.add_(x.t())",
+        "x[0].expand(8, 8).mul_(2)",
+        "x - (x > 0)",
+        "(x > 0).mul_(x)",
+        "torch.where(x, x, x)",
+        "x.masked_fill(x, 0)",
+        "x.clamp()",
+        "x.sum(2)",
+        "x.sum((1, -1))",
+        "torch.cat([x, x[:, :3]])",
+        "F.gelu(x, approximate='erf')",
+        "torch._foreach_add_([x], [x, x])",
+        "x.clone(memory_format=torch.channels_last)",
+    ],
+)
+def test_a_mistake_raises_at_its_line(mistake, device):
+    messages = []
+    for level in ("off", "always"):
+        with fusing(device, level), pytest.raises((RuntimeError, IndexError)) as raised:
+            eval(mistake, {"x": torch.randn(8, 8, device=device) * 2, "torch": torch, "F": F})
+        messages.append(str(raised.value))
+    assert messages[0] == messages[1]
