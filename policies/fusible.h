@@ -57,9 +57,11 @@ jit::Op formula_of_power(double exponent);
 
 // Smaller tensors start no window: each new kind of window costs a compile.
 constexpr int64_t kSmallestFused = 1024;
+// In a list, smaller tensors would cost the host more than they save the GPU, so ATen takes them.
+constexpr int64_t kSmallestFusedInList = 1 << 17;
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
-// Each piece of a concatenation takes a launch.
+// Each thread of a concatenation works through all of its pieces.
 constexpr int kMostPieces = 4;
 
 // A pending result holds its inputs, which the job may have let go. If they take more memory than

@@ -70,8 +70,7 @@ Timing Admission::timing_of(const Sketch& sketch) const {
     must_run = must_run || !(is_listed_ || is_pending(*target) || inside_optimizer_step() ||
                              internals::is_lowered(*target));
   }
-  const bool is_large =
-      is_listed_ || sketch.work >= kSmallestFused || level() == FusionLevel::always;
+  const bool is_large = sketch.work >= kSmallestFused || level() == FusionLevel::always;
   // ATen would add in another order, so a sum must not go there just because it has to run now.
   const bool is_sum = value.kind == Value::Kind::row_sum;
   if (is_sum ? !is_large : !has_pending && (!is_large || must_run)) return Timing::declined;

@@ -2,7 +2,6 @@
 
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
-#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 #include <mutex>
@@ -77,24 +76,18 @@ void Engine::launch_plan(c10::Device device) {
   std::vector<Graph::Result> results;
   results.reserve(planner_.written().size());
   for (Value* const value : planner_.written()) results.push_back(graph.make_room_for(*value));
-  // Of several, one that failed would leave the others to write to freed memory.
-  const bool may_wait = may_batch_ && current == home && planner_.traces().size() == 1;
   for (Trace& trace : planner_.traces()) {
-    c10::SmallVector<Launcher::Use, jit::kMaxBuffers> uses;
     for (int i = 0; i < trace.buffer_values.size(); ++i) {
       const Value* const value = trace.buffer_values[i];
       if (value == nullptr) continue;
       const auto result = std::ranges::find(results, value, [](auto& each) { return &*each.value; });
-      const bool writes = result != results.end();
-      uses.push_back({writes ? &result->storage : &value->memory, writes});
-      const void* const base = writes ? result->address() : address_of(value->memory);
+      const void* const base = result != results.end() ? result->address() : address_of(value->memory);
       DROPCAST_ASSERT(base != nullptr);
       jit::Buffer& buffer = trace.tape.buffers[i];
       buffer.address = reinterpret_cast<uintptr_t>(base) + buffer.address * size_of(buffer.type);
     }
-    launcher.run(trace.tape, device, uses, may_wait);
+    launcher.run(trace.tape, device);
   }
-  graph.note_launches_waiting(launcher.has_waiting());
   for (Graph::Result& result : results) graph.commit(result);
   if (current != home && !kernels::is_capturing(current)) kernels::order_streams(home, current);
 }
@@ -108,26 +101,13 @@ void Engine::compute_readers_of(const c10::StorageImpl& storage) {
 
 // The newest first, since its launch can store the others.
 void Engine::run_due(Flush reason, bool may_keep) {
-  constexpr size_t kFewestToBatch = 8;
-  may_batch_ = graph.due.size() >= kFewestToBatch;
-  const auto finish = [&] {
-    may_batch_ = false;
-    const auto lift = c10::make_scope_exit([&] { graph.note_launches_waiting(false); });
-    launcher.run_waiting();
-  };
-  try {
-    while (!graph.due.empty()) {
-      const Graph::Pin value(graph, *graph.due.back());
-      graph.abandon_if_unwanted(*value);
-      if (!value->is_awaited()) continue;
-      const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
-      keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
-    }
-  } catch (...) {
-    finish();
-    throw;
+  while (!graph.due.empty()) {
+    const Graph::Pin value(graph, *graph.due.back());
+    graph.abandon_if_unwanted(*value);
+    if (!value->is_awaited()) continue;
+    const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
+    keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }
-  finish();
 }
 
 void Engine::review_old() {

@@ -59,7 +59,6 @@ class Engine {
 
   kernels::ForkSafeMutex mutex_;
   Planner planner_{graph};
-  bool may_batch_ = false;
   std::atomic<bool> has_young_{false};
   std::atomic<bool> has_awaited_{false};
 };

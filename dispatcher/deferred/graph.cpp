@@ -205,16 +205,10 @@ void Graph::move_old_to_due() {
   }
 }
 
-void Graph::note_launches_waiting(bool are_waiting) {
-  launches_wait_ = are_waiting;
-  count_overwrites(0);
-}
-
 void Graph::count_overwrites(int change) {
-  using internals::Alert;
   overwrites_ += change;
   DROPCAST_ASSERT(overwrites_ >= 0);
-  internals::set_alert(launches_wait_ ? Alert::all : overwrites_ > 0 ? Alert::watched : Alert::none);
+  internals::hold_back_watched(overwrites_ > 0);
 }
 
 }  // namespace dropcast::deferred

@@ -61,9 +61,6 @@ class Graph {
   void tick(int64_t ticks) { clock_ += ticks; }
   void move_old_to_due();
 
-  // While launches wait, committed values are not yet what they seem, so all storages are held back.
-  void note_launches_waiting(bool are_waiting);
-
  private:
   Value& current_value(const c10::Storage& storage, bool ticks);
   void release(Value& value);
@@ -77,7 +74,6 @@ class Graph {
   int64_t clock_ = 0;
   int64_t earliest_birth_ = 0;  // no young value is older
   int overwrites_ = 0;
-  bool launches_wait_ = false;
 };
 
 void* address_of(const c10::Storage& storage);

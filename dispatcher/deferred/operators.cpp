@@ -3,17 +3,14 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include <algorithm>
-
 #include "dispatcher/deferred/admission.h"
 #include "dispatcher/deferred/dropout.h"
+#include "dispatcher/deferred/lists.h"
 #include "dispatcher/deferred/shaped.h"
 #include "kernels/key_bits.h"
 
 namespace dropcast::deferred {
 namespace {
-
-using Results = c10::SmallVector<c10::IValue, 2>;
 
 void pass_on(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
   const c10::DispatchKeySet own(kernels::kWindowKey);
@@ -53,45 +50,7 @@ std::optional<Sketch> sketch_single(const Fusing& fusing, Arguments arguments) {
   }
 }
 
-// All of the positions, or none.
-bool record_list(const Fusing& fusing, Arguments arguments, Results& results) {
-  const size_t length = arguments[0].toListRef().size();
-  const auto has_length = [&](const c10::IValue& each) {
-    return !each.isList() || each.toListRef().size() == length;
-  };
-  if (length == 0 || !std::ranges::all_of(arguments, has_length)) return false;
-  std::vector<Sketch> sketches;
-  sketches.reserve(length);
-  for (size_t position = 0; position < length; ++position) {
-    std::optional<Sketch> sketch = sketch_elementwise(fusing, arguments, position);
-    // A list may hold CPU tensors too.
-    if (!sketch || (sketch->value->device.is_cpu() && level() != FusionLevel::always)) return false;
-    sketches.push_back(std::move(*sketch));
-  }
-  c10::List<at::Tensor> made;
-  {
-    Admission admission(/*is_listed=*/true);
-    const auto can_wait = [&](const Sketch& each) {
-      return admission.timing_of(each) == Timing::later;
-    };
-    if (!std::ranges::all_of(sketches, can_wait)) return false;
-    made.reserve(length);
-    for (Sketch& sketch : sketches) made.push_back(admission.add(std::move(sketch), Timing::later));
-    admission.finish();
-  }
-  if (!fusing.is_in_place) {
-    results.emplace_back(std::move(made));
-    return true;
-  }
-  // ATen's kernels for lists do this themselves.
-  for (const c10::IValue& each : arguments[0].toListRef()) {
-    if (!each.toTensor().is_inference()) each.toTensor().unsafeGetTensorImpl()->bump_version();
-  }
-  return true;
-}
-
 bool record(const Fusing& fusing, Arguments arguments, Results& results) {
-  if (fusing.is_list) return record_list(fusing, arguments, results);
   if (fusing.row->as == FusedAs::dropout) {
     auto both = record_dropout(arguments);
     if (both) results = {std::move(both->first), std::move(both->second)};
@@ -108,10 +67,13 @@ class Recorder final : public c10::OperatorKernel {
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
                   torch::jit::Stack* stack) {
     Results results;
+    const Arguments arguments = torch::jit::last(*stack, argument_count_);
+    const auto run_by_aten = [&](torch::jit::Stack& rest) { pass_on(op, keys, &rest); };
     // The parts of an operator may be on another device than it is.
-    if (!is_open_for(keys) || !record(fusing_, torch::jit::last(*stack, argument_count_), results)) {
-      return pass_on(op, keys, stack);
-    }
+    const bool is_recorded =
+        is_open_for(keys) && (fusing_.is_list ? record_list(fusing_, arguments, run_by_aten, results)
+                                              : record(fusing_, arguments, results));
+    if (!is_recorded) return pass_on(op, keys, stack);
     torch::jit::drop(*stack, argument_count_);
     for (c10::IValue& result : results) stack->push_back(std::move(result));
   }

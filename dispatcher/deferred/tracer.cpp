@@ -27,6 +27,7 @@ struct Coordinates {
   jit::Extents last{};
   std::array<int, jit::kMaxDims> moved{};  // the coordinate that each dimension of the region moves
   jit::Extents step{};                     // and by how much
+  View::Span span;
 
   View through(const View& operand) const {
     View view{operand.offset, {}};
@@ -34,6 +35,7 @@ struct Coordinates {
       view.offset += first[dim] * operand.strides[dim];
       view.strides[dim] = step[dim] * operand.strides[moved[dim]];
     }
+    if (span.dim >= 0 && view.strides[span.dim] != 0) view.span = span;
     return view;
   }
 };
@@ -58,12 +60,12 @@ class Tracer {
     return obstacle_ ? 0 : trace_.tape.instructions.add({op, type, operands});
   }
 
-  // For the next instruction, for one of each value that is being visited, and for the stores.
+  // For the next instruction, for those of the values that are being visited, and for the stores.
   bool has_room() {
     const jit::Tape& tape = trace_.tape;
-    if (tape.instructions.room() > open_visits_ + jit::kMaxBuffers &&
+    if (tape.instructions.room() > 3 * open_visits_ + jit::kMaxBuffers &&
         trace_.visits.room() > open_visits_ && tape.buffers.room() > kBuffersForStores &&
-        tape.words.room() >= jit::kDrawWords) {
+        tape.words.room() >= jit::kDrawWords + 2) {
       return true;
     }
     Value* deepest = innermost_;
@@ -108,7 +110,12 @@ class Tracer {
 
   uint8_t add_buffer(Value* value, const View& view, jit::Type type) {
     trace_.buffer_values.add(value);
-    return trace_.tape.buffers.add({static_cast<uintptr_t>(view.offset), view.strides, type});
+    jit::Bounds bounds;
+    if (view.span.dim >= 0) {
+      bounds = {static_cast<int8_t>(view.span.dim), trace_.tape.words.add(view.span.begin)};
+      trace_.tape.words.add(view.span.size);
+    }
+    return trace_.tape.buffers.add({static_cast<uintptr_t>(view.offset), view.strides, type, bounds});
   }
 
   uint8_t load(Value& value, const View& view, jit::Type type) {
@@ -145,16 +152,18 @@ class Tracer {
     const jit::Extents within = strides_within(own);
     for (int k = 0; k < own.dims; ++k) at.first[k] = view.offset / within[k] % own.sizes[k];
     at.last = at.first;
+    at.span = view.span;
     for (int dim = 0; dim < box_.dims; ++dim) {
       const int32_t stride = view.strides[dim];
-      const int32_t size = box_.sizes[dim];
+      const bool is_spanned = dim == view.span.dim;
+      const int32_t size = is_spanned ? view.span.size : box_.sizes[dim];
       if (stride == 0 || size == 1) continue;
       int k = 0;
       while (within[k] > stride) ++k;
       const int32_t step = stride / within[k];
       const int32_t fitting = own.sizes[k] / step;
       const bool is_even = stride % within[k] == 0;
-      if (is_even && size > fitting && fitting > 1 && own.sizes[k] % step == 0 &&
+      if (is_even && !is_spanned && size > fitting && fitting > 1 && own.sizes[k] % step == 0 &&
           size % fitting == 0) {
         return stop(reshape(Cure::split, value, dim, fitting)) != 0;
       }
@@ -196,15 +205,35 @@ class Tracer {
     while (found->end <= at.first[k]) begin = found++->end;
     if (at.last[k] < found->end) {
       at.first[k] -= begin;
-      return emit(Op::copy, value.type, {read(*found, value, at.through(found->view))});
+      return read(*found, value, at.through(found->view));
     }
     int along = -1;
     for (int dim = 0; dim < box_.dims; ++dim) {
       if (at.step[dim] == 0 || at.moved[dim] != k) continue;
       if (std::exchange(along, dim) >= 0) return stop({Cure::run_first, &value});
     }
-    return stop(
-        reshape(Cure::cut, value, along, (found->end - at.first[k] - 1) / at.step[along] + 1));
+    // The first piece has this many places, and the others the rest.
+    const int32_t size = (found->end - at.first[k] - 1) / at.step[along] + 1;
+    const bool is_inside_span = at.span.dim >= 0;
+    if (is_inside_span && at.span.dim != along) return stop({Cure::run_first, &value});
+    const View::Span all = is_inside_span ? at.span : View::Span{along, 0, box_.sizes[along]};
+    // A thread's lanes must lie in one piece.
+    if (along == box_.dims - 1 && (all.begin + size) % jit::lanes_of_row(box_.inner()) != 0) {
+      return stop(reshape(Cure::cut, value, along, all.begin + size));
+    }
+    Coordinates later = at;
+    later.first[k] += size * at.step[along];
+    later.span = {along, all.begin + size, all.size - size};
+    at.last[k] = later.first[k] - at.step[along];
+    at.span = {along, all.begin, size};
+    ++open_visits_;
+    const uint8_t first = piece(value, at);
+    const uint8_t others = obstacle_ ? 0 : piece(value, later);
+    --open_visits_;
+    if (obstacle_ || !has_room()) return 0;
+    const uint8_t is_first = emit(Op::is_before, jit::Type::boolean,
+                                  {static_cast<uint8_t>(along), trace_.tape.words.add(later.span.begin)});
+    return emit(Op::where, jit::Type::f32, {is_first, first, others});
   }
 
   uint8_t draw(const Value& value, const View& view) {
@@ -239,6 +268,7 @@ void Trace::store(const Visit& visit) {
 }
 
 bool Trace::is_whole(const Visit& visit) const {
+  if (visit.view.span.dim >= 0) return false;
   const jit::Box& box = tape.box;
   const jit::Extents& strides = visit.view.strides;
   const int dims = box.dims - (box.has_rows && strides[box.dims - 1] == 0 ? 1 : 0);
@@ -258,7 +288,7 @@ bool Trace::meet_same_places(const Visit& one, const Visit& other) const {
   for (int dim = 0; dim < tape.box.dims; ++dim) {
     if (tape.box.sizes[dim] > 1 && one.view.strides[dim] != other.view.strides[dim]) return false;
   }
-  return one.view.offset == other.view.offset && one.type == other.type;
+  return one.view.offset == other.view.offset && one.view.span == other.view.span && one.type == other.type;
 }
 
 std::optional<Obstacle> trace_region(Value& root, const Region& region, Trace& trace) {

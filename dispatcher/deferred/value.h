@@ -16,8 +16,18 @@ using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
 
 // Where each place of a box lies in a value's memory. Strides beyond the box's are zero.
 struct View {
+  // Inside a piece, only these places along one dimension are meant, and the first has the offset.
+  struct Span {
+    int32_t dim = -1;
+    int32_t begin = 0;
+    int32_t size = 0;
+
+    bool operator==(const Span&) const = default;
+  };
+
   int32_t offset = 0;
   jit::Extents strides{};
+  Span span{};
 
   bool operator==(const View&) const = default;
 };

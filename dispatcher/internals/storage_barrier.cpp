@@ -38,7 +38,7 @@ template <typename Storage>
 constexpr bool kHasWriteHook = requires(Storage storage) { storage.clear_materializer(); };
 
 StorageListeners storage_listeners{};
-std::atomic<Alert> current_alert{Alert::none};
+std::atomic<bool> holds_back_watched{false};
 
 bool read_flag(const bool& flag) {
   return __atomic_load_n(&flag, __ATOMIC_ACQUIRE);
@@ -145,14 +145,13 @@ bool has_write_check(const StorageImpl& storage) {
   return read_flag(storage.*member_of(ChecksWrites{}));
 }
 
-void set_alert(Alert alert) {
-  current_alert.store(alert, std::memory_order_release);
+void hold_back_watched(bool hold) {
+  holds_back_watched.store(hold, std::memory_order_release);
 }
 
 bool is_held_back(const StorageImpl& storage) {
-  if (read_flag(storage.*member_of(Throws{}))) return true;
-  const Alert alert = current_alert.load(std::memory_order_acquire);
-  return alert != Alert::none && (alert == Alert::all || has_write_check(storage));
+  return read_flag(storage.*member_of(Throws{})) ||
+         (holds_back_watched.load(std::memory_order_acquire) && has_write_check(storage));
 }
 
 bool has_python_object(const StorageImpl& storage) {

@@ -7,8 +7,6 @@
 
 #include <c10/core/StorageImpl.h>
 
-#include <cstdint>
-
 namespace dropcast::internals {
 
 struct StorageListeners {
@@ -29,9 +27,8 @@ void set_guarding(c10::StorageImpl& storage, Guarding guarding);
 // Whether writes are checked, by dropcast or by PyTorch.
 bool has_write_check(const c10::StorageImpl& storage);
 
-// Which storages are held back, besides empty ones.
-enum class Alert : uint8_t { none, watched, all };
-void set_alert(Alert alert);
+// Empty storages are always held back.
+void hold_back_watched(bool hold);
 bool is_held_back(const c10::StorageImpl& storage);
 
 // Python can resize or reach such a storage with no tensor.

@@ -74,9 +74,9 @@ uint32_t pieces_of(int64_t whole, int64_t piece) {
   return static_cast<uint32_t>((whole + piece - 1) / piece);
 }
 
-using Parameters = std::array<uint32_t, 1024>;
+using Parameters = std::array<uint32_t, (kMaxBuffers + 3) * (kMaxDims + 2) + kMaxWords>;
 
-// Writes the kernel's `Arguments`, and returns its count.
+// Writes the kernel's `Arguments`, as source.cpp declares them, and returns its count.
 uint32_t pack(const Tape& tape, int lanes, uint32_t* words) {
   const Box& box = tape.box;
   for (const Buffer& buffer : tape.buffers) {
@@ -179,7 +179,7 @@ void Gpu::run(const Tape& tape) {
   const InContext in_context(context_);
   const Box& box = tape.box;
   const int32_t spare = box.inner() % widest_lanes(tape);
-  if (box.dims > 1 || box.has_rows || box.inner() < kSmallTape || spare == 0) {
+  if (box.dims > 1 || box.has_rows || box.inner() < kSmallTape || spare == 0 || has_bounds(tape)) {
     return run_whole(tape);
   }
   // A few odd elements go alone, so that the rest can be packed.
@@ -191,34 +191,6 @@ void Gpu::run(const Tape& tape) {
   }
   part.box.sizes[0] = spare;
   run_whole(part);
-}
-
-bool Gpu::may_share_launch(const Tape& first, const Tape& other) {
-  if (other.box.dims > 1 || other.box.has_rows || other.box.inner() >= kSmallTape) return false;
-  if (&first == &other) return true;
-  const Variant ours = variant_of(first);
-  const Variant theirs = variant_of(other);
-  return ours.lanes == theirs.lanes && ours.steppings == theirs.steppings &&
-         std::ranges::equal(first.instructions, other.instructions);
-}
-
-void Gpu::run_together(std::span<const Tape> tapes) {
-  const Tape& first = tapes.front();
-  if (tapes.size() == 1) return run(first);
-  const InContext in_context(context_);
-  Variant variant = variant_of(first);
-  variant.grid = Grid::batch;
-  void* const kernel = kernel_for(first, variant);
-  const int capacity = batch_capacity(first);
-  Parameters parameters;
-  std::fill_n(parameters.begin(), capacity, UINT32_MAX);
-  uint32_t* arguments = parameters.data() + capacity;
-  uint32_t blocks = 0;
-  for (size_t i = 0; i < tapes.size(); ++i, arguments += argument_bytes(first) / 4) {
-    parameters.at(i) = blocks;
-    blocks += pieces_of(pack(tapes[i], variant.lanes, arguments), kBlockThreads);
-  }
-  launch(kernel, blocks, kBlockThreads, 1, parameters);
 }
 
 }  // namespace dropcast::jit

@@ -2,7 +2,6 @@
 // caller waits, so that no result depends on what was cached. It is not thread-safe.
 #pragma once
 
-#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -22,11 +21,8 @@ class Gpu {
   // Throws std::runtime_error, with the cause, unless a trial kernel can be loaded.
   Gpu(int index, DiskCache& cache);
 
-  // The tapes' dimensions must have been joined.
+  // The tape's dimensions must have been joined.
   void run(const Tape& tape);
-  // One launch for tapes that `may_share_launch` and do not touch each other's results.
-  void run_together(std::span<const Tape> tapes);
-  static bool may_share_launch(const Tape& first, const Tape& other);
 
   // How many threads can be resident.
   int64_t thread_capacity() const { return thread_capacity_; }

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <span>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 namespace dropcast::jit {
@@ -80,13 +81,28 @@ struct Stretch {
   size_t length;
 };
 
-int64_t offset_in(const Buffer& buffer, const Box& box, Stretch stretch) {
-  int64_t offset = stretch.begin * buffer.strides[box.dims - 1];
+Extents place_of(const Box& box, Stretch stretch) {
+  Extents place{};
+  place[box.dims - 1] = static_cast<int32_t>(stretch.begin);
   for (int dim = box.dims - 2; dim >= 0; --dim) {
-    offset += stretch.row % box.sizes[dim] * buffer.strides[dim];
+    place[dim] = static_cast<int32_t>(stretch.row % box.sizes[dim]);
     stretch.row /= box.sizes[dim];
   }
-  return offset;
+  return place;
+}
+
+// Calls `access` with the index in the stretch, and the offset, of each element that the buffer has.
+template <typename Access>
+void for_each_offset(const Tape& tape, const Buffer& buffer, Stretch stretch, Access access) {
+  const int last = tape.box.dims - 1;
+  Extents place = place_of(tape.box, stretch);
+  const auto [bounded, word] = buffer.bounds;
+  if (bounded >= 0) place[bounded] -= static_cast<int32_t>(tape.words[word]);
+  int64_t offset = std::inner_product(place.begin(), place.end(), buffer.strides.begin(), int64_t{0},
+                                      std::plus<>(), std::multiplies<int64_t>());
+  for (size_t i = 0; i < stretch.length; ++i, ++place[last], offset += buffer.strides[last]) {
+    if (bounded < 0 || static_cast<uint32_t>(place[bounded]) < tape.words[word + 1]) access(i, offset);
+  }
 }
 
 void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
@@ -99,10 +115,14 @@ void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
     };
     if (op == Op::load || op == Op::store) {
       const Buffer& buffer = tape.buffers[operands[0]];
-      int64_t offset = offset_in(buffer, tape.box, stretch);
-      for (size_t i = 0; i < length; ++i, offset += buffer.strides[tape.box.dims - 1]) {
-        op == Op::load ? void(results[i] = read(buffer, offset))
-                       : write(buffer, offset, source(1)[i]);
+      for_each_offset(tape, buffer, stretch, [&, is_load = op == Op::load](size_t i, int64_t offset) {
+        is_load ? void(results[i] = read(buffer, offset)) : write(buffer, offset, source(1)[i]);
+      });
+    } else if (op == Op::is_before) {
+      Extents place = place_of(tape.box, stretch);
+      for (float& result : results) {
+        result = std::cmp_less(place[operands[0]], tape.words[operands[1]]) ? 1 : 0;
+        ++place[tape.box.dims - 1];
       }
     } else if (op == Op::number) {
       std::ranges::fill(results, std::bit_cast<float>(tape.words[operands[0]]));

@@ -2,6 +2,8 @@
 // interpreter.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 
 // X(name, operands, body). The operands are the floats a, b, c and d, and the result is rounded to
@@ -74,7 +76,7 @@
   X(gelu, 1, return a * 0.5F * (1 + erff(a * 0.70710678F));) \
   X(gelu_backward, 2, \
     const float below = 0.5F * (1 + erff(b * 0.70710678F)); \
-    return a * fmaf(b, expf(-0.5F * b * b) * 0.39894228F, below);) \
+    return a * (below + b * (expf(-0.5F * b * b) * 0.39894228F));) \
   X(tanh_gelu, 1, return 0.5F * a * (1 + tanhf(0.79788456F * fmaf(0.044715F, a * a * a, a)));) \
   X(tanh_gelu_backward, 2, \
     const float t = tanhf(0.79788456F * fmaf(0.044715F, b * b * b, b)); \
@@ -91,6 +93,7 @@ enum class Op : uint8_t {
   load,     // a buffer
   number,   // a word
   draw,     // a buffer that gives each element's place, and the first word of a `Draws`
+  is_before,  // a dimension, and a word to compare the coordinate along it with
   row_sum,  // a result, and the factor of its sum
   store,    // a buffer, and a result
 };
@@ -98,11 +101,12 @@ enum class Op : uint8_t {
 
 constexpr int kFormulaCount = static_cast<int>(Op::load);
 
-constexpr int operand_count(Op formula) {
 #define DROPCAST_COUNT(name, operands, ...) operands,
-  constexpr int kCounts[] = {DROPCAST_FORMULAS(DROPCAST_COUNT)};
+inline constexpr std::array kOperandCounts{DROPCAST_FORMULAS(DROPCAST_COUNT)};
 #undef DROPCAST_COUNT
-  return kCounts[static_cast<int>(formula)];
+
+constexpr int operand_count(Op formula) {
+  return kOperandCounts.at(static_cast<size_t>(formula));
 }
 
 }  // namespace dropcast::jit

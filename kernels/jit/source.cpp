@@ -70,12 +70,8 @@ class SourceWriter {
 
   // Leaves `index`, to be divided among the outer dimensions, and the innermost coordinate.
   void write_entry() {
-    const int capacity = batch_capacity(tape_);
-    const bool is_batch = variant_.grid == Grid::batch;
-    if (is_batch) line("struct Batch {{ u32 start[{0}]; Arguments each[{0}]; }};", capacity);
-    line("extern \"C\" __global__ void __launch_bounds__({}) {}(const {}) {{",
-         variant_.grid == Grid::long_rows ? kMostRowThreads : kBlockThreads, kKernelName,
-         is_batch ? "Batch batch" : "Arguments given");
+    line("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments given) {{",
+         variant_.grid == Grid::long_rows ? kMostRowThreads : kBlockThreads, kKernelName);
     const int last = tape_.box.dims - 1;
     if (tape_.box.has_rows) {
       // Idle threads take part in the sums, so they read a place that exists.
@@ -84,13 +80,7 @@ class SourceWriter {
       line("  u32 index = is_active ? row : 0;");
       return line("  const u32 at{} = is_active ? threadIdx.x * kLanes : 0;", last);
     }
-    if (is_batch) {
-      line("  u32 entry = 0;\n  _Pragma(\"unroll\") for (int i = 1; i < {}; ++i) "
-           "entry += blockIdx.x >= batch.start[i];", capacity);
-      line("  const Arguments given = batch.each[entry];");
-    }
-    line("  u32 index = (blockIdx.x{}) * {} + threadIdx.x;",
-         is_batch ? " - batch.start[entry]" : "", kBlockThreads);
+    line("  u32 index = blockIdx.x * {} + threadIdx.x;", kBlockThreads);
     line("  if (index >= given.count) return;\n  constexpr bool is_active = true;");
     line("  const u32 at{} = {} * kLanes;", last, coordinate(last));
   }
@@ -104,9 +94,13 @@ class SourceWriter {
     for (int dim = last - 1; dim >= 0; --dim) line("  const u32 at{} = {};", dim, coordinate(dim));
     for (int buffer = 0; buffer < tape_.buffers.size(); ++buffer) {
       const Stepping stepping = variant_.steppings.at(buffer);
-      std::string sum = stepping == Stepping::packed ? fmt::format("at{}", last) : "0";
+      const auto at = [&bounds = tape_.buffers[buffer].bounds](int dim) {
+        return dim == bounds.dim ? fmt::format("(at{} - given.word[{}])", dim, bounds.word)
+                                 : fmt::format("at{}", dim);
+      };
+      std::string sum = stepping == Stepping::packed ? at(last) : "0";
       for (int dim = 0; dim < last + (stepping == Stepping::strided ? 1 : 0); ++dim) {
-        sum += fmt::format(" + at{1} * given.stride[{0}][{1}]", buffer, dim);
+        sum += fmt::format(" + {} * given.stride[{}][{}]", at(dim), buffer, dim);
       }
       line("  const u32 offset{} = {};", buffer, sum);
     }
@@ -130,11 +124,16 @@ class SourceWriter {
       return line("  if (is_active) store<{}, {}>(x{}, {});", type, stepping_of(first), second,
                   place_of(first));
     }
-    line("  Lanes x{};", index);
+    line("  Lanes x{}{{}};", index);
     if (op == Op::load) {
+      if (const auto [dim, word] = tape_.buffers[first].bounds; dim >= 0) {
+        line("  if (at{} - given.word[{}] < given.word[{}])", int{dim}, word, word + 1);
+      }
       line("  load<{}, {}>(x{}, {});", type, stepping_of(first), index, place_of(first));
     } else if (op == Op::number) {
       line("  EACH_LANE x{}[lane] = __uint_as_float(given.word[{}]);", index, first);
+    } else if (op == Op::is_before) {
+      line("  EACH_LANE x{}[lane] = at{} < given.word[{}];", index, first, second);
     } else if (op == Op::draw) {
       line("  draw<{}>(x{}, {}, given.word + {});", stepping_of(first), index, place_of(first),
            second);

@@ -64,10 +64,18 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
+// A piece of a concatenation exists only for some places along one dimension, and its strides count
+// from the first of them. Two words hold that place, and how many there are.
+struct Bounds {
+  int8_t dim = -1;
+  uint8_t word = 0;
+};
+
 struct Buffer {
   uintptr_t address;
   Extents strides;
   Type type;
+  Bounds bounds{};
 };
 
 // Which random numbers ATen's dropout kernel would have used.
@@ -83,7 +91,7 @@ constexpr int kDrawWords = sizeof(Draws) / sizeof(uint32_t);
 
 constexpr int kMaxInstructions = 128;
 constexpr int kMaxBuffers = 20;
-constexpr int kMaxWords = 56;
+constexpr int kMaxWords = 72;
 
 struct Tape {
   Box box;

@@ -16,23 +16,48 @@ Stepping stepping_of(const Buffer& buffer, const Box& box, int lanes) {
   return inner == 1 && starts % alignment == 0 ? Stepping::packed : Stepping::strided;
 }
 
+// Gives `visit` a reference to each dimension that has bounds, and the bitwise or of those.
+template <typename AnyTape, typename Visitor>
+void visit_bounds(AnyTape& tape, Visitor visit) {
+  for (auto& buffer : tape.buffers) {
+    auto& [dim, word] = buffer.bounds;
+    if (dim >= 0) visit(dim, tape.words[word] | tape.words[word + 1]);
+  }
+  for (auto& [op, type, operands] : tape.instructions) {
+    if (op == Op::is_before) visit(operands[0], tape.words[operands[1]]);
+  }
+}
+
 }  // namespace
+
+bool has_bounds(const Tape& tape) {
+  bool found = false;
+  visit_bounds(tape, [&](int /*dim*/, uint32_t /*bounds*/) { found = true; });
+  return found;
+}
 
 void join_dimensions(Tape& tape) {
   Box& box = tape.box;
+  std::array<bool, kMaxDims> is_bounded{};
+  visit_bounds(tape, [&](int dim, uint32_t /*bounds*/) { is_bounded.at(dim) = true; });
+  std::array<int8_t, kMaxDims> renumbered{};
+  bool follows_bounded = false;
   int kept = 0;
   for (int dim = 0; dim < box.dims; ++dim) {
     const bool is_row = box.has_rows && dim == box.dims - 1;
     const int32_t size = box.sizes[dim];
     if (size == 1 && !is_row) continue;
     const bool joins =
-        kept > 0 && !is_row && std::ranges::all_of(tape.buffers, [&](const Buffer& buffer) {
+        kept > 0 && !is_row && !is_bounded[dim] && !follows_bounded && std::ranges::all_of(tape.buffers, [&](const Buffer& buffer) {
           return buffer.strides[kept - 1] == int64_t{buffer.strides[dim]} * size;
         });
     if (!joins) ++kept;
+    follows_bounded = is_bounded[dim];
+    renumbered[dim] = static_cast<int8_t>(kept - 1);
     box.sizes[kept - 1] = joins ? box.sizes[kept - 1] * size : size;
     for (Buffer& buffer : tape.buffers) buffer.strides[kept - 1] = buffer.strides[dim];
   }
+  visit_bounds(tape, [&](auto& dim, uint32_t /*bounds*/) { dim = renumbered[dim]; });
   box.dims = std::max(kept, 1);
   if (kept > 0) return;
   box.sizes[0] = 1;
@@ -52,6 +77,9 @@ Variant variant_of(const Tape& tape) {
     grid = box.inner() / lanes > kBlockThreads ? Grid::long_rows : Grid::rows;
   } else {
     lanes = std::min(lanes, widest_lanes(tape));
+    visit_bounds(tape, [&](int dim, uint32_t bounds) {
+      if (dim == box.dims - 1) lanes = std::min(lanes, lanes_of_row(bounds));
+    });
   }
   Variant variant{grid, static_cast<uint8_t>(lanes), {}};
   for (int i = 0; i < tape.buffers.size(); ++i) {
@@ -65,21 +93,11 @@ void write_key(const Tape& tape, const Variant& variant, std::string& key) {
               static_cast<char>(tape.box.dims), static_cast<char>(tape.buffers.size()),
               static_cast<char>(tape.words.size())});
   key.append(reinterpret_cast<const char*>(variant.steppings.data()), tape.buffers.size());
+  for (const Buffer& buffer : tape.buffers) {
+    key.append({static_cast<char>(buffer.bounds.dim), static_cast<char>(buffer.bounds.word)});
+  }
   key.append(reinterpret_cast<const char*>(tape.instructions.begin()),
              tape.instructions.size() * sizeof(Instruction));
-}
-
-// As `write_arguments` in source.cpp lays them out.
-int argument_bytes(const Tape& tape) {
-  const int buffers = tape.buffers.size();
-  const int words = 2 * buffers + (buffers + 3) * tape.box.dims + 1 + tape.words.size();
-  return (words + 1) / 2 * 8;
-}
-
-int batch_capacity(const Tape& tape) {
-  constexpr int kParameterBytes = 4096;
-  constexpr int kMost = 32;  // each block searches them
-  return std::min(kMost, kParameterBytes / (argument_bytes(tape) + 4)) / 2 * 2;
 }
 
 }  // namespace dropcast::jit

@@ -19,7 +19,6 @@ enum class Grid : uint8_t {
   elements,
   rows,
   long_rows,  // over `kBlockThreads` threads for each
-  batch,      // the elements of several tapes
 };
 
 constexpr int kBlockThreads = 256;
@@ -30,19 +29,18 @@ struct Variant {
   std::array<Stepping, kMaxBuffers> steppings;
 };
 
-// Joins the dimensions that every buffer crosses evenly. At least one is left.
+// Joins the dimensions that every buffer crosses evenly, and that have no bounds. At least one is
+// left.
 void join_dimensions(Tape& tape);
 
 // The lanes that suit the tape's types, if its innermost size allows them.
 int widest_lanes(const Tape& tape);
 
+bool has_bounds(const Tape& tape);
+
 Variant variant_of(const Tape& tape);
 
 // Bytes that are equal just if the kernels' sources are.
 void write_key(const Tape& tape, const Variant& variant, std::string& key);
-
-// The size of a kernel's `Arguments`, and how many of those a batch holds.
-int argument_bytes(const Tape& tape);
-int batch_capacity(const Tape& tape);
 
 }  // namespace dropcast::jit

@@ -58,6 +58,8 @@ Tape tape_of_everything(int32_t length, bool has_rows) {
   for (int op = 0; op < kFormulaCount; ++op) {
     last = tape.instructions.add({static_cast<Op>(op), kTypes.at(op % 3), {last, drawn, 0, 1}});
   }
+  tape.buffers[1].bounds = {2, draws};
+  last = tape.instructions.add({Op::where, Type::f32, {tape.instructions.add({Op::is_before, Type::boolean, {1, draws}}), last, 0}});
   if (has_rows) last = tape.instructions.add({Op::row_sum, Type::f32, {last, 0}});
   for (const Type type : kTypes) {
     tape.instructions.add({Op::store, type, {add_buffer(type, type == Type::f16 ? 2 : 1), last}});
@@ -128,11 +130,9 @@ TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
   const Tape of_rows = tape_of_everything(12, true);
   REQUIRE(compiles(of_elements, variant_of(of_elements), 75));
   REQUIRE(compiles(of_rows, variant_of(of_rows), 90));
-  Tape small = short_tape(64, 64, 0, Type::bf16);
-  join_dimensions(small);
-  Variant batch = variant_of(small);
-  batch.grid = Grid::batch;
-  REQUIRE(compiles(small, batch, 90));
+  Tape of_long_rows = short_tape(4096, 4096, 0, Type::bf16);
+  of_long_rows.box.has_rows = true;
+  REQUIRE(compiles(of_long_rows, variant_of(of_long_rows), 90));
   REQUIRE_THROWS_AS(compile("not CUDA", 90), std::runtime_error);
 }
 

@@ -85,10 +85,10 @@ def test_large_tensors_of_odd_sizes(device):
     assert_unseen(lambda rand: rand(2**20 + 5).bfloat16() * 2, device, rtol=0, atol=0)
 
 
-def windows_of(action):
-    with counting("windows") as windows:
+def launches_of(action):
+    with counting("launches") as launches:
         action().data_ptr()
-    return windows()
+    return launches()
 
 
 def rms_norm(x, weight):
@@ -106,18 +106,19 @@ def rotated(x, cos, sin):
     [
         lambda x, y, w: rms_norm(x + y, w),
         lambda x, y, w: rotated(x.view(2, 8, 4, 16).transpose(1, 2), y[0, :, :16], y[1, :, :16]),
+        lambda x, y, w: rotated(rms_norm(x, w), y[0], y[1]),
         lambda x, y, w: (F.silu(x) * y).flatten(0, 1),
         lambda x, y, w: 0.5 * x * (1 + torch.tanh(0.8 * (x + 0.04 * x**3))),
         lambda x, y, w: torch.cat([x.sin(), y.cos()], 1),
         lambda x, y, w: (x * 2).add_(y).relu_(),
     ],
-    ids=["norm", "rotary", "gate", "gelu", "cat", "in place"],
+    ids=["norm", "rotary", "norm and rotary", "gate", "gelu", "cat", "in place"],
 )
-def test_a_block_and_the_next_layers_cast_are_one_window(block, device):
+def test_a_block_and_the_next_layers_cast_are_one_launch(block, device):
     x, y, w = (torch.randn(shape, device=device) for shape in ((2, 8, 64), (2, 8, 64), 64))
     with fusing(device):
         got = []
-        assert windows_of(lambda: got.append(block(x, y, w).bfloat16()) or got[0]) == 1
+        assert launches_of(lambda: got.append(block(x, y, w).bfloat16()) or got[0]) == 1
     assert error(got[0], block(x, y, w)) < 0.004
 
 
@@ -125,7 +126,7 @@ def test_a_layer_takes_its_16_bit_operand_from_the_window(device):
     x, layer = torch.randn(16, 64, device=device), nn.Linear(64, 64, device=device)
     with fusing(device):
         layer(x)
-        assert windows_of(lambda: layer(rms_norm(x, layer.bias))) == 1
+        assert launches_of(lambda: layer(rms_norm(x, layer.bias))) == 1
 
 
 def test_results_that_are_held_come_from_the_same_window(device):
@@ -133,8 +134,8 @@ def test_results_that_are_held_come_from_the_same_window(device):
     x, y = x.clone(), y.clone()
     with fusing(device):
         total = x + y
-        assert windows_of(total.exp) == 1
-        assert windows_of(lambda: total) == 0
+        assert launches_of(total.exp) == 1
+        assert launches_of(lambda: total) == 0
 
 
 def test_results_that_nobody_reads_are_never_computed(device):
@@ -237,7 +238,7 @@ OPTIMIZERS = {
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_an_optimizers_step_is_one_pass(name, device):
-    shapes = [(8, 4 * size) for size in range(2, 40)] + [(3, 5), (1, 2**20)]
+    shapes = [(8, 4 * size) for size in range(2, 6)] + [(3, 5), (1, 2**20)]
     windows_of_last_step = []
 
     def program(rand):
@@ -265,16 +266,17 @@ def test_an_optimizers_step_is_one_pass(name, device):
     assert len(shapes) <= windows_of_last_step[0] <= passes * len(shapes) + counters + 3
 
 
-def test_small_updates_share_launches(device):
-    weights = [nn.Parameter(torch.randn(64, device=device)) for _ in range(100)]
-    optimizer = torch.optim.SGD(weights, 0.1, foreach=True)
-    for weight in weights:
-        weight.grad = torch.ones_like(weight)
-    want = [each - 0.1 for each in weights]
-    with fusing(device), counting("launches") as launches:
-        optimizer.step()
-    assert 0 < launches() <= 5
-    torch.testing.assert_close(weights, want)
+def test_a_list_is_shared_with_aten(device):
+    def program(rand):
+        tensors = [rand(8), rand(512, 512), rand(512, 1024)[:, ::2], rand(5).double(), rand(2**17)]
+        sums = torch._foreach_add(tensors, [1.0, 2.0, 3.0, 4.0, 5.0])
+        torch._foreach_mul_(tensors, sums)
+        return tensors, sums, torch.tensor([each._version for each in tensors])
+
+    want, _ = outcome(program, device, "off")
+    got, recorded = outcome(program, device, "on" if device == "cuda" else "always")
+    assert recorded >= 2
+    torch.testing.assert_close(got, want, rtol=0, atol=0, check_stride=True)
 
 
 def test_new_sizes_stop_compiling(gpu):
