@@ -1,4 +1,4 @@
-"""Times optimizers' steps on the weights of two models: by default, with fused=True, and under dropcast."""
+"""Times optimizers' steps on two models: by default, with fused=True, and under dropcast."""
 
 import argparse
 import statistics
@@ -11,9 +11,15 @@ from run import milliseconds_per_step
 
 OPTIMIZERS = {
     "AdamW": torch.optim.AdamW,
-    "SGD with momentum": lambda weights, **options: torch.optim.SGD(weights, momentum=0.9, **options),
+    "SGD with momentum": lambda weights, **options: torch.optim.SGD(
+        weights, momentum=0.9, **options
+    ),
 }
-WAYS = {"default": ("fp32", {}), "fused=True": ("fp32", {"fused": True}), "dropcast": ("dropcast", {})}
+WAYS = {
+    "default": ("fp32", {}),
+    "fused=True": ("fp32", {"fused": True}),
+    "dropcast": ("dropcast", {}),
+}
 
 
 def measure(weights: list[torch.Tensor], name: str, way: str) -> float:

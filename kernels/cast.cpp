@@ -14,12 +14,11 @@
 namespace dropcast::kernels {
 namespace {
 
-std::atomic<DeferredCast> deferred_cast{nullptr};
+std::atomic<decltype(&copy_later)> deferred_copy{nullptr};
 
 at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype) {
-  const DeferredCast deferred = deferred_cast.load(std::memory_order_acquire);
-  if (deferred == nullptr || !is_plain(tensor) || is_auto_channels_last(tensor)) return {};
-  at::Tensor copy = deferred(tensor, dtype);
+  if (is_auto_channels_last(tensor)) return {};
+  at::Tensor copy = copy_later(tensor, dtype, c10::MemoryFormat::Preserve);
   if (copy.defined()) record_casts(tensor, copy);
   return copy;
 }
@@ -66,8 +65,13 @@ at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overfl
   return copy;
 }
 
-void defer_casts_with(DeferredCast deferred) {
-  deferred_cast = deferred;
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
+  const auto deferred = deferred_copy.load(std::memory_order_acquire);
+  return deferred != nullptr && is_plain(tensor) ? deferred(tensor, dtype, format) : at::Tensor();
+}
+
+void defer_copies_with(decltype(&copy_later) deferred) {
+  deferred_copy = deferred;
 }
 
 std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::ScalarType> dtypes) {

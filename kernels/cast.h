@@ -14,10 +14,9 @@ namespace dropcast::kernels {
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype,
                 Overflow overflow = Overflow::infinity);
 
-// Offers `cast` and `cast_each` a way to put their work off. It returns an undefined tensor to
-// decline, and records no history.
-using DeferredCast = at::Tensor (*)(const at::Tensor& tensor, c10::ScalarType dtype);
-void defer_casts_with(DeferredCast deferred);
+// A copy with no history whose work is put off. Undefined if the deferred window declines it.
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format);
+void defer_copies_with(decltype(&copy_later) deferred);
 
 // Casts each tensor to its dtype, in one launch if they are alike. Undefined tensors stay so.
 std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::ScalarType> dtypes);

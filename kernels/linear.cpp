@@ -40,6 +40,7 @@ Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
   const at::Tensor gradient = as_matrix(backward.gradients[0]);
+  finish(gradient);
   const bool out_in = order == WeightOrder::out_in;
   Tensors results(3);
   if (backward.needs(kBias)) results[kBias] = column_sums(gradient);
@@ -74,6 +75,7 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order) {
   const at::Tensor matrix = as_matrix(input.values);
+  finish(matrix);
   at::Tensor output;
   {
     const BareOperators bare;

@@ -104,4 +104,15 @@ at::Tensor transposed(const at::Tensor& matrix) {
   return alias;
 }
 
+at::Tensor unsqueezed(const at::Tensor& tensor, int64_t dim) {
+  at::DimVector sizes(tensor.sizes());
+  at::DimVector strides(tensor.strides());
+  sizes.insert(sizes.begin() + dim, 1);
+  strides.insert(strides.begin() + dim, 1);
+  at::Tensor alias = alias_of(tensor);
+  alias.unsafeGetTensorImpl()->set_sizes_and_strides(at::IntArrayRef(sizes),
+                                                     at::IntArrayRef(strides));
+  return alias;
+}
+
 }  // namespace dropcast::kernels

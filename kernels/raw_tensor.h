@@ -24,6 +24,11 @@ inline const c10::Storage& storage_of(const at::TensorBase& tensor) {
   return tensor.unsafeGetTensorImpl()->unsafe_storage();
 }
 
+// Runs what is pending for the tensor. Before a result is allocated, that frees its inputs in time.
+inline void finish(const at::TensorBase& tensor) {
+  static_cast<void>(tensor.has_storage());
+}
+
 // Unlike `is_alias_of`, this too looks at no memory.
 inline bool is_same_storage(const c10::Storage& one, const c10::Storage& other) {
   return one.unsafeGetStorageImpl() == other.unsafeGetStorageImpl();
@@ -96,5 +101,6 @@ at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype);
 // tensor, and may leave out its end.
 at::Tensor reshaped(const at::Tensor& tensor, at::IntArrayRef sizes);
 at::Tensor transposed(const at::Tensor& matrix);
+at::Tensor unsqueezed(const at::Tensor& tensor, int64_t dim);
 
 }  // namespace dropcast::kernels

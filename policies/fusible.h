@@ -19,12 +19,13 @@ enum class FusedAs : uint8_t {
   mean,
   dropout,
   concatenation,
-  padding,  // slice_backward
-  parts,    // it only calls other operators, which may be taken
+  padded_slice,  // a gradient, with zeros round it
+  padded_selection,
+  parts,  // it only calls other operators, which may be taken
 };
 
 enum FusibleTrait : uint16_t {
-  kMixesFloats = 1 << 0,    // ATen promotes its operands, where others raise
+  kMixesFloats = 1 << 0,       // ATen promotes its operands, where others raise
   kTakesHostTensors = 1 << 1,  // a CPU tensor with no dimensions may stand for a number
   kTakesBools = 1 << 2,
   kFirstIsMask = 1 << 3,

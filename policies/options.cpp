@@ -101,10 +101,8 @@ constexpr auto kVariables = std::to_array<Variable>({
     {"DROPCAST_OUTPUTS", set_outputs},
     {"DROPCAST_CACHE", set_cache},
     {"DROPCAST_LAYOUT", set_layout},
-    {"DROPCAST_FUSION",
-     [](Options& options, std::string_view name, std::string_view value) {
-       options.fusion = parse_fusion(name, value);
-     }},
+    {"DROPCAST_FUSION", [](Options& options, std::string_view name,
+                           std::string_view value) { options.fusion = parse_fusion(name, value); }},
     {"DROPCAST_KERNEL_CACHE",
      [](Options& options, std::string_view /*name*/, std::string_view value) {
        options.kernel_cache = trimmed(value);

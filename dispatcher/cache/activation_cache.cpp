@@ -89,7 +89,8 @@ void hold(Shared* shared, c10::Storage buffer) {
 
 void remember(Shared& shared, const at::Tensor& tensor, const at::Tensor& copy,
               const void* reader) {
-  shared.copy = {stamp_of(tensor, copy.scalar_type()), kernels::storage_of(tensor).getWeakStorageImpl(),
+  shared.copy = {stamp_of(tensor, copy.scalar_type()),
+                 kernels::storage_of(tensor).getWeakStorageImpl(),
                  copy.storage().getWeakStorageImpl(), reader};
   hold(&shared, copy.storage());
 }

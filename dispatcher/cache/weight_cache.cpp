@@ -7,6 +7,7 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/registry.h"
 #include "dispatcher/cache/sharded_weights.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/allocator.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
@@ -61,7 +62,7 @@ c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
   batch.run();
   if (stream.device().is_cuda()) {
     const auto ready = std::make_shared<c10::Event>(c10::kCUDA);
-    ready->record(stream);
+    deferred::record_without_flush(*ready, stream);
     for (Registry::Job& job : jobs) job.copy.ready = ready;
     if (jobs[0].copy.buffer)
       internals::retry_failed_allocations(*jobs[0].copy.buffer.allocator(), make_room);

@@ -83,7 +83,9 @@ bool takes_tensors(const c10::FunctionSchema& schema) {
 }
 
 Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optional<Rule> of_line)
-    : name(schema.name()), argument_count(static_cast<uint32_t>(schema.arguments().size())), fusing(schema) {
+    : name(schema.name()),
+      argument_count(static_cast<uint32_t>(schema.arguments().size())),
+      fusing(schema) {
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_repeatable = is_aten = id.space == "aten";
   policy = policy_for(id, rules, of_line);

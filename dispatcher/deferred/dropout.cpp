@@ -17,7 +17,8 @@ jit::Draws take_draws(const at::Tensor& input, double keep, int64_t thread_capac
   constexpr int64_t kBlock = 256;
   constexpr int64_t kDrawnTogether = 4;
   const int64_t count = input.numel();
-  const int64_t threads = std::min((count + kBlock - 1) / kBlock, thread_capacity / kBlock) * kBlock;
+  const int64_t threads =
+      std::min((count + kBlock - 1) / kBlock, thread_capacity / kBlock) * kBlock;
   at::Generator generator = at::globalContext().defaultGenerator(input.device());
   const std::lock_guard lock(generator.mutex());
   const uint64_t offset = generator.get_offset();

@@ -45,7 +45,7 @@ class Elementwise {
     const at::Tensor* const target = fusing_.is_in_place ? &self() : nullptr;
     std::optional<Layout> layout = target != nullptr ? layout_of_target() : layout_of_result();
     if (!layout) return std::nullopt;
-    const ScalarType dtype = target != nullptr              ? target->scalar_type()
+    const ScalarType dtype = target != nullptr                ? target->scalar_type()
                              : row_.as == FusedAs::arithmetic ? common_
                                                               : c10::kBool;
     Sketch made(Value::Kind::formula, device_, dtype, std::move(*layout));
@@ -168,9 +168,10 @@ class Elementwise {
   }
 
   static double largest_of(jit::Type type) {
-    return type == jit::Type::f16    ? static_cast<double>(std::numeric_limits<c10::Half>::max())
-           : type == jit::Type::bf16 ? static_cast<double>(std::numeric_limits<c10::BFloat16>::max())
-                                     : std::numeric_limits<float>::max();
+    return type == jit::Type::f16 ? static_cast<double>(std::numeric_limits<c10::Half>::max())
+           : type == jit::Type::bf16
+               ? static_cast<double>(std::numeric_limits<c10::BFloat16>::max())
+               : std::numeric_limits<float>::max();
   }
 
   // The target must be all of its storage, which no operand may see in another way.

@@ -80,8 +80,10 @@ void Engine::launch_plan(c10::Device device) {
     for (int i = 0; i < trace.buffer_values.size(); ++i) {
       const Value* const value = trace.buffer_values[i];
       if (value == nullptr) continue;
-      const auto result = std::ranges::find(results, value, [](auto& each) { return &*each.value; });
-      const void* const base = result != results.end() ? result->address() : address_of(value->memory);
+      const auto result =
+          std::ranges::find(results, value, [](auto& each) { return &*each.value; });
+      const void* const base =
+          result != results.end() ? result->address() : address_of(value->memory);
       DROPCAST_ASSERT(base != nullptr);
       jit::Buffer& buffer = trace.tape.buffers[i];
       buffer.address = reinterpret_cast<uintptr_t>(base) + buffer.address * size_of(buffer.type);

@@ -39,7 +39,8 @@ Graph::Contents Graph::contents_of(const c10::StorageImpl* storage) const {
 void Graph::set_contents(c10::StorageImpl* storage, Contents contents) {
   const bool is_known = contents.pending != nullptr || contents.in_memory != nullptr;
   is_known ? void(contents_[storage] = contents) : void(contents_.erase(storage));
-  if (contents.in_memory != nullptr) contents.in_memory->is_superseded = contents.pending != nullptr;
+  if (contents.in_memory != nullptr)
+    contents.in_memory->is_superseded = contents.pending != nullptr;
   const bool is_empty = contents.pending != nullptr && contents.pending->owner;
   internals::set_guarding(*storage, {.is_empty = is_empty, .is_watched = is_known && !is_empty});
 }

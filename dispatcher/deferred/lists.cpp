@@ -15,16 +15,16 @@ struct Positions {
 Positions sort_positions(const Fusing& fusing, Arguments arguments) {
   const c10::ArrayRef<c10::IValue> tensors = arguments[0].toListRef();
   const auto is_worthwhile = [takes_all = level() == FusionLevel::always](const c10::IValue& each) {
-    return takes_all || (each.toTensor().numel() >= kSmallestFusedInList && each.toTensor().is_cuda());
+    return takes_all ||
+           (each.toTensor().numel() >= kSmallestFusedInList && each.toTensor().is_cuda());
   };
   Positions positions;
   positions.taken.reserve(std::ranges::count_if(tensors, is_worthwhile));
-  const Admission admission(/*is_listed=*/true);
   for (size_t position = 0; position < tensors.size(); ++position) {
     std::optional<Sketch> sketch = is_worthwhile(tensors[position])
                                        ? sketch_elementwise(fusing, arguments, position)
                                        : std::nullopt;
-    if (sketch && admission.timing_of(*sketch) == Timing::later) {
+    if (sketch && Admission(/*is_listed=*/true).timing_of(*sketch) == Timing::later) {
       positions.taken.emplace_back(position, std::move(*sketch));
     } else {
       positions.left.push_back(position);

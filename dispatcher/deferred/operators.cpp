@@ -5,6 +5,7 @@
 
 #include "dispatcher/deferred/admission.h"
 #include "dispatcher/deferred/dropout.h"
+#include "dispatcher/deferred/list_writes.h"
 #include "dispatcher/deferred/lists.h"
 #include "dispatcher/deferred/shaped.h"
 #include "kernels/key_bits.h"
@@ -13,6 +14,7 @@ namespace dropcast::deferred {
 namespace {
 
 void pass_on(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  announce_writes(op.schema(), *stack);
   const c10::DispatchKeySet own(kernels::kWindowKey);
   const internals::Excluding guard(internals::thread_keys(), own);
   op.redispatchBoxed(keys - own, stack);
@@ -43,8 +45,10 @@ std::optional<Sketch> sketch_single(const Fusing& fusing, Arguments arguments) {
       return sketch_row_sum(arguments, fusing.row->as == FusedAs::mean);
     case FusedAs::concatenation:
       return sketch_concatenation(arguments);
-    case FusedAs::padding:
-      return sketch_padding(arguments);
+    case FusedAs::padded_slice:
+      return sketch_padded_slice(arguments);
+    case FusedAs::padded_selection:
+      return sketch_padded_selection(arguments);
     default:
       return sketch_elementwise(fusing, arguments, 0);
   }
@@ -59,6 +63,14 @@ bool record(const Fusing& fusing, Arguments arguments, Results& results) {
   return results.emplace_back(admit(sketch_single(fusing, arguments))).toTensor().defined();
 }
 
+// A composite's gradient comes from its parts, so it must stay one.
+bool has_kernel_below_autograd(const c10::OperatorHandle& op) {
+  using Key = c10::DispatchKey;
+  return op.hasKernelForDispatchKey(Key::CPU) ||
+         (op.hasComputedKernelForDispatchKey(Key::CPU) &&
+          !op.hasKernelForDispatchKey(Key::CompositeImplicitAutograd));
+}
+
 class Recorder final : public c10::OperatorKernel {
  public:
   explicit Recorder(const c10::FunctionSchema& schema)
@@ -71,8 +83,9 @@ class Recorder final : public c10::OperatorKernel {
     const auto run_by_aten = [&](torch::jit::Stack& rest) { pass_on(op, keys, &rest); };
     // The parts of an operator may be on another device than it is.
     const bool is_recorded =
-        is_open_for(keys) && (fusing_.is_list ? record_list(fusing_, arguments, run_by_aten, results)
-                                              : record(fusing_, arguments, results));
+        is_open_for(keys) &&
+        (fusing_.is_list ? record_list(fusing_, arguments, run_by_aten, results)
+                         : record(fusing_, arguments, results));
     if (!is_recorded) return pass_on(op, keys, stack);
     torch::jit::drop(*stack, argument_count_);
     for (c10::IValue& result : results) stack->push_back(std::move(result));
@@ -95,18 +108,15 @@ void register_recorders() {
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto op = dispatcher.findSchema(name);
-    // PyTorch takes the key for a device's, so a kernel there would take a composite's autograd.
-    if (op && Fusing(op->schema()).way == Fusing::Way::itself &&
-        op->hasComputedKernelForDispatchKey(c10::DispatchKey::CPU) &&
-        !op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) {
+    if (op && Fusing(op->schema()).way == Fusing::Way::itself && has_kernel_below_autograd(*op)) {
       aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunctor(
                                                   std::make_unique<Recorder>(op->schema())));
     }
   }
 }
 
-at::Tensor record_cast(const at::Tensor& tensor, c10::ScalarType dtype) {
-  return admit(sketch_copy(tensor, dtype, c10::MemoryFormat::Preserve));
+at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
+  return admit(sketch_copy(tensor, dtype, format));
 }
 
 }  // namespace dropcast::deferred

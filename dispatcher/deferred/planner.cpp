@@ -140,11 +140,13 @@ Value* Planner::find_endangered_reader() const {
     const Value* const old = graph_.contents_of(writer->memory.unsafeGetStorageImpl()).in_memory;
     if (old == nullptr) continue;
     for (Value* const reader : old->readers) {
-      if (!is_in_plan(*reader) || reader->notes.stays) return &purpose_of(*reader, writer->sequence);
+      if (!is_in_plan(*reader) || reader->notes.stays)
+        return &purpose_of(*reader, writer->sequence);
     }
     for (const Trace& trace : traces_) {
       const bool is_root = writer == written_.front();
-      const Visit& write = trace.visits[is_root ? trace.visits.size() - 1 : writer->notes.whole_visit];
+      const Visit& write =
+          trace.visits[is_root ? trace.visits.size() - 1 : writer->notes.whole_visit];
       for (const Visit& read : trace.visits) {
         if (read.value == old && !trace.meet_same_places(read, write)) return read.reader;
       }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "kernels/raw_tensor.h"
+
 namespace dropcast::deferred {
 namespace {
 
@@ -34,6 +36,28 @@ std::optional<Sketch> sketch_pieces(const Terms& pieces, at::IntArrayRef lengths
     made.value->operands[i].end = static_cast<int32_t>(end += lengths[i]);
   }
   return made;
+}
+
+std::optional<Sketch> sketch_padded(const at::Tensor& gradient, at::IntArrayRef sizes, int64_t dim,
+                                    int64_t begin, int64_t end) {
+  const int64_t whole = sizes[dim];
+  std::vector<int64_t> of_slice = sizes.vec();
+  of_slice[dim] = end - begin;
+  if (gradient.sizes() != of_slice) return std::nullopt;
+  if (end - begin == whole) {
+    return sketch_copy(gradient, gradient.scalar_type(), c10::MemoryFormat::Contiguous);
+  }
+  Terms pieces;
+  at::DimVector lengths;
+  for (const auto& [tensor, length] : {std::pair<const at::Tensor*, int64_t>{nullptr, begin},
+                                       {&gradient, end - begin},
+                                       {nullptr, whole - end}}) {
+    if (length == 0) continue;
+    pieces.push_back({tensor});
+    lengths.push_back(length);
+  }
+  return sketch_pieces(pieces, lengths, dim, gradient, gradient.scalar_type(),
+                       layout_in(c10::MemoryFormat::Contiguous, sizes));
 }
 
 }  // namespace
@@ -96,36 +120,32 @@ std::optional<Sketch> sketch_concatenation(Arguments arguments) {
   return sketch_pieces(pieces, lengths, *dim, first, dtype, layout_in(format, sizes));
 }
 
-std::optional<Sketch> sketch_padding(Arguments arguments) {
+std::optional<Sketch> sketch_padded_slice(Arguments arguments) {
   const at::Tensor& gradient = arguments[0].toTensor();
   if (!is_in_reach(gradient, gradient.device()) || arguments[5].toInt() != 1) return std::nullopt;
   const at::DimVector sizes = arguments[1].toDimVector();
   const std::optional<int64_t> dim = dimension_of(arguments[2].toInt(), std::ssize(sizes));
   if (!dim) return std::nullopt;
-  const int64_t whole = sizes[*dim];
-  const auto bound = [&](const c10::IValue& given) {
-    return std::min(given.toInt() < 0 ? std::max<int64_t>(given.toInt() + whole, 0) : given.toInt(),
-                    whole);
+  const auto bound = [whole = sizes[*dim]](int64_t given) {
+    return std::min(given < 0 ? std::max<int64_t>(given + whole, 0) : given, whole);
   };
-  const int64_t begin = bound(arguments[3]);
-  const int64_t end = bound(arguments[4]);
-  at::DimVector of_slice = sizes;
-  of_slice[*dim] = end - begin;
-  if (gradient.sizes() != of_slice) return std::nullopt;
-  if (end - begin == whole) {
-    return sketch_copy(gradient, gradient.scalar_type(), c10::MemoryFormat::Contiguous);
+  return sketch_padded(gradient, sizes, *dim, bound(arguments[3].toInt()),
+                       bound(arguments[4].toInt()));
+}
+
+std::optional<Sketch> sketch_padded_selection(Arguments arguments) {
+  const at::Tensor& gradient = arguments[0].toTensor();
+  const at::DimVector sizes = arguments[1].toDimVector();
+  const std::optional<int64_t> dim = dimension_of(arguments[2].toInt(), std::ssize(sizes));
+  const auto place = dim ? dimension_of(arguments[3].toInt(), sizes[*dim]) : std::nullopt;
+  if (!dim || !place || !is_in_reach(gradient, gradient.device()) ||
+      gradient.dim() + 1 != std::ssize(sizes)) {
+    return std::nullopt;
   }
-  Terms pieces;
-  at::DimVector lengths;
-  for (const auto& [tensor, length] : {std::pair<const at::Tensor*, int64_t>{nullptr, begin},
-                                       {&gradient, end - begin},
-                                       {nullptr, whole - end}}) {
-    if (length == 0) continue;
-    pieces.push_back({tensor});
-    lengths.push_back(length);
-  }
-  return sketch_pieces(pieces, lengths, *dim, gradient, gradient.scalar_type(),
-                       layout_in(c10::MemoryFormat::Contiguous, sizes));
+  at::Tensor slice = kernels::unsqueezed(gradient, *dim);
+  std::optional<Sketch> made = sketch_padded(slice, sizes, *dim, *place, *place + 1);
+  if (made) made->own_view = std::move(slice);
+  return made;
 }
 
 }  // namespace dropcast::deferred

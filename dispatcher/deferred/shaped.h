@@ -9,8 +9,9 @@ namespace dropcast::deferred {
 // sum and mean, over the last dimensions.
 std::optional<Sketch> sketch_row_sum(Arguments arguments, bool is_mean);
 
-// cat, and slice_backward, which joins its gradient with zeros.
+// cat; and slice_backward and select_backward, which join their gradient with zeros.
 std::optional<Sketch> sketch_concatenation(Arguments arguments);
-std::optional<Sketch> sketch_padding(Arguments arguments);
+std::optional<Sketch> sketch_padded_slice(Arguments arguments);
+std::optional<Sketch> sketch_padded_selection(Arguments arguments);
 
 }  // namespace dropcast::deferred

@@ -86,8 +86,9 @@ Layout layout_like(const at::Tensor& tensor) {
   if (tensor.is_non_overlapping_and_dense()) {
     return {at::DimVector(tensor.sizes()), at::DimVector(tensor.strides())};
   }
-  return {at::DimVector(tensor.sizes()),
-          at::DimVector(at::IntArrayRef(at::infer_dense_strides(tensor.sizes(), tensor.strides())))};
+  return {
+      at::DimVector(tensor.sizes()),
+      at::DimVector(at::IntArrayRef(at::infer_dense_strides(tensor.sizes(), tensor.strides())))};
 }
 
 Layout layout_in(c10::MemoryFormat format, at::IntArrayRef sizes) {

@@ -44,6 +44,7 @@ struct Sketch {
 
   std::unique_ptr<Value> value;
   c10::SmallVector<const c10::Storage*, 4> sources;
+  at::Tensor own_view;  // that one of `sources` belongs to
   c10::ScalarType dtype;
   Layout layout;
   const at::Tensor* target = nullptr;  // to be overwritten

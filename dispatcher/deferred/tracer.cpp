@@ -115,7 +115,8 @@ class Tracer {
       bounds = {static_cast<int8_t>(view.span.dim), trace_.tape.words.add(view.span.begin)};
       trace_.tape.words.add(view.span.size);
     }
-    return trace_.tape.buffers.add({static_cast<uintptr_t>(view.offset), view.strides, type, bounds});
+    return trace_.tape.buffers.add(
+        {static_cast<uintptr_t>(view.offset), view.strides, type, bounds});
   }
 
   uint8_t load(Value& value, const View& view, jit::Type type) {
@@ -142,8 +143,8 @@ class Tracer {
     for (size_t i = 0; i < value.operands.size(); ++i) {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
-    const bool changes_nothing = is_plain_copy && value.operands[0].value != nullptr &&
-                                 value.operands[0].type == value.type;
+    const bool changes_nothing =
+        is_plain_copy && value.operands[0].value != nullptr && value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
   }
 
@@ -231,8 +232,9 @@ class Tracer {
     const uint8_t others = obstacle_ ? 0 : piece(value, later);
     --open_visits_;
     if (obstacle_ || !has_room()) return 0;
-    const uint8_t is_first = emit(Op::is_before, jit::Type::boolean,
-                                  {static_cast<uint8_t>(along), trace_.tape.words.add(later.span.begin)});
+    const uint8_t is_first =
+        emit(Op::is_before, jit::Type::boolean,
+             {static_cast<uint8_t>(along), trace_.tape.words.add(later.span.begin)});
     return emit(Op::where, jit::Type::f32, {is_first, first, others});
   }
 
@@ -288,7 +290,8 @@ bool Trace::meet_same_places(const Visit& one, const Visit& other) const {
   for (int dim = 0; dim < tape.box.dims; ++dim) {
     if (tape.box.sizes[dim] > 1 && one.view.strides[dim] != other.view.strides[dim]) return false;
   }
-  return one.view.offset == other.view.offset && one.view.span == other.view.span && one.type == other.type;
+  return one.view.offset == other.view.offset && one.view.span == other.view.span &&
+         one.type == other.type;
 }
 
 std::optional<Obstacle> trace_region(Value& root, const Region& region, Trace& trace) {

@@ -5,6 +5,7 @@
 
 #include "dispatcher/call/sites.h"
 #include "dispatcher/deferred/engine.h"
+#include "dispatcher/deferred/list_writes.h"
 #include "dispatcher/deferred/operators.h"
 #include "dispatcher/internals/cuda_events.h"
 #include "dispatcher/internals/gradient_sums.h"
@@ -38,11 +39,9 @@ void finish_before_write(c10::StorageImpl& storage) {
   if (!engine.is_nested()) engine->compute_readers_of(storage);
 }
 
-at::Tensor defer_cast(const at::Tensor& tensor, c10::ScalarType dtype) {
-  const c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
-  const bool is_open = !thread.excluded().has(kernels::kWindowKey) &&
-                       is_open_for(tensor.key_set() | thread.included());
-  return is_open ? record_cast(tensor, dtype) : at::Tensor();
+at::Tensor defer_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
+  const bool is_open = is_open_for(tensor.key_set() | internals::thread_keys().included());
+  return is_open ? record_copy(tensor, dtype, format) : at::Tensor();
 }
 
 bool may_defer_sum(const at::Tensor& gradient) {
@@ -54,11 +53,12 @@ bool may_defer_sum(const at::Tensor& gradient) {
 
 void install() {
   register_recorders();
+  watch_list_writes();
   sees_memory = internals::install_storage_barrier({finish_before_use, finish_before_write});
   sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
   names_lines = options().report_table || !options().report_path.empty();
   internals::sum_gradients_out_of_place(may_defer_sum);
-  kernels::defer_casts_with(defer_cast);
+  kernels::defer_copies_with(defer_copy);
   set_level(options().fusion);
 }
 
@@ -144,11 +144,20 @@ void flush_all() {
   if (!engine.is_nested()) engine->compute_all(Flush::wait);
 }
 
+void record_without_flush(c10::Event& event, c10::Stream stream) {
+  const Engine::Access nests_the_hook;
+  event.record(stream);
+}
+
 Statistics statistics() {
   const Engine::Access engine;
   const jit::Gpu::Counts kernels = engine->launcher.compile_counts();
-  return {engine->recorded_operators, engine->windows,         engine->launcher.launches(),
-          kernels.compiled,           kernels.loaded,          kernels.compile_seconds,
+  return {engine->recorded_operators,
+          engine->windows,
+          engine->launcher.launches(),
+          kernels.compiled,
+          kernels.loaded,
+          kernels.compile_seconds,
           engine->flushes};
 }
 

@@ -22,6 +22,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/core/Event.h>
 
 #include <array>
 #include <string>
@@ -80,9 +81,13 @@ class OnlyViews {
 
 // Why a window ran.
 enum class Flush : uint8_t { read, write, address, wait, step, age, shape };
-constexpr std::array kFlushNames{
-    "result was read",      "input was written", "ran at once", "event or wait",
-    "end of optimizer step", "held inputs too long", "did not fit the next window"};
+constexpr std::array kFlushNames{"result was read",
+                                 "input was written",
+                                 "ran at once",
+                                 "event or wait",
+                                 "end of optimizer step",
+                                 "held inputs too long",
+                                 "did not fit the next window"};
 
 // For code that reaches memory with no tensor.
 void before_use(const c10::Storage& storage);
@@ -92,6 +97,8 @@ void before_write(const c10::Storage& storage);
 void note_other_work();
 void end_step();
 void flush_all();
+// For an event of dropcast's own, which vouches for no work of the job's.
+void record_without_flush(c10::Event& event, c10::Stream stream);
 
 struct Statistics {
   int64_t operators = 0;

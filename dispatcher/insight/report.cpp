@@ -61,7 +61,7 @@ Json check_json(const check::Findings& findings) {
 }
 
 // Those where the count is not zero, the highest first.
-std::vector<SiteFacts> sites_by(int64_t SiteFacts::* count) {
+std::vector<SiteFacts> sites_by(int64_t SiteFacts::*count) {
   std::vector<SiteFacts> sites = site_facts();
   std::erase_if(sites, [&](const SiteFacts& facts) { return facts.*count == 0; });
   std::ranges::sort(sites, {}, [&](const SiteFacts& facts) {

@@ -21,10 +21,10 @@ struct Reveal {
 };
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wunused-function"
-#define DROPCAST_REVEAL(Tag, member)           \
-  struct Tag {                                 \
-    friend constexpr auto member_of(Tag);      \
-  };                                           \
+#define DROPCAST_REVEAL(Tag, member)      \
+  struct Tag {                            \
+    friend constexpr auto member_of(Tag); \
+  };                                      \
   template struct Reveal<Tag, &StorageImpl::member>
 DROPCAST_REVEAL(Throws, throw_on_immutable_data_ptr_);
 DROPCAST_REVEAL(ChecksWrites, has_mutable_data_ptr_check_);
@@ -35,7 +35,9 @@ DROPCAST_REVEAL(Refresh, refresh_has_data_ptr_check);
 
 // Newer releases have a hook for what older ones do for copy-on-write alone.
 template <typename Storage>
-constexpr bool kHasWriteHook = requires(Storage storage) { storage.clear_materializer(); };
+constexpr bool kHasWriteHook = requires(Storage storage) {
+  storage.clear_materializer();
+};
 
 StorageListeners storage_listeners{};
 std::atomic<bool> holds_back_watched{false};

@@ -10,7 +10,7 @@
 namespace dropcast::internals {
 
 struct StorageListeners {
-  void (*before_use)(c10::StorageImpl&);  // if it `is_held_back`
+  void (*before_use)(c10::StorageImpl&);    // if it `is_held_back`
   void (*before_write)(c10::StorageImpl&);  // if it is watched; it must not be afterwards
 };
 

@@ -109,6 +109,7 @@ void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies&
   if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
   if (call.plan().policy.form == Form::attention && lowered) fit_attention_mask(call, dtype);
   cast_arguments(call, dtype, lowered, uncached);
+  call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { kernels::finish(tensor); });
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
   const bool auto_channels_last = call.plan().policy.form == Form::convolution &&

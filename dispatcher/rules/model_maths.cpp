@@ -23,7 +23,8 @@ int64_t size_along(const at::Tensor& tensor, int64_t dimension) {
 
 bool same_numbers(const at::Tensor& a, const at::Tensor& b) {
   return !a.is_nested() && !b.is_nested() && kernels::storage_of(a) &&
-         kernels::is_same_storage(kernels::storage_of(a), kernels::storage_of(b)) && known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
+         kernels::is_same_storage(kernels::storage_of(a), kernels::storage_of(b)) &&
+         known(a.sym_storage_offset()) == known(b.sym_storage_offset()) &&
          known(a.sym_numel()) == known(b.sym_numel());
 }
 

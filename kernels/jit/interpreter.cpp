@@ -29,11 +29,11 @@ void apply_to_each(Formula formula, Type type, const Sources& from, std::span<fl
 }
 
 void apply_formula(Op op, Type result_type, const Sources& sources, std::span<float> results) {
-#define DROPCAST_CASE(name, operands, ...)                                                   \
-  case Op::name:                                                                             \
-    return apply_to_each(                                                                    \
-        []([[maybe_unused]] Type type, float a, [[maybe_unused]] float b,                    \
-           [[maybe_unused]] float c, [[maybe_unused]] float d) -> float { __VA_ARGS__ },     \
+#define DROPCAST_CASE(name, operands, ...)                                               \
+  case Op::name:                                                                         \
+    return apply_to_each(                                                                \
+        []([[maybe_unused]] Type type, float a, [[maybe_unused]] float b,                \
+           [[maybe_unused]] float c, [[maybe_unused]] float d) -> float { __VA_ARGS__ }, \
         result_type, sources, results);
   switch (op) {
     DROPCAST_FORMULAS(DROPCAST_CASE)
@@ -91,17 +91,19 @@ Extents place_of(const Box& box, Stretch stretch) {
   return place;
 }
 
-// Calls `access` with the index in the stretch, and the offset, of each element that the buffer has.
+// Calls `access` with the index in the stretch, and the offset, of each element that the buffer
+// has.
 template <typename Access>
 void for_each_offset(const Tape& tape, const Buffer& buffer, Stretch stretch, Access access) {
   const int last = tape.box.dims - 1;
   Extents place = place_of(tape.box, stretch);
   const auto [bounded, word] = buffer.bounds;
   if (bounded >= 0) place[bounded] -= static_cast<int32_t>(tape.words[word]);
-  int64_t offset = std::inner_product(place.begin(), place.end(), buffer.strides.begin(), int64_t{0},
-                                      std::plus<>(), std::multiplies<int64_t>());
+  int64_t offset = std::inner_product(place.begin(), place.end(), buffer.strides.begin(),
+                                      int64_t{0}, std::plus<>(), std::multiplies<int64_t>());
   for (size_t i = 0; i < stretch.length; ++i, ++place[last], offset += buffer.strides[last]) {
-    if (bounded < 0 || static_cast<uint32_t>(place[bounded]) < tape.words[word + 1]) access(i, offset);
+    if (bounded < 0 || static_cast<uint32_t>(place[bounded]) < tape.words[word + 1])
+      access(i, offset);
   }
 }
 
@@ -115,9 +117,10 @@ void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
     };
     if (op == Op::load || op == Op::store) {
       const Buffer& buffer = tape.buffers[operands[0]];
-      for_each_offset(tape, buffer, stretch, [&, is_load = op == Op::load](size_t i, int64_t offset) {
-        is_load ? void(results[i] = read(buffer, offset)) : write(buffer, offset, source(1)[i]);
-      });
+      for_each_offset(
+          tape, buffer, stretch, [&, is_load = op == Op::load](size_t i, int64_t offset) {
+            is_load ? void(results[i] = read(buffer, offset)) : write(buffer, offset, source(1)[i]);
+          });
     } else if (op == Op::is_before) {
       Extents place = place_of(tape.box, stretch);
       for (float& result : results) {

@@ -90,12 +90,12 @@ namespace dropcast::jit {
 enum class Op : uint8_t {
   DROPCAST_FORMULAS(DROPCAST_NAME)
   // These have no formula. Their operands:
-  load,     // a buffer
-  number,   // a word
-  draw,     // a buffer that gives each element's place, and the first word of a `Draws`
+  load,       // a buffer
+  number,     // a word
+  draw,       // a buffer that gives each element's place, and the first word of a `Draws`
   is_before,  // a dimension, and a word to compare the coordinate along it with
-  row_sum,  // a result, and the factor of its sum
-  store,    // a buffer, and a result
+  row_sum,    // a result, and the factor of its sum
+  store,      // a buffer, and a result
 };
 #undef DROPCAST_NAME
 

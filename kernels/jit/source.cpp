@@ -76,7 +76,8 @@ class SourceWriter {
     if (tape_.box.has_rows) {
       // Idle threads take part in the sums, so they read a place that exists.
       line("  const u32 row = blockIdx.x * blockDim.y + threadIdx.y;");
-      line("  const bool is_active = row < given.count && threadIdx.x < given.size[{}].size;", last);
+      line("  const bool is_active = row < given.count && threadIdx.x < given.size[{}].size;",
+           last);
       line("  u32 index = is_active ? row : 0;");
       return line("  const u32 at{} = is_active ? threadIdx.x * kLanes : 0;", last);
     }

@@ -47,10 +47,10 @@ void join_dimensions(Tape& tape) {
     const bool is_row = box.has_rows && dim == box.dims - 1;
     const int32_t size = box.sizes[dim];
     if (size == 1 && !is_row) continue;
-    const bool joins =
-        kept > 0 && !is_row && !is_bounded[dim] && !follows_bounded && std::ranges::all_of(tape.buffers, [&](const Buffer& buffer) {
-          return buffer.strides[kept - 1] == int64_t{buffer.strides[dim]} * size;
-        });
+    const bool joins = kept > 0 && !is_row && !is_bounded[dim] && !follows_bounded &&
+                       std::ranges::all_of(tape.buffers, [&](const Buffer& buffer) {
+                         return buffer.strides[kept - 1] == int64_t{buffer.strides[dim]} * size;
+                       });
     if (!joins) ++kept;
     follows_bounded = is_bounded[dim];
     renumbered[dim] = static_cast<int8_t>(kept - 1);

@@ -59,7 +59,10 @@ Tape tape_of_everything(int32_t length, bool has_rows) {
     last = tape.instructions.add({static_cast<Op>(op), kTypes.at(op % 3), {last, drawn, 0, 1}});
   }
   tape.buffers[1].bounds = {2, draws};
-  last = tape.instructions.add({Op::where, Type::f32, {tape.instructions.add({Op::is_before, Type::boolean, {1, draws}}), last, 0}});
+  last = tape.instructions.add(
+      {Op::where,
+       Type::f32,
+       {tape.instructions.add({Op::is_before, Type::boolean, {1, draws}}), last, 0}});
   if (has_rows) last = tape.instructions.add({Op::row_sum, Type::f32, {last, 0}});
   for (const Type type : kTypes) {
     tape.instructions.add({Op::store, type, {add_buffer(type, type == Type::f16 ? 2 : 1), last}});
@@ -73,7 +76,9 @@ struct ScratchFolder {
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;
   ~ScratchFolder() {
-    const auto erase = [](const char* path, const struct stat*, int, FTW*) { return std::remove(path); };
+    const auto erase = [](const char* path, const struct stat*, int, FTW*) {
+      return std::remove(path);
+    };
     nftw(name.c_str(), erase, 4, FTW_DEPTH | FTW_PHYS);
   }
   fs::path cache() const { return fs::path(name) / "deep/kernels"; }
@@ -94,7 +99,7 @@ TEST_CASE("sizes and addresses make no new kernel, but alignment and types do") 
   REQUIRE(key_of(short_tape(64, 64, 256)) == key_of(short_tape(4000, 4000, 1024)));
   REQUIRE(key_of(short_tape(64, 128, 256)) == key_of(short_tape(8, 4000, 0)));
   const std::set<std::string> keys{
-      key_of(short_tape(64, 64, 0)), key_of(short_tape(64, 64, 4)),
+      key_of(short_tape(64, 64, 0)),  key_of(short_tape(64, 64, 4)),
       key_of(short_tape(64, 128, 0)), key_of(short_tape(64, 65, 0)),
       key_of(short_tape(63, 128, 0)), key_of(short_tape(64, 64, 0, Type::bf16))};
   REQUIRE(keys.size() == 6);
@@ -146,8 +151,8 @@ TEST_CASE("the kernel cache gives back what was put, and nothing that is damaged
   REQUIRE(scratch.entries().size() == 1);
   const fs::path entry = scratch.entries()[0];
   constexpr fs::perms kOthers = fs::perms::group_all | fs::perms::others_all;
-  REQUIRE(((fs::status(entry).permissions() | fs::status(scratch.cache()).permissions()) & kOthers) ==
-        fs::perms::none);
+  REQUIRE(((fs::status(entry).permissions() | fs::status(scratch.cache()).permissions()) &
+           kOthers) == fs::perms::none);
 
   const auto size = static_cast<int64_t>(fs::file_size(entry));
   for (int64_t place = 0; place < size; ++place) {

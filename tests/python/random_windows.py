@@ -69,6 +69,9 @@ class Chain:
     def padded(self, x):
         dim, before, after = self.dim(x), self.choose.randrange(3), self.choose.randrange(3)
         sizes = list(x.shape)
+        if self.choose.random() < 0.3:
+            sizes.insert(dim, before + 1 + after)
+            return torch.ops.aten.select_backward(x, sizes, dim, before)
         sizes[dim] += before + after
         return torch.ops.aten.slice_backward(x, sizes, dim, before, before + x.shape[dim], 1)
 
@@ -77,7 +80,10 @@ class Chain:
         return x.clamp(-1, 1).round().sum(last, keepdim=self.choose.random() < 0.7).clamp(-8, 8)
 
     def listed(self, x):
-        copies = [each.clone(memory_format=torch.contiguous_format) for each in (x, *(self.pick() for _ in range(9)))]
+        copies = [
+            each.clone(memory_format=torch.contiguous_format)
+            for each in (x, *(self.pick() for _ in range(9)))
+        ]
         if self.choose.random() < 0.5:
             self.facts.append([each.flatten()[0].item() for each in copies])
         halves = torch._foreach_mul(copies, 0.5)
@@ -124,6 +130,7 @@ class Chain:
                 lambda: torch._foreach_maximum_([x], [self.rotated(x)]) and x,
                 lambda: torch._foreach_copy_([x], [self.reshaped(x).reshape(x.shape) + 1]) and x,
                 lambda: x.fill_(1),
+                lambda: torch._foreach_zero_([x]),
                 lambda: x.flip(0),
                 lambda: self.facts.append(x.flatten()[-1].item()),
             ]
@@ -144,7 +151,9 @@ class Chain:
             if len(self.pool) > 1 and self.choose.random() < 0.5:
                 del self.pool[self.choose.randrange(len(self.pool) - 1)]
         self.choose.shuffle(self.pool)
-        return self.facts + [each.tolist() if self.scale == 1 else digest(each) for each in self.pool]
+        return self.facts + [
+            each.tolist() if self.scale == 1 else digest(each) for each in self.pool
+        ]
 
 
 def digest(tensor):

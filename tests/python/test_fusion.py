@@ -17,7 +17,10 @@ tanh erf sigmoid relu square"""
 FORMULAS = [
     *(f"x.{name}()" for name in UNARY.split()),
     *(f"F.{name}(x)" for name in ("silu", "mish", "gelu", "hardswish", "hardsigmoid", "relu6")),
-    *(f"x {sign} y, x {sign} 0.3" for sign in ("+", "-", "*", "/", "==", "!=", "<", "<=", ">", ">=")),
+    *(
+        f"x {sign} y, x {sign} 0.3"
+        for sign in ("+", "-", "*", "/", "==", "!=", "<", "<=", ">", ">=")
+    ),
     *(f"x ** {power}" for power in (1, 2, 3, 0.5, -0.5, -1, -2, 1.7, "y")),
     "1 - x, 2 / x, x.add(y, alpha=0.3), x.sub(y, alpha=3)",
     "x.addcmul(y, z), x.addcmul(y, z, value=0.3), x.addcdiv(y, z, value=-0.3)",
@@ -49,7 +52,7 @@ def formula_program(formula, dtype):
         names = {"x": x, "y": y, "z": z, "m": rand(32, 64) > 0, "F": F, "aten": aten}
         with counting("operators") as recorded, torch.autocast(x.device.type, enabled=False):
             results = eval(f"[{formula}]", names)
-        return results, torch.tensor(recorded())
+        return [each for each in results if each is not x], torch.tensor(recorded())
 
     return program
 
@@ -60,7 +63,7 @@ def test_each_formula_gives_atens_result(formula, stored, device):
     program = formula_program(formula, stored)
     (*want, _), _ = outcome(program, device, "off")
     (*got, recorded), _ = outcome(program, device, "always")
-    assert recorded >= len(got) - 1  # a cast to its own dtype is no operator
+    assert recorded >= len(got)
     # CUDA's kernels are matched to the bit. The CPU's have other formulas, and round elsewhere.
     slack = 0 if device == "cuda" else max(4 * torch.finfo(stored).eps, 4e-6)
     torch.testing.assert_close(got, want, rtol=slack, atol=2 * slack, equal_nan=True)
@@ -257,7 +260,13 @@ def test_an_optimizers_step_is_one_pass(name, device):
         assert addresses == [each.data_ptr() for each in weights[: len(addresses)]]
         versions = torch.tensor([each._version for each in weights])
         gradients = [each.grad for each in weights]
-        return weights, gradients, averages, versions, copy.deepcopy(optimizer.state_dict()["state"])
+        return (
+            weights,
+            gradients,
+            averages,
+            versions,
+            copy.deepcopy(optimizer.state_dict()["state"]),
+        )
 
     assert_unseen(program, device)
     # On the CPU the counters of steps go through the window too.

@@ -9,6 +9,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import dropcast
 import pytest
 import torch
 from forked import run_forked
@@ -80,11 +81,24 @@ def test_a_reader_gets_the_values(reader, device):
     assert torch.equal(got, WANT)
 
 
+def zeroed_unseen(x):
+    with torch._C._DisableAutocast():
+        torch._foreach_zero_([x])
+
+
+def stepped(x):
+    x.grad = torch.ones_like(x)
+    torch.optim.SGD([x], 1, fused=True).step()
+
+
 WRITERS = {
     "in place": lambda x: x.mul_(3),
     "part": lambda x: x[5:9].zero_(),
     ".data": lambda x: x.data.fill_(1),
     "list": lambda x: torch._foreach_add_([x], 1),
+    "list that is not fused": lambda x: torch._foreach_zero_([x]),
+    "list with no casting": zeroed_unseen,
+    "fused optimizer": stepped,
     "out": lambda x: torch.arange(5, 2053.0, out=x),
     "address": lambda x: raw_writer(x)(),
     "DLPack": lambda x: torch.from_dlpack(x).zero_(),
@@ -94,10 +108,18 @@ WRITERS = {
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_write_to_the_input_comes_after_the_read(writer, device):
-    with fusing(device):
+    with fusing(device, "on" if device == "cuda" else "always"):
         y, x = pending_pair(device)
         WRITERS[writer](x)
         assert torch.equal(y.cpu(), WANT)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_write_after_the_scope_comes_after_the_read_too(writer, device):
+    with dropcast.autocast(torch.bfloat16, device):
+        y, x = pending_pair(device)
+    WRITERS[writer](x)
+    assert torch.equal(y.cpu(), WANT)
 
 
 def test_an_input_whose_address_is_out_is_read_at_once(device):

@@ -19,6 +19,11 @@ def test_switching(device):
     assert ranges_in(dropcast.disable) == {"switch": 1}
 
 
+def test_the_deferred_window(casting):
+    x = torch.ones(2048, device=casting)
+    assert ranges_in(lambda: (x * 2 + 1).tolist()) == {"run_window": 1}
+
+
 def test_a_training_step(casting):
     model, x = mlp(casting), torch.randn(4, 16, device=casting)
     optimizer = torch.optim.SGD(model.parameters(), 0.1)

@@ -1,0 +1,60 @@
+#include "dispatcher/deferred/list_writes.h"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+
+#include <algorithm>
+
+#include "dispatcher/call/call.h"
+#include "dispatcher/deferred/engine.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::deferred {
+namespace {
+
+constexpr c10::DispatchKey kEveryThreadsKey = c10::DispatchKey::BackendSelect;
+
+bool is_written_argument(const c10::Argument& argument) {
+  return argument.alias_info() != nullptr && argument.alias_info()->isWrite();
+}
+
+bool is_written_list(const c10::Argument& argument) {
+  return is_written_argument(argument) && argument.type()->kind() == c10::TypeKind::ListType;
+}
+
+void announce_and_run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  // The window announces what it leaves to ATen.
+  if (!keys.has(kernels::kWindowKey)) announce_writes(op.schema(), *stack);
+  op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, kEveryThreadsKey),
+                     stack);
+}
+
+}  // namespace
+
+void announce_writes(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> stack) {
+  if (!Engine::has_awaited()) return;
+  const std::vector<c10::Argument>& arguments = schema.arguments();
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!is_written_argument(arguments[i])) continue;
+    visit_tensors(stack[stack.size() - arguments.size() + i], [](const at::Tensor& tensor) {
+      if (kernels::storage_of(tensor)) before_write(kernels::storage_of(tensor));
+    });
+  }
+}
+
+void watch_list_writes() {
+  static auto* const aten =
+      new torch::Library(torch::Library::IMPL, "aten", kEveryThreadsKey, __FILE__, __LINE__);
+  auto& dispatcher = c10::Dispatcher::singleton();
+  for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    const auto op = name.getNamespace() == "aten" ? dispatcher.findSchema(name) : std::nullopt;
+    if (op && op->hasKernelForDispatchKey(c10::DispatchKey::CUDA) &&
+        !op->hasKernelForDispatchKey(kEveryThreadsKey) &&
+        std::ranges::any_of(op->schema().arguments(), is_written_list)) {
+      aten->impl(c10::toString(name).c_str(),
+                 torch::CppFunction::makeFromBoxedFunction<&announce_and_run>());
+    }
+  }
+}
+
+}  // namespace dropcast::deferred

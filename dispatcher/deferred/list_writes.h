@@ -1,0 +1,15 @@
+// CUDA's kernels for lists of tensors write through const pointers, which the storage barrier takes
+// for reads. So these operators announce their writes, on a key that every thread has.
+#pragma once
+
+#include <ATen/core/function_schema.h>
+#include <ATen/core/ivalue.h>
+
+namespace dropcast::deferred {
+
+void watch_list_writes();
+
+// Runs what is pending on the tensors that the call will write to.
+void announce_writes(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> stack);
+
+}  // namespace dropcast::deferred
