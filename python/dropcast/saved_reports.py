@@ -71,6 +71,23 @@ def _merged_check(checks: list[Report]) -> Report | None:
     }
 
 
+def _merged_fusion(fusions: list[Report]) -> Report:
+    counts = (
+        "operators",
+        "windows",
+        "launches",
+        "compiles",
+        "compile_seconds",
+        "loaded_from_cache",
+    )
+    lines = _merged_sites([site for each in fusions for site in each["flush_lines"]], "windows")
+    return {
+        **{key: sum(each[key] for each in fusions) for key in counts},
+        "flush_reasons": _summed(fusions, "flush_reasons"),
+        "flush_lines": sorted(lines, key=lambda site: -site["windows"]),
+    }
+
+
 def merged(reports: Sequence[Report]) -> Report:
     """A report of the same format. Early ones have fewer sections, which count as empty."""
     operators = [each.get("operators", {}) for each in reports]
@@ -83,6 +100,7 @@ def merged(reports: Sequence[Report]) -> Report:
         **{key: sum(each.get(key, 0) for each in reports) for key in counts},
         "operators": {name: _summed(operators, name) for name in sorted(set().union(*operators))},
         **{key: _summed(reports, key) for key in ("matrix_flops", "cache", "layout")},
+        "fusion": _merged_fusion([each["fusion"] for each in reports if "fusion" in each]),
         "repairs": sorted(repairs, key=lambda site: -site["calls"]),
         "loss_scale": {
             "scale": min((each["scale"] for each in scalings if each.get("scale")), default=None),
@@ -126,6 +144,18 @@ def _check_lines(check: Report) -> list[str]:
     return lines
 
 
+def _fusion_lines(fusion: Report) -> list[str]:
+    reasons = Counter(fusion["flush_reasons"]).most_common()
+    sites = fusion["flush_lines"][:_MOST_LINES]
+    return [
+        f"Fusion: {fusion['operators']} operators in {fusion['windows']} windows; "
+        f"{fusion['compiles']} kernels compiled, {fusion['loaded_from_cache']} from the cache",
+        *(f"{count:>9}×  {reason}" for reason, count in reasons if count),
+        *(["Most windows ended at:"] if sites else []),
+        *(f"{each['windows']:>9}×  {_place(each)}" for each in sites),
+    ]
+
+
 def layout(report: Report) -> str:
     """Of a merged report."""
     count, flops, scaling = report["processes"], report["matrix_flops"], report["loss_scale"]
@@ -137,6 +167,8 @@ def layout(report: Report) -> str:
     lines.append(f"Weight cache: {cache['hits']} hits, {cache['recasts']} recasts, {size}")
     if scaling["scale"]:
         lines.append(f"Loss scale: {scaling['scale']:g}; {scaling['skipped_steps']} steps skipped")
+    if report["fusion"]["operators"]:
+        lines += _fusion_lines(report["fusion"])
     if report["repairs"]:
         lines.append("Dtypes were repaired at:")
         lines += [f"{each['calls']:>9}×  {_place(each)}" for each in report["repairs"]]

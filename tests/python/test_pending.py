@@ -12,6 +12,7 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
+from dropcast import saved_reports
 from forked import run_forked
 from fusion import counting, fusing
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
@@ -292,7 +293,7 @@ print(json.dumps({"digest": digest, **dropcast.report()["fusion"]}))
 """
 
 
-def test_the_setting_and_the_report(tmp_path):
+def test_the_setting_and_the_report():
     def job(**variables):
         return run_forked(["-c", JOB, "cpu"], **ON_CPU, **variables)
 
@@ -304,6 +305,9 @@ def test_the_setting_and_the_report(tmp_path):
         "flush_lines"
     ]
     assert f"Fusion: {report['operators']} operators" in fused.stderr
+    twice = saved_reports.merged([{"fusion": report}, {}, {"fusion": report}])
+    assert f"Fusion: {2 * report['operators']} operators" in saved_reports.layout(twice)
+    assert "2×  aten::linear at <string>:5" in saved_reports.layout(twice)
     refused = job(DROPCAST_FUSION="maybe")
     assert refused.returncode == 2 and "Valid values: on" in refused.stderr
 
