@@ -1,6 +1,7 @@
 #include "dispatcher/deferred/elementwise.h"
 
 #include <ATen/ExpandUtils.h>
+#include <c10/core/InferenceMode.h>
 
 #include <algorithm>
 #include <cmath>
@@ -101,9 +102,10 @@ class Elementwise {
 
   bool read_tensor(const at::Tensor& tensor, bool is_from_list) {
     if (!tensor.defined()) return false;
-    if (fusing_.is_list && !(is_from_list ? tensor.sizes() == self().sizes() : tensor.dim() == 0)) {
+    const bool is_single_value =
+        fusing_.is_list || (formula_ == Op::masked_fill && terms_.size() == 2);
+    if (is_from_list ? tensor.sizes() != self().sizes() : is_single_value && tensor.dim() > 0)
       return false;
-    }
     if (!tensor.unsafeGetTensorImpl()->is_wrapped_number() && is_in_reach(tensor, device_)) {
       terms_.push_back({&tensor});
       return true;
@@ -179,7 +181,8 @@ class Elementwise {
     const at::Tensor& target = self();
     const c10::Storage& storage = kernels::storage_of(target);
     if (!is_in_reach(target, device_) || !target.is_non_overlapping_and_dense() ||
-        target.nbytes() != storage.nbytes()) {
+        target.nbytes() != storage.nbytes() ||
+        (target.is_inference() && !c10::InferenceMode::is_enabled())) {
       return std::nullopt;
     }
     const bool fits = std::ranges::all_of(terms_, [&](const Term& term) {

@@ -1,7 +1,6 @@
 #include "dispatcher/deferred/planner.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "kernels/invariant.h"
 #include "policies/fusible.h"
@@ -109,8 +108,9 @@ bool Planner::is_needed_later(const Value& value) const {
 }
 
 void Planner::choose_written(Value& root, bool may_keep) {
+  const c10::SmallVector<Value*, 32> newest_first(pending_.rbegin(), pending_.rend());
   // At first, as if all that can be stored would be.
-  for (Value* const value : std::views::reverse(pending_)) {
+  for (Value* const value : newest_first) {
     if (value != &root) graph_.abandon_if_unwanted(*value);
     value->notes.stays = value != &root && value->notes.whole_visit < 0 && is_needed_later(*value);
   }
@@ -127,7 +127,7 @@ void Planner::choose_written(Value& root, bool may_keep) {
     written_.push_back(value);
     value->notes.is_written = true;
   }
-  for (Value* const value : std::views::reverse(pending_)) {
+  for (Value* const value : newest_first) {
     value->notes.stays = !value->notes.is_written && is_needed_later(*value);
   }
 }

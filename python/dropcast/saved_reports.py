@@ -145,7 +145,7 @@ def _check_lines(check: Report) -> list[str]:
 
 
 def _fusion_lines(fusion: Report) -> list[str]:
-    reasons = Counter(fusion["flush_reasons"]).most_common()
+    reasons = Counter[str](fusion["flush_reasons"]).most_common()
     sites = fusion["flush_lines"][:_MOST_LINES]
     return [
         f"Fusion: {fusion['operators']} operators in {fusion['windows']} windows; "

@@ -38,9 +38,9 @@ TEST_CASE("the layout is kept only on request") {
   REQUIRE_FALSE(parse({"DROPCAST_LAYOUT=auto"}).keeps_layout);
   REQUIRE(parse({"DROPCAST_LAYOUT= Keep"}).keeps_layout);
   REQUIRE_THROWS_AS(parse({"DROPCAST_LAYOUT=nhwc"}), std::invalid_argument);
-  REQUIRE(parse({}).fusion == FusionLevel::on);
-  REQUIRE(parse({"DROPCAST_FUSION= OFF"}).fusion == FusionLevel::off);
-  REQUIRE(parse({"DROPCAST_FUSION=always"}).fusion == FusionLevel::always);
+  REQUIRE(parse({}).fusion == dropcast::FusionLevel::on);
+  REQUIRE(parse({"DROPCAST_FUSION= OFF"}).fusion == dropcast::FusionLevel::off);
+  REQUIRE(parse({"DROPCAST_FUSION=always"}).fusion == dropcast::FusionLevel::always);
   REQUIRE_THROWS_AS(parse({"DROPCAST_FUSION=sometimes"}), std::invalid_argument);
   REQUIRE(parse({"DROPCAST_KERNEL_CACHE= /My Kernels "}).kernel_cache == "/My Kernels");
 }

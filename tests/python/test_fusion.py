@@ -310,6 +310,7 @@ def test_new_sizes_stop_compiling(gpu):
         "(x > 0).mul_(x)",
         "torch.where(x, x, x)",
         "x.masked_fill(x, 0)",
+        "x.masked_fill_(x > 0, x)",
         "x.clamp()",
         "x.sum(2)",
         "x.sum((1, -1))",

@@ -50,6 +50,11 @@ def on_another_thread(y):
     return seen[0]
 
 
+def profiled(y):
+    with torch.profiler.profile(record_shapes=True, profile_memory=True):
+        return y.expand(1, -1)[0]
+
+
 def swapped(y):
     other = torch.zeros_like(y)
     torch.utils.swap_tensors(other, y)
@@ -72,6 +77,7 @@ READERS = {
     "vmap": torch.vmap(lambda y: y + 0),
     "compile": torch.compile(lambda y: y + 0, backend="aot_eager"),
     "thread": on_another_thread,
+    "profiler": profiled,
 }
 
 
