@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <climits>
 #include <memory>
 
 #include "kernels/jit/library.h"
@@ -14,7 +15,17 @@ namespace {
 // A product and a sum of two operators must round as they would in separate kernels.
 constexpr std::array kCompilerFlags{"--std=c++17", "--fmad=false"};
 
+// Loads a library from the folder of one that is loaded, if there is such a file.
+void load_beside(void* loaded, const std::string& name) {
+  std::array<char, PATH_MAX> folder{};
+  if (loaded != nullptr && dlinfo(loaded, RTLD_DI_ORIGIN, folder.data()) == 0) {
+    dlopen(fmt::format("{}/{}", folder.data(), name).c_str(), RTLD_LAZY);
+  }
+}
+
 void* find_nvrtc() {
+  // Python's torch has loaded it. In a C++ program, this stub of libtorch's knows where it is.
+  load_beside(dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD), "libcaffe2_nvrtc.so");
   // The loaded one first, since that matches the driver.
   for (const int how : {RTLD_NOLOAD, 0}) {
     for (const char* name : {"libnvrtc.so.13", "libnvrtc.so.12"}) {
@@ -25,6 +36,16 @@ void* find_nvrtc() {
 }
 
 struct Nvrtc {
+  // It opens its other half by name alone, and a wheel's folder is on no search path.
+  Nvrtc() { load_beside(library, "libnvrtc-builtins.so." + release()); }
+
+  std::string release() const {
+    int major = 0;
+    int minor = 0;
+    version(&major, &minor);
+    return fmt::format("{}.{}", major, minor);
+  }
+
   void* library = find_nvrtc();
   Function<int*, int*> version{library, "nvrtcVersion"};
   Function<void**, const char*, const char*, int, const void*, const void*> create{
@@ -69,10 +90,7 @@ std::string compile(const std::string& source, int architecture) {
 }
 
 std::string describe_compiler(int architecture) {
-  int major = 0;
-  int minor = 0;
-  nvrtc().version(&major, &minor);
-  return fmt::format("NVRTC {}.{} sm_{} {}", major, minor, architecture,
+  return fmt::format("NVRTC {} sm_{} {}", nvrtc().release(), architecture,
                      fmt::join(kCompilerFlags, " "));
 }
 

@@ -1,5 +1,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/TensorIterator.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/from_blob.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/InferenceMode.h>
@@ -9,6 +11,7 @@
 #include <thread>
 
 #include "dispatcher/internals/thread_keys.h"
+#include "policies/json.h"
 #include "tests/cpp/devices.h"
 
 namespace {
@@ -23,6 +26,23 @@ const char* kind_of(c10::Device device) {
 }
 
 }  // namespace
+
+TEST_CASE("a C++ program's operators are fused, and its own pointers get the right bytes") {
+  if (!has_gpu()) return;
+  dropcast::enable("bf16", "cuda");
+  const auto windows = [] {
+    return dropcast::Json::parse(dropcast::report())["fusion"]["windows"].get<int>();
+  };
+  const at::Tensor input = at::ones({64, 64}, at::kCUDA);
+  const int before = windows();
+  const at::Tensor result = input * 2 + 1;
+  REQUIRE(windows() == before);
+  const at::Tensor foreign = at::from_blob(input.data_ptr(), {64, 64}, input.options());
+  REQUIRE(windows() == before + 1);
+  foreign.zero_();
+  REQUIRE(result.eq(3).all().item<bool>());
+  dropcast::disable();
+}
 
 TEST_CASE("enable reaches a new std::thread, even inside a guard, and disable undoes it") {
   for (const c10::Device device : test_devices()) {

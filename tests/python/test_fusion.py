@@ -21,7 +21,8 @@ FORMULAS = [
         f"x {sign} y, x {sign} 0.3"
         for sign in ("+", "-", "*", "/", "==", "!=", "<", "<=", ">", ">=")
     ),
-    *(f"x ** {power}" for power in (1, 2, 3, 0.5, -0.5, -1, -2, 1.7, "y")),
+    *(f"x ** {power}" for power in (2, 3, 0.5, -0.5, -1, -2, 1.7, "y")),
+    "(-x) ** 1",
     "1 - x, 2 / x, x.add(y, alpha=0.3), x.sub(y, alpha=3)",
     "x.addcmul(y, z), x.addcmul(y, z, value=0.3), x.addcdiv(y, z, value=-0.3)",
     "x.lerp(y, 0.1), x.lerp(y, 0.9), x.lerp(y, z)",

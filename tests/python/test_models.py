@@ -171,4 +171,5 @@ def test_torchvision_detectors_train_and_predict(make, device):
     assert losses[-10:].mean() < 0.5 * losses[0]
     assert got["labels"] == want["labels"] == 1
     assert got["scores"] == pytest.approx(want["scores"], abs=0.02)
-    assert box_iou(*(torch.from_numpy(each["boxes"])[None] for each in (got, want))) > 0.9
+    # Neighbouring anchors tie in 16 bits, and their boxes lie two pixels apart.
+    assert box_iou(*(torch.from_numpy(each["boxes"])[None] for each in (got, want))) > 0.8

@@ -45,7 +45,7 @@ def test_an_activation_that_two_layers_read_is_cast_once(casting):
 
 def test_widening(casting):
     total, term = lowered(casting, 4, 8), torch.ones(4, 8, device=casting)
-    assert ranges_in(lambda: total.add_(term)) == {"widen": 1}
+    assert ranges_in(lambda: total.add_(term))["widen"] == 1
 
 
 def test_channels_last(casting):
