@@ -8,7 +8,7 @@ import itertools
 import re
 import statistics
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import dropcast
@@ -29,7 +29,6 @@ class Case:
     action: Callable[[], object]
     kernels: tuple[str, ...]  # patterns in their names; all but the first are optional
     moved: int
-    launches: int = 1  # of the first kernel
 
 
 def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
@@ -43,11 +42,11 @@ def seconds_in_kernels(case: Case, other_data: Tensor) -> float:
     events = recording.events()
     times = [[e.device_time for e in events if re.search(each, e.name)] for each in case.kernels]
     # The profiler may lose a launch. More than one a repeat would make the median meaningless.
-    if not 0 < len(times[0]) <= (expected := REPEATS * case.launches):
+    if not 0 < len(times[0]) <= REPEATS:
         raise LookupError(
-            f"{case.name}: {case.kernels[0]!r} matches {len(times[0])} launches, not {expected}"
+            f"{case.name}: {case.kernels[0]!r} matches {len(times[0])} launches, not {REPEATS}"
         )
-    return case.launches * sum(statistics.median(each) for each in times if each) / 1e6
+    return sum(statistics.median(each) for each in times if each) / 1e6
 
 
 def lowered(*shape: int) -> Tensor:
@@ -171,8 +170,7 @@ def generated() -> Iterator[Case]:
     yield case("GELU, bf16", lambda: F.gelu(short), 4)
     yield case("residual sum and RMS norm", normed, 8)
     yield case("dropout and residual sum", lambda: F.dropout(short, 0.1) + wide, 10)
-    # Each half is a launch.
-    yield replace(case("rotary embedding", rotated, 4), launches=2)
+    yield case("rotary embedding", rotated, 4)
 
 
 def measure() -> dict[str, float]:
