@@ -21,6 +21,10 @@ at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const 
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
 }
 
+at::Tensor sum_columns_later(const at::Tensor& matrix) {
+  return may_be_deferred(matrix) ? deferrer.sum_columns(matrix) : at::Tensor();
+}
+
 void defer_with(const Deferrer& window) {
   deferrer = window;
 }

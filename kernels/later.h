@@ -11,10 +11,14 @@ at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::Memo
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
 
+// In fp32.
+at::Tensor sum_columns_later(const at::Tensor& matrix);
+
 struct Deferrer {
   bool (*is_open)(const at::Tensor&);
   decltype(&copy_later) copy;
   decltype(&scale_later) scale;
+  decltype(&sum_columns_later) sum_columns;
 };
 // Once, before any operator is intercepted.
 void defer_with(const Deferrer& window);

@@ -7,16 +7,19 @@
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/cublas.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
 
+std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
+  return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
+}
+
 at::Tensor as_matrix(const at::Tensor& tensor) {
-  if (tensor.dim() == 2) return tensor;
-  const int64_t width = tensor.size(-1);
-  return reshaped(for_kernel(tensor), {tensor.numel() / width, width});
+  return tensor.dim() == 2 ? tensor : reshaped(for_kernel(tensor), matrix_sizes(tensor));
 }
 
 Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
@@ -40,11 +43,19 @@ Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
 // The weight's gradient gets the weight's strides, or autograd would copy it.
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
+  Tensors results(3);
+  // The launch that stores a pending gradient then adds up its columns too.
+  if (const at::Tensor& given = backward.gradients[0];
+      backward.needs(kBias) && given.is_contiguous()) {
+    results[kBias] = sum_columns_later(reshaped(given, matrix_sizes(given)));
+  }
   const at::Tensor gradient = as_matrix(backward.gradients[0]);
   finish(gradient);
+  if (backward.needs(kBias)) {
+    results[kBias].defined() ? finish(results[kBias])
+                             : void(results[kBias] = column_sums(gradient));
+  }
   const bool out_in = order == WeightOrder::out_in;
-  Tensors results(3);
-  if (backward.needs(kBias)) results[kBias] = column_sums(gradient);
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
     results[kInput] =

@@ -23,6 +23,18 @@ enum class FusedAs : uint8_t {
   concatenation,
   padded_slice,  // a gradient, with zeros round it
   padded_selection,
+  padding,
+  index_select,
+  embedding,
+  indexing,
+  gather,
+  index_add,
+  scatter_add,
+  index_put,
+  embedding_gradient,
+  doubling,
+  doubling_gradient,
+  interpolation_gradient,
   parts,  // it only calls other operators, which may be taken
 };
 
@@ -60,6 +72,19 @@ jit::Op formula_of_power(double exponent);
 constexpr int64_t kSmallestFused = 1024;
 // In a list, smaller tensors would cost the host more than they save the GPU, so ATen takes them.
 constexpr int64_t kSmallestFusedInList = 1 << 19;
+// A sum down columns takes two launches, and a norm several. With fewer elements, ATen's are
+// quicker.
+constexpr int64_t kSmallestBandedSum = 1 << 18;
+// Each block has one matrix at most, so with fewer elements in that most of it would be idle.
+constexpr int64_t kSmallestBandedMatrix = 256;
+// A layer's bias gradient has a kernel of its own, which costs the host less.
+constexpr int64_t kSmallestFusedBiasGradient = 1 << 23;
+// Scattered sums first sort their indices, and upsampling's gradient first makes tables. With fewer
+// elements, or narrower rows, that costs more than it saves.
+constexpr int64_t kSmallestSortedSum = 1 << 22;
+constexpr int64_t kNarrowestSortedRow = 32;
+// Upsampling's gradient takes two steps for each time that it enlarges.
+constexpr int64_t kMostUpsampling = 32;
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
 // Each thread of a concatenation works through all of its pieces.

@@ -43,6 +43,8 @@ enum class Fusion : uint8_t {
   layer_norm,
   rms_norm,
   batch_norm,
+  group_norm,
+  instance_norm,
   softmax,
   log_softmax,
   cross_entropy,

@@ -47,7 +47,10 @@ Engine::Access::~Access() {
   engine_.mutex_.unlock();
 }
 
+// Sums down columns go first: their launch can store the value, but its launch cannot add them up.
 void Engine::compute(Value& value, Flush reason) {
+  const Graph::Pin wanted(graph, value);
+  while (!graph.band_sums.empty()) run(*graph.band_sums.back(), reason, /*may_keep=*/true);
   run(value, reason, /*may_keep=*/true);
 }
 

@@ -89,7 +89,7 @@ void Planner::note_visits() {
       Value& value = *trace.visits[index].value;
       if (!value.is_pending()) continue;
       if (!is_in_plan(value)) pending_.emplace_back(&value)->notes = {.plan = number_};
-      if (traces_.size() == 1 && trace.is_whole(trace.visits[index])) {
+      if (traces_.size() == 1 && trace.may_store(trace.visits[index])) {
         value.notes.whole_visit = index;
       }
     }
@@ -113,7 +113,9 @@ void Planner::choose_written(Value& root, bool may_keep) {
     if (value != &root) graph_.abandon_if_unwanted(*value);
     value->notes.stays = value != &root && value->notes.whole_visit < 0 && is_needed_later(*value);
   });
-  for (Trace& trace : traces_) trace.store(trace.visits[trace.visits.size() - 1]);
+  for (Trace& trace : traces_) {
+    if (!root.bands) trace.store(trace.visits[trace.visits.size() - 1]);
+  }
   written_.assign(1, &root);
   root.notes.is_written = true;
   Trace& only = traces_.front();

@@ -40,9 +40,10 @@ struct Operand {
   int32_t end = 0;  // of a piece, along the dimension that is joined
 };
 
-// A pending value fills its memory in the order of its box, whatever its tensor's strides.
+// A pending value fills its memory in the order of its box, whatever its tensor's strides. The box
+// of `band_sums` is that of its operands, whose sums follow each other in its memory.
 struct Value {
-  enum class Kind : uint8_t { in_memory, formula, row_sum, pieces, draws };
+  enum class Kind : uint8_t { in_memory, formula, row_sum, band_sums, pieces, draws, gathered };
 
   Value(Kind kind, c10::Device device) : kind(kind), device(device) {}
 
@@ -51,6 +52,7 @@ struct Value {
   bool is_awaited() const { return list != nullptr; }
   bool overwrites() const { return is_pending() && memory; }
   int64_t bytes() const {
+    if (kind == Kind::band_sums) return bands.sums() * std::ssize(operands) * size_of(type);
     return is_pending() ? box.count() * size_of(type) : static_cast<int64_t>(memory.nbytes());
   }
 
@@ -61,6 +63,9 @@ struct Value {
   jit::Box box;
   int32_t row_length = 0;
   int joined_dim = 0;
+  jit::Bands bands{};
+  jit::Segments segments{};  // with keys, the bands are theirs
+  jit::Rows table_rows{};    // the operands are a table and its indices
   jit::Draws draws{};
   c10::SmallVector<Operand, 4> operands;
 

@@ -7,6 +7,7 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
+#include "dispatcher/deferred/group_norm.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
 #include "kernels/batch_norm.h"
@@ -122,6 +123,31 @@ bool run_batch_norm(Call& call) {
   return true;
 }
 
+bool finish_with_any(Call& call, const at::Tensor& result) {
+  if (result.defined()) call.finish_with(result);
+  return result.defined();
+}
+
+bool run_group_norm(Call& call) {
+  const deferred::GroupNorm norm{call.tensor(0), call.tensor(2), call.tensor(3),
+                                 call.argument(1).toSymInt().maybe_as_int().value_or(0),
+                                 call.argument(4).toDouble()};
+  const bool is_in_model = is_16bit(norm.input.scalar_type()) || norm.weight.defined();
+  return is_in_model && finish_with_any(call, norm.run(Dtype::Float));
+}
+
+bool run_instance_norm(Call& call) {
+  const at::Tensor input = call.tensor(0);
+  const bool tracks = call.tensor(3).defined() || call.tensor(4).defined();
+  if (!is_lowered(input) || !kernels::is_plain(input) || input.dim() < 2 || tracks ||
+      !call.argument(5).toBool()) {
+    return false;
+  }
+  const deferred::GroupNorm norm{input, call.tensor(1), call.tensor(2), input.size(1),
+                                 call.argument(7).toDouble()};
+  return finish_with_any(call, norm.run(input.scalar_type()));
+}
+
 bool run_softmax(Call& call, bool logarithm) {
   const at::Tensor input = call.tensor(0);
   const c10::IValue& named = call.argument(2);
@@ -159,6 +185,10 @@ bool run_kernel(Call& call, Fusion fusion) {
       return run_softmax(call, fusion == Fusion::log_softmax);
     case Fusion::batch_norm:
       return run_batch_norm(call);
+    case Fusion::group_norm:
+      return run_group_norm(call);
+    case Fusion::instance_norm:
+      return run_instance_norm(call);
     case Fusion::cross_entropy:
       return run_cross_entropy(call);
     default:
