@@ -86,6 +86,7 @@ constexpr auto kFusible = [] {
       {"clone", conversion},
       {"copy", assignment},
       {"cat", concatenation},
+      {"stack", stack},
       {"slice_backward", padded_slice},
       {"select_backward", padded_selection},
       {"constant_pad_nd", padding},

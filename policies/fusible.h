@@ -1,6 +1,7 @@
 // Which operators the deferred window takes, and its limits.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -21,6 +22,7 @@ enum class FusedAs : uint8_t {
   deviation,
   dropout,
   concatenation,
+  stack,
   padded_slice,  // a gradient, with zeros round it
   padded_selection,
   padding,
@@ -83,12 +85,17 @@ constexpr int64_t kSmallestFusedBiasGradient = 1 << 23;
 // elements, or narrower rows, that costs more than it saves.
 constexpr int64_t kSmallestSortedSum = 1 << 22;
 constexpr int64_t kNarrowestSortedRow = 32;
+// Along an inner dimension, they also transpose their target. It may be this much larger than the terms.
+constexpr int64_t kSparsestTurnedSum = 4;
 // Upsampling's gradient takes two steps for each time that it enlarges.
 constexpr int64_t kMostUpsampling = 32;
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
-// Each thread of a concatenation works through all of its pieces.
-constexpr int kMostPieces = 4;
+// Each thread of a concatenation works through all of its pieces. If there are more, each has a
+// launch of its own, which pays only for large ones.
+constexpr size_t kMostPiecesOfKernel = 4;
+constexpr size_t kMostPieces = 64;
+constexpr int64_t kSmallestLaunchedPiece = 1 << 21;
 
 // A pending result holds its inputs, which the job may have let go. If they take more memory than
 // it would, it runs once the window's clock has moved on by `kPatience`. An operator that is not

@@ -14,6 +14,15 @@ bool are_in_reach(const at::Tensor& table, const at::Tensor& indices) {
          are_indices_in_reach(indices, table.device()) && indices.dim() > 0;
 }
 
+std::optional<int64_t> only_tensor_in(const c10::IValue& list) {
+  const c10::ArrayRef<c10::IValue> items = list.toListRef();
+  const auto is_tensor = [](const c10::IValue& each) {
+    return each.isTensor() && each.toTensor().defined();
+  };
+  if (std::ranges::count_if(items, is_tensor) != 1) return std::nullopt;
+  return std::ranges::find_if(items, is_tensor) - items.begin();
+}
+
 // The strides are over the result's sizes.
 struct Picking {
   at::DimVector sizes;
@@ -44,15 +53,6 @@ bool may_be_within(const at::Tensor& indices, int64_t lowest, int64_t end) {
   const kernels::BareOperators bare;
   const auto [least, most] = at::aminmax(indices);
   return least.item<int64_t>() >= lowest && most.item<int64_t>() < end;
-}
-
-std::optional<int64_t> only_tensor_in(const c10::IValue& list) {
-  const c10::ArrayRef<c10::IValue> items = list.toListRef();
-  const auto is_tensor = [](const c10::IValue& each) {
-    return each.isTensor() && each.toTensor().defined();
-  };
-  if (std::ranges::count_if(items, is_tensor) != 1) return std::nullopt;
-  return std::ranges::find_if(items, is_tensor) - items.begin();
 }
 
 std::optional<Sketch> sketch_selection(const at::Tensor& table, int64_t dim,

@@ -18,7 +18,4 @@ std::optional<Sketch> sketch_selection(const at::Tensor& table, int64_t dim,
 // On the GPU a kernel checks them, as ATen's do.
 bool may_be_within(const at::Tensor& indices, int64_t lowest, int64_t end);
 
-// The position of the only tensor in a list of optional ones.
-std::optional<int64_t> only_tensor_in(const c10::IValue& list);
-
 }  // namespace dropcast::deferred

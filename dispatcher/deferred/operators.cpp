@@ -54,6 +54,8 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
       return record_variance(arguments, /*takes_root=*/fusing.row->as == FusedAs::deviation);
     case FusedAs::concatenation:
       return admit(sketch_concatenation(arguments));
+    case FusedAs::stack:
+      return admit(sketch_stack(arguments));
     case FusedAs::padded_slice:
       return admit(sketch_padded_slice(arguments));
     case FusedAs::padded_selection:

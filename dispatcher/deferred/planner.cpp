@@ -8,8 +8,6 @@
 namespace dropcast::deferred {
 namespace {
 
-constexpr size_t kMostRegions = 2 * size_t{kMostPieces};
-
 void insert_dimension(Region& region, int dim, int32_t size, int32_t stride) {
   jit::Box& box = region.box;
   jit::Extents& strides = region.of_root.strides;
@@ -26,7 +24,8 @@ bool reshape_regions(std::vector<Region>& regions, const Obstacle& obstacle, siz
   const auto [cure, value, dim, at] = obstacle;
   Region& region = regions.back();
   const int32_t stride = region.of_root.strides[dim];
-  if (cure == Cure::cut && finished + regions.size() < kMostRegions) {
+  const size_t most_regions = kMostPiecesOfKernel + std::max(kMostPiecesOfKernel, value->operands.size());
+  if (cure == Cure::cut && finished + regions.size() < most_regions) {
     Region first = region;
     first.box.sizes[dim] = at;
     region.box.sizes[dim] -= at;

@@ -2,8 +2,12 @@
 
 #include <ATen/ops/empty.h>
 #include <c10/core/InferenceMode.h>
+#include <c10/util/accumulate.h>
+
+#include <algorithm>
 
 #include "dispatcher/deferred/gathers.h"
+#include "dispatcher/deferred/operators.h"
 #include "dispatcher/deferred/steps.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
@@ -17,12 +21,11 @@ struct Scatter {
   const at::Tensor& terms;
   bool is_in_place;
   double factor = 1;
-  bool counts_from_end = false;  // for indices that are known to be in range
   bool clears_target = false;
 };
 
 bool suits_window(const Scatter& scatter) {
-  const auto& [target, indices, terms, is_in_place, factor, counts_from_end, clears] = scatter;
+  const auto& [target, indices, terms, is_in_place, factor, clears] = scatter;
   if (!terms.defined() || !is_worth_it(terms.numel(), kSmallestSortedSum) ||
       !is_in_reach(target, terms.device()) || !are_indices_in_reach(indices, terms.device()) ||
       !is_in_reach(terms, terms.device()) || target.scalar_type() != c10::kFloat ||
@@ -37,16 +40,14 @@ bool suits_window(const Scatter& scatter) {
          is_worth_it(target.numel() / rows, kNarrowestSortedRow) &&
          !kernels::is_same_storage(kernels::storage_of(target), kernels::storage_of(terms)) &&
          (!is_in_place || !target.is_inference() || c10::InferenceMode::is_enabled()) &&
-         may_be_within(indices, counts_from_end ? -rows : 0, rows) && Steps().take(terms);
+         may_be_within(indices, 0, rows) && Steps().take(terms);
 }
 
 // The sorted keys, and the row that each came from.
 std::tuple<at::Tensor, at::Tensor> sorted_keys(const Scatter& scatter) {
   const int64_t rows = scatter.target.size(0);
   // 32 bits sort twice as fast. What is out of range must stay so, for the kernel to see.
-  const at::Tensor keys =
-      scatter.counts_from_end ? scatter.indices.remainder(rows) : scatter.indices.clamp(-1, rows);
-  return keys.to(c10::kInt).flatten().sort(/*stable=*/std::optional(true), 0);
+  return scatter.indices.clamp(-1, rows).to(c10::kInt).flatten().sort(/*stable=*/std::optional(true), 0);
 }
 
 Sketch sketch_segments(const at::Tensor& terms, const jit::Bands& bands,
@@ -92,6 +93,45 @@ at::Tensor run(const Scatter& scatter) {
   return result;
 }
 
+// The dimensions from `first` to `end` of a contiguous tensor, taken as one.
+struct Indexed {
+  int64_t first;
+  int64_t end;
+  at::Tensor indices;
+};
+
+// For indices that are known to be in range, though they may count from the end.
+std::optional<Indexed> adjacent_indices(const at::Tensor& target, const c10::IValue& list) {
+  const c10::ArrayRef<c10::IValue> items = list.toListRef();
+  if (!is_in_reach(target, target.device()) || target.scalar_type() != c10::kFloat ||
+      !target.is_contiguous() || std::ssize(items) > target.dim()) {
+    return std::nullopt;
+  }
+  const kernels::BareOperators bare;
+  std::optional<Indexed> found;
+  for (int64_t dim = 0; dim < std::ssize(items); ++dim) {
+    if (!items[dim].isTensor() || !items[dim].toTensor().defined()) continue;
+    const at::Tensor& given = items[dim].toTensor();
+    if (!are_indices_in_reach(given, target.device()) || (found && found->end != dim)) {
+      return std::nullopt;
+    }
+    const at::Tensor own = given.remainder(target.size(dim));
+    found = found ? Indexed{found->first, dim + 1, own.add(found->indices, target.size(dim))}
+                  : Indexed{dim, dim + 1, own};
+  }
+  return found;
+}
+
+// With the dimensions from `middle` to `end` in front.
+at::Tensor rotated(const at::Tensor& tensor, int64_t middle, int64_t end) {
+  at::DimVector sizes(tensor.sizes());
+  at::DimVector strides(tensor.strides());
+  for (at::DimVector* const each : {&sizes, &strides}) {
+    std::rotate(each->begin(), each->begin() + middle, each->begin() + end);
+  }
+  return kernels::strided(tensor, sizes, strides);
+}
+
 bool is_first_dimension(const c10::IValue& dim, const at::Tensor& tensor) {
   return dimension_of(dim.toInt(), tensor.dim()) == 0;
 }
@@ -128,13 +168,39 @@ at::Tensor run_scatter_add(Arguments arguments, bool is_in_place) {
 // Only the gradient of indexing says that its indices need no check.
 at::Tensor run_index_put(Arguments arguments, bool is_in_place) {
   const at::Tensor& target = arguments[0].toTensor();
-  const c10::ArrayRef<c10::IValue> indices = arguments[1].toListRef();
-  if (only_tensor_in(arguments[1]) != 0 || std::ssize(indices) > target.dim() ||
-      !arguments[3].toBool() || !arguments[4].toBool()) {
+  const at::Tensor& terms = arguments[2].toTensor();
+  if (!is_in_place || !arguments[3].toBool() || !arguments[4].toBool() ||
+      !is_in_reach(terms, target.device()) || !is_worth_it(terms.numel(), kSmallestSortedSum)) {
     return {};
   }
-  return run({target, indices[0].toTensor(), arguments[2].toTensor(), is_in_place, 1,
-              /*counts_from_end=*/true});
+  const std::optional<Indexed> indexed = adjacent_indices(target, arguments[1]);
+  if (!indexed) return {};
+  const auto& [first, end, indices] = *indexed;
+  const at::IntArrayRef sizes = target.sizes();
+  const int64_t rows = c10::multiply_integers(sizes.slice(first, end - first));
+  at::DimVector rows_first{rows};
+  rows_first.append(sizes.begin(), sizes.begin() + first);
+  rows_first.append(sizes.begin() + end, sizes.end());
+  if (first == 0) {
+    return run({kernels::reshaped(target, rows_first), indices, terms, true}).defined() ? target : at::Tensor();
+  }
+  if (terms.dim() != indices.dim() + std::ssize(rows_first) - 1 ||
+      !is_worth_it(terms.numel(), target.numel() / kSparsestTurnedSum)) {
+    return {};
+  }
+
+  // Rows must be runs of memory, so they are summed with the indexed dimensions in front.
+  const at::Tensor moved = record_copy(rotated(terms, first, first + indices.dim()), terms.scalar_type(), c10::MemoryFormat::Contiguous);
+  const kernels::BareOperators bare;
+  const at::Tensor sums = run({.target = at::empty(rows_first, target.options()),
+                               .indices = indices,
+                               .terms = moved,
+                               .is_in_place = true,
+                               .clears_target = true});
+  if (!sums.defined()) return {};
+  at::Tensor back = rotated(sums, 1, first + 1);
+  if (at::Tensor tiled = record_copy(back, c10::kFloat, c10::MemoryFormat::Contiguous); tiled.defined()) back = std::move(tiled);
+  return target.add_(back.reshape(sizes));
 }
 
 at::Tensor run_embedding_gradient(Arguments arguments) {

@@ -62,32 +62,63 @@ at::Tensor cropped(const at::Tensor& tensor, at::IntArrayRef amounts) {
   return kernels::strided(tensor, sizes, tensor.strides(), shift);
 }
 
-}  // namespace
+bool may_join(const std::vector<at::Tensor>& tensors) {
+  if (tensors.size() < 2 || tensors.size() > kMostPieces || !tensors[0].defined()) return false;
+  return std::ranges::all_of(tensors, [&](const at::Tensor& each) {
+    return is_in_reach(each, tensors[0].device()) && each.dim() == tensors[0].dim();
+  });
+}
 
-std::optional<Sketch> sketch_concatenation(Arguments arguments) {
-  const c10::ArrayRef<c10::IValue> tensors = arguments[0].toListRef();
-  if (tensors.size() < 2 || tensors.size() > kMostPieces || !tensors[0].toTensor().defined()) {
-    return std::nullopt;
-  }
-  const at::Tensor& first = tensors[0].toTensor();
-  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), first.dim());
-  if (!dim) return std::nullopt;
+c10::MemoryFormat common_format(const std::vector<at::Tensor>& tensors) {
+  const c10::MemoryFormat format = tensors[0].suggest_memory_format();
+  const bool is_common = std::ranges::all_of(
+      tensors, [&](const at::Tensor& each) { return each.suggest_memory_format() == format; });
+  return is_common ? format : c10::MemoryFormat::Contiguous;
+}
+
+std::optional<Sketch> sketch_joined(const std::vector<at::Tensor>& tensors, int64_t dim,
+                                    c10::MemoryFormat format) {
+  const at::Tensor& first = tensors[0];
   Terms pieces;
   at::DimVector lengths;
   at::DimVector sizes(first.sizes());
   c10::ScalarType dtype = first.scalar_type();
-  c10::MemoryFormat format = first.suggest_memory_format();
-  for (const c10::IValue& each : tensors) {
-    const at::Tensor& tensor = each.toTensor();
-    if (!is_in_reach(tensor, first.device()) || tensor.dim() != first.dim()) return std::nullopt;
-    sizes[*dim] = lengths.emplace_back(tensor.size(*dim));
+  for (const at::Tensor& tensor : tensors) {
+    sizes[dim] = lengths.emplace_back(tensor.size(dim));
     if (tensor.sizes() != sizes) return std::nullopt;
     dtype = c10::promoteTypes(dtype, tensor.scalar_type());
-    if (tensor.suggest_memory_format() != format) format = c10::MemoryFormat::Contiguous;
     pieces.push_back({&tensor});
   }
-  sizes[*dim] = c10::sum_integers(lengths);
-  return sketch_pieces(pieces, lengths, *dim, first, dtype, layout_in(format, sizes));
+  sizes[dim] = c10::sum_integers(lengths);
+  if (tensors.size() > kMostPiecesOfKernel &&
+      !is_worth_it(c10::multiply_integers(sizes) / std::ssize(tensors), kSmallestLaunchedPiece)) {
+    return std::nullopt;
+  }
+  return sketch_pieces(pieces, lengths, dim, first, dtype, layout_in(format, sizes));
+}
+
+}  // namespace
+
+std::optional<Sketch> sketch_concatenation(Arguments arguments) {
+  const std::vector<at::Tensor> tensors = arguments[0].toTensorVector();
+  if (!may_join(tensors)) return std::nullopt;
+  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), tensors[0].dim());
+  return dim ? sketch_joined(tensors, *dim, common_format(tensors)) : std::nullopt;
+}
+
+std::optional<Sketch> sketch_stack(Arguments arguments) {
+  const std::vector<at::Tensor> tensors = arguments[0].toTensorVector();
+  if (!may_join(tensors)) return std::nullopt;
+  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), tensors[0].dim() + 1);
+  if (!dim || common_format(tensors) != c10::MemoryFormat::Contiguous) return std::nullopt;
+  std::vector<at::Tensor> slices(tensors.size());
+  std::ranges::transform(tensors, slices.begin(),
+                         [&](const at::Tensor& each) { return kernels::unsqueezed(each, *dim); });
+  std::optional<Sketch> made = sketch_joined(slices, *dim, c10::MemoryFormat::Contiguous);
+  for (size_t i = 0; made && i < tensors.size(); ++i) {
+    made->sources[i] = &kernels::storage_of(tensors[i]);
+  }
+  return made;
 }
 
 std::optional<Sketch> sketch_padded_slice(Arguments arguments) {

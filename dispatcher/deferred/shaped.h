@@ -5,8 +5,9 @@
 
 namespace dropcast::deferred {
 
-// cat; and slice_backward and select_backward, which join their gradient with zeros.
+// cat and stack; and slice_backward and select_backward, which join their gradient with zeros.
 std::optional<Sketch> sketch_concatenation(Arguments arguments);
+std::optional<Sketch> sketch_stack(Arguments arguments);
 std::optional<Sketch> sketch_padded_slice(Arguments arguments);
 std::optional<Sketch> sketch_padded_selection(Arguments arguments);
 

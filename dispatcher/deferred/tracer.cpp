@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "policies/fusible.h"
+
 namespace dropcast::deferred {
 namespace {
 
@@ -298,7 +300,9 @@ class Tracer {
     if (is_inside_span && at.span.dim != along) return stop({Cure::run_first, &value});
     const View::Span all = is_inside_span ? at.span : View::Span{along, 0, box_.sizes[along]};
     // A thread's lanes must lie in one piece.
-    if (along == box_.dims - 1 && (all.begin + size) % jit::lanes_of_row(box_.inner()) != 0) {
+    const bool splits_lanes =
+        along == box_.dims - 1 && (all.begin + size) % jit::lanes_of_row(box_.inner()) != 0;
+    if (splits_lanes || value.operands.size() > kMostPiecesOfKernel) {
       return stop(reshape(Cure::cut, value, along, all.begin + size));
     }
     Coordinates later = at;

@@ -60,7 +60,11 @@ class Chain:
     def joined(self, x):
         dim = self.dim(x)
         pieces = [self.part(x, dim) * 1, -self.part(x, dim), self.part(x, dim)]
-        return torch.cat(self.choose.sample(pieces, self.choose.randint(2, 3)), dim)
+        return torch.cat(self.choose.choices(pieces, k=self.choose.choice([2, 3, 6])), dim)
+
+    def stacked(self, x):
+        pieces = self.choose.choices([x, -x, x.float()], k=self.choose.choice([2, 2, 5]))
+        return torch.stack(pieces, self.choose.randint(0, x.dim()))
 
     def rotated(self, x):
         dim = self.dim(x)
@@ -141,6 +145,7 @@ class Chain:
                 lambda: self.reshaped(x),
                 lambda: self.reshaped(x),
                 lambda: self.joined(x),
+                lambda: self.stacked(x),
                 lambda: self.rotated(x),
                 lambda: self.padded(x),
                 lambda: self.summed(x),
