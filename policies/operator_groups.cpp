@@ -189,6 +189,9 @@ constexpr std::string_view kLayoutBlind =
 // (pytorch/pytorch#188344).
 constexpr std::string_view kBlindUnlessPadded = "avg_pool2d";
 
+// Given two layouts, the CPU's kernel rounds each channel's sum to 16 bits.
+constexpr std::string_view kOneLayout = "native_batch_norm_backward";
+
 }  // namespace
 
 std::span<const OperatorGroup> operator_groups() {
@@ -201,6 +204,10 @@ std::span<const FusedOperator> fused_operators() {
 
 std::string_view blind_unless_padded_operators() {
   return kBlindUnlessPadded;
+}
+
+std::string_view one_layout_operators() {
+  return kOneLayout;
 }
 
 std::string_view routine_backward_operators() {

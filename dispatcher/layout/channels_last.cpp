@@ -82,6 +82,14 @@ bool may_stay_channels_last(const Plan& plan, const Stack& stack, size_t first) 
   return may && highest_rank <= lowest_changed_rank;
 }
 
+void match_layouts(c10::IValue& given, const at::Tensor& input) {
+  const at::Tensor& gradient = given.toTensor();
+  if (!kernels::is_channels_last(input)) return kernels::restore_layout(gradient);
+  if (!kernels::is_channels_last(gradient) && gradient.sizes() == input.sizes()) {
+    given = kernels::cast_to_channels_last(gradient, gradient.scalar_type());
+  }
+}
+
 void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const c10::impl::ExcludeDispatchKeyGuard guard(kernels::kAutoChannelsLastKey);
   const bool may_have_helpers =
@@ -124,6 +132,7 @@ void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet 
     visit_from(*stack, first, kernels::restore_layout);
     return op.callBoxed(stack);
   }
+  if (plan.needs_one_layout) match_layouts((*stack)[first], (*stack)[first + 1].toTensor());
   run_unaware_of_layout(op, keys, stack);
   // In place, the result is an argument, and keeps the layout that it came with.
   visit_from(*stack, first, [&](const at::Tensor& result) {
