@@ -11,6 +11,8 @@
 namespace dropcast::kernels {
 namespace {
 
+enum SavedRowStatistic : uint8_t { kMeans = kMoments, kInverseDeviations };
+
 struct RowNormGradients {
   at::DimVector normalized_shape;
   double epsilon;
@@ -38,7 +40,8 @@ struct RowNormGradients {
     if (backward.use_aten) return use_aten(backward);
     const at::Tensor input = for_kernel(backward.saved[kInput]);
     const at::Tensor weight = for_kernel(backward.saved[kWeight]);
-    const at::Tensor moments = for_kernel(backward.saved[kMoments]);
+    const at::Tensor means = for_kernel(backward.saved[kMeans]);
+    const at::Tensor inverse_deviations = for_kernel(backward.saved[kInverseDeviations]);
     const at::Tensor gradient = for_kernel(backward.gradients[0]);
     const c10::Device device = input.device();
     const cuda::Shape shape = rows_of(input, c10::multiply_integers(normalized_shape));
@@ -50,7 +53,7 @@ struct RowNormGradients {
     const at::Tensor scratch =
         uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
     run(cuda::RowNormBackward{shape, typed_source(input), typed_source(gradient),
-                              source<float>(weight), source<float>(moments),
+                              source<float>(weight), source<float>(means), source<float>(inverse_deviations),
                               target(results[kInput]), target<float>(results[kWeight]),
                               target<float>(results[kBias]), target<float>(scratch), centered},
         device);
@@ -76,13 +79,15 @@ bool RowNorm::suits_kernel() const {
 RowNorm::Result RowNorm::run(c10::ScalarType dtype,
                              std::optional<c10::ScalarType> copy_dtype) const {
   const c10::Device device = input.device();
-  const std::array inputs{input, weight, bias};
   const at::Tensor rows = for_kernel(input);
   const at::Tensor scales = for_kernel(weight);
   const at::Tensor shifts = for_kernel(bias);
   const cuda::Shape shape = rows_of(rows, c10::multiply_integers(normalized_shape));
-  const at::Tensor moments =
-      needs_history(inputs) ? uninitialised(device, {shape.rows, 2}, c10::kFloat) : at::Tensor();
+  Saved saved{rows, scales, {}, {}};
+  if (needs_history({input, weight, bias})) {
+    if (centered) saved.means = uninitialised(device, {shape.rows}, c10::kFloat);
+    saved.inverse_deviations = uninitialised(device, {shape.rows}, c10::kFloat);
+  }
 
   Result result{uninitialised(device, input.sizes(), dtype), {}};
   if (copy_dtype) result.short_copy = uninitialised(device, input.sizes(), *copy_dtype);
@@ -92,15 +97,19 @@ RowNorm::Result RowNorm::run(c10::ScalarType dtype,
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
   kernels::run(cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
                              is_wide ? target<float>(result.output) : nullptr,
-                             narrow.defined() ? typed_target(narrow) : none, target<float>(moments),
+                             narrow.defined() ? typed_target(narrow) : none, target<float>(saved.means), target<float>(saved.inverse_deviations),
                              static_cast<float>(epsilon), centered},
                device);
-  if (moments.defined()) {
-    record(centered ? "DropcastLayerNormBackward" : "DropcastRmsNormBackward", inputs,
-           result.output, {rows, scales, moments},
-           RowNormGradients{normalized_shape, epsilon, centered});
-  }
+  record_history(result.output, saved);
   return result;
+}
+
+void RowNorm::record_history(const at::Tensor& output, const Saved& saved) const {
+  const std::array inputs{input, weight, bias};
+  if (!needs_history(inputs)) return;
+  record(centered ? "DropcastLayerNormBackward" : "DropcastRmsNormBackward", inputs, output,
+         {saved.rows, saved.weight, saved.means, saved.inverse_deviations},
+         RowNormGradients{normalized_shape, epsilon, centered});
 }
 
 }  // namespace dropcast::kernels

@@ -45,10 +45,6 @@ at::Tensor grouped_parameter(const at::Tensor& vector, int64_t groups) {
   return kernels::reshaped(vector, {1, groups, vector.numel() / groups, 1});
 }
 
-Term term_or(const at::Tensor& tensor, double number) {
-  return {tensor.defined() ? &tensor : nullptr, number};
-}
-
 // Factors are stored for each channel, or a thread's lanes would have to stay within a group.
 Layout by_channel(const at::Tensor& x) {
   return layout_in(MemoryFormat::Contiguous, {x.size(0), x.size(1), x.size(2), 1});

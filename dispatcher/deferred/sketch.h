@@ -17,6 +17,10 @@ struct Term {
 };
 using Terms = c10::SmallVector<Term, 4>;
 
+inline Term term_or(const at::Tensor& tensor, double number) {
+  return {tensor.defined() ? &tensor : nullptr, number};
+}
+
 // Of a tensor that fills one run of memory.
 struct Layout {
   at::DimVector sizes;

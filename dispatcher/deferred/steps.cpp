@@ -63,8 +63,11 @@ at::Tensor Steps::computed(at::Tensor step) {
   return step;
 }
 
-at::Tensor Steps::finish(at::Tensor result) {
+at::Tensor Steps::finish(at::Tensor result, at::TensorList others) {
   if (must_run_ && result.defined()) computed(result);
+  for (const at::Tensor& other : others) {
+    if (must_run_ && other.defined()) computed(other);
+  }
   admission_.finish();
   return result;
 }

@@ -28,8 +28,8 @@ class Steps {
 
   at::Tensor add(Sketch sketch) { return admission_.add(std::move(sketch), Timing::later); }
   at::Tensor computed(at::Tensor step);
-  // The last call. What else is still pending must rest on no input.
-  at::Tensor finish(at::Tensor result);
+  // The last call. `others` are the steps that outlive it, and may still rest on an input.
+  at::Tensor finish(at::Tensor result, at::TensorList others = {});
 
  private:
   Admission admission_;

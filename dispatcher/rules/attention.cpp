@@ -1,13 +1,17 @@
 #include "dispatcher/rules/attention.h"
 
 #include <ATen/Context.h>
+#include <c10/util/ScopeExit.h>
 
 #include <algorithm>
 
 #include "dispatcher/deferred/window.h"
+#include "dispatcher/internals/attention_choice.h"
 #include "dispatcher/state/captures.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/attention.h"
 #include "kernels/launch.h"
+#include "policies/attention.h"
 
 namespace dropcast {
 namespace {
@@ -51,6 +55,15 @@ bool could_be_fused(const kernels::Tensors& in, double dropout) {
            (!mask.requires_grad() || kernels::needs_history({queries, in[kKeys], in[kValues]}))));
 }
 
+// Another fused kernel must be there to take it, and none takes grouped queries with a mask.
+bool is_too_small_for_cudnn(const kernels::Tensors& in, bool has_groups) {
+  const at::Context& context = at::globalContext();
+  return in[kQueries].is_cuda() && in[kKeys].dim() > 2 && !(has_groups && in[kMask].defined()) &&
+         in[kQueries].numel() * in[kKeys].size(-2) < kFewestCudnnMultiplications &&
+         context.userEnabledFlashSDP() && context.userEnabledMemEfficientSDP() &&
+         context.userEnabledMathSDP();
+}
+
 at::Tensor made_contiguous(const at::Tensor& tensor) {
   if (tensor.is_contiguous()) return tensor;
   const deferred::OfferOwnOperators offer;
@@ -64,11 +77,12 @@ AttentionRoute::AttentionRoute(Call& call) {
   if (!kernels::may_bypass_dispatcher(in)) return;
   const bool lacks_batch = in[kQueries].dim() == 3;
   const bool rearranges = lacks_batch || std::ranges::any_of(in, has_gaps);
-  if (!(rearranges || call.argument(kGroups).toBool()) ||
-      !could_be_fused(in, call.argument(kDropout).toDouble())) {
-    return;
-  }
-  is_fused_only_here_ = true;
+  const bool has_groups = call.argument(kGroups).toBool();
+  const double dropout = call.argument(kDropout).toDouble();
+  is_fused_only_here_ = (rearranges || has_groups) && could_be_fused(in, dropout);
+  // A second derivative finds the dropout mask with the kernel that PyTorch itself chooses.
+  avoids_cudnn_ = !(is_fused_only_here_ && dropout > 0) && is_too_small_for_cudnn(in, has_groups);
+  if (!is_fused_only_here_) return;
   is_rearranged_ = rearranges;
   lacks_batch_ = lacks_batch;
   for (size_t i = 0; i < in.size() && rearranges; ++i) {
@@ -78,8 +92,17 @@ AttentionRoute::AttentionRoute(Call& call) {
   }
 }
 
+void AttentionRoute::attend(Call& call) const {
+  if (!avoids_cudnn_) return call.run();
+  [[maybe_unused]] static const bool is_heard =
+      internals::keep_attention_from_cudnn([] { return this_thread().avoids_cudnn_attention; });
+  this_thread().avoids_cudnn_attention = true;
+  const auto end = c10::make_scope_exit([] { this_thread().avoids_cudnn_attention = false; });
+  call.run();
+}
+
 void AttentionRoute::run(Call& call) const {
-  if (!is_fused_only_here_) return call.run();
+  if (!is_fused_only_here_) return attend(call);
   const kernels::Attention attention{
       call.argument(kDropout).toDouble(), call.argument(kCausal).toBool(),
       call.argument(kScale).toOptional<double>(), call.argument(kGroups).toBool()};
@@ -88,7 +111,7 @@ void AttentionRoute::run(Call& call) const {
         for (size_t i = 0; i < in.size(); ++i) {
           if (in[i].defined()) call.set_argument(i, in[i]);
         }
-        call.run();
+        attend(call);
         return call.last_result().toTensor();
       });
   // In fp32 the result is contiguous, and is not saved: the job may write to it.

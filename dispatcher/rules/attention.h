@@ -14,6 +14,9 @@ class AttentionRoute {
   void run(Call& call) const;
 
  private:
+  void attend(Call& call) const;
+
+  bool avoids_cudnn_ = false;
   bool is_rearranged_ = false;
   bool lacks_batch_ = false;
   bool is_fused_only_here_ = false;  // and not in fp32

@@ -8,6 +8,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/group_norm.h"
+#include "dispatcher/deferred/row_norm.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
 #include "kernels/batch_norm.h"
@@ -81,6 +82,11 @@ bool run_lstm(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
   return true;
 }
 
+bool finish_with_any(Call& call, const at::Tensor& result) {
+  if (result.defined()) call.finish_with(result);
+  return result.defined();
+}
+
 bool run_row_norm(Call& call, bool centered) {
   const at::Tensor input = call.tensor(0);
   const at::Tensor weight = call.tensor(2);
@@ -97,13 +103,16 @@ bool run_row_norm(Call& call, bool centered) {
       centered};
   if (!norm.suits_kernel()) return false;
 
-  // A layer usually reads the result next, and then finds it cast already.
   const std::optional<Dtype> stored_as = short_result_dtype(call);
+  const Dtype dtype = stored_as.value_or(Dtype::Float);
+  if (finish_with_any(call, deferred::record_row_norm(norm, dtype))) return true;
+
+  // A layer usually reads the result next, and then finds it cast already.
   const Dtype target = call.context().target;
   const bool makes_copy = !stored_as && (is_wide || input.scalar_type() == target) &&
                           activation_cache::is_on(input.device());
   const auto [output, copy] =
-      norm.run(stored_as.value_or(Dtype::Float), makes_copy ? std::optional(target) : std::nullopt);
+      norm.run(dtype, makes_copy ? std::optional(target) : std::nullopt);
   if (makes_copy) activation_cache::offer(output, copy);
   call.finish_with(output);
   return true;
@@ -121,11 +130,6 @@ bool run_batch_norm(Call& call) {
   if (!is_lowered(norm.input) || !norm.suits_kernel()) return false;
   call.finish_with(norm.run());
   return true;
-}
-
-bool finish_with_any(Call& call, const at::Tensor& result) {
-  if (result.defined()) call.finish_with(result);
-  return result.defined();
 }
 
 bool run_group_norm(Call& call) {

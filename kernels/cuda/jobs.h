@@ -103,7 +103,8 @@ struct RowNorm {
   const float* bias;
   float* wide_output;
   Output short_output;  // of the input's type, if that is 16-bit
-  float* moments;       // receives each row's mean and inverse deviation
+  float* means;  // these receive each row's, and may be null
+  float* inverse_deviations;
   float epsilon;
   bool centered;
 };
@@ -113,7 +114,8 @@ struct RowNormBackward {
   Input input;
   Input output_gradient;  // fp32, or of the input's type
   const float* weight;
-  const float* moments;
+  const float* means;  // null unless `centered`
+  const float* inverse_deviations;
   void* input_gradient;
   float* weight_gradient;  // may be null, as may `bias_gradient`
   float* bias_gradient;

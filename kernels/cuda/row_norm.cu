@@ -71,8 +71,9 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
   for (int row = 0; row < kRows; ++row) {
     if (top + row >= shape.rows) return;
     const float scale = rsqrtf(squares[row] * share + job.epsilon);
-    if (threadIdx.x == 0 && job.moments != nullptr) {
-      store(job.moments + 2 * (top + row), Pack<float, 2>{{means[row], scale}});
+    if (threadIdx.x == 0 && job.inverse_deviations != nullptr) {
+      job.inverse_deviations[top + row] = scale;
+      if (job.means != nullptr) job.means[top + row] = means[row];
     }
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) {
@@ -97,17 +98,19 @@ struct BackwardRows {
   static constexpr int kRows = kRowsAtOnce<Gradient>;
   Share<In, kRows> input;
   Share<Gradient, kRows> gradient;
-  Pack<float, 2> moments[kRows];
+  float means[kRows];
+  float scales[kRows];
 
   __device__ BackwardRows(const RowNormBackward& job, int64_t top)
       : input(job.input.data, job.shape, top), gradient(job.output_gradient.data, job.shape, top) {
     for (int row = 0; row < kRows; ++row) {
-      moments[row] =
-          load_or<2>(top + row < job.shape.rows ? job.moments : nullptr, 2 * (top + row), 0);
+      const bool exists = top + row < job.shape.rows;
+      means[row] = exists && job.centered ? job.means[top + row] : 0;
+      scales[row] = exists ? job.inverse_deviations[top + row] : 0;
     }
   }
   __device__ float normalized(int row, int pack, int lane) const {
-    return (input.packs[row][pack][lane] - moments[row][0]) * moments[row][1];
+    return (input.packs[row][pack][lane] - means[row]) * scales[row];
   }
 };
 
@@ -162,7 +165,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
         for (int lane = 0; lane < kLanes; ++lane) {
           const float weighted = rows.gradient.packs[row][pack][lane] * weights[lane];
           result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
-                               rows.moments[row][1]);
+                               rows.scales[row]);
         }
         store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
               result);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/jit/operations.h"
 #include "kernels/jit/sums.h"
@@ -17,10 +18,13 @@ constexpr int size_of(Type type) {
   return type == Type::f32 ? 4 : type == Type::boolean ? 1 : 2;
 }
 
-// A list that allocates nothing.
+// A list that allocates nothing, and leaves its spare room untouched: a launch has 17 KB of it.
 template <typename T, int kCapacity>
 class Bounded {
+  static_assert(std::is_trivially_copyable_v<T>);
+
  public:
+  Bounded() {}  // NOLINT(modernize-use-equals-default): the union would forbid it
   int size() const { return size_; }
   int room() const { return kCapacity - size_; }
   // Returns the item's index.
@@ -36,7 +40,9 @@ class Bounded {
   const T* end() const { return items_.data() + size_; }
 
  private:
-  std::array<T, kCapacity> items_;
+  union {
+    std::array<T, kCapacity> items_;
+  };
   int size_ = 0;
 };
 

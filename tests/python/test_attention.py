@@ -89,3 +89,20 @@ def test_a_job_that_asks_for_plain_products_gets_them(casting):
     with sdpa_kernel(SDPBackend.MATH), torch.profiler.profile() as profile:
         CALLS["channels first"](*inputs(casting))
     assert any("attention_math" in event.name for event in profile.events())
+
+
+def cudnn_attends(*shape, device):
+    q = torch.randn(shape, device=device, dtype=torch.bfloat16, requires_grad=True)
+    x = F.linear(q.float(), torch.eye(shape[-1], device=device)) if dropcast.is_enabled() else q
+    return "Cudnn" in F.scaled_dot_product_attention(x, x, x).grad_fn.name()
+
+
+def test_only_large_attention_goes_to_cudnn(gpu):
+    small, large = (2, 4, 64, 64), (4, 8, 1024, 64)
+    if not cudnn_attends(*small, device=gpu):
+        pytest.skip("PyTorch does not prefer cuDNN's attention on this GPU")
+    with enabled(gpu):
+        assert cudnn_attends(*large, device=gpu) and not cudnn_attends(*small, device=gpu)
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            assert cudnn_attends(*small, device=gpu)
+    assert cudnn_attends(*small, device=gpu)

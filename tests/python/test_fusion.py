@@ -162,6 +162,29 @@ def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu
 
 
 @needs_kernels
+@pytest.mark.parametrize("kind", [nn.LayerNorm, nn.RMSNorm])
+def test_a_norm_takes_in_the_residual_sum_and_the_next_layers_cast(kind, gpu):
+    norm, layer = kind(72, device=gpu), nn.Linear(72, 72, device=gpu)
+    for each in norm.parameters():
+        nn.init.normal_(each)
+    launches = []
+
+    def program(rand):
+        x = (rand(5, 33, 72) + 3).requires_grad_()
+        branch = layer(x)
+        with counting("launches") as count:
+            normed = norm(x + branch)
+            layer(normed)
+            launches.append(count())
+        turned = norm(x.transpose(0, 1))
+        loss = (normed * rand(72)).sum() + (turned * rand(33, 5, 72)).sum()
+        return normed, turned, torch.autograd.grad(loss, list(norm.parameters()))
+
+    assert_unseen(program, gpu, rtol=1e-4, atol=1e-4)
+    assert launches == [0, 1]
+
+
+@needs_kernels
 def test_widened_logits_are_never_stored_for_their_loss(gpu):
     with fusing(gpu):
         logits = lowered(gpu, 4096, 512, requires_grad=True)
