@@ -19,7 +19,8 @@ std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
 }
 
 at::Tensor as_matrix(const at::Tensor& tensor) {
-  return tensor.dim() == 2 ? tensor : reshaped(for_kernel(tensor), matrix_sizes(tensor));
+  if (tensor.dim() == 2) return tensor;
+  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
 }
 
 Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
@@ -63,11 +64,12 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
                  input_sizes);
   }
   if (backward.needs(kWeight)) {
-    const at::Tensor& input = backward.saved[kInput];
     const c10::ScalarType dtype = backward.dtype_of(kWeight);
-    const at::Tensor stored = out_in == weight_is_row_major
-                                  ? product(transposed(gradient), input, dtype)
-                                  : product(transposed(input), gradient, dtype);
+    at::Tensor stored;
+    read_values(backward.saved[kInput], [&](const at::Tensor& input) {
+      stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
+                                             : product(transposed(input), gradient, dtype);
+    });
     results[kWeight] = weight_is_row_major ? stored : transposed(stored);
   }
   return results;
@@ -87,13 +89,16 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order) {
   const at::Tensor matrix = as_matrix(input.values);
-  finish(matrix);
+  finish(weight.values);
+  finish(bias.values);
   const at::Tensor right = order == WeightOrder::out_in ? transposed(weight.values) : weight.values;
-  at::Tensor output = planned_product(matrix, right, bias.values, matrix.scalar_type());
-  if (!output.defined()) {
+  at::Tensor output;
+  read_values(matrix, [&](const at::Tensor& left) {
+    output = planned_product(left, right, bias.values, left.scalar_type());
+    if (output.defined()) return;
     const BareOperators bare;
-    output = bias.values.defined() ? at::addmm(bias.values, matrix, right) : at::mm(matrix, right);
-  }
+    output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
+  });
   const at::DimVector input_sizes(input.source.sizes());
   at::DimVector output_sizes = input_sizes;
   output_sizes.back() = output.size(1);

@@ -4,6 +4,8 @@
 #include <ATen/ops/zeros.h>
 #include <c10/util/accumulate.h>
 
+#include <limits>
+
 #include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
@@ -12,6 +14,20 @@ namespace dropcast::kernels {
 namespace {
 
 enum SavedRowStatistic : uint8_t { kMeans = kMoments, kInverseDeviations };
+
+struct OrderedRows {
+  at::Tensor values;
+  cuda::RowOrder order;
+};
+
+// Attention layers swap the batch and the sequence, and a copy would cost as much as the kernel.
+OrderedRows ordered_rows(const at::Tensor& tensor, int64_t width) {
+  const bool has_runs = tensor.dim() == 3 && !tensor.is_contiguous() && tensor.size(2) == width &&
+                        tensor.strides() == at::IntArrayRef{width, tensor.size(0) * width, 1} &&
+                        tensor.numel() <= std::numeric_limits<int>::max() && is_aligned(tensor);
+  if (!has_runs) return {for_kernel(tensor), {0, 0, width}};
+  return {tensor, {static_cast<int>(tensor.size(1)), tensor.stride(0), tensor.stride(1)}};
+}
 
 struct RowNormGradients {
   at::DimVector normalized_shape;
@@ -38,13 +54,14 @@ struct RowNormGradients {
 
   Tensors operator()(const Backward& backward) const {
     if (backward.use_aten) return use_aten(backward);
-    const at::Tensor input = for_kernel(backward.saved[kInput]);
+    const int64_t width = c10::multiply_integers(normalized_shape);
+    const auto [input, input_order] = ordered_rows(backward.saved[kInput], width);
     const at::Tensor weight = for_kernel(backward.saved[kWeight]);
     const at::Tensor means = for_kernel(backward.saved[kMeans]);
     const at::Tensor inverse_deviations = for_kernel(backward.saved[kInverseDeviations]);
-    const at::Tensor gradient = for_kernel(backward.gradients[0]);
+    const auto [gradient, gradient_order] = ordered_rows(backward.gradients[0], width);
     const c10::Device device = input.device();
-    const cuda::Shape shape = rows_of(input, c10::multiply_integers(normalized_shape));
+    const cuda::Shape shape = rows_of(input, width);
     Tensors results{uninitialised(device, input.sizes(), input.scalar_type()), {}, {}};
     for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) continue;
@@ -52,7 +69,7 @@ struct RowNormGradients {
     }
     const at::Tensor scratch =
         uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
-    run(cuda::RowNormBackward{shape, typed_source(input), typed_source(gradient),
+    run(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient), gradient_order,
                               source<float>(weight), source<float>(means), source<float>(inverse_deviations),
                               target(results[kInput]), target<float>(results[kWeight]),
                               target<float>(results[kBias]), target<float>(scratch), centered},

@@ -100,6 +100,8 @@ constexpr auto kFusible = [] {
       {"embedding_dense_backward", embedding_gradient},
       {"upsample_nearest2d", doubling},
       {"upsample_nearest2d_backward", doubling_gradient},
+      {"avg_pool2d", halving},
+      {"avg_pool2d_backward", halving_gradient},
       {"upsample_linear1d_backward", interpolation_gradient},
       {"upsample_bilinear2d_backward", interpolation_gradient},
       {"upsample_trilinear3d_backward", interpolation_gradient},

@@ -36,6 +36,8 @@ enum class FusedAs : uint8_t {
   embedding_gradient,
   doubling,
   doubling_gradient,
+  halving,
+  halving_gradient,
   interpolation_gradient,
   parts,  // it only calls other operators, which may be taken
 };
@@ -79,8 +81,10 @@ constexpr int64_t kSmallestFusedInList = 1 << 19;
 constexpr int64_t kSmallestBandedSum = 1 << 18;
 // Each block has one matrix at most, so with fewer elements in that most of it would be idle.
 constexpr int64_t kSmallestBandedMatrix = 256;
-// A smaller layer norm gains less from the window than its steps cost the host.
+// A smaller layer norm, or gradient of cross-entropy, gains less from the window than its steps cost
+// the host.
 constexpr int64_t kSmallestFusedRowNorm = 1 << 22;
+constexpr int64_t kSmallestFusedLoss = 1 << 24;
 // A layer's bias gradient has a kernel of its own, which costs the host less.
 constexpr int64_t kSmallestFusedBiasGradient = 1 << 23;
 // Scattered sums first sort their indices, and upsampling's gradient first makes tables. With fewer

@@ -167,6 +167,7 @@ constexpr auto kFusions = std::to_array<FusedOperator>({
     {"batch_norm", "", Fusion::batch_norm},
     {"group_norm", "", Fusion::group_norm},
     {"instance_norm", "", Fusion::instance_norm},
+    {"max_pool2d", "", Fusion::max_pool},
     {"softmax", "int", Fusion::softmax},
     {"log_softmax", "int", Fusion::log_softmax},
     {"cross_entropy_loss", "", Fusion::cross_entropy},

@@ -45,6 +45,7 @@ enum class Fusion : uint8_t {
   batch_norm,
   group_norm,
   instance_norm,
+  max_pool,
   softmax,
   log_softmax,
   cross_entropy,

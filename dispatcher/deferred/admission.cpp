@@ -21,7 +21,7 @@ void forget_dropped(void* storage) {
 bool copies_fp16_bits(const Value& value, const Operand& operand) {
   const bool only_moves = value.kind == Value::Kind::pieces ||
                           value.kind == Value::Kind::gathered ||
-                          (value.kind == Value::Kind::formula && value.formula == jit::Op::copy);
+                          value.is_plain_copy();
   return only_moves && value.type == jit::Type::f16 && operand.type == jit::Type::f16;
 }
 

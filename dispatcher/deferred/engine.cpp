@@ -48,10 +48,11 @@ Engine::Access::~Access() {
 }
 
 // Sums down columns go first: their launch can store the value, but its launch cannot add them up.
-void Engine::compute(Value& value, Flush reason) {
-  const Graph::Pin wanted(graph, value);
+void Engine::compute(c10::ArrayRef<Value*> values, Flush reason) {
+  c10::SmallVector<Graph::Pin, 4> wanted;
+  for (Value* const value : values) wanted.emplace_back(graph, *value)->is_wanted = true;
   while (!graph.band_sums.empty()) run(*graph.band_sums.back(), reason, /*may_keep=*/true);
-  run(value, reason, /*may_keep=*/true);
+  for (Value* const value : values) run(*value, reason, /*may_keep=*/true);
 }
 
 void Engine::run(Value& value, Flush reason, bool may_keep) {

@@ -73,7 +73,8 @@ Tensors moments_of(Steps& steps, const at::Tensor& x, double epsilon) {
   at::Tensor near_zero = x;
   if (x.scalar_type() == c10::kFloat) {
     const at::Tensor first = kernels::strided(x, {x.size(0), x.size(1), 1, 1}, x.strides());
-    pivot = steps.computed(steps.formula(Op::copy, {{&first}}, first));
+    pivot = steps.formula(Op::copy, {{&first}}, first);
+    steps.compute(pivot);
     near_zero = steps.formula(Op::sub, {{&x}, {&pivot}, {nullptr, 1}}, x);
   }
   Tensors means = steps.sums({near_zero, steps.formula(Op::square, {{&near_zero}}, x)},
@@ -84,7 +85,7 @@ Tensors moments_of(Steps& steps, const at::Tensor& x, double epsilon) {
   step = steps.formula(Op::relu, {{&step}}, step);
   step = steps.formula(Op::add, {{&step}, {nullptr, epsilon}, {nullptr, 1}}, step);
   step = steps.formula(Op::rsqrt, {{&step}}, step);
-  steps.computed(step);
+  steps.compute(step);
   if (pivot.defined()) mean = steps.formula(Op::add, {{&mean}, {&pivot}, {nullptr, 1}}, mean);
   return means;
 }
@@ -146,8 +147,7 @@ struct GroupNormGradients {
     of_weight =
         steps.formula(Op::addcmul, {{&of_weight}, {&mean}, {&of_bias}, {nullptr, -1}}, of_bias);
     of_weight = steps.formula(Op::mul, {{&of_weight}, {&inverse}}, of_bias);
-    steps.computed(of_weight);
-    steps.computed(of_bias);
+    steps.compute(slopes);
 
     Tensors results(3);
     if (backward.needs(kInput)) {
@@ -186,7 +186,7 @@ struct GroupNormGradients {
     tilt = steps.formula(Op::mul, {{&tilt}, {&inverse}}, scale);
     at::Tensor shift = group_mean(slopes[1]);
     shift = steps.formula(Op::addcmul, {{&shift}, {&tilt}, {&mean}, {nullptr, -1}}, scale);
-    for (const at::Tensor& factor : {shift, tilt, scale}) steps.computed(factor);
+    steps.compute({shift, tilt, scale});
     const at::Tensor rest = steps.formula(Op::addcmul, {{&shift}, {&x}, {&tilt}, {nullptr, 1}}, x);
     return steps.formula(Op::addcmul, {{&rest}, {&gradient}, {&scale}, {nullptr, 1}}, x,
                          x.scalar_type());
@@ -232,7 +232,7 @@ Tensors normalise(const GroupNorm& norm, c10::ScalarType dtype) {
       scale_of(steps, x, moments[1], grouped_parameter(norm.weight, norm.groups));
   const at::Tensor shift =
       steps.formula(Op::addcmul, {term_or(bias, 0), {&mean}, {&scale}, {nullptr, -1}}, scale);
-  for (const at::Tensor& small : {shift, scale, mean}) steps.computed(small);
+  steps.compute({shift, scale, mean});
 
   const auto layout_of = [&](const at::Tensor& like) {
     return dtype == c10::kFloat ? layout_in(MemoryFormat::Contiguous, like.sizes())

@@ -82,6 +82,10 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
       return record_doubling(arguments);
     case FusedAs::doubling_gradient:
       return record_doubling_gradient(arguments);
+    case FusedAs::halving:
+      return record_halving(arguments);
+    case FusedAs::halving_gradient:
+      return record_halving_gradient(arguments);
     case FusedAs::interpolation_gradient:
       return record_interpolation_gradient(arguments);
     default:

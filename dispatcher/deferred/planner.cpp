@@ -98,7 +98,7 @@ void Planner::note_visits() {
 }
 
 bool Planner::is_needed_later(const Value& value) const {
-  return value.is_awaited() || std::ranges::any_of(value.readers, [&](const Value* reader) {
+  return value.is_awaited() || value.is_wanted || std::ranges::any_of(value.readers, [&](const Value* reader) {
            return !is_in_plan(*reader) || reader->notes.stays;
          });
 }
@@ -120,7 +120,7 @@ void Planner::choose_written(Value& root, bool may_keep) {
   Trace& only = traces_.front();
   for (Value* const value : pending_) {
     if (value == &root || value->notes.whole_visit < 0 || !is_needed_later(*value)) continue;
-    value->notes.is_cheap = may_keep && !value->overwrites() && is_cheap(*value);
+    value->notes.is_cheap = may_keep && !value->overwrites() && !value->is_wanted && is_cheap(*value);
     if (value->notes.is_cheap || !only.can_store()) continue;
     only.store(only.visits[value->notes.whole_visit]);
     written_.push_back(value);

@@ -82,50 +82,86 @@ at::Tensor gather_taps(Steps& steps, const at::Tensor& gradient, int64_t dim, co
   return total;
 }
 
+// Channels-last, with each pixel four times, and multiplied by `factor`.
+at::Tensor doubled(const at::Tensor& images, double factor) {
+  const at::IntArrayRef sizes = images.sizes();
+  const at::IntArrayRef strides = images.strides();
+  const at::Tensor repeated =
+      kernels::strided(images, {sizes[0], sizes[2], 2, sizes[3], 2, sizes[1]},
+                       {strides[0], strides[2], 0, strides[3], 0, strides[1]});
+  Sketch made(Value::Kind::formula, images.device(), images.scalar_type(),
+              layout_in(MemoryFormat::Contiguous, repeated.sizes()));
+  Terms terms{{&repeated}};
+  if (factor != 1) {
+    made.value->formula = Op::mul;
+    terms.push_back({nullptr, factor});
+  }
+  if (!made.take(terms)) return {};
+  made.layout = layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], 2 * sizes[2], 2 * sizes[3]});
+  made.holds_floats = true;
+  return admit(std::move(made));
+}
+
+// The sum of each four pixels, multiplied by `factor`.
+at::Tensor halved(const at::Tensor& images, double factor) {
+  Steps steps;
+  if (!is_worth_it(images.numel(), kSmallestFused) || !steps.take(images)) return {};
+  const at::IntArrayRef strides = images.strides();
+  const Layout layout = layout_in(MemoryFormat::ChannelsLast, {images.size(0), images.size(1), images.size(2) / 2, images.size(3) / 2});
+  const auto corner = [&](int index) {
+    return kernels::strided(images, layout.sizes, {strides[0], 1, 2 * strides[2], 2 * strides[3]},
+                            index / 2 * strides[2] + index % 2 * strides[3]);
+  };
+  at::Tensor total = corner(0);
+  for (int index = 1; index < 4; ++index) {
+    const at::Tensor next = corner(index);
+    total = steps.formula(Op::add, {{&total}, {&next}, {nullptr, 1}}, layout, c10::kFloat);
+  }
+  total = steps.formula(Op::mul, {{&total}, {nullptr, factor}}, layout, images.scalar_type());
+  return steps.finish(std::move(total));
+}
+
+// The input, and the arguments that follow it in an average pool.
+bool pools_by_halves(Arguments arguments) {
+  enum : uint8_t { kImages, kKernel, kStride, kPadding, kDivisor = 6 };
+  const auto is_all = [&](size_t index, int64_t number) {
+    const at::DimVector given = arguments[index].toDimVector();
+    return given == at::DimVector(1, number) || given == at::DimVector(2, number);
+  };
+  const at::Tensor& input = arguments[kImages].toTensor();
+  return are_channels_last_images(input) && input.size(2) % 2 == 0 && input.size(3) % 2 == 0 &&
+         is_all(kKernel, 2) && (is_all(kStride, 2) || arguments[kStride].toListRef().empty()) &&
+         is_all(kPadding, 0) && arguments[kDivisor].isNone();
+}
+
 }  // namespace
 
 at::Tensor record_doubling(Arguments arguments) {
   const at::Tensor& input = arguments[0].toTensor();
-  const at::DimVector output = arguments[1].toDimVector();
-  if (!are_channels_last_images(input) || !doubles(input.sizes(), output, arguments)) return {};
-  const at::IntArrayRef sizes = input.sizes();
-  const at::IntArrayRef strides = input.strides();
-  const at::Tensor repeated =
-      kernels::strided(input, {sizes[0], sizes[2], 2, sizes[3], 2, sizes[1]},
-                       {strides[0], strides[2], 0, strides[3], 0, 1});
-  std::optional<Sketch> copy = sketch_copy(repeated, input.scalar_type(), MemoryFormat::Contiguous);
-  if (copy) {
-    copy->layout =
-        layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], output[0], output[1]});
-    copy->holds_floats = true;
-  }
-  return admit(std::move(copy));
+  const bool suits = are_channels_last_images(input) && doubles(input.sizes(), arguments[1].toDimVector(), arguments);
+  return suits ? doubled(input, 1) : at::Tensor();
 }
 
 at::Tensor record_doubling_gradient(Arguments arguments) {
   const at::Tensor& gradient = arguments[0].toTensor();
   const at::DimVector output = arguments[1].toDimVector();
   const at::DimVector sizes = arguments[2].toDimVector();
-  if (!are_channels_last_images(gradient) || !is_worth_it(gradient.numel(), kSmallestFused) ||
-      !doubles(sizes, output, arguments) ||
-      gradient.sizes() != at::IntArrayRef{sizes[0], sizes[1], output[0], output[1]}) {
-    return {};
-  }
-  Steps steps;
-  if (!steps.take(gradient)) return {};
-  const at::IntArrayRef strides = gradient.strides();
-  const auto corner = [&](int index) {
-    return kernels::strided(gradient, sizes, {strides[0], 1, 2 * strides[2], 2 * strides[3]},
-                            index / 2 * strides[2] + index % 2 * strides[3]);
-  };
-  at::Tensor total = corner(0);
-  for (int index = 1; index < 4; ++index) {
-    const at::Tensor next = corner(index);
-    total = steps.formula(Op::add, {{&total}, {&next}, {nullptr, 1}},
-                          layout_in(MemoryFormat::ChannelsLast, sizes),
-                          index == 3 ? gradient.scalar_type() : c10::kFloat);
-  }
-  return steps.finish(std::move(total));
+  const bool suits = are_channels_last_images(gradient) && doubles(sizes, output, arguments) &&
+                     gradient.sizes() == at::IntArrayRef{sizes[0], sizes[1], output[0], output[1]};
+  return suits ? halved(gradient, 1) : at::Tensor();
+}
+
+at::Tensor record_halving(Arguments arguments) {
+  return pools_by_halves(arguments) ? halved(arguments[0].toTensor(), 0.25) : at::Tensor();
+}
+
+at::Tensor record_halving_gradient(Arguments arguments) {
+  const at::Tensor& gradient = arguments[0].toTensor();
+  const at::Tensor& input = arguments[1].toTensor();
+  const bool suits = pools_by_halves(arguments.slice(1)) && is_in_reach(gradient, input.device()) &&
+                     gradient.scalar_type() == input.scalar_type() &&
+                     gradient.sizes() == at::IntArrayRef{input.size(0), input.size(1), input.size(2) / 2, input.size(3) / 2};
+  return suits ? doubled(gradient, 0.25) : at::Tensor();
 }
 
 at::Tensor record_interpolation_gradient(Arguments arguments) {

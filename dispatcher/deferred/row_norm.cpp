@@ -18,7 +18,7 @@ std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::Scal
   Normalised made{{}, {norm.input, norm.weight, {}, {}}};
   auto& [rows, weight, means, inverse_deviations] = made.saved;
   const Layout layout = layout_in(c10::MemoryFormat::Contiguous, rows.sizes());
-  if (!rows.is_contiguous()) rows = steps.formula(Op::copy, {{&rows}}, layout, rows.scalar_type());
+  if (rows.stride(-1) != 1 || (rows.dim() > 3 && !rows.is_contiguous())) rows = steps.formula(Op::copy, {{&rows}}, layout, rows.scalar_type());
 
   const Dims last = Dims().set(rows.dim() - 1);
   const double share = 1 / static_cast<double>(rows.size(-1));

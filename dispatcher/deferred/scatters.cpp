@@ -83,7 +83,7 @@ at::Tensor run(const Scatter& scatter) {
   jit::Bands bands = jit::bands_of_segments(keys.numel(), result.numel() / result.size(0));
   while (true) {
     terms = steps.add(sketch_segments(terms, bands, segments));
-    steps.computed(terms);
+    steps.compute(terms);
     if (bands.count == 1) break;
     segments.order = 0;
     segments.key_stride *= bands.height;

@@ -55,18 +55,22 @@ kernels::Tensors Steps::sums(at::TensorList terms, Dims dims, double factor,
   return results;
 }
 
-at::Tensor Steps::computed(at::Tensor step) {
+void Steps::compute(at::TensorList steps) {
   Engine& engine = admission_.engine();
-  Value* const pending =
-      engine.graph.contents_of(kernels::storage_of(step).unsafeGetStorageImpl()).pending;
-  if (pending != nullptr) engine.compute(*pending, must_run_ ? Flush::address : Flush::shape);
-  return step;
+  c10::SmallVector<Value*, 4> values;
+  for (const at::Tensor& step : steps) {
+    Value* const pending =
+        engine.graph.contents_of(kernels::storage_of(step).unsafeGetStorageImpl()).pending;
+    if (pending != nullptr) values.push_back(pending);
+  }
+  if (!values.empty()) engine.compute(values, must_run_ ? Flush::address : Flush::shape);
 }
 
 at::Tensor Steps::finish(at::Tensor result, at::TensorList others) {
-  if (must_run_ && result.defined()) computed(result);
-  for (const at::Tensor& other : others) {
-    if (must_run_ && other.defined()) computed(other);
+  if (must_run_) {
+    kernels::Tensors all{result};
+    all.append(others.begin(), others.end());
+    compute(all);
   }
   admission_.finish();
   return result;

@@ -12,7 +12,7 @@ class Steps {
   // False if the window cannot read one of the defined tensors. Steps may read no others, but for
   // views of these and the results of earlier steps.
   bool take(at::TensorList inputs);
-  // The same, for inputs whose readers are all going to be `computed`.
+  // The same, for inputs whose readers are all going to be computed.
   bool take_briefly(at::TensorList inputs) const;
 
   // The terms broadcast to `like`, and the result is laid out as that is. At most five of its
@@ -27,7 +27,8 @@ class Steps {
                         c10::ScalarType dtype = c10::kFloat);
 
   at::Tensor add(Sketch sketch) { return admission_.add(std::move(sketch), Timing::later); }
-  at::Tensor computed(at::Tensor step);
+  // In one launch, if the first rests on the others. Any may be undefined.
+  void compute(at::TensorList steps);
   // The last call. `others` are the steps that outlive it, and may still rest on an input.
   at::Tensor finish(at::Tensor result, at::TensorList others = {});
 

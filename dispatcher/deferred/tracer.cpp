@@ -154,8 +154,7 @@ class Tracer {
 
   uint8_t compute(Value& value, const View& view) {
     // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
-    const bool is_plain_copy = value.kind == Kind::formula && value.formula == Op::copy;
-    if (!is_plain_copy && repeats(view, box_.dims - 1)) return stop({Cure::run_first, &value});
+    if (!value.is_plain_copy() && repeats(view, box_.dims - 1)) return stop({Cure::run_first, &value});
     if (value.kind == Kind::draws) return draw(value, view);
     // A sum down columns has a launch of its own.
     if (&value != &root_ && (value.bands || (root_.bands && value.kind == Kind::row_sum))) {
@@ -173,7 +172,7 @@ class Tracer {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
     const bool changes_nothing =
-        is_plain_copy && value.operands[0].value != nullptr && value.operands[0].type == value.type;
+        value.is_plain_copy() && value.operands[0].value != nullptr && value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
   }
 

@@ -50,6 +50,7 @@ struct Value {
   bool is_pending() const { return kind != Kind::in_memory; }
   // Some storage of the job's is to hold it.
   bool is_awaited() const { return list != nullptr; }
+  bool is_plain_copy() const { return kind == Kind::formula && formula == jit::Op::copy; }
   bool overwrites() const { return is_pending() && memory; }
   int64_t bytes() const {
     if (kind == Kind::band_sums) return bands.sums() * std::ssize(operands) * size_of(type);
@@ -80,6 +81,7 @@ struct Value {
   int depth = 0;
   int64_t born = 0;  // by the Graph's clock, or earlier if an operand was
   bool is_kept = false;
+  bool is_wanted = false;  // and so is stored by any launch that can, however cheap it is
   bool hoards = false;
   bool is_superseded = false;  // a pending value is to overwrite this memory
 

@@ -15,6 +15,7 @@
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/device.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
@@ -103,7 +104,7 @@ void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet ke
 
 }  // namespace
 
-bool should_be_channels_last(const Call& call) {
+bool should_be_channels_last(const Call& call, Dtype dtype) {
   const Plan& plan = call.plan();
   if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
       options().fp32_outputs || Job::knows(Fact::compiles_for_strides)) {
@@ -111,6 +112,10 @@ bool should_be_channels_last(const Call& call) {
   }
   const at::Tensor& input = call.argument(0).toTensor();
   const at::Tensor& weight = call.argument(1).toTensor();
+  // With no cast to join, only the window's transposes are quicker than cuDNN's own.
+  if (input.scalar_type() == dtype && (!kernels::may_be_deferred(input) || input.is_contiguous(kernels::channels_innermost(input)))) {
+    return false;
+  }
   const bool converts = kernels::may_bypass_dispatcher({input, weight}) &&
                         (input.dim() == 4 || input.dim() == 5) && weight.dim() == input.dim() &&
                         input.numel() >= kSmallestChannelsLastInput &&

@@ -15,6 +15,7 @@
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
 #include "kernels/linear.h"
+#include "kernels/max_pool.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/row_norm.h"
 #include "kernels/softmax.h"
@@ -152,6 +153,12 @@ bool run_instance_norm(Call& call) {
   return finish_with_any(call, norm.run(input.scalar_type()));
 }
 
+bool run_max_pool(Call& call) {
+  const auto list = [&](size_t index) { return call.argument(index).toDimVector(); };
+  const kernels::MaxPool pool{call.tensor(0), list(1), list(2), list(3), list(4), call.argument(5).toBool()};
+  return is_lowered(pool.input) && finish_with_any(call, pool.run());
+}
+
 bool run_softmax(Call& call, bool logarithm) {
   const at::Tensor input = call.tensor(0);
   const c10::IValue& named = call.argument(2);
@@ -193,6 +200,8 @@ bool run_kernel(Call& call, Fusion fusion) {
       return run_group_norm(call);
     case Fusion::instance_norm:
       return run_instance_norm(call);
+    case Fusion::max_pool:
+      return run_max_pool(call);
     case Fusion::cross_entropy:
       return run_cross_entropy(call);
     default:

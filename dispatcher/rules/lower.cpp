@@ -77,11 +77,11 @@ void cast_arguments(Call& call, Dtype dtype, bool lowered, sharded_weights::Copi
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    if (tensor.scalar_type() == dtype) return at::Tensor();
-    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (lowered && slot.index == 0 && should_be_channels_last(call)) {
+    if (lowered && slot.index == 0 && should_be_channels_last(call, dtype)) {
       return kernels::cast_to_channels_last(tensor, dtype);
     }
+    if (tensor.scalar_type() == dtype) return at::Tensor();
+    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
     if (!is_cached_operand(call, slot, tensor)) {
       at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
       if (!shared.defined()) return call.cast_copy(slot, tensor, dtype);

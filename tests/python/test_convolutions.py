@@ -31,6 +31,22 @@ def test_a_3d_unet_changes_layout_only_at_its_ends(device):
     assert_agrees(program, device)
 
 
+def test_channels_last_begins_again_after_a_view(device):
+    first, second = (nn.Conv2d(8, 8, 3, padding=1, device=device) for _ in range(2))
+
+    def program():
+        x = torch.randn(4, 8, 32, 32, device=device, requires_grad=True)
+        before = dropcast.report()["layout"]["relaid"]
+        shuffled = first(x).view(4, 2, 4, 32, 32).transpose(1, 2).reshape(x.shape)
+        y = second(shuffled)
+        assert dropcast.report()["layout"]["relaid"] - before == 2 * dropcast.is_enabled()
+        slopes = torch.autograd.grad(y.square().sum(), [x, shuffled, first.weight])
+        assert all(each.is_contiguous() for each in (y, shuffled, *slopes))
+        return y, *slopes
+
+    assert_agrees(program, device)
+
+
 def test_images_that_are_broadcast_to_volumes_come_out_as_in_fp32(device):
     def program():
         images = nn.Conv2d(3, 8, 1, device=device)(torch.randn(8, 3, 40, 40, device=device))

@@ -203,6 +203,24 @@ def test_a_layer_takes_its_16_bit_operand_from_the_window(device):
         assert launches_of(lambda: layer(rms_norm(x, layer.bias))) == 1
 
 
+@pytest.mark.parametrize("overwrites", [False, True])
+def test_a_layer_reads_a_round_trip_through_fp32_where_it_began(overwrites, device):
+    layer, launches = nn.Linear(64, 64, device=device), []
+
+    def program(rand):
+        x = layer(rand(20, 64)).detach()
+        with counting("launches") as count:
+            output = layer(x[2:].float())
+            if overwrites:
+                x.mul_(2)
+            (slope,) = torch.autograd.grad(output, layer.weight, torch.ones_like(output).bfloat16())
+            launches.append(count())
+        return output, slope, x
+
+    assert_unseen(program, device, rtol=0, atol=0)
+    assert (launches[1] > 1) == overwrites
+
+
 def test_results_that_are_held_come_from_the_same_window(device):
     x, y = torch.randn(2, 16, 64, device=device)
     x, y = x.clone(), y.clone()

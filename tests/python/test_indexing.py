@@ -150,6 +150,19 @@ def test_doubling_of_a_jobs_own_channels_last_images(how, device):
     assert_unseen(program, device, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("stored", [FP32, BF16], ids=str)
+@pytest.mark.parametrize(
+    "how", [(2,), ((2, 2), 2), (2, 1), (3, 2), (2, 2, 0, True, True, 8)], ids=str
+)
+def test_average_pooling_of_channels_last_images(how, stored, device):
+    def program(rand):
+        x = rand(2, 8, 6, 10, dtype=stored).round().to(memory_format=torch.channels_last)
+        pooled = F.avg_pool2d(-x.requires_grad_(), *how)
+        return pooled, torch.autograd.grad(pooled, x, rand(*pooled.shape, dtype=stored))
+
+    assert_unseen(program, device, rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("aligns_corners", [False, True])
 @pytest.mark.parametrize("scale", [2, 1.3, 7.5])
 @pytest.mark.parametrize(
