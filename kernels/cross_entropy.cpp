@@ -56,7 +56,8 @@ struct LossGradients {
     const at::Tensor gradient = for_kernel(backward.gradients[0]);
     const c10::ScalarType dtype = backward.dtype_of(0);
     at::Tensor result;
-    if (dtype == c10::kFloat) result = loss_gradient_later(terms(logits, targets, moments, gradient));
+    if (dtype == c10::kFloat)
+      result = loss_gradient_later(terms(logits, targets, moments, gradient));
     if (result.defined()) return {result};
     result = uninitialised(logits.device(), logits.sizes(), dtype);
     read_rows(logits, [&](const at::Tensor& rows) {
@@ -96,14 +97,14 @@ at::Tensor CrossEntropy::run(c10::ScalarType short_dtype) const {
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
   const LossGradients formula{reduction, ignored_target};
   read_rows(narrowed.defined() ? narrowed : logits, [&](const at::Tensor& rows) {
-  kernels::run(cuda::CrossEntropy{shape,
-                                  typed_source(rows),
-                                  formula.classes(indices),
-                                  {target(kept), *element_of(short_dtype)},
-                                  target<float>(moments),
-                                  target<float>(losses),
-                                  target<float>(output)},
-               device);
+    kernels::run(cuda::CrossEntropy{shape,
+                                    typed_source(rows),
+                                    formula.classes(indices),
+                                    {target(kept), *element_of(short_dtype)},
+                                    target<float>(moments),
+                                    target<float>(losses),
+                                    target<float>(output)},
+                 device);
   });
   if (needs_history(logits)) {
     record("DropcastCrossEntropyBackward", logits, output,

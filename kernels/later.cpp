@@ -1,5 +1,7 @@
 #include "kernels/later.h"
 
+#include <ATen/record_function.h>
+
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -23,6 +25,12 @@ at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const 
 
 at::Tensor sum_columns_later(const at::Tensor& matrix) {
   return may_be_deferred(matrix) ? deferrer.sum_columns(matrix) : at::Tensor();
+}
+
+// A profile should count the product's operations under its layer.
+at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+  return may_be_deferred(left) && !at::hasCallbacks() ? deferrer.product(left, right, bias)
+                                                      : at::Tensor();
 }
 
 at::Tensor loss_gradient_later(const LossTerms& loss) {

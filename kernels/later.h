@@ -17,6 +17,9 @@ at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const 
 // In fp32.
 at::Tensor sum_columns_later(const at::Tensor& matrix);
 
+// left @ right + bias, for 16-bit tensors that are in memory.
+at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+
 // What cross-entropy's backward pass has. The statistics and gradients are columns, with one value
 // for each row of the logits.
 struct LossTerms {
@@ -41,6 +44,7 @@ struct Deferrer {
   decltype(&copy_later) copy;
   decltype(&scale_later) scale;
   decltype(&sum_columns_later) sum_columns;
+  decltype(&product_later) product;
   decltype(&loss_gradient_later) loss_gradient;
   bool (*read_original)(const at::Tensor&, Reader);
 };

@@ -94,7 +94,8 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
   const at::Tensor right = order == WeightOrder::out_in ? transposed(weight.values) : weight.values;
   at::Tensor output;
   read_values(matrix, [&](const at::Tensor& left) {
-    output = planned_product(left, right, bias.values, left.scalar_type());
+    if (bias.values.defined()) output = product_later(left, right, bias.values);
+    if (!output.defined()) output = planned_product(left, right, bias.values, left.scalar_type());
     if (output.defined()) return;
     const BareOperators bare;
     output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
@@ -128,6 +129,14 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarT
   at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
   if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
   return wanted == c10::kFloat ? cast(result, wanted) : result;
+}
+
+void write_product(const Product& product, at::Tensor result, bool rectifies) {
+  if (rectifies && write_planned_product(product, result, /*rectifies=*/true)) return;
+  if (!write_planned_product(product, result, /*rectifies=*/false)) {
+    at::addmm_out(result, product.bias, product.left, product.right);
+  }
+  if (rectifies) result.relu_();
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

@@ -31,8 +31,9 @@ std::optional<cuda::PoolAxis> axis_of(const MaxPool& pool, size_t axis) {
   }
   const auto outputs =
       at::native::pooling_output_shape<int64_t>(inputs, kernel, padding, stride, 1, pool.rounds_up);
-  return cuda::PoolAxis{static_cast<int>(inputs), static_cast<int>(outputs), static_cast<int>(kernel),
-                        static_cast<int>(stride), static_cast<int>(padding)};
+  return cuda::PoolAxis{static_cast<int>(inputs), static_cast<int>(outputs),
+                        static_cast<int>(kernel), static_cast<int>(stride),
+                        static_cast<int>(padding)};
 }
 
 struct MaxPoolGradients {
@@ -49,7 +50,8 @@ struct MaxPoolGradients {
     const at::Tensor terms = gradient.to(c10::kFloat).reshape({images, channels, -1});
     const at::Tensor sums =
         terms.new_zeros({images, channels, int64_t{down.inputs} * across.inputs})
-            .scatter_add(2, columns.add(rows, across.inputs).reshape({images, channels, -1}), terms);
+            .scatter_add(2, columns.add(rows, across.inputs).reshape({images, channels, -1}),
+                         terms);
     return {sums.view({images, channels, down.inputs, across.inputs})};
   }
 
@@ -60,7 +62,8 @@ struct MaxPoolGradients {
     const at::Tensor result = uninitialised(
         gradient.device(), {pool.images, pool.channels, pool.down.inputs, pool.across.inputs},
         gradient.scalar_type(), kChannelsLast);
-    run(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places), target(result)},
+    run(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places),
+                              target(result)},
         gradient.device());
     return {result};
   }

@@ -69,10 +69,11 @@ struct RowNormGradients {
     }
     const at::Tensor scratch =
         uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
-    run(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient), gradient_order,
-                              source<float>(weight), source<float>(means), source<float>(inverse_deviations),
-                              target(results[kInput]), target<float>(results[kWeight]),
-                              target<float>(results[kBias]), target<float>(scratch), centered},
+    run(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
+                              gradient_order, source<float>(weight), source<float>(means),
+                              source<float>(inverse_deviations), target(results[kInput]),
+                              target<float>(results[kWeight]), target<float>(results[kBias]),
+                              target<float>(scratch), centered},
         device);
     return results;
   }
@@ -112,11 +113,12 @@ RowNorm::Result RowNorm::run(c10::ScalarType dtype,
   const at::Tensor& narrow = is_wide ? result.short_copy : result.output;
   const cuda::Input values = typed_source(rows);
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
-  kernels::run(cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
-                             is_wide ? target<float>(result.output) : nullptr,
-                             narrow.defined() ? typed_target(narrow) : none, target<float>(saved.means), target<float>(saved.inverse_deviations),
-                             static_cast<float>(epsilon), centered},
-               device);
+  kernels::run(
+      cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
+                    is_wide ? target<float>(result.output) : nullptr,
+                    narrow.defined() ? typed_target(narrow) : none, target<float>(saved.means),
+                    target<float>(saved.inverse_deviations), static_cast<float>(epsilon), centered},
+      device);
   record_history(result.output, saved);
   return result;
 }

@@ -20,8 +20,7 @@ void forget_dropped(void* storage) {
 // like NaN.
 bool copies_fp16_bits(const Value& value, const Operand& operand) {
   const bool only_moves = value.kind == Value::Kind::pieces ||
-                          value.kind == Value::Kind::gathered ||
-                          value.is_plain_copy();
+                          value.kind == Value::Kind::gathered || value.is_plain_copy();
   return only_moves && value.type == jit::Type::f16 && operand.type == jit::Type::f16;
 }
 

@@ -71,6 +71,7 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
         (added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes()));
     if (!source.is_pending()) continue;
     added->depth = std::max(added->depth, source.depth + 1);
+    added->generation = std::max(added->generation, source.generation + (source.is_kept ? 1 : 0));
     if (!source.is_kept) added->born = std::min(added->born, source.born);
   }
   added->born = std::min(added->born, clock_);

@@ -47,7 +47,8 @@ bool read_original(const at::Tensor& tensor, kernels::Reader read) {
   const Graph::Pin original(engine->graph, *value);
   engine->compute(*value, Flush::read);
   if (value->is_superseded) return false;
-  read(kernels::tensor_on(value->memory, offset + tensor.storage_offset(), tensor.scalar_type(), tensor));
+  read(kernels::tensor_on(value->memory, offset + tensor.storage_offset(), tensor.scalar_type(),
+                          tensor));
   return true;
 }
 

@@ -97,7 +97,8 @@ at::Tensor doubled(const at::Tensor& images, double factor) {
     terms.push_back({nullptr, factor});
   }
   if (!made.take(terms)) return {};
-  made.layout = layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], 2 * sizes[2], 2 * sizes[3]});
+  made.layout =
+      layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], 2 * sizes[2], 2 * sizes[3]});
   made.holds_floats = true;
   return admit(std::move(made));
 }
@@ -107,7 +108,9 @@ at::Tensor halved(const at::Tensor& images, double factor) {
   Steps steps;
   if (!is_worth_it(images.numel(), kSmallestFused) || !steps.take(images)) return {};
   const at::IntArrayRef strides = images.strides();
-  const Layout layout = layout_in(MemoryFormat::ChannelsLast, {images.size(0), images.size(1), images.size(2) / 2, images.size(3) / 2});
+  const Layout layout =
+      layout_in(MemoryFormat::ChannelsLast,
+                {images.size(0), images.size(1), images.size(2) / 2, images.size(3) / 2});
   const auto corner = [&](int index) {
     return kernels::strided(images, layout.sizes, {strides[0], 1, 2 * strides[2], 2 * strides[3]},
                             index / 2 * strides[2] + index % 2 * strides[3]);
@@ -138,7 +141,8 @@ bool pools_by_halves(Arguments arguments) {
 
 at::Tensor record_doubling(Arguments arguments) {
   const at::Tensor& input = arguments[0].toTensor();
-  const bool suits = are_channels_last_images(input) && doubles(input.sizes(), arguments[1].toDimVector(), arguments);
+  const bool suits = are_channels_last_images(input) &&
+                     doubles(input.sizes(), arguments[1].toDimVector(), arguments);
   return suits ? doubled(input, 1) : at::Tensor();
 }
 
@@ -160,7 +164,8 @@ at::Tensor record_halving_gradient(Arguments arguments) {
   const at::Tensor& input = arguments[1].toTensor();
   const bool suits = pools_by_halves(arguments.slice(1)) && is_in_reach(gradient, input.device()) &&
                      gradient.scalar_type() == input.scalar_type() &&
-                     gradient.sizes() == at::IntArrayRef{input.size(0), input.size(1), input.size(2) / 2, input.size(3) / 2};
+                     gradient.sizes() == at::IntArrayRef{input.size(0), input.size(1),
+                                                         input.size(2) / 2, input.size(3) / 2};
   return suits ? doubled(gradient, 0.25) : at::Tensor();
 }
 

@@ -18,7 +18,8 @@ std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::Scal
   Normalised made{{}, {norm.input, norm.weight, {}, {}}};
   auto& [rows, weight, means, inverse_deviations] = made.saved;
   const Layout layout = layout_in(c10::MemoryFormat::Contiguous, rows.sizes());
-  if (rows.stride(-1) != 1 || (rows.dim() > 3 && !rows.is_contiguous())) rows = steps.formula(Op::copy, {{&rows}}, layout, rows.scalar_type());
+  if (rows.stride(-1) != 1 || (rows.dim() > 3 && !rows.is_contiguous()))
+    rows = steps.formula(Op::copy, {{&rows}}, layout, rows.scalar_type());
 
   const Dims last = Dims().set(rows.dim() - 1);
   const double share = 1 / static_cast<double>(rows.size(-1));
@@ -31,8 +32,9 @@ std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::Scal
   scale = steps.formula(Op::add, {{&scale}, {nullptr, norm.epsilon}, {nullptr, 1}}, scale);
   inverse_deviations = steps.formula(Op::rsqrt, {{&scale}}, scale);
   step = steps.formula(Op::mul, {{&step}, {&inverse_deviations}}, layout, c10::kFloat);
-  step = steps.formula(
-      Op::addcmul, {term_or(norm.bias, 0), {&step}, term_or(weight, 1), {nullptr, 1}}, layout, dtype);
+  step =
+      steps.formula(Op::addcmul, {term_or(norm.bias, 0), {&step}, term_or(weight, 1), {nullptr, 1}},
+                    layout, dtype);
   scale.reset();
   made.output = steps.finish(std::move(step), {rows, means, inverse_deviations});
   return made;

@@ -47,7 +47,8 @@ bool suits_window(const Scatter& scatter) {
 std::tuple<at::Tensor, at::Tensor> sorted_keys(const Scatter& scatter) {
   const int64_t rows = scatter.target.size(0);
   // 32 bits sort twice as fast. What is out of range must stay so, for the kernel to see.
-  return scatter.indices.clamp(-1, rows).to(c10::kInt).flatten().sort(/*stable=*/std::optional(true), 0);
+  return scatter.indices.clamp(-1, rows).to(c10::kInt).flatten().sort(
+      /*stable=*/std::optional(true), 0);
 }
 
 Sketch sketch_segments(const at::Tensor& terms, const jit::Bands& bands,
@@ -182,7 +183,9 @@ at::Tensor run_index_put(Arguments arguments, bool is_in_place) {
   rows_first.append(sizes.begin(), sizes.begin() + first);
   rows_first.append(sizes.begin() + end, sizes.end());
   if (first == 0) {
-    return run({kernels::reshaped(target, rows_first), indices, terms, true}).defined() ? target : at::Tensor();
+    return run({kernels::reshaped(target, rows_first), indices, terms, true}).defined()
+               ? target
+               : at::Tensor();
   }
   if (terms.dim() != indices.dim() + std::ssize(rows_first) - 1 ||
       !is_worth_it(terms.numel(), target.numel() / kSparsestTurnedSum)) {
@@ -190,7 +193,8 @@ at::Tensor run_index_put(Arguments arguments, bool is_in_place) {
   }
 
   // Rows must be runs of memory, so they are summed with the indexed dimensions in front.
-  const at::Tensor moved = record_copy(rotated(terms, first, first + indices.dim()), terms.scalar_type(), c10::MemoryFormat::Contiguous);
+  const at::Tensor moved = record_copy(rotated(terms, first, first + indices.dim()),
+                                       terms.scalar_type(), c10::MemoryFormat::Contiguous);
   const kernels::BareOperators bare;
   const at::Tensor sums = run({.target = at::empty(rows_first, target.options()),
                                .indices = indices,
@@ -199,7 +203,9 @@ at::Tensor run_index_put(Arguments arguments, bool is_in_place) {
                                .clears_target = true});
   if (!sums.defined()) return {};
   at::Tensor back = rotated(sums, 1, first + 1);
-  if (at::Tensor tiled = record_copy(back, c10::kFloat, c10::MemoryFormat::Contiguous); tiled.defined()) back = std::move(tiled);
+  if (at::Tensor tiled = record_copy(back, c10::kFloat, c10::MemoryFormat::Contiguous);
+      tiled.defined())
+    back = std::move(tiled);
   return target.add_(back.reshape(sizes));
 }
 

@@ -153,8 +153,10 @@ class Tracer {
   }
 
   uint8_t compute(Value& value, const View& view) {
+    if (value.kind == Kind::product) return stop({Cure::run_first, &value});
     // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
-    if (!value.is_plain_copy() && repeats(view, box_.dims - 1)) return stop({Cure::run_first, &value});
+    if (!value.is_plain_copy() && repeats(view, box_.dims - 1))
+      return stop({Cure::run_first, &value});
     if (value.kind == Kind::draws) return draw(value, view);
     // A sum down columns has a launch of its own.
     if (&value != &root_ && (value.bands || (root_.bands && value.kind == Kind::row_sum))) {
@@ -171,8 +173,8 @@ class Tracer {
     for (size_t i = 0; i < value.operands.size(); ++i) {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
-    const bool changes_nothing =
-        value.is_plain_copy() && value.operands[0].value != nullptr && value.operands[0].type == value.type;
+    const bool changes_nothing = value.is_plain_copy() && value.operands[0].value != nullptr &&
+                                 value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
   }
 

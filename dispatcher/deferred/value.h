@@ -43,7 +43,16 @@ struct Operand {
 // A pending value fills its memory in the order of its box, whatever its tensor's strides. The box
 // of `band_sums` is that of its operands, whose sums follow each other in its memory.
 struct Value {
-  enum class Kind : uint8_t { in_memory, formula, row_sum, band_sums, pieces, draws, gathered };
+  enum class Kind : uint8_t {
+    in_memory,
+    formula,
+    row_sum,
+    band_sums,
+    pieces,
+    draws,
+    gathered,
+    product
+  };
 
   Value(Kind kind, c10::Device device) : kind(kind), device(device) {}
 
@@ -62,7 +71,7 @@ struct Value {
   jit::Op formula = jit::Op::copy;
   jit::Type type = jit::Type::f32;
   jit::Box box;
-  int32_t row_length = 0;
+  int32_t row_length = 0;  // terms in each sum, a product's too
   int joined_dim = 0;
   jit::Bands bands{};
   jit::Segments segments{};  // with keys, the bands are theirs
@@ -79,7 +88,8 @@ struct Value {
   uint64_t sequence = 0;  // greater than its operands'
   int pins = 0;
   int depth = 0;
-  int64_t born = 0;  // by the Graph's clock, or earlier if an operand was
+  int generation = 0;  // how many kept values it rests on, one upon another
+  int64_t born = 0;    // by the Graph's clock, or earlier if an operand was
   bool is_kept = false;
   bool is_wanted = false;  // and so is stored by any launch that can, however cheap it is
   bool hoards = false;

@@ -113,7 +113,8 @@ bool should_be_channels_last(const Call& call, Dtype dtype) {
   const at::Tensor& input = call.argument(0).toTensor();
   const at::Tensor& weight = call.argument(1).toTensor();
   // With no cast to join, only the window's transposes are quicker than cuDNN's own.
-  if (input.scalar_type() == dtype && (!kernels::may_be_deferred(input) || input.is_contiguous(kernels::channels_innermost(input)))) {
+  if (input.scalar_type() == dtype && (!kernels::may_be_deferred(input) ||
+                                       input.is_contiguous(kernels::channels_innermost(input)))) {
     return false;
   }
   const bool converts = kernels::may_bypass_dispatcher({input, weight}) &&

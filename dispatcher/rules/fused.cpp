@@ -112,8 +112,7 @@ bool run_row_norm(Call& call, bool centered) {
   const Dtype target = call.context().target;
   const bool makes_copy = !stored_as && (is_wide || input.scalar_type() == target) &&
                           activation_cache::is_on(input.device());
-  const auto [output, copy] =
-      norm.run(dtype, makes_copy ? std::optional(target) : std::nullopt);
+  const auto [output, copy] = norm.run(dtype, makes_copy ? std::optional(target) : std::nullopt);
   if (makes_copy) activation_cache::offer(output, copy);
   call.finish_with(output);
   return true;
@@ -155,7 +154,8 @@ bool run_instance_norm(Call& call) {
 
 bool run_max_pool(Call& call) {
   const auto list = [&](size_t index) { return call.argument(index).toDimVector(); };
-  const kernels::MaxPool pool{call.tensor(0), list(1), list(2), list(3), list(4), call.argument(5).toBool()};
+  const kernels::MaxPool pool{call.tensor(0), list(1), list(2),
+                              list(3),        list(4), call.argument(5).toBool()};
   return is_lowered(pool.input) && finish_with_any(call, pool.run());
 }
 

@@ -57,7 +57,8 @@ Padding::Padding(Call& call, Dtype dtype) {
   const int64_t multiplications = std::max(left.numel() * width, right.numel() * left.size(-2));
   std::array<int64_t, 2> copied{rows + columns > 0 ? multiplications / depth : 0, 0};
   if (rows + terms > 0) copied.at(is_python_parameter(left) ? 1 : 0) += left.numel();
-  if (terms + columns > 0) copied.at(at->bias || is_python_parameter(right) ? 1 : 0) += right.numel();
+  if (terms + columns > 0)
+    copied.at(at->bias || is_python_parameter(right) ? 1 : 0) += right.numel();
   const bool shapes_fit =
       right.size(at->is_right_transposed ? -1 : -2) == depth && (!at->bias || right.dim() == 2) &&
       (!bias.defined() ||

@@ -103,7 +103,7 @@ struct RowNorm {
   const float* bias;
   float* wide_output;
   Output short_output;  // of the input's type, if that is 16-bit
-  float* means;  // these receive each row's, and may be null
+  float* means;         // these receive each row's, and may be null
   float* inverse_deviations;
   float epsilon;
   bool centered;

@@ -110,7 +110,8 @@ struct BackwardRows {
   float scales[kRows];
 
   __device__ BackwardRows(const RowNormBackward& job, int64_t top)
-      : input(job.input.data, job.shape, job.input_order, top), gradient(job.output_gradient.data, job.shape, job.gradient_order, top) {
+      : input(job.input.data, job.shape, job.input_order, top),
+        gradient(job.output_gradient.data, job.shape, job.gradient_order, top) {
     for (int row = 0; row < kRows; ++row) {
       const bool exists = top + row < job.shape.rows;
       means[row] = exists && job.centered ? job.means[top + row] : 0;

@@ -230,6 +230,18 @@ def test_results_that_are_held_come_from_the_same_window(device):
         assert launches_of(lambda: total) == 0
 
 
+def test_what_a_loop_grows_is_stored_every_few_turns(device):
+    def launches_left_after(turns):
+        keys = torch.randn(64, 64, device=device)
+        for _ in range(turns):
+            keys = torch.cat([keys, torch.randn(1, 64, device=device)])
+            keys.bfloat16().amax()
+        return launches_of(lambda: keys)
+
+    with fusing(device):
+        assert [launches_left_after(turns) for turns in range(1, 9)] == [1, 1, 1, 0] * 2
+
+
 def test_results_that_nobody_reads_are_never_computed(device):
     x = torch.randn(16, 64, device=device)
     with counting("windows") as windows, fusing(device):

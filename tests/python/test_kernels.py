@@ -133,7 +133,9 @@ def test_softmax_of_numbers_that_are_not_finite(gpu):
 
 @pytest.mark.parametrize("wide", [False, True], ids=["short", "widened"])
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
-@pytest.mark.parametrize("shape", [(3, 2), (1100, 13), (6, 50257), (335, 50257), (4100, 4096)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(3, 2), (1100, 13), (6, 50257), (335, 50257), (4100, 4096)], ids=str
+)
 def test_cross_entropy(shape, reduction, wide, gpu, dtype):
     targets = torch.randint(shape[1], shape[:1], device=gpu)
     targets[1::3] = -100
