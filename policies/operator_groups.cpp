@@ -46,7 +46,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "copy _foreach_copy _copy_from* set resize resize_as resize_as_sparse _resize_output "
      "broadcast_tensors atleast_* align_* is_* result_type record_stream _assert_* "
      "_has_same_storage_numel _new_zeros_with_same_feature_meta "
-     "_make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse "
+     "_local_scalar_dense _make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse "
      "unflatten_dense_tensors "
      "_nested_view_from_* _validate_* *_tensor_unsafe sparse_coo_tensor _sparse_coo_tensor_* "
      "sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor "
@@ -59,7 +59,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "view _unsafe_view _reshape_alias reshape view_as reshape_as flatten unflatten ravel t "
      "transpose permute movedim moveaxis swapaxes swapdims mT numpy_T select slice narrow squeeze "
      "unsqueeze expand expand_as broadcast_to as_strided unfold diagonal split split_with_sizes "
-     "chunk unbind alias detach contiguous lift_fresh resolve_neg item _local_scalar_dense"},
+     "chunk unbind alias detach contiguous lift_fresh resolve_neg item"},
     {{Rule::keep, Form::like, 0, "a buffer made like a lowered tensor is fp32"},
      "*_like new_empty new_empty_strided new_full new_ones new_zeros type_as to.other"},
     {{Rule::keep, Form::conversion, 0, "a lowered tensor leaves its device as fp32"},

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "kernels/cuda/device_code.h"
 
 namespace dropcast::kernels::cuda {
@@ -42,20 +45,21 @@ __global__ void __launch_bounds__(kThreads) pick_maxima(MaxPool job) {
   const Spot spot(thread, channels, down.outputs, across.outputs);
   const int top = spot.y * down.stride - down.padding;
   const int left = spot.x * across.stride - across.padding;
-  const int first_y = max(top, 0);
-  const int first_x = max(left, 0);
+  const int first_y = std::max(top, 0);
+  const int first_x = std::max(left, 0);
 
   Pack<float, kLanes> maxima = filled<kLanes, float>(-INFINITY);
   Places places;
   for (uint8_t& place : places.lanes) place = (first_y - top) * across.kernel + first_x - left;
-  for (int y = first_y; y < min(top + down.kernel, down.inputs); ++y) {
-    for (int x = first_x; x < min(left + across.kernel, across.inputs); ++x) {
+  for (int y = first_y; y < std::min(top + down.kernel, down.inputs); ++y) {
+    for (int x = first_x; x < std::min(left + across.kernel, across.inputs); ++x) {
       const int at = ((spot.image * down.inputs + y) * across.inputs + x) * channels + spot.channel;
       const Pack<T, kLanes> values = load<kLanes>(static_cast<const T*>(job.input.data) + at);
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
         // As in ATen, the first of equals wins, and a NaN always does.
-        if (values[lane] <= maxima[lane] || (isnan(maxima[lane]) && !isnan(values[lane]))) continue;
+        if (values[lane] <= maxima[lane] || (std::isnan(maxima[lane]) && !std::isnan(values[lane])))
+          continue;
         maxima.set(lane, values[lane]);
         places.lanes[lane] = (y - top) * across.kernel + x - left;
       }
