@@ -1,4 +1,4 @@
-// Records sums, means, norms, variances and standard deviations, over any dimensions.
+// Records norms, variances and standard deviations along rows, as the sums that they are made of.
 #pragma once
 
 #include "dispatcher/deferred/elementwise.h"
@@ -6,11 +6,7 @@
 namespace dropcast::deferred {
 
 // Each is undefined if the window does not take it.
-at::Tensor record_sum(Arguments arguments, bool is_mean);
 at::Tensor record_norm(Arguments arguments);
 at::Tensor record_variance(Arguments arguments, bool takes_root);
-
-// For kernels/later.h.
-at::Tensor record_column_sums(const at::Tensor& matrix);
 
 }  // namespace dropcast::deferred
