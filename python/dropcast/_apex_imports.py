@@ -24,6 +24,7 @@ _OURS = {
     "apex.normalization.fused_layer_norm": ".normalization",
     "apex.optimizers": ".optimizers",
     "apex.optimizers.fused_adam": ".optimizers",
+    "apex.optimizers.fused_lamb": ".optimizers",
     "apex.optimizers.fused_sgd": ".optimizers",
     "apex.parallel": ".parallel",
     "apex.parallel.distributed": ".parallel",
@@ -37,7 +38,8 @@ _REMOVED = ("apex.amp", "apex.fp16_utils", "apex.parallel")
 def _not_provided(name: str) -> str:
     return (
         f"dropcast does not provide {name}. It has apex's amp, fp16_utils, parallel, "
-        "optimizers.FusedAdam and FusedSGD, normalization.FusedLayerNorm and multi_tensor_apply. "
+        "multi_tensor_apply, optimizers.FusedAdam, FusedLAMB and FusedSGD, and "
+        "normalization.FusedLayerNorm and FusedRMSNorm. "
         "Use PyTorch's equivalent, or install apex beside dropcast"
     )
 
@@ -67,6 +69,13 @@ class _Loader(Loader):
                 warnings.warn(f"dropcast: the installed {name} is broken: {error}", stacklevel=1)
 
 
+class _LarcLoader(Loader):
+    """The class stands for its module too, or that would replace it in `apex.parallel`."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = importlib.import_module("dropcast.amp.parallel").LARC
+
+
 def _flat(module: ModuleType) -> ModuleType:
     """For the code of a module that is no package, whose relative imports start at its parent."""
     module.__package__ = module.__name__.rpartition(".")[0]
@@ -90,6 +99,8 @@ class _Finder(MetaPathFinder):
         real = None if name.startswith("apex.amp.") else PathFinder.find_spec(name, path or [])
         if name in _OURS:
             return ModuleSpec(name, _Loader(real), is_package=True)
+        if name == "apex.parallel.LARC" and real is None:
+            return ModuleSpec(name, _LarcLoader())
         if real is None:
             # With no `name`, or `from apex import x` would put its own message in place of this.
             raise ModuleNotFoundError(_not_provided(name))

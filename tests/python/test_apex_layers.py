@@ -7,8 +7,9 @@ import types
 
 import pytest
 import torch
-from dropcast.amp import fp16_utils, parallel
-from dropcast.amp.optimizers import FP16_Optimizer, FusedAdam, FusedSGD
+from dropcast import amp
+from dropcast.amp import fp16_utils, normalization, parallel
+from dropcast.amp.optimizers import FP16_Optimizer, FusedAdam, FusedLAMB, FusedSGD
 from support import FP16, FP32, error, mlp
 from torch import nn
 
@@ -54,6 +55,68 @@ def test_adam_without_bias_correction_on_a_half_weight(device):
     other.load_state_dict(optimizer.state_dict())
     assert other.param_groups[0]["step"] == 1
     assert other.state[weight]["exp_avg_sq"].item() == pytest.approx(1e-9, rel=2e-3)
+
+
+def stepped_once(device, make, gradient):
+    weight = torch.tensor([3.0, 4.0], device=device, requires_grad=True)
+    optimizer = make([weight])
+    weight.grad = torch.tensor(gradient, device=device)
+    optimizer.step()
+    return (weight - torch.tensor([3.0, 4.0], device=device)).tolist(), optimizer
+
+
+def test_lamb_steps_by_a_share_of_the_weights_norm(device):
+    # Adam's first direction is the sign, and decay adds (0.3, 0.4) to it.
+    moved, optimizer = stepped_once(
+        device, lambda p: FusedLAMB(p, 0.1, weight_decay=0.1), [6.0, -8.0]
+    )
+    size = math.hypot(1.3, 0.6)
+    assert moved == pytest.approx([-0.5 * 1.3 / size, 0.5 * 0.6 / size], rel=1e-4)
+    (state,) = optimizer.state.values()
+    assert state["exp_avg"].tolist() == pytest.approx([0.06, -0.08])  # clipped to a norm of 1
+
+
+def test_lamb_without_decay_or_clipping_is_adam(device):
+    got = trained(device, lambda p: FusedLAMB(p, 0.01, weight_decay=0, max_grad_norm=0))
+    assert error(got, trained(device, lambda p: torch.optim.Adam(p, 0.01, eps=1e-6))) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("rate", "clip", "factor"),
+    [(0.5, True, 0.1 / 11), (0.001, True, 0.001), (0.5, False, 0.05 / 11)],
+)
+def test_larc_has_a_local_rate(device, rate, clip, factor):
+    def make(parameters):
+        return parallel.LARC(torch.optim.SGD(parameters, rate, weight_decay=0.2), clip=clip)
+
+    moved, optimizer = stepped_once(device, make, [6.0, -8.0])
+    assert moved == pytest.approx([-6.6 * factor, 7.2 * factor], rel=1e-3)
+    assert optimizer.param_groups[0]["weight_decay"] == 0.2
+
+
+@pytest.mark.parametrize("make", [FusedLAMB, lambda p, lr: parallel.LARC(FusedSGD(p, lr, 0.9))])
+@pytest.mark.parametrize("level", ["O1", "O2", "O3"])
+def test_layerwise_optimizers_under_amp(device, make, level):
+    def change(level):
+        torch.manual_seed(0)
+        model, x = mlp(device), torch.randn(8, 16, device=device)
+        before = model[0].weight.detach().clone()
+        _, optimizer = amp.initialize(model, make(model.parameters(), 0.05), opt_level=level)
+        for _ in range(4):
+            optimizer.zero_grad()
+            with amp.scale_loss(model(x).square().mean(), optimizer) as scaled:
+                scaled.backward()
+            optimizer.step()
+            optimizer.load_state_dict(optimizer.state_dict())
+        return model[0].weight.detach().float() - before
+
+    assert error(change(level), change("O0")) < 0.05
+
+
+def test_the_rms_norm(device):
+    x = torch.randn(4, 8, device=device) / 100
+    want = x / (x.square().mean(1, keepdim=True) + 1e-5).sqrt()
+    assert error(normalization.FusedRMSNorm(8).to(device)(x), want) < 1e-5
 
 
 def half_job(device):

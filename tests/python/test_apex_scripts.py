@@ -40,9 +40,12 @@ from apex.parallel import DistributedDataParallel
 assert amp is dropcast.amp and callable(network_to_half)
 assert apex.optimizers.FusedAdam.__module__ == "dropcast.amp.optimizers"
 assert apex.normalization.FusedLayerNorm and apex.parallel.SyncBatchNorm
+from apex.parallel.LARC import LARC
+assert apex.parallel.LARC is apex.parallel.LARC.LARC is LARC and callable(LARC)
+assert apex.optimizers.FusedLAMB and apex.normalization.FusedRMSNorm
 assert not hasattr(apex, "RNN")
-for line in ["import apex.contrib.sparsity", "from apex.optimizers import FusedLAMB",
-             "from apex import RNN", "apex.parallel.LARC", "from apex.amp import rnn_compat"]:
+for line in ["import apex.contrib.sparsity", "from apex.optimizers import FusedNovoGrad",
+             "from apex import RNN", "apex.parallel.Reducer", "from apex.amp import rnn_compat"]:
     try:
         exec(line)
     except (ImportError, AttributeError) as error:
@@ -52,7 +55,7 @@ for line in ["import apex.contrib.sparsity", "from apex.optimizers import FusedL
 
 def test_what_is_missing_is_named():
     lines = output_of(with_apex("-c", IMPORTS)).splitlines()
-    names = ["apex.contrib", "apex.optimizers.FusedLAMB", "apex.RNN", "apex.parallel.LARC"]
+    names = ["apex.contrib", "apex.optimizers.FusedNovoGrad", "apex.RNN", "apex.parallel.Reducer"]
     for name, line in zip([*names, "rnn_compat"], lines, strict=True):
         assert name in line and "dropcast" in line
 

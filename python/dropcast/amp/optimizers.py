@@ -1,4 +1,4 @@
-"""`apex.optimizers`, over PyTorch's own Adam and SGD."""
+"""`apex.optimizers`, mostly over PyTorch's own Adam and SGD."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,21 +9,16 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from dropcast.amp._fp16_optimizer import FP16_Optimizer
-from dropcast.amp._masters import parameters_of
+from dropcast.amp._fp32_moments import Fp32Moments, evaluate
+from dropcast.amp._layerwise import FusedLAMB
 from dropcast.amp._models import widened
 
-__all__ = ["FP16_Optimizer", "FusedAdam", "FusedSGD"]
+__all__ = ["FP16_Optimizer", "FusedAdam", "FusedLAMB", "FusedSGD"]
 
-_MOMENTS = ("exp_avg", "exp_avg_sq")
 _UNCORRECTED_STEP = 1e9  # after so many steps, the bias corrections are exactly 1
 
 
-def _evaluate(closure: Callable[[], Any] | None) -> Any:
-    with torch.enable_grad():
-        return closure() if closure else None
-
-
-class FusedAdam(torch.optim.Optimizer):
+class FusedAdam(Fp32Moments):
     """AdamW, or Adam with `adam_w_mode=False`. Its state has apex's layout, and is always fp32."""
 
     def __init__(
@@ -45,30 +40,12 @@ class FusedAdam(torch.optim.Optimizer):
             name = "amsgrad" if amsgrad else "eps_inside_sqrt"
             raise RuntimeError(f"dropcast's FusedAdam does not support {name}. Leave it False")
         defaults = {"lr": lr, "bias_correction": bias_correction, "betas": betas, "eps": eps}
-        super().__init__(
-            params, defaults | {"weight_decay": weight_decay, "max_grad_norm": max_grad_norm}
-        )
-        self.adam_w_mode, self.set_grad_none = adam_w_mode, set_grad_none
-
-    def __getstate__(self) -> dict[str, Any]:
-        own = {"adam_w_mode": self.adam_w_mode, "set_grad_none": self.set_grad_none}
-        return {**super().__getstate__(), **own}
-
-    def zero_grad(self, set_to_none: bool | None = None) -> None:
-        super().zero_grad(self.set_grad_none if set_to_none is None else set_to_none)
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        super().load_state_dict(state_dict)
-        # PyTorch has just rounded the moments to their parameters' dtypes.
-        indices = [index for group in state_dict["param_groups"] for index in group["params"]]
-        for index, parameter in zip(indices, parameters_of(self), strict=True):
-            for name, value in state_dict["state"].get(index, {}).items():
-                if name in _MOMENTS:
-                    self.state[parameter][name] = widened(value).to(parameter.device, copy=True)
+        defaults |= {"weight_decay": weight_decay, "max_grad_norm": max_grad_norm}
+        super().__init__(params, defaults, adam_w_mode, set_grad_none)
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss = _evaluate(closure)
+        loss = evaluate(closure)
         for group in self.param_groups:
             parameters = [each for each in group["params"] if each.grad is not None]
             if not parameters:
@@ -89,15 +66,11 @@ class FusedAdam(torch.optim.Optimizer):
 
     def _update(self, group: dict[str, Any], parameters: list[Tensor], done: int) -> None:
         weights, device = [widened(each) for each in parameters], parameters[0].device
-        for parameter, weight in zip(parameters, weights, strict=True):
-            for name in _MOMENTS:
-                if name not in self.state[parameter]:
-                    self.state[parameter][name] = torch.zeros_like(weight)
         steps = done if group.get("bias_correction", True) else _UNCORRECTED_STEP
         adam(
             weights,
             [widened(each.grad) for each in parameters],
-            *([self.state[each][name] for each in parameters] for name in _MOMENTS),
+            *map(list, zip(*map(self.moments_of, parameters), strict=True)),
             [],
             list(torch.full((len(weights),), steps, dtype=torch.float32, device=device).unbind()),
             fused=device.type == "cuda",
@@ -142,7 +115,7 @@ class FusedSGD(torch.optim.SGD):
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         if not self.wd_after_momentum:
             return super().step(closure)
-        loss, decays = _evaluate(closure), [group["weight_decay"] for group in self.param_groups]
+        loss, decays = evaluate(closure), [group["weight_decay"] for group in self.param_groups]
         for group in self.param_groups:
             if parameters := [each for each in group["params"] if each.grad is not None]:
                 torch._foreach_mul_(parameters, 1 - group["lr"] * group["weight_decay"])

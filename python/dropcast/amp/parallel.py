@@ -6,7 +6,12 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-__all__ = ["DistributedDataParallel", "SyncBatchNorm", "convert_syncbn_model"]
+from dropcast.amp._layerwise import LARC
+
+__all__ = ["LARC", "DistributedDataParallel", "SyncBatchNorm", "convert_syncbn_model"]
+
+# In apex, the class lies in a module of the same name, and scripts name either.
+LARC.LARC = LARC  # type: ignore[attr-defined]
 
 
 def _sum_gradients(_state: object, bucket: dist.GradBucket) -> torch.futures.Future[Tensor]:
