@@ -30,6 +30,10 @@ if(DROPCAST_SANITIZE)
     "$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${DROPCAST_SANITIZE};-fno-sanitize-recover=all;-O0;-g1>")
   add_link_options(-fsanitize=${DROPCAST_SANITIZE})
 endif()
+if(SKBUILD)
+  set_property(GLOBAL PROPERTY RULE_LAUNCH_COMPILE
+    "sh '${PROJECT_SOURCE_DIR}/dispatcher/cmake/show_progress.sh' '${PROJECT_BINARY_DIR}'")
+endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
 include(dispatcher/cmake/locate_torch.cmake)

@@ -36,7 +36,8 @@ add_library(dropcast SHARED shim/shim.c)
 add_library(dropcast::dropcast ALIAS dropcast)
 add_dependencies(dropcast dropcast_backend)
 target_compile_definitions(dropcast PRIVATE _GNU_SOURCE
-  DROPCAST_TORCH_VERSION="${DROPCAST_TORCH_VERSION}" DROPCAST_REBUILD_COMMAND="${rebuild_command}")
+  DROPCAST_TORCH_VERSION="${DROPCAST_TORCH_VERSION}" DROPCAST_TORCH_BUILD="${DROPCAST_TORCH_BUILD}"
+  DROPCAST_TORCH_COMMIT="${DROPCAST_TORCH_COMMIT}" DROPCAST_REBUILD_COMMAND="${rebuild_command}")
 target_include_directories(dropcast INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(dropcast PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
@@ -51,7 +52,8 @@ write_basic_package_version_file(dropcastConfigVersion.cmake COMPATIBILITY AnyNe
 file(CONFIGURE OUTPUT dropcast_build.json CONTENT [[
 {
   "version": "@PROJECT_VERSION@",
-  "torch": "@DROPCAST_TORCH_VERSION@",
+  "torch": "@DROPCAST_TORCH_BUILD@",
+  "torch_commit": "@DROPCAST_TORCH_COMMIT@",
   "cuda_kernels": @dropcast_has_cuda@,
   "rebuild_command": "@rebuild_command@"
 }

@@ -5,9 +5,11 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <limits>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -23,25 +25,39 @@ void* open_driver() {
   return dlopen("libcuda.so.1", RTLD_LAZY);
 }
 
-// NVML's handles for the GPUs that CUDA_VISIBLE_DEVICES selects.
-std::vector<void*> visible_gpus(void* nvml) {
+// The compute capabilities, in tenths, of the GPUs that CUDA_VISIBLE_DEVICES selects.
+std::vector<int> visible_capabilities(void* nvml) {
   const Function<unsigned, void**> by_index(nvml, "nvmlDeviceGetHandleByIndex_v2");
   const Function<const char*, void**> by_uuid(nvml, "nvmlDeviceGetHandleByUUID");
-  std::vector<void*> gpus;
+  const Function<void*, int*, int*> query(nvml, "nvmlDeviceGetCudaComputeCapability");
   void* gpu = nullptr;
+  const auto capability = [&] {
+    int major = 0;
+    int minor = 0;
+    return query(gpu, &major, &minor) == 0 ? 10 * major + minor : std::numeric_limits<int>::max();
+  };
+  std::vector<int> all;
+  for (unsigned index = 0; by_index(index, &gpu) == 0; ++index) all.push_back(capability());
   const char* const selection = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (selection == nullptr) {
-    for (unsigned index = 0; by_index(index, &gpu) == 0; ++index) gpus.push_back(gpu);
-    return gpus;
+  if (selection == nullptr) return all;
+  // NVML counts along the PCI bus, and CUDA by default from the fastest card. It does not say how
+  // it ranks them, and cannot be asked before the job has forked.
+  const char* const order = std::getenv("CUDA_DEVICE_ORDER");
+  if (order == nullptr || std::string_view(order) != "PCI_BUS_ID") {
+    std::ranges::sort(all, std::greater());
   }
+  std::vector<int> visible;
   std::istringstream names(selection);
   for (std::string name; std::getline(names, name, ',');) {
     char* end = nullptr;
-    const auto index = static_cast<unsigned>(std::strtoul(name.c_str(), &end, 10));
-    const int status = end == name.c_str() ? by_uuid(name.c_str(), &gpu) : by_index(index, &gpu);
-    if (status == 0) gpus.push_back(gpu);
+    const size_t index = std::strtoul(name.c_str(), &end, 10);
+    const bool is_index = end != name.c_str();
+    // CUDA ends the list at a name that it does not know.
+    if (is_index ? index >= all.size() : by_uuid(name.c_str(), &gpu) != 0) break;
+    visible.push_back(is_index ? all[index] : capability());
   }
-  return gpus;
+  // As with a shortened UUID, which only CUDA takes.
+  return visible.empty() ? all : visible;
 }
 
 }  // namespace
@@ -80,21 +96,12 @@ int64_t memory_bytes(c10::Device device) {
 }
 
 bool gpus_have_bf16() {
-  constexpr int kFirstWithBf16 = 8;  // Ampere
+  constexpr int kFirstWithBf16 = 80;  // Ampere
   void* const nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  const Function<> start(nvml, "nvmlInit_v2");
-  const Function<> stop(nvml, "nvmlShutdown");
-  const Function<void*, int*, int*> capability(nvml, "nvmlDeviceGetCudaComputeCapability");
-  if (start() != 0) return true;
-  const std::vector<void*> gpus = visible_gpus(nvml);
-  bool found = gpus.empty();
-  for (void* const gpu : gpus) {
-    int major = 0;
-    int minor = 0;
-    found = found || capability(gpu, &major, &minor) != 0 || major >= kFirstWithBf16;
-  }
-  stop();
-  return found;
+  if (Function<>(nvml, "nvmlInit_v2")() != 0) return true;
+  const std::vector<int> capabilities = visible_capabilities(nvml);
+  Function<>(nvml, "nvmlShutdown")();
+  return capabilities.empty() || std::ranges::max(capabilities) >= kFirstWithBf16;
 }
 
 }  // namespace dropcast::kernels

@@ -52,7 +52,24 @@ elseif(torch_release VERSION_GREATER newest_torch AND NOT DROPCAST_UNTESTED_TORC
   message(FATAL_ERROR "${unsupported} Install a supported torch or a newer dropcast. To try "
     "anyway, pass -DDROPCAST_UNTESTED_TORCH=ON (with pip, -C cmake.define.DROPCAST_UNTESTED_TORCH=ON).")
 endif()
-message(STATUS "dropcast: building for torch ${DROPCAST_TORCH_VERSION} in ${torch_root}")
+if(EXISTS "${torch_lib}/libtorch_hip.so")
+  message(FATAL_ERROR "dropcast supports CUDA and the CPU, but ${torch_root} has a torch for ROCm. "
+    "Use torch.autocast there.")
+endif()
+
+# Nightly and vendor builds bear a release's number, with other code. Only Python's package tells.
+set(DROPCAST_TORCH_BUILD "${DROPCAST_TORCH_VERSION}")
+set(DROPCAST_TORCH_COMMIT "")
+if(EXISTS "${torch_root}/version.py")
+  file(READ "${torch_root}/version.py" version_module)
+  if(version_module MATCHES "__version__ = ['\"]([^+'\"]+)")
+    set(DROPCAST_TORCH_BUILD "${CMAKE_MATCH_1}")
+  endif()
+  if(version_module MATCHES "git_version = ['\"]([0-9a-f]+)['\"]")
+    set(DROPCAST_TORCH_COMMIT "${CMAKE_MATCH_1}")
+  endif()
+endif()
+message(STATUS "dropcast: building for torch ${DROPCAST_TORCH_BUILD} in ${torch_root}")
 
 # Every supported release uses the C++11 ABI, which is the compiler's default.
 add_library(dropcast::torch INTERFACE IMPORTED)

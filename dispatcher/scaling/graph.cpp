@@ -60,7 +60,8 @@ Kind classify(const Node& node) {
 Graph::Graph(const Edges& roots, bool is_nested) {
   const bool lacks_weights = Job::knows(Fact::frees_weights);
   std::unique_lock lock(live().mutex);
-  live().one_ended.wait(lock, [&] { return dtypes(roots, is_nested); });
+  // The wait with no time limit needs libstdc++ 12, and conda's is often older.
+  while (!dtypes(roots, is_nested)) live().one_ended.wait_for(lock, std::chrono::hours(1));
   if (lacks_weights && has_hooks) close_from_first_hook();
   live().graphs.push_back(this);
 }

@@ -2,6 +2,7 @@
 // the backend once the libtorch that the backend was built for is in the process.
 #include <dlfcn.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -31,13 +32,43 @@ static uint64_t version_of(void* torch) {
 
 static void ask_for_rebuild(const char* problem) {
   (void)snprintf(load_error, sizeof load_error,
-                 "built for torch " DROPCAST_TORCH_VERSION
+                 "built for torch " DROPCAST_TORCH_BUILD
                  ", but %s. Rebuild it in its source "
                  "folder: " DROPCAST_REBUILD_COMMAND,
                  problem);
 }
 
+// Nightly and vendor builds bear a release's number, with other code. The version.py of torch's
+// Python package tells them apart. Says which build it is, if it is another one.
+static bool is_another_build(char* description, size_t size) {
+  struct link_map* library = NULL;
+  void* const bindings = loaded_library("libtorch_python.so");
+  if (bindings == NULL || dlinfo(bindings, RTLD_DI_LINKMAP, (void*)&library) != 0) return false;
+  char text[PATH_MAX];
+  const char* const name = strrchr(library->l_name, '/');
+  (void)snprintf(text, sizeof text, "%.*s/../version.py",
+                 name == NULL ? 0 : (int)(name - library->l_name), library->l_name);
+  FILE* const file = fopen(text, "re");
+  if (file == NULL) return false;
+  char build[64] = DROPCAST_TORCH_BUILD;
+  char commit[64] = "";
+  while (fgets(text, sizeof text, file) != NULL) {
+    (void)sscanf(text, "__version__ = %*1['\"]%63[^+'\"]", build);
+    (void)sscanf(text, "git_version = %*1['\"]%63[0-9a-f]", commit);
+  }
+  (void)fclose(file);
+  (void)snprintf(description, size, "found torch %s, of commit %.12s", build, commit);
+  const bool knows_commits = commit[0] != '\0' && strlen(DROPCAST_TORCH_COMMIT) > 0;
+  return strcmp(build, DROPCAST_TORCH_BUILD) != 0 ||
+         (knows_commits && strcmp(commit, DROPCAST_TORCH_COMMIT) != 0);
+}
+
 static void load_backend(void) {
+  if (loaded_library("libtorch_hip.so") != NULL) {
+    (void)snprintf(load_error, sizeof load_error,
+                   "this torch is for ROCm, which dropcast does not support. Use torch.autocast");
+    return;
+  }
   char problem[512];
   const uint64_t version = version_of(loaded_library("libtorch_cpu.so"));
   (void)snprintf(problem, sizeof problem, "%d.%d.%d", (uint8_t)(version >> 56U),
@@ -46,6 +77,10 @@ static void load_backend(void) {
     char found[64];
     (void)snprintf(found, sizeof found, "found torch %.20s", problem);
     ask_for_rebuild(version == 0 ? "found an older torch" : found);
+    return;
+  }
+  if (is_another_build(problem, sizeof problem)) {
+    ask_for_rebuild(problem);
     return;
   }
   void* const library = dlopen(backend_path, RTLD_NOW);

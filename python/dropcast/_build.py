@@ -16,6 +16,7 @@ class BuildInfo(NamedTuple):
     torch: str
     cuda_kernels: bool
     rebuild_command: str
+    torch_commit: str = ""
 
 
 def library_path() -> str:
@@ -33,22 +34,39 @@ def info() -> BuildInfo:
     return BuildInfo(**json.loads(text))
 
 
-def installed_torch() -> str | None:
-    if loaded := getattr(sys.modules.get("torch"), "__version__", None):
-        return str(loaded)
+def _torch_facts() -> dict[str, str] | None:
+    """The texts in torch's version.py. None if there is no torch."""
+    if loaded := sys.modules.get("torch.version"):
+        facts = {name: each for name, each in vars(loaded).items() if isinstance(each, str)}
+        return facts | {"__version__": str(getattr(sys.modules["torch"], "__version__", ""))}
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return None
     source = Path(spec.origin).with_name("version.py")
-    found = source.exists() and re.search(r"__version__\s*=\s*['\"](.+?)['\"]", source.read_text())
-    return found[1] if found else "of an unknown version"
+    text = source.read_text() if source.exists() else ""
+    return dict(re.findall(r"^(\w+).*?=\s*['\"](.+?)['\"]", text, re.MULTILINE))
+
+
+def installed_torch() -> str | None:
+    facts = _torch_facts()
+    return None if facts is None else facts.get("__version__") or "of an unknown version"
 
 
 def mismatch() -> str | None:
     """Says so if the library was built for another torch than the installed one."""
-    found, built = installed_torch(), info()
-    if found is None or re.match(rf"{re.escape(built.torch)}(?!\d)", found):
+    facts, found, built = _torch_facts(), installed_torch(), info()
+    if facts is None or found is None:
         return None
+    if facts.get("hip"):
+        return "this torch is for ROCm, which dropcast does not support. Use torch.autocast"
+    # The CPU and CUDA wheels of a release have one commit. Nightly and vendor builds have others.
+    commit = facts.get("git_version", "")
+    if found.partition("+")[0] == built.torch:
+        if not built.torch_commit or not re.fullmatch("[0-9a-f]+", commit):
+            return None
+        if commit == built.torch_commit:
+            return None
+        found += f", of commit {commit[:12]}"
     return (
         f"built for torch {built.torch}, but found torch {found}. "
         f"Rebuild it in its source folder: {built.rebuild_command}"

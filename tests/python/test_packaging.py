@@ -80,17 +80,23 @@ def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
     assert '"lowered_calls": 600' in build(program / "train_text", checkout / "README.md")
 
 
-@pytest.mark.parametrize(("version", "fix"), [("2.10.1", "Upgrade torch"), ("3.0.0", "UNTESTED")])
-def test_an_unsupported_torch_is_refused(tmp_path, version, fix):
+@pytest.mark.parametrize(
+    ("version", "words"),
+    [
+        ("2.10.1", "has 2.10.1. Upgrade torch"),
+        ("3.0.0", "has 3.0.0. Install a supported torch"),
+        ("2.11.0", "a torch for ROCm"),
+    ],
+)
+def test_an_unsupported_torch_is_refused(tmp_path, version, words):
     for name in (
         "include/ATen/core/Tensor.h",
         "include/torch/headeronly/version.h",
         "lib/libtorch_cpu.so",
+        "lib/libtorch_hip.so",
     ):
-        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f'#define TORCH_VERSION "{version}"')
     job = run(["cmake", "-S", ROOT, "-B", tmp_path / "build", f"-DDROPCAST_TORCH_ROOT={tmp_path}"])
     told = " ".join(job.stderr.split())
-    assert (
-        job.returncode != 0 and "supports torch 2.11 to" in told and version in told and fix in told
-    )
+    assert job.returncode != 0 and words in told
