@@ -5,7 +5,8 @@ BUILD := build/cmake
 export PATH := $(BIN):$(PATH)
 
 SETUP := bash .ci/setup $(shell command -v $(PYTHON))
-INSTALL := $(BIN)/python -m pip install --quiet --no-build-isolation --no-deps --force-reinstall \
+# On a terminal the build counts its files by itself. A log gets the compiler's lines.
+INSTALL = $(BIN)/python -m pip install $$(test -t 2 && echo --quiet || echo --verbose) --no-build-isolation --no-deps --force-reinstall \
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' ':!third_party')
 
@@ -30,7 +31,7 @@ test-sanitizers:
 	bash .ci/sanitize $(BIN)/python
 
 test-measuring: install-with-tests
-	$(BIN)/python -m pytest -s --measure tests/python/test_docs.py -k measuring
+	$(BIN)/python -m pytest -s --measure tests/python/test_docs.py tests/python/test_tune.py -k measuring
 
 test-newest:
 	INSTALL_WITH_UV=1 $(SETUP) tests

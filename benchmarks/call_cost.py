@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 import torch
 
 CALLS, ROUNDS, TEAMS = 300, 8, 25
-STATES = ("not loaded", "switched off again", "on")
+STATES = ("not loaded", "switched off again", "on", "on, with rules for elsewhere")
 STATEMENTS = {
     "fp32 add": "x + x",
     "fp32 add in place": "x.add_(zero)",
@@ -39,8 +39,10 @@ def serve(state: str, pipe: Connection) -> None:
 
         dropcast.enable(torch.bfloat16, "cpu")
         y = torch.nn.functional.linear(x, torch.ones(4, 4))
-        if state != "on":
+        if state == "switched off again":
             dropcast.disable()
+        elif state != "on":
+            dropcast.set_rules("model.py:10=fp32,module:head=fp32")
     scattered = [torch.empty(random.randrange(1, 200)) for _ in range(500)]
     del scattered[:: random.randrange(2, 9)]
     tensors = {"x": x, "zero": x * 0, "y": y, "w": x.clone().requires_grad_()}
@@ -71,13 +73,14 @@ def main() -> None:
     times = {name: [] for name in STATEMENTS}
     for _ in range(TEAMS):
         time_a_team(times)
-    print(
-        "| Call | ns, not loaded | more when switched off again | more when on |\n|---|---|---|---|"
-    )
+    titles = ["Call", "ns, not loaded", *(f"more when {state}" for state in STATES[1:])]
+    print(f"| {' | '.join(titles)} |\n" + "|---" * len(titles) + "|")
     for name, rounds in times.items():
         base = statistics.median(each[0] for each in rounds)
-        off, on = (statistics.median(each[i] - each[0] for each in rounds) for i in (1, 2))
-        print(f"| {name} | {base:.0f} | {off:+.0f} | {on:+.0f} |")
+        more = (
+            statistics.median(each[i] - each[0] for each in rounds) for i in range(1, len(STATES))
+        )
+        print(f"| {name} | {base:.0f} | {' | '.join(f'{each:+.0f}' for each in more)} |")
 
 
 if __name__ == "__main__":

@@ -24,15 +24,34 @@ bool is_same_letter(unsigned char wanted, unsigned char found) {
   return wanted == '?' || std::tolower(wanted) == std::tolower(found);
 }
 
+std::string normal(std::string_view path) {
+  std::string result = std::filesystem::path(path).lexically_normal();
+  while (result.starts_with("../")) result.erase(0, 3);
+  return result;
+}
+
+bool ends_in_parts(std::string_view path, std::string_view parts) {
+  if (path.size() < parts.size()) return false;
+  const size_t start = path.size() - parts.size();
+  return (start == 0 || path[start - 1] == '/') &&
+         std::equal(parts.begin(), parts.end(), path.begin() + start, is_same_letter);
+}
+
 }  // namespace
 
-std::optional<LineRule> LineRule::parse(std::string_view target, Rule rule,
-                                        std::string_view place) {
-  LineRule result{.as_given = std::string(trimmed(target)), .file = {}, .rule = rule};
+std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view place) {
+  const std::string_view target = given.target;
+  LineRule result{given, {}};
+  if (target.ends_with('/')) {
+    result.file = normal(target);
+    if (result.is_for_folder() && result.file != "/") return result;
+    throw std::invalid_argument(fmt::format("{}: {} names no folder. Write its name, as gpytorch/",
+                                            place, json_string(target.substr(0, kLongestQuote))));
+  }
   const size_t colon = target.rfind(':');
   const bool has_lines = colon != std::string_view::npos && colon > 0 && target[colon - 1] != ':' &&
                          !folded(target).ends_with(".py");
-  const std::string_view file = trimmed(has_lines ? target.substr(0, colon) : target);
+  const std::string_view file = unquoted(has_lines ? target.substr(0, colon) : target);
   const std::string lines = has_lines ? folded(target.substr(colon + 1)) : "";
   // Notebooks and `python -c` have files with other names.
   if (!folded(file).ends_with(".py") &&
@@ -46,19 +65,25 @@ std::optional<LineRule> LineRule::parse(std::string_view target, Rule rule,
     if (ends.size() > 2 || result.first == 0 || result.last < result.first || file.empty()) {
       throw std::invalid_argument(
           fmt::format("{}: {} names no lines. Write them as model.py:120 or model.py:120-140",
-                      place, json_string(result.as_given.substr(0, kLongestQuote))));
+                      place, json_string(target.substr(0, kLongestQuote))));
     }
   }
-  result.file = std::filesystem::path(file).lexically_normal();
-  while (result.file.starts_with("../")) result.file.erase(0, 3);
+  result.file = normal(file);
   return result;
 }
 
 bool LineRule::covers_file(std::string_view path) const {
-  if (path.size() < file.size()) return false;
-  const size_t start = path.size() - file.size();
-  return (start == 0 || path[start - 1] == '/') &&
-         std::equal(file.begin(), file.end(), path.begin() + start, is_same_letter);
+  if (!is_for_folder()) return ends_in_parts(path, file);
+  for (size_t end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
+    if (ends_in_parts(path.substr(0, end + 1), file)) return true;
+  }
+  return false;
+}
+
+bool LineRule::is_wider_than(const LineRule& other) const {
+  if (!is_for_folder()) return !other.is_for_folder() && last - first > other.last - other.first;
+  return !other.is_for_folder() ||
+         std::ranges::count(file, '/') < std::ranges::count(other.file, '/');
 }
 
 std::string path_in_a_rule(std::string_view path) {
@@ -67,8 +92,9 @@ std::string path_in_a_rule(std::string_view path) {
       result.begin(), result.end(),
       [](char letter) { return std::string_view("#,='").find(letter) != std::string_view::npos; },
       '?');
-  if (result.starts_with('@') || result.starts_with('-') || result.starts_with(' '))
-    result[0] = '?';
+  if (result.starts_with('@') || result.starts_with('-')) result[0] = '?';
+  const auto marks = static_cast<size_t>(unquoted(result).data() - result.data());
+  if (!unquoted(result).empty()) result.replace(0, marks, marks, '?');
   return result;
 }
 

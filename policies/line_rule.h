@@ -1,30 +1,27 @@
-// A rule for a source file, or for some of its lines: `model.py`, `model.py:120`, `model.py:10-20`.
+// A rule for source code: `gpytorch/`, `model.py`, `model.py:120`, `model.py:10-20`.
 #pragma once
 
-#include <atomic>
 #include <limits>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "policies/policy.h"
+#include "policies/given_rule.h"
 
 namespace dropcast {
 
-struct LineRule {
-  // None if `target` names an operator. Throws std::invalid_argument if its lines are not valid.
-  static std::optional<LineRule> parse(std::string_view target, Rule rule, std::string_view place);
+struct LineRule : GivenRule {
+  // None if the target names an operator. Throws std::invalid_argument if its lines are not valid.
+  static std::optional<LineRule> parse(const GivenRule& given, std::string_view place);
 
-  // The path has to end in the rule's, in which `?` stands for any byte.
+  // The path has to end in the rule's file, or pass through its folder. `?` stands for any byte.
   bool covers_file(std::string_view path) const;
+  bool is_wider_than(const LineRule& other) const;
+  bool is_for_folder() const { return file.ends_with('/'); }
 
-  std::string as_given;
   std::string file;
   int first = 1;
   int last = std::numeric_limits<int>::max();
-  Rule rule = Rule::fp32;
-  std::shared_ptr<std::atomic<bool>> has_applied = std::make_shared<std::atomic<bool>>(false);
 };
 
 // With `?` for each byte that a rule, a terminal or a shell's single quotes would misread.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <sstream>
 #include <stdexcept>
 
 #include "policies/text.h"
@@ -18,11 +19,12 @@ namespace {
 }
 
 bool means_on(std::string_view word) {
-  return word == "1" || word == "on" || word == "true";
+  return word == "1" || word == "on" || word == "true" || word == "yes";
 }
 
 bool means_off(std::string_view word) {
-  return word.empty() || word == "0" || word == "off" || word == "false";
+  return word.empty() || word == "0" || word == "off" || word == "false" || word == "no" ||
+         word == "none";
 }
 
 void set_report(Options& options, std::string_view /*name*/, std::string_view value) {
@@ -65,16 +67,18 @@ void set_cache(Options& options, std::string_view name, std::string_view value) 
 void set_loss_scale(Options& options, std::string_view name, std::string_view value) {
   const std::string word = folded(value);
   if (word == "auto" || word == "dynamic") return;
-  if (word == "off" || word == "false") {
+  if (means_off(word) && word != "0") {
     options.scales_loss = false;
     return;
   }
+  // std::from_chars takes a double only in libstdc++ 11 and later.
+  std::istringstream digits(word);
+  digits.imbue(std::locale::classic());
   double scale = 0;
-  const char* const last = word.data() + word.size();
-  const auto [end, error] = std::from_chars(word.data(), last, scale);
+  digits >> scale;
   // Beyond these, the scale or its inverse would leave fp32.
   const bool in_range = scale >= 1e-30 && scale <= 1e30;
-  if (error != std::errc() || end != last || !in_range) {
+  if (digits.fail() || !digits.eof() || !in_range) {
     reject(name, value, "dynamic, off, or a positive number such as 1024");
   }
   options.fixed_loss_scale = scale;
@@ -121,9 +125,11 @@ std::string unknown_variable(std::string_view name) {
 }  // namespace
 
 Precision parse_precision(std::string_view source, std::string_view value) {
-  const std::string word = folded(value);
-  if (word == "bf16") return Precision::bf16;
-  if (word == "fp16") return Precision::fp16;
+  std::string word = folded(value);
+  constexpr std::string_view kTorch = "torch.";
+  if (word.starts_with(kTorch) && word != kTorch) word.erase(0, kTorch.size());
+  if (word == "bf16" || word == "bfloat16") return Precision::bf16;
+  if (word == "fp16" || word == "float16" || word == "half") return Precision::fp16;
   if (word == "auto" || means_on(word)) return Precision::automatic;
   if (means_off(word)) return Precision::off;
   reject(source, value, "bf16, fp16, auto (or 1, on, true), off (or 0, false)");

@@ -41,6 +41,8 @@ struct Options {
   bool scales_loss = true;
   std::optional<double> fixed_loss_scale;
   std::vector<std::string> warnings;
+
+  bool wants_report() const { return report_table || !report_path.empty(); }
 };
 
 // `source` names the variable or argument in messages.

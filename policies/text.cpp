@@ -34,6 +34,16 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
 }
 
+std::string_view unquoted(std::string_view text) {
+  // The curly ones come with text that was pasted from a document.
+  for (const std::string_view mark : {"\"", "'", "`", "“", "”", "‘", "’"}) {
+    text = trimmed(text);
+    if (text.starts_with(mark)) text.remove_prefix(mark.size());
+    if (text.ends_with(mark)) text.remove_suffix(mark.size());
+  }
+  return trimmed(text);
+}
+
 std::string folded(std::string_view text) {
   std::string result;
   for (const char letter : text) {

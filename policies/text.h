@@ -13,6 +13,9 @@ constexpr size_t kLongestQuote = 80;
 
 std::string_view trimmed(std::string_view text);
 
+// Without white space or quotation marks at either end.
+std::string_view unquoted(std::string_view text);
+
 // Lower case with no white space: the form in which settings are compared.
 std::string folded(std::string_view text);
 

@@ -40,7 +40,7 @@ std::string read_rule_file(const std::string& path) {
   return text;
 }
 
-// Turns the ways in which Python code spells an operator into `space::name`.
+// Turns the ways in which Python and C++ code spell an operator into `space::name`.
 std::string qualified(std::string name) {
   constexpr std::string_view kOps = "torch.ops.";
   if (name.starts_with(kOps)) {
@@ -57,6 +57,10 @@ std::string qualified(std::string name) {
       {"torch.", ""},
       {"aten.", ""},
       {"f.", ""},
+      {"torch::nn::functional::", ""},
+      {"torch::", ""},
+      {"at::native::", ""},
+      {"at::", ""},
   });
   for (const auto& [prefix, replacement] : kPrefixes) {
     if (name.starts_with(prefix)) return name.replace(0, prefix.size(), replacement);
@@ -64,10 +68,16 @@ std::string qualified(std::string name) {
   return name;
 }
 
+// The names by which a rule can mean this overload, the narrowest first.
+std::array<std::string, 3> names_of(const OperatorId& id) {
+  const std::string_view overload = id.overload.empty() ? "default" : id.overload;
+  return {folded(fmt::format("{}.{}", id.name, overload)), folded(id.name), folded(id.family())};
+}
+
 }  // namespace
 
 std::string canonical_operator(std::string_view spelling) {
-  const std::string name = qualified(folded(spelling));
+  const std::string name = qualified(folded(unquoted(spelling)));
   const OperatorId id = OperatorId::parse(name, "");
   return fmt::format("{}::{}", id.space, id.name);
 }
@@ -101,21 +111,27 @@ void UserRules::add_text(std::string_view text, std::string_view origin, size_t 
   for (const std::string_view line : split(text, only_returns ? '\r' : '\n')) {
     ++number;
     for (const std::string_view piece : split(line.substr(0, line.find('#')), ',')) {
-      if (!trimmed(piece).empty()) add_rule(piece, fmt::format("{}, line {}", origin, number));
+      if (!unquoted(piece).empty()) add_rule(piece, fmt::format("{}, line {}", origin, number));
     }
   }
 }
 
 void UserRules::add_rule(std::string_view text, std::string place) {
   const std::vector<std::string_view> sides = split(text, '=');
-  const std::string name = qualified(folded(sides[0]));
+  const std::string target = folded(unquoted(sides[0]));
+  const std::string name = qualified(target);
   const OperatorId id = OperatorId::parse(name, "");
   if (sides.size() != 2 || id.space.empty() || id.name.empty()) {
     throw std::invalid_argument(fmt::format(
-        "{}: {} is not a rule. Write OPERATOR=RULE or FILE:LINE=RULE, such as softmax=fp32", place,
-        json_string(trimmed(text).substr(0, kLongestQuote))));
+        "{}: {} is not a rule. Write OPERATOR=RULE, module:NAME=RULE or FILE:LINE=RULE, such as "
+        "softmax=fp32",
+        place, json_string(trimmed(text).substr(0, kLongestQuote))));
   }
-  const std::string word = folded(sides[1]);
+  const std::string word = folded(unquoted(sides[1]));
+  if (target == "outputs" && (word == "fp32" || word == "lowered")) {
+    fp32_outputs_ = word == "fp32";
+    return;
+  }
   const std::optional<Rule> rule = rule_named(word);
   if (!rule) {
     const std::array<std::string, 4> valid{"lower", "fp32", "promote", "keep"};
@@ -124,10 +140,17 @@ void UserRules::add_rule(std::string_view text, std::string place) {
                     json_string(trimmed(sides[1]).substr(0, kLongestQuote)), nearest(word, valid),
                     fmt::join(valid, ", ")));
   }
-  if (std::optional<LineRule> for_lines = LineRule::parse(sides[0], *rule, place)) {
+  const GivenRule given{.target = std::string(unquoted(sides[0])), .rule = *rule};
+  if (std::optional<ModuleRule> for_modules = ModuleRule::parse(given, place)) {
+    by_module_.push_back(std::move(*for_modules));
+  } else if (std::optional<LineRule> for_lines = LineRule::parse(given, place)) {
     by_line_.push_back(std::move(*for_lines));
   } else {
-    entries_.push_back({std::string(id.space), std::string(id.name), *rule, std::move(place)});
+    // Any name loads after `at::` or in quotes, as in another library's namespace.
+    const bool must_exist =
+        id.space == "aten" && OperatorId::parse(folded(sides[0]), "").space == "aten";
+    entries_.push_back(
+        {given, std::string(id.space), std::string(id.name), std::move(place), must_exist});
   }
 }
 
@@ -135,7 +158,7 @@ const LineRule* UserRules::find(std::string_view path, c10::function_ref<int()> 
   const LineRule* best = nullptr;
   for (const LineRule& each : by_line_) {
     if (!each.covers_file(path) || line() < each.first || line() > each.last) continue;
-    if (best == nullptr || each.last - each.first <= best->last - best->first) best = &each;
+    if (best == nullptr || !each.is_wider_than(*best)) best = &each;
   }
   return best;
 }
@@ -143,15 +166,33 @@ const LineRule* UserRules::find(std::string_view path, c10::function_ref<int()> 
 std::optional<Rule> UserRules::find(const OperatorId& id) const {
   if (entries_.empty()) return std::nullopt;
   const std::string space = folded(id.space);
-  const std::string_view overload = id.overload.empty() ? "default" : id.overload;
-  for (const std::string& name :
-       {folded(fmt::format("{}.{}", id.name, overload)), folded(id.name), folded(id.family())}) {
+  for (const std::string& name : names_of(id)) {
     const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
       return entry.space == space && entry.name == name;
     });
     if (found != entries_.rend()) return found->rule;
   }
   return std::nullopt;
+}
+
+void UserRules::note_call(const OperatorId& id) const {
+  for (const Entry& entry : entries_) {
+    if (entry.space == folded(id.space) && std::ranges::count(names_of(id), entry.name) > 0)
+      entry.note_call();
+  }
+}
+
+std::vector<std::string> UserRules::unused() const {
+  std::vector<std::string> targets;
+  const auto gather = [&](const auto& rules) {
+    for (const GivenRule& rule : rules) {
+      if (rule.is_unused()) targets.push_back(rule.target);
+    }
+  };
+  gather(entries_);
+  gather(by_module_);
+  gather(by_line_);
+  return targets;
 }
 
 std::string UserRules::describe() const {
@@ -166,7 +207,7 @@ void UserRules::check_aten_names(std::span<const std::string> names) const {
   std::transform(names.begin(), names.end(), known.begin(), folded);
   std::sort(known.begin(), known.end());
   for (const Entry& entry : entries_) {
-    if (entry.space != "aten" || std::binary_search(known.begin(), known.end(), entry.name)) {
+    if (!entry.must_exist || std::binary_search(known.begin(), known.end(), entry.name)) {
       continue;
     }
     throw std::invalid_argument(

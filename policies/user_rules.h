@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "policies/line_rule.h"
+#include "policies/module_rule.h"
 #include "policies/policy.h"
 
 namespace dropcast {
@@ -28,6 +29,13 @@ class UserRules {
   // The narrowest rule wins, and among equals the last one. `line` is called only if needed.
   const LineRule* find(std::string_view path, c10::function_ref<int()> line) const;
   const std::vector<LineRule>& by_line() const { return by_line_; }
+  const std::vector<ModuleRule>& by_module() const { return by_module_; }
+  // From `outputs=fp32`, so that a rule file can hold all that a job needs.
+  std::optional<bool> fp32_outputs() const { return fp32_outputs_; }
+
+  void note_call(const OperatorId& id) const;
+  // The targets of the rules that have met no call.
+  std::vector<std::string> unused() const;
 
   // Throws if a rule names an aten operator that is not among `names` (`name` and
   // `name.overload`). Other namespaces cannot be checked: jobs register them later.
@@ -38,11 +46,11 @@ class UserRules {
   bool has_operator_rules() const { return !entries_.empty(); }
 
  private:
-  struct Entry {
+  struct Entry : GivenRule {
     std::string space;
     std::string name;  // with `.overload`, if one was given
-    Rule rule;
     std::string place;
+    bool must_exist;
   };
 
   void add_text(std::string_view text, std::string_view origin, size_t lines_before);
@@ -50,6 +58,8 @@ class UserRules {
 
   std::vector<Entry> entries_;
   std::vector<LineRule> by_line_;
+  std::vector<ModuleRule> by_module_;
+  std::optional<bool> fp32_outputs_;
 };
 
 // `space::name` or `space::name.overload`, in lower case, for any way of spelling an operator.

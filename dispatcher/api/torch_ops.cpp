@@ -18,6 +18,7 @@
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "kernels/unscale.h"
+#include "policies/text.h"
 
 namespace dropcast {
 namespace {
@@ -45,7 +46,27 @@ std::string describe_casting() {
   if (!mode.is_on()) return {};
   return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
                      mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only),
-                     options().fp32_outputs, user_rules().describe());
+                     wants_fp32_outputs(), user_rules().describe());
+}
+
+// For each: whether it is for a class, its pattern and its rule.
+std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
+  std::vector<std::tuple<bool, std::string, std::string>> rows;
+  for (const ModuleRule& each : user_rules().by_module()) {
+    rows.emplace_back(each.is_for_class, printable(each.pattern), name_of(each.rule));
+  }
+  return rows;
+}
+
+// The devices that the thread casts on, and whether in fp16.
+std::tuple<std::vector<std::string>, bool> enter_ruled_module(int64_t index) {
+  const Mode mode = thread_mode();
+  std::vector<std::string> devices;
+  if (mode.serves(c10::kCUDA)) devices.emplace_back("cuda");
+  if (mode.serves(c10::kCPU)) devices.emplace_back("cpu");
+  const std::vector<ModuleRule>& rules = user_rules().by_module();
+  if (static_cast<size_t>(index) < rules.size()) rules[index].note_call();
+  return {devices, mode.is_fp16()};
 }
 
 }  // namespace
@@ -61,6 +82,9 @@ void define_torch_ops() {
   own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
+  own->def("module_rules", module_rules);
+  own->def("enter_ruled_module", enter_ruled_module);
+  own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);
   own->def("set_fusion",
            [](const std::string& level) { deferred::set_level(parse_fusion("level", level)); });

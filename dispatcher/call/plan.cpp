@@ -52,6 +52,7 @@ std::atomic<Link*>& bucket_of(const void* key) {
 // Two threads may both get here. Their plans are equal, so either will do.
 [[gnu::noinline]] const Plan& add_plan(const c10::OperatorHandle& op, const UserRules& rules,
                                        std::optional<Rule> of_line) {
+  rules.note_call(OperatorId::parse(op.schema().name(), op.schema().overload_name()));
   auto* const link =
       new Link{key_of(op), &rules, of_line, nullptr, Plan(op.schema(), rules, of_line)};
   while (!bucket_of(key_of(op)).compare_exchange_weak(link->next, link)) {

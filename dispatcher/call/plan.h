@@ -47,7 +47,7 @@ inline void count(std::atomic<int64_t>& calls) {
 }
 
 struct Plan {
-  // `of_line` is the rule for the job's source line, which goes before those for the operator.
+  // `of_line` is the rule for the job's line or module, which goes before those for the operator.
   Plan(const c10::FunctionSchema& schema, const UserRules& rules,
        std::optional<Rule> of_line = std::nullopt);
 

@@ -2,9 +2,11 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <tuple>
 #include <utility>
 
 #include "kernels/forks.h"
@@ -14,7 +16,7 @@ namespace {
 
 struct SiteTable {
   kernels::ForkSafeMutex mutex;
-  std::map<std::pair<SourceLine, std::string_view>, Site> sites;
+  std::map<std::tuple<SourceLine, std::string_view, std::string>, Site> sites;
   std::map<const Site*, SiteFacts> facts;
 };
 
@@ -31,6 +33,15 @@ const std::filesystem::path* const kStartFolder = [] {
   return new std::filesystem::path(std::filesystem::current_path(deleted));
 }();
 
+Site& site_at(SourceLine line, std::string_view operator_name, std::string module) {
+  const std::lock_guard lock(site_table().mutex);
+  const auto [entry, is_new] =
+      site_table().sites.try_emplace({line, operator_name, std::move(module)});
+  Site& site = entry->second;
+  if (is_new) std::tie(site.line, site.operator_name, site.module) = entry->first;
+  return site;
+}
+
 }  // namespace
 
 std::string SourceLine::short_path() const {
@@ -41,20 +52,17 @@ std::string SourceLine::short_path() const {
   return whole.parent_path().filename() / whole.filename();
 }
 
-SourceLine current_line() {
+Site& current_site(std::string_view lasting_operator_name) {
   SourceLine found;
   internals::visit_python_frames([&](const internals::SourceFile& file, auto line) {
     if (!file.is_framework) found = {&file, line()};
     return !file.is_framework;
   });
-  return found;
+  return site_at(found, lasting_operator_name, internals::running_module());
 }
 
-Site& site_at(SourceLine line, std::string_view lasting_operator_name) {
-  const std::lock_guard lock(site_table().mutex);
-  const auto [entry, is_new] = site_table().sites.try_emplace({line, lasting_operator_name});
-  if (is_new) std::tie(entry->second.line, entry->second.operator_name) = entry->first;
-  return entry->second;
+Site& site_with_no_line(std::string_view lasting_operator_name) {
+  return site_at({}, lasting_operator_name, {});
 }
 
 void note_repairs(const Site& site, int64_t count) {
@@ -67,12 +75,24 @@ void note_flushes(const Site& site, int64_t count) {
   site_table().facts[&site].flushes += count;
 }
 
-void note_sample(const Site& site, double error, std::set<const Site*> origins) {
+void note_layer(const Site& site) {
+  const std::lock_guard lock(site_table().mutex);
+  site_table().facts[&site].is_layer = true;
+}
+
+void note_sample(const Site& site, Sample sample, std::set<const Site*> origins) {
   const std::lock_guard lock(site_table().mutex);
   SiteFacts& facts = site_table().facts[&site];
   ++facts.samples;
-  if (error <= facts.worst_error) return;
-  facts.worst_error = error;
+  facts.own_error = std::max(facts.own_error, sample.spread_error);
+  // A layer rounds by itself too, so its inputs take only a part of the blame.
+  const double blame = facts.is_layer ? sample.spread_error / 2 : sample.spread_error;
+  for (const Site* const origin : origins) {
+    double& worst = site_table().facts[origin].readers_error;
+    worst = std::max(worst, blame);
+  }
+  if (sample.error <= facts.worst_error) return;
+  facts.worst_error = sample.error;
   facts.origins = std::move(origins);
 }
 
@@ -81,6 +101,30 @@ std::vector<SiteFacts> site_facts() {
   const std::lock_guard lock(site_table().mutex);
   for (const auto& [site, facts] : site_table().facts) all.emplace_back(facts).site = site;
   return all;
+}
+
+std::vector<SiteFacts> lines_by(int64_t SiteFacts::*count,
+                                c10::function_ref<double(const SiteFacts&)> weight) {
+  const auto rank = [&](const SiteFacts& facts) {
+    const Site& site = *facts.site;
+    return std::tuple(-weight(facts), site.line.path(), site.line.number, site.module);
+  };
+  std::vector<SiteFacts> all = site_facts();
+  std::ranges::sort(all, {}, rank);
+  std::map<std::pair<SourceLine, std::string_view>, size_t> positions;
+  std::vector<SiteFacts> rows;
+  for (const SiteFacts& facts : all) {
+    if (facts.*count == 0) continue;
+    const auto [entry, is_new] =
+        positions.try_emplace({facts.site->line, facts.site->operator_name}, rows.size());
+    if (is_new) {
+      rows.push_back(facts);
+    } else {
+      rows[entry->second].*count += facts.*count;
+    }
+  }
+  std::ranges::sort(rows, {}, rank);
+  return rows;
 }
 
 }  // namespace dropcast

@@ -24,16 +24,22 @@ struct SourceLine {
   }
 };
 
-// The innermost frame that is the job's own.
-SourceLine current_line();
-
-// One operator on one line. It lives as long as the process.
+// One operator on one line, in one module. It lives as long as the process.
 struct Site {
   SourceLine line;
   std::string_view operator_name;
+  std::string_view module;  // empty if there is none, or its name is not known
   std::atomic<int64_t> calls_to_sample{0};
 };
-Site& site_at(SourceLine line, std::string_view lasting_operator_name);
+// At the innermost frame that is the job's own.
+Site& current_site(std::string_view lasting_operator_name);
+Site& site_with_no_line(std::string_view lasting_operator_name);
+
+// How far a call's result is from fp32's.
+struct Sample {
+  double error;         // relative to the result's size
+  double spread_error;  // relative to how much it varies, which a large offset does not hide
+};
 
 struct SiteFacts {
   const Site* site = nullptr;
@@ -42,11 +48,21 @@ struct SiteFacts {
   int64_t samples = 0;
   double worst_error = 0;
   std::set<const Site*> origins;  // the layers that had lowered the worst sample's inputs
+  // Of a layer that was lowered: its worst spread error, and the worst of its result's readers.
+  bool is_layer = false;
+  double own_error = 0;
+  double readers_error = 0;
 };
 
 void note_repairs(const Site& site, int64_t count);
 void note_flushes(const Site& site, int64_t count);
-void note_sample(const Site& site, double error, std::set<const Site*> origins);
+void note_layer(const Site& site);
+void note_sample(const Site& site, Sample sample, std::set<const Site*> origins);
 std::vector<SiteFacts> site_facts();
+
+// One row for each operator on a line: that of the module with the most `weight`, with the counts
+// of all. The heaviest come first, and those with no counts are left out.
+std::vector<SiteFacts> lines_by(int64_t SiteFacts::*count,
+                                c10::function_ref<double(const SiteFacts&)> weight);
 
 }  // namespace dropcast

@@ -56,7 +56,7 @@ void install() {
   watch_list_writes();
   sees_memory = internals::install_storage_barrier({finish_before_use, finish_before_write});
   sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
-  names_lines = options().report_table || !options().report_path.empty();
+  names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
   kernels::defer_with({is_open_for_tensor, record_copy, record_scaling});
   set_level(options().fusion);
@@ -106,7 +106,7 @@ void Offer::end() noexcept {
   if (includes_key_) c10::impl::tls_set_dispatch_key_included(kernels::kWindowKey, false);
   const int64_t flushes = this_thread().flushes - flushes_before_;
   if (flushes_before_ >= 0 && flushes > 0 && std::uncaught_exceptions() == 0) {
-    note_flushes(site_at(current_line(), plan_.name), flushes);
+    note_flushes(current_site(plan_.name), flushes);
   }
 }
 

@@ -6,8 +6,16 @@
 #include <algorithm>
 
 #include "dispatcher/internals/wrapped_numbers.h"
+#include "dispatcher/rules/site_rules.h"
 
 namespace dropcast {
+namespace {
+
+c10::DeviceType device_among(c10::DispatchKeySet keys) {
+  return keys.has_backend(c10::BackendComponent::CUDABit) ? c10::kCUDA : c10::kCPU;
+}
+
+}  // namespace
 
 void FastPath::add_unusual(const at::Tensor& tensor) {
   const bool is_readable = kernels::only_ordinary(tensor.key_set());
@@ -29,6 +37,10 @@ bool FastPath::is_tracked() const {
                                      : internals::inside_function_forward();
 }
 
+bool FastPath::is_ruled(c10::DispatchKeySet keys) const {
+  return is_at_ruled_site(has_16bit(), device_among(keys));
+}
+
 FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
                                              const at::Tensor* written) const {
   const Policy& policy = plan_.policy;
@@ -44,8 +56,7 @@ FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
   }
   if (!has_lowered_) return Verdict::run;
 
-  const c10::DeviceType device =
-      keys.has_backend(c10::BackendComponent::CUDABit) ? c10::kCUDA : c10::kCPU;
+  const c10::DeviceType device = device_among(keys);
   if (!thread_mode(thread_).serves(device)) return Verdict::slow_path;
   const bool autocast_on = !thread_.excluded().has(internals::native_key(device));
   const Phase phase = current_context(device, keys, autocast_on).phase;

@@ -63,7 +63,8 @@ class FastPath {
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
     if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
         !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
-        ((has_autograd_data_ || has_grad_mark_) && is_tracked())) {
+        ((has_autograd_data_ || has_grad_mark_) && is_tracked()) ||
+        (Job::knows(Fact::has_site_rules) && is_ruled(keys))) {
       return Verdict::slow_path;
     }
     const DtypeSet& dtypes = stored_.all();
@@ -89,6 +90,7 @@ class FastPath {
  private:
   void add_unusual(const at::Tensor& tensor);
   bool is_tracked() const;
+  bool is_ruled(c10::DispatchKeySet keys) const;
   Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written) const;
 
   const Plan& plan_;

@@ -38,7 +38,6 @@ void run_and_count(Call& call) {
 
 [[gnu::noinline]] void run_under_watch(Call& call, c10::DispatchKeySet keys) {
   const CapturedCall captured(call);
-  if (call.is_served()) apply_site_rules(call);
   std::optional<check::Watch> watch;
   if (check::is_on() && call.is_served()) watch.emplace(call, keys);
   run_and_count(call);
@@ -70,6 +69,7 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
     }
     return call.run();
   }
+  if (Job::knows(Fact::has_site_rules) && call.is_served()) apply_site_rules(call);
   Job::is_on_slow_path() ? run_under_watch(call, keys) : run_and_count(call);
 }
 

@@ -116,9 +116,9 @@ Site& Watch::find_site() {
   if (event_.node) {
     const NodeSite& entry = entry_of_node(*event_.node);
     Site* const forward = entry.key == key_of_node(*event_.node) ? entry.site.load() : nullptr;
-    return forward != nullptr ? *forward : site_at({}, call_.plan().name);
+    return forward != nullptr ? *forward : site_with_no_line(call_.plan().name);
   }
-  Site& site = site_at(current_line(), call_.plan().name);
+  Site& site = current_site(call_.plan().name);
   const internals::GraphPosition end = internals::next_node_position();
   for (uint64_t sequence = first_node_; sequence < end.sequence; ++sequence) {
     NodeSite& entry = entry_of_node({end.thread, sequence});
@@ -153,13 +153,15 @@ void Watch::finish() {
   event_.is_scalar = results[0].dim() == 0;
   event_.is_layer = call_.plan().layer_form.has_value();
   const auto origins = event_.origins;
+  const bool is_backward = event_.node.has_value();
   const Site* const origin = call_.is_lowered() ? &site : origins.empty() ? nullptr : origins[0];
   log_->add(std::move(event_), results, origin);
 
+  if (call_.is_lowered() && !is_backward) note_layer(site);
   const bool is_affected = call_.is_lowered() || call_.dtypes().has_lowered;
   if (!arguments_ || !is_affected || !is_due(site.calls_to_sample++)) return;
-  if (const std::optional<double> error = error_of(call_, *arguments_)) {
-    note_sample(site, *error, {origins.begin(), origins.end()});
+  if (const std::optional<Sample> sample = error_of(call_, *arguments_)) {
+    note_sample(site, *sample, {origins.begin(), origins.end()});
   }
 }
 

@@ -21,8 +21,8 @@
 #include "dispatcher/insight/report_file.h"
 #include "dispatcher/insight/report_text.h"
 #include "dispatcher/internals/python_frames.h"
-#include "dispatcher/rules/site_rules.h"
 #include "dispatcher/state/options.h"
+#include "policies/text.h"
 
 namespace dropcast {
 namespace {
@@ -44,6 +44,15 @@ bool is_helper_process() {
          });
 }
 
+void tell_of_unused_rules() {
+  for (const std::string& target : user_rules().unused()) {
+    tell_user(
+        fmt::format("the rule for {} met no call to cast. Check its spelling; `--check` "
+                    "shows the names of operators, lines and modules",
+                    json_string(target)));
+  }
+}
+
 void write_exit_report() {
   if (has_reported.exchange(true)) return;
   const Report report = current_report();
@@ -54,7 +63,7 @@ void write_exit_report() {
     tell_user(fmt::format("nothing was lowered in process {} ({}): {}", getpid(),
                           program_invocation_short_name, why_nothing_was_lowered()));
   }
-  if (!is_idle) tell_of_unused_site_rules();
+  if (!is_idle || report.all_flops > 0) tell_of_unused_rules();
   if (options().report_table) tell_user(table_of(report));
   if (report.check && was_switched_on) tell_user(text_of(*report.check));
 }
@@ -121,7 +130,7 @@ void prepare_exit_report() {
     for_each_plan([](const Plan& plan) { plan.counts.reset(); });
   });
   static_cast<void>(std::atexit(write_exit_report));
-  if (report_file == nullptr && !options().report_table && !options().checks) return;
+  if (!options().wants_report() && !options().checks) return;
   internals::at_python_exit(write_exit_report);
   report_before_termination();
 }

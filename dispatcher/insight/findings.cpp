@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "policies/line_rule.h"
@@ -27,6 +28,25 @@ std::string rules_for(const Site& site, const Sites& origins) {
   return fmt::format("{}{}{}", rule_for(site), earlier.empty() ? "" : ",", fmt::join(earlier, ","));
 }
 
+std::vector<Layer> ranked_layers() {
+  std::map<std::string, Layer> by_rule;
+  for (const SiteFacts& facts : site_facts()) {
+    if (!facts.is_layer) continue;
+    const Site& site = *facts.site;
+    const std::string rule = site.module.empty()
+                                 ? rule_for(site)
+                                 : fmt::format("module:{}=fp32", path_in_a_rule(site.module));
+    Layer& layer = by_rule.try_emplace(rule, Layer{rule}).first->second;
+    layer.own_error = std::max(layer.own_error, facts.own_error);
+    layer.error = std::max({layer.error, facts.own_error, facts.readers_error});
+  }
+  std::vector<Layer> layers;
+  layers.reserve(by_rule.size());
+  for (const auto& [rule, layer] : by_rule) layers.push_back(layer);
+  std::ranges::stable_sort(layers, std::greater(), &Layer::error);
+  return layers;
+}
+
 }  // namespace
 
 bool is_overflow(const NonFinite& found) {
@@ -34,18 +54,15 @@ bool is_overflow(const NonFinite& found) {
 }
 
 Findings findings() {
-  Findings result{.worst = {}, .non_finite = FiniteLog::first_non_finite(), .rule = {}};
-  std::vector<SiteFacts> all = site_facts();
-  std::sort(all.begin(), all.end(), [](const SiteFacts& a, const SiteFacts& b) {
-    return std::tuple(-a.worst_error, a.site->line.path(), a.site->line.number) <
-           std::tuple(-b.worst_error, b.site->line.path(), b.site->line.number);
-  });
+  Findings result;
+  result.non_finite = FiniteLog::first_non_finite();
+  result.layers = ranked_layers();
   std::set<SourceLine> listed;
-  for (const SiteFacts& facts : all) {
+  const auto error_of = [](const SiteFacts& facts) { return facts.worst_error; };
+  for (const SiteFacts& facts : lines_by(&SiteFacts::samples, error_of)) {
     result.samples += facts.samples;
     const SourceLine line = facts.site->line;
-    if (facts.samples > 0 && result.worst.size() < kMostLines &&
-        (line.file == nullptr || listed.insert(line).second)) {
+    if (result.worst.size() < kMostLines && (line.file == nullptr || listed.insert(line).second)) {
       result.worst.push_back(facts);
     }
   }
@@ -53,6 +70,12 @@ Findings findings() {
     result.rule = rules_for(*result.non_finite->event.site, result.non_finite->event.origins);
   } else if (!result.worst.empty()) {
     result.rule = rules_for(*result.worst[0].site, result.worst[0].origins);
+    const auto layer = std::ranges::max_element(result.layers, {}, &Layer::own_error);
+    if (result.worst[0].worst_error <= kNotableError && layer != result.layers.end() &&
+        layer->own_error > kNotableError) {
+      result.hidden_fault = *layer;
+      result.rule = layer->rule;
+    }
   }
   return result;
 }

@@ -36,7 +36,8 @@ Json site_json(const Site& site, const Json& facts) {
   const bool is_known = site.line.file != nullptr;
   Json row{{"operator", site.operator_name},
            {"file", is_known ? Json(site.line.path()) : Json()},
-           {"line", is_known ? Json(site.line.number) : Json()}};
+           {"line", is_known ? Json(site.line.number) : Json()},
+           {"module", site.module.empty() ? Json() : Json(site.module)}};
   row.update(facts);
   return row;
 }
@@ -54,20 +55,19 @@ Json check_json(const check::Findings& findings) {
     lines.push_back(
         site_json(*facts.site, {{"error", facts.worst_error}, {"samples", facts.samples}}));
   }
+  Json layers = Json::array();
+  for (const check::Layer& layer : findings.layers) {
+    layers.push_back({{"rule", layer.rule}, {"error", layer.error}});
+  }
   return {{"samples", findings.samples},
           {"lines", lines},
+          {"layers", layers},
           {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite) : Json()},
           {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }
 
-// Those where the count is not zero, the highest first.
 std::vector<SiteFacts> sites_by(int64_t SiteFacts::*count) {
-  std::vector<SiteFacts> sites = site_facts();
-  std::erase_if(sites, [&](const SiteFacts& facts) { return facts.*count == 0; });
-  std::ranges::sort(sites, {}, [&](const SiteFacts& facts) {
-    return std::pair(-(facts.*count), facts.site->line.number);
-  });
-  return sites;
+  return lines_by(count, [&](const SiteFacts& facts) { return static_cast<double>(facts.*count); });
 }
 
 Json fusion_json(const Report& report) {
@@ -138,6 +138,7 @@ std::string json_of(const Report& report) {
        {{"all", number_json(std::round(report.all_flops))},
         {"in_16_bits", number_json(std::round(report.short_flops))}}},
       {"repairs", repairs},
+      {"unused_rules", user_rules().unused()},
       {"cache",
        {{"hits", report.cache.hits},
         {"recasts", report.cache.recasts},

@@ -12,12 +12,14 @@ namespace dropcast {
 namespace {
 
 constexpr size_t kMostRepairsShown = 10;
-// Several times what bf16 costs an ordinary layer.
-constexpr double kNotableError = 0.02;
+constexpr std::string_view kLimitsOfTheCheck =
+    "Each call is judged alone. Small errors can add up or grow, so this cannot tell whether the\n"
+    "  job's result is right. `dropcast tune` measures that, and finds the rules for it.";
 
 std::string place_of(const Site& site) {
-  if (site.line.file == nullptr) return "(no Python line)";
-  return fmt::format("{}:{}", printable(site.line.short_path()), site.line.number);
+  const std::string module = site.module.empty() ? "" : " in " + printable(site.module);
+  if (site.line.file == nullptr) return "(no Python line)" + module;
+  return fmt::format("{}:{}{}", printable(site.line.short_path()), site.line.number, module);
 }
 
 std::string calls_row(std::string_view name, const OperatorCalls& calls) {
@@ -120,9 +122,17 @@ std::string text_of(const check::Findings& findings) {
   }
   text += "\n  " + (findings.non_finite ? sentence_on(*findings.non_finite)
                                         : "No operator turned finite input into Inf or NaN.");
+  text += fmt::format("\n  {}", kLimitsOfTheCheck);
   if (findings.rule.empty()) return text;
+  if (findings.hidden_fault) {
+    return text +
+           fmt::format(
+               "\n  One layer's results vary little beside their size, and its error is {:.1f}% of "
+               "that variation.\n  To run it in fp32, add this to `dropcast run`:\n  --rules {}",
+               100 * findings.hidden_fault->own_error, shell_word(findings.rule));
+  }
   const bool is_needed = (findings.non_finite && check::is_overflow(*findings.non_finite)) ||
-                         findings.worst[0].worst_error > kNotableError;
+                         findings.worst[0].worst_error > check::kNotableError;
   return text + fmt::format("\n  {}\n  --rules {}",
                             is_needed ? "To run the worst line in fp32, add this to `dropcast run`:"
                                       : "These errors are the usual rounding. To run the worst "

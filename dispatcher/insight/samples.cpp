@@ -59,13 +59,25 @@ class Widener {
   c10::SmallVector<const void*, 4> starts_;
 };
 
-std::optional<double> distance(const at::Tensor& got, const at::Tensor& want) {
+// Within rows where there are any, since softmax ignores a row's offset.
+double spread_of(const at::Tensor& values) {
+  const bool has_rows = values.size(-1) > 1;
+  return values.sub(has_rows ? values.mean(-1, /*keepdim=*/true) : values.mean())
+      .norm()
+      .item<double>();
+}
+
+std::optional<Sample> distance(const at::Tensor& got, const at::Tensor& want) {
   const at::Tensor unknown = want.isfinite().logical_not_();
-  const double apart =
-      kernels::cast(got, Dtype::Float).sub(want).masked_fill_(unknown, 0).norm().item<double>();
-  const double size = want.masked_fill(unknown, 0).norm().item<double>();
+  const at::Tensor gap = kernels::cast(got, Dtype::Float).sub(want).masked_fill_(unknown, 0);
+  const at::Tensor known = want.masked_fill(unknown, 0);
+  const auto apart = gap.norm().item<double>();
+  const auto size = known.norm().item<double>();
   if (size == 0 || !std::isfinite(size)) return std::nullopt;
-  return apart < size ? apart / size : 1;
+  const double error = apart < size ? apart / size : 1;
+  const double spread = spread_of(known);
+  const double unsteady = spread > 0 ? spread_of(gap) / spread : 0;
+  return Sample{error, std::max(error, unsteady < 1 ? unsteady : 1)};
 }
 
 }  // namespace
@@ -89,7 +101,7 @@ bool is_due(int64_t index) {
          index % kStride == 0;
 }
 
-std::optional<double> error_of(const Call& call, const Call::Arguments& arguments) {
+std::optional<Sample> error_of(const Call& call, const Call::Arguments& arguments) {
   at::Tensor got;
   call.visit_results([&](const at::Tensor& result) { got = got.defined() ? got : result; });
   if (!got.defined() || !is_castable(got.scalar_type()) || got.numel() < kSmallestSample)

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "dispatcher/call/call.h"
+#include "dispatcher/call/sites.h"
 
 namespace dropcast::check {
 
@@ -15,6 +16,6 @@ bool is_due(int64_t index);
 
 // After the call has run: the relative distance of its result from fp32's, at most 1. That includes
 // an estimate for the rounding in its lowered inputs, which a cancellation here would lay bare.
-std::optional<double> error_of(const Call& call, const Call::Arguments& arguments);
+std::optional<Sample> error_of(const Call& call, const Call::Arguments& arguments);
 
 }  // namespace dropcast::check

@@ -17,6 +17,8 @@ Function* python_function(const char* name) {
 // All of these are in Python's stable ABI, but for PyFrame_GetBack and PyGILState_Check.
 struct PythonApi {
   int (*is_initialized)() = python_function<int()>("Py_IsInitialized");
+  const char* (*version)() = python_function<const char*()>("Py_GetVersion");
+  void* (*of_sys)(const char*) = python_function<void*(const char*)>("PySys_GetObject");
   void* (*thread_state)() = python_function<void*()>("PyGILState_GetThisThreadState");
   int (*lock)() = python_function<int()>("PyGILState_Ensure");
   void (*unlock)(int) = python_function<void(int)>("PyGILState_Release");
@@ -28,6 +30,8 @@ struct PythonApi {
       python_function<void*(void*, const char*)>("PyObject_GetAttrString");
   void* (*item)(void*, const char*) =
       python_function<void*(void*, const char*)>("PyMapping_GetItemString");
+  void* (*find)(void*, void*) = python_function<void*(void*, void*)>("PyDict_GetItem");
+  void* (*identity)(void*) = python_function<void*(void*)>("PyLong_FromVoidPtr");
   void* (*encoded)(void*) = python_function<void*(void*)>("PyUnicode_EncodeFSDefault");
   const char* (*bytes)(void*) = python_function<const char*(void*)>("PyBytes_AsString");
   void* (*address)(void*) = python_function<void*(void*)>("PyLong_AsVoidPtr");

@@ -22,6 +22,7 @@ std::string text_of(const Object& string) {
 struct Code {
   const SourceFile* file;
   bool is_checkpoint;
+  bool calls_module;
 };
 
 bool is_framework(std::string_view module) {
@@ -49,24 +50,63 @@ Code code_of(void* frame) {
   const std::string path =
       std::filesystem::path(text_of(Object(python().attribute(code.get(), "co_filename"))))
           .lexically_normal();
+  const bool calls_module =
+      module == "torch.nn.modules.module" &&
+      text_of(Object(python().attribute(code.get(), "co_name"))) == "_call_impl";
   lock.lock();
   const SourceFile& file =
       files.try_emplace(path, SourceFile{path, is_framework(module)}).first->second;
   // The reference is kept, so that the address is not used again.
-  return codes[code.release()] = {&file, module == "torch.utils.checkpoint"};
+  return codes[code.release()] = {&file, module == "torch.utils.checkpoint", calls_module};
+}
+
+template <typename Visitor>
+void visit_codes(const Visitor& visit) {
+  void* const innermost = python().innermost_frame();
+  python().keep(innermost);
+  for (Object frame(innermost); frame; frame.reset(python().caller(frame.get()))) {
+    if (visit(frame.get(), code_of(frame.get()))) return;
+  }
+}
+
+Object item_of(void* mapping, const char* key) {
+  Object item(mapping == nullptr ? nullptr : python().item(mapping, key));
+  if (!item) python().clear_error();
+  return item;
+}
+
+bool is_python_thread() {
+  return python().is_running() && python().thread_state() != nullptr;
 }
 
 }  // namespace
 
 void visit_python_frames(FrameVisitor visit) {
-  if (!python().is_running() || python().thread_state() == nullptr) return;
+  if (!is_python_thread()) return;
   const PythonLock lock;
-  void* const innermost = python().innermost_frame();
-  python().keep(innermost);
-  for (Object frame(innermost); frame; frame.reset(python().caller(frame.get()))) {
-    const Code code = code_of(frame.get());
-    if (code.is_checkpoint || visit(*code.file, [&] { return python().line(frame.get()); })) return;
+  visit_codes([&](void* frame, const Code& code) {
+    return code.is_checkpoint || visit(*code.file, [&] { return python().line(frame); });
+  });
+}
+
+std::string running_module() {
+  if (!is_python_thread()) return {};
+  const PythonLock lock;
+  const Object tree = item_of(python().of_sys("modules"), "_dropcast_autoload.module_tree");
+  const Object names(tree ? python().attribute(tree.get(), "NAMES") : nullptr);
+  if (!names) {
+    python().clear_error();
+    return {};
   }
+  Object name;
+  visit_codes([&](void* frame, const Code& code) {
+    if (!code.calls_module) return false;
+    const Object module = item_of(Object(python().attribute(frame, "f_locals")).get(), "self");
+    name.reset(python().find(names.get(), Object(python().identity(module.get())).get()));
+    python().keep(name.get());
+    return name != nullptr;
+  });
+  return text_of(name);
 }
 
 bool at_python_exit(void (*action)()) {

@@ -19,6 +19,9 @@ using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::functio
 // recomputation sees the same frames as the first run. This takes Python's lock.
 void visit_python_frames(FrameVisitor visit);
 
+// The name of the innermost nn.Module that has one. Empty unless Python is keeping their names.
+std::string running_module();
+
 // Has Python call `action` as it ends, which it also does after Ctrl-C. False if there is no
 // Python.
 bool at_python_exit(void (*action)());

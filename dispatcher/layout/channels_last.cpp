@@ -92,7 +92,7 @@ void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet ke
 bool should_be_channels_last(const Call& call) {
   const Plan& plan = call.plan();
   if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
-      options().fp32_outputs || Job::knows(Fact::compiles_for_strides)) {
+      wants_fp32_outputs() || Job::knows(Fact::compiles_for_strides)) {
     return false;
   }
   const at::Tensor& input = call.argument(0).toTensor();

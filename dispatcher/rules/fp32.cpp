@@ -28,7 +28,8 @@ bool fp32_rule_widens(Call& call) {
   if (!call.dtypes().has_16bit() || call.context().phase == Phase::backward) return false;
   if (call.dtypes().has_lowered) return true;
   // The job's own 16-bit tensors gain nothing from a result that is rounded back into them.
-  return call.context().phase == Phase::forward && !call.plan().writes;
+  return (call.context().phase == Phase::forward || is_in_fp32_module(call.device())) &&
+         !call.plan().writes;
 }
 
 void apply_fp32(Call& call) {

@@ -180,7 +180,7 @@ void apply_lower(Call& call) {
     note_skip_reason(SkipReason::already_16bit);
   }
   if (!lowered) return;
-  if (options().fp32_outputs || has_sharded_result(call)) {
+  if (wants_fp32_outputs() || has_sharded_result(call)) {
     call.replace_results([](const at::Tensor& result) {
       return kernels::cast(result, widened(result.scalar_type()));
     });

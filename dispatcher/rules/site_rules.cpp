@@ -1,45 +1,61 @@
 #include "dispatcher/rules/site_rules.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <bit>
 
 #include "dispatcher/call/plan.h"
 #include "dispatcher/internals/python_frames.h"
+#include "dispatcher/internals/stack_fingerprint.h"
 #include "dispatcher/internals/tracing.h"
 #include "dispatcher/rules/apply.h"
 #include "dispatcher/state/options.h"
-#include "policies/text.h"
 
 namespace dropcast {
+namespace {
 
-void apply_site_rules(Call& call) {
-  const bool may_matter = call.plan().layer_form || dtypes_matter(call);
-  const UserRules& rules = user_rules();
-  const auto is_worth_a_look = [&](const LineRule& rule) {
-    return may_matter || !*rule.has_applied;
-  };
-  if (std::none_of(rules.by_line().begin(), rules.by_line().end(), is_worth_a_look)) return;
-  // A backward formula follows its forward pass, and a compiled graph serves many callers.
-  if (call.plan().built_in_rule == Rule::keep || call.context().phase == Phase::backward ||
-      internals::is_running_fake_tensors()) {
-    return;
-  }
+const LineRule* search_frames(const UserRules& rules) {
   const LineRule* found = nullptr;
   internals::visit_python_frames([&](const internals::SourceFile& file, auto line) {
     found = rules.find(file.path, line);
     return found != nullptr;
   });
-  if (found == nullptr) return;
-  found->has_applied->store(true, std::memory_order_relaxed);
-  if (may_matter) call.use_plan(plan_for(call.op(), found->rule));
+  return found;
 }
 
-void tell_of_unused_site_rules() {
-  for (const LineRule& rule : user_rules().by_line()) {
-    if (*rule.has_applied) continue;
-    tell_user(fmt::format("the rule for {} met no call to cast. Check its path and line",
-                          json_string(rule.as_given)));
+// The search takes Python's lock and compares paths, so each thread remembers its answers. A call
+// whose dtypes do not matter only shows that a rule has met a call.
+const LineRule* rule_of_this_line(bool may_matter) {
+  constexpr unsigned kStackBits = 12;
+  const UserRules& rules = user_rules();
+  const auto is_worth_a_look = [&](const LineRule& rule) { return may_matter || rule.is_unused(); };
+  if (std::ranges::none_of(rules.by_line(), is_worth_a_look)) return nullptr;
+  const std::optional<uint64_t> stack = internals::stack_fingerprint();
+  if (!stack) return search_frames(rules);
+  std::vector<ThreadState::KnownStack>& known = this_thread().known_stacks;
+  known.resize(size_t{1} << kStackBits);
+  ThreadState::KnownStack& entry = known[*stack >> (64 - kStackBits)];
+  const uint64_t fingerprint = *stack ^ std::bit_cast<uintptr_t>(&rules);
+  if (entry.fingerprint != fingerprint) entry = {fingerprint, search_frames(rules)};
+  return entry.rule;
+}
+
+}  // namespace
+
+bool is_at_ruled_site(bool has_16bit, c10::DeviceType device) {
+  return (has_16bit && is_in_fp32_module(device)) || rule_of_this_line(has_16bit) != nullptr;
+}
+
+void apply_site_rules(Call& call) {
+  // A backward formula follows its forward pass.
+  if (call.plan().built_in_rule == Rule::keep || call.context().phase == Phase::backward) return;
+  const bool may_matter = call.plan().layer_form || dtypes_matter(call);
+  const LineRule* const found = rule_of_this_line(may_matter);
+  // A compiled graph serves many callers.
+  if (found != nullptr && !internals::is_running_fake_tensors()) {
+    found->note_call();
+    if (may_matter) call.use_plan(plan_for(call.op(), found->rule));
+  } else if (call.dtypes().has_own_16bit && is_in_fp32_module(call.device())) {
+    call.use_plan(plan_for(call.op(), Rule::fp32));
   }
 }
 

@@ -1,14 +1,14 @@
-// The user's rules for source files and lines.
+// The user's rules for source code and for modules.
 #pragma once
 
 #include "dispatcher/call/call.h"
 
 namespace dropcast {
 
-// Gives the call another plan if a rule names one of the frames that it comes from.
-void apply_site_rules(Call& call);
+// Quick, for the fast path: whether `apply_site_rules` may have work to do.
+bool is_at_ruled_site(bool has_16bit, c10::DeviceType device);
 
-// A rule that never applied probably has a wrong path or line.
-void tell_of_unused_site_rules();
+// Gives the call another plan if a rule names a frame or a module that it comes from.
+void apply_site_rules(Call& call);
 
 }  // namespace dropcast

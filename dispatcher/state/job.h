@@ -15,6 +15,7 @@ enum class Fact : uint8_t {
   compiles_for_strides,  // layout/channels_last: compiled code would be rebuilt for each layout
   // For good.
   uses_scopes,         // state/scopes
+  has_site_rules,      // state/options: for lines or modules
   has_collectives,     // scaling/ranks
   scatters_gradients,  // scaling/ranks
   readers_are_hooked,  // entry/python_readers: nothing reads strides unseen
@@ -30,7 +31,7 @@ class Job {
   // For when dropcast is switched on or off. Collectives, scopes and hooks outlive that.
   static void reset();
 
-  // While anything holds it, every call takes the slow path: the check, rules by line, a graph's
+  // While anything holds it, every call takes the slow path: the check, a graph's
   // capture, and a step that has run a closure or is being skipped.
   static bool is_on_slow_path() { return slow_path_holds_.load(std::memory_order_relaxed) != 0; }
   static void hold_slow_path();

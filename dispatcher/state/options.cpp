@@ -36,9 +36,12 @@ const UserRules& user_rules() {
 
 void put_in_force(UserRules rules) {
   const auto* const fresh = new UserRules(std::move(rules));
-  const UserRules* const former = rules_in_force.exchange(fresh);
-  if (!fresh->by_line().empty()) Job::hold_slow_path();
-  if (former != nullptr && !former->by_line().empty()) Job::release_slow_path();
+  if (!fresh->by_line().empty() || !fresh->by_module().empty()) Job::learn(Fact::has_site_rules);
+  rules_in_force = fresh;
+}
+
+bool wants_fp32_outputs() {
+  return user_rules().fp32_outputs().value_or(options().fp32_outputs);
 }
 
 const Options& options() {

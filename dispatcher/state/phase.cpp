@@ -11,6 +11,7 @@
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/internals/tracing.h"
 #include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
 #include "kernels/invariant.h"
 
 namespace dropcast {
@@ -50,6 +51,11 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
     return {Phase::cast_disabled, Dtype::Undefined};
   }
   return {Phase::forward, dtype};
+}
+
+bool is_in_fp32_module(c10::DeviceType device) {
+  return !user_rules().by_module().empty() && (device == c10::kCUDA || device == c10::kCPU) &&
+         at::autocast::get_autocast_dtype(device) == Dtype::Float;
 }
 
 void note_autocast_entered() {

@@ -33,6 +33,13 @@ struct Context {
 // `autocast_on` is the native flag for `device`, as the job left it.
 Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool autocast_on);
 
+// Note [Module rules]
+//
+// Python puts `torch.autocast(dtype=torch.float32, enabled=False)` around a module with the rule
+// fp32. Unlike a flag of ours, that scope is restored by checkpoints, and is traced and guarded by
+// torch.compile. It lowers nothing, as any disabled scope does, and its dtype tells it from those.
+bool is_in_fp32_module(c10::DeviceType device);
+
 // Python's torch.autocast scopes.
 void note_autocast_entered();
 void note_autocast_left();

@@ -61,6 +61,13 @@ struct ThreadState {
   std::optional<WeightUse> latest_weight;
   std::weak_ptr<activation_cache::Shared> latest_activation;
 
+  // rules/site_rules
+  struct KnownStack {
+    uint64_t fingerprint = 0;
+    const LineRule* rule = nullptr;
+  };
+  std::vector<KnownStack> known_stacks;
+
   // insight/finite_log
   std::vector<std::shared_ptr<check::FiniteLog>> finite_logs;  // one for each device
   const void* owner_of_logs = nullptr;                         // changes in a forked child

@@ -7,9 +7,9 @@ package so that it loads no library and checks no version: it must never fail a 
 
 import contextlib
 import functools
-import os
+import sys
 
-from _dropcast_autoload import model_state, own_operators
+from _dropcast_autoload import model_state, own_operators, trial_orders
 from _dropcast_autoload.own_operators import notify
 
 # Of casting threads, lowered tensors and channels-last ones.
@@ -132,6 +132,32 @@ def _let_the_compile_cache_see_the_settings() -> None:
     config._config["cache_key_tag"].env_value_default = _CacheTag(config.cache_key_tag)
 
 
+def follow_modules() -> None:
+    """For when dropcast has been switched on, or its rules have changed."""
+    if own_operators.call("reports_sites"):
+        from _dropcast_autoload import module_tree
+
+        module_tree.start()
+    rules = own_operators.call("module_rules")
+    if rules or "_dropcast_autoload.module_rules" in sys.modules:
+        from _dropcast_autoload import module_rules
+
+        module_rules.put_in_force(rules)
+
+
+def _let_a_loaded_library_follow_modules() -> None:
+    import torch
+
+    load = type(torch.ops).load_library
+
+    @functools.wraps(load)
+    def load_and_follow(self: object, path: str) -> None:
+        load(self, path)
+        follow_modules()
+
+    type(torch.ops).load_library = load_and_follow
+
+
 @functools.cache
 def prepare_torch() -> None:
     for change in (
@@ -142,6 +168,7 @@ def prepare_torch() -> None:
         _let_optimizers_name_sharded_parameters,
         _let_trained_tensors_be_swapped,
         _let_the_compile_cache_see_the_settings,
+        _let_a_loaded_library_follow_modules,
         model_state.widen_parameters_and_buffers,
         model_state.widen_exported_inputs,
         model_state.widen_pipeline_outputs,
@@ -149,7 +176,8 @@ def prepare_torch() -> None:
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()
     own_operators.call("note_torch_imported")
-    if setting := os.environ.get("_DROPCAST_STEP_LOG"):
-        from _dropcast_autoload import step_log
+    follow_modules()
+    if orders := trial_orders.given():
+        from _dropcast_autoload import step_hooks
 
-        step_log.start(setting)
+        step_hooks.start(orders)

@@ -3,6 +3,12 @@
 from typing import Any
 
 
+def exist() -> bool:
+    import torch
+
+    return hasattr(torch.ops.dropcast, "widen")
+
+
 def call(operator: str, *arguments: object) -> Any:
     """Gives None if dropcast was never on. No mode or subclass of the job's sees the call."""
     import torch

@@ -1,83 +1,116 @@
-"""Inside a job that `dropcast compare` runs: logs each optimizer step, and ends the job."""
+"""Inside a job that `compare` or `tune` runs: logs its steps, and ends it after enough of them."""
 
-import functools
 import json
 import os
-import random
 import resource
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-VARIABLE = "_DROPCAST_STEP_LOG"  # holds "STEPS:FILE"
+import torch
+
+from _dropcast_autoload import own_operators
+from _dropcast_autoload.trial_orders import CALL, KINDS, PASS, UPDATE, Orders
+
+_PATIENCE = 20  # seconds for a job that has only called its model to start training
+_ELEMENTS_SUMMED = 2**16
 
 
-class _StepLog:
-    def __init__(self, steps: int, path: Path) -> None:
-        self.steps_left, self.path = steps, path
-        self.losses: list[Any] = []
-        self.optimizer: object = None  # the first to step, since a loop may have several
-        self.last_end: float | None = None
+def _is_readable(weight: torch.Tensor) -> bool:
+    is_plain = type(weight) in (torch.Tensor, torch.nn.Parameter) and weight.layout == torch.strided
+    return bool(
+        is_plain
+        and weight.is_floating_point()
+        and not weight.is_meta
+        and weight.untyped_storage().nbytes()  # FSDP frees its weights between uses
+    )
 
-    def note_backward(self, roots: Any) -> None:
-        import torch
 
-        roots = roots if isinstance(roots, list | tuple) else [roots]
-        # A reentrant checkpoint starts passes of its own.
-        if torch._C._current_graph_task_id() < 0:
-            tensors = (each for each in roots if isinstance(each, torch.Tensor))
-            self.losses += [each.detach() for each in tensors if each.numel() == 1]
+def wait_for_device() -> None:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
 
-    def note_step(self, optimizer: object, *_: object) -> None:
-        import torch
 
-        self.optimizer = self.optimizer or optimizer
-        if optimizer is not self.optimizer:
+def _peak_memory() -> dict[str, object]:
+    if torch.cuda.is_initialized():
+        return {"memory": "GPU", "peak": torch.cuda.max_memory_allocated()}
+    return {"memory": "host", "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024}
+
+
+class StepLog:
+    def __init__(self, orders: Orders) -> None:
+        self.orders, self.folder, self.process = orders, Path(orders.folder), os.getpid()
+        self.kind = orders.kind or CALL
+        self.counts = dict.fromkeys(KINDS, 0)
+        self.last_ends: dict[str, float] = {}
+        self.has_optimizer = False
+        self._described: set[str] = set()
+
+    def is_speaker(self) -> bool:
+        """Neither a data loader's worker nor a further rank."""
+        has_rank = torch.distributed.is_initialized() and torch.distributed.get_rank()
+        return os.getpid() == self.process and not has_rank
+
+    def _write(self, **event: object) -> None:
+        if self.is_speaker():
+            with (self.folder / "log").open("a") as file:
+                file.write(json.dumps(event) + "\n")
+
+    def wants(self, kind: str) -> bool:
+        if os.getpid() != self.process or self.counts[kind] == self.orders.steps:
+            return False
+        return kind == self.kind or (
+            self.orders.kind is None and KINDS.index(kind) > KINDS.index(self.kind)
+        )
+
+    def note_read(self, path: Path) -> None:
+        is_ours = path.parent == self.folder or path.suffix == ".pyc"
+        if is_ours or not os.path.isfile(path):  # noqa: PTH113  (it never raises)
             return
-        if torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-            memory, peak = "GPU", torch.cuda.max_memory_allocated()
-        else:
-            memory, peak = "host", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-        seconds = None if self.last_end is None else time.perf_counter() - self.last_end
-        loss = sum(map(float, self.losses)) if self.losses else None
-        self.losses.clear()
-        if not torch.distributed.is_initialized() or torch.distributed.get_rank() == 0:
-            with self.path.open("a") as file:
-                step = {"seconds": seconds, "loss": loss, "memory": memory, "peak": peak}
-                file.write(json.dumps(step) + "\n")
-        self.steps_left -= 1
-        if self.steps_left == 0:
-            # An exception would let the job save this short run over its real results.
-            sys.stdout.flush()
-            os._exit(0)
-        self.last_end = time.perf_counter()
+        if self.orders.first_start <= path.stat().st_mtime < self.orders.start:
+            self._write(read=str(path.absolute()))
 
+    def note_weights(self, kind: str, weights: Iterable[torch.Tensor]) -> None:
+        """Their sums at the start show whether runs start alike, even if one has rounded them."""
+        if kind in self._described:
+            return
+        self._described.add(kind)
+        local = (getattr(each, "_local_tensor", each) for each in weights)
+        parts = [each.detach().flatten()[:_ELEMENTS_SUMMED] for each in filter(_is_readable, local)]
+        sums = [
+            repr(sum(sorted(float(each.to(short).cpu().double().sum()) for each in parts)))
+            for short in (torch.float16, torch.bfloat16)
+        ]
+        self._write(start=kind, sums=sums, is_short=any(each.itemsize < 4 for each in parts))
 
-def start(setting: str) -> None:
-    import torch
-    from torch.optim.optimizer import register_optimizer_step_post_hook
+    def note_step(self, kind: str, **facts: Any) -> None:
+        wait_for_device()
+        last_end = self.last_ends.get(kind)
+        seconds = None if last_end is None else time.perf_counter() - last_end
+        self._write(kind=kind, **{"seconds": seconds, "loss": None, **_peak_memory(), **facts})
+        self.kind = kind
+        self.counts[kind] += 1
+        self.last_ends[kind] = time.perf_counter()
+        self.end_if_done()
 
-    steps, _, path = setting.partition(":")
-    log, backward = _StepLog(int(steps), Path(path)), torch.autograd.backward
+    def end_if_done(self) -> None:
+        if self.counts[self.kind] != self.orders.steps:
+            return
+        if self.orders.kind is None and self.kind != UPDATE:
+            waited = time.perf_counter() - self.last_ends[self.kind]
+            if self.has_optimizer or (self.kind != PASS and waited < _PATIENCE):
+                return
+        self.write_report()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        self._write(end=True)
+        # An exception would let the job save this short run over its real results.
+        os._exit(0)
 
-    @functools.wraps(backward)
-    def note_and_run(tensors: Any, *args: Any, **kwargs: Any) -> Any:
-        log.note_backward(tensors)
-        return backward(tensors, *args, **kwargs)
+    def write_report(self) -> None:
+        if self._described and self.is_speaker() and own_operators.exist():
+            import dropcast
 
-    torch.autograd.backward = note_and_run
-    register_optimizer_step_post_hook(log.note_step)
-    _seed()
-
-
-def _seed() -> None:
-    """So that both runs start alike, even if the job sets no seed of its own after this."""
-    import torch
-
-    seed = int(os.environ.get("RANK", "0"))
-    torch.manual_seed(seed)
-    random.seed(seed)
-    if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(seed)
+            (self.folder / "report").write_text(json.dumps(dropcast.report()))

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from _dropcast_autoload import follow_modules, own_operators
+from _dropcast_autoload.trial_orders import is_plain_run
 
 from dropcast import _library
 
@@ -36,13 +40,25 @@ def _device_names(devices: Devices) -> str | None:
     return ",".join(str(each).partition(":")[0] for each in (devices if several else [devices]))
 
 
+_follow_modules_once = functools.cache(follow_modules)
+
+
+def _switch(function: str, dtype: str | None, *arguments: object) -> None:
+    """The fp32 run of `compare` or `tune` only mends dtypes. bf16 has no loss scaling."""
+    _library.call(function, "bf16" if is_plain_run() and dtype != "off" else dtype, *arguments)
+    if is_plain_run():
+        own_operators.call("only_repair")
+    elif own_operators.exist():
+        _follow_modules_once()
+
+
 def enable(dtype: Dtype = None, devices: Devices = None) -> None:
     """Cast in every thread, until `disable()`.
 
     `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
     `DROPCAST_DEVICES`, or else to CUDA.
     """
-    _library.call("enable", _dtype_name(dtype), _device_names(devices))
+    _switch("enable", _dtype_name(dtype), _device_names(devices))
 
 
 def disable() -> None:
@@ -73,6 +89,7 @@ def set_rules(rules: str | os.PathLike[str] | Mapping[str, str] | None) -> None:
     elif not isinstance(rules, str | None):
         raise TypeError(f"dropcast: rules must be text, a path or a mapping, not {rules!r}")
     _library.call("set_rules", rules, raises=ValueError)
+    follow_modules()
     if dynamo := sys.modules.get("torch._dynamo"):
         dynamo.reset()  # its graphs hold the former casts
 
@@ -96,7 +113,7 @@ class autocast(contextlib.ContextDecorator):
 
     def __enter__(self) -> autocast:
         state = _library.ScopeState()
-        _library.call("open_scope", self._dtype, self._devices, state)
+        _switch("open_scope", self._dtype, self._devices, state)
         self._open.setdefault(threading.get_ident(), []).append(state)
         return self
 

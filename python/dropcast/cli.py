@@ -9,11 +9,18 @@ from pathlib import Path
 
 from dropcast import _build, doctor, explain, launcher, saved_reports
 
-DTYPES = ("bf16", "fp16", "auto", "1", "on", "true", "off", "0", "false")
+DTYPES = ("bf16", "fp16", "auto", *launcher.ON, *launcher.OFF)
+_LONG_DTYPES = {"bfloat16": "bf16", "float16": "fp16", "half": "fp16"}
+_DEFAULT_STEPS = 50
 
 
 def _folded(text: str) -> str:
     return "".join(text.split()).lower()
+
+
+def _dtype(text: str) -> str:
+    word = _folded(text).removeprefix("torch.")
+    return _LONG_DTYPES.get(word, word)
 
 
 def _devices(text: str) -> str:
@@ -33,14 +40,14 @@ def _add_rules(parser: argparse.ArgumentParser) -> None:
         "--rules",
         action="append",
         default=[],
-        help="softmax=fp32,model.py:120=fp32, or a rule file; adds to DROPCAST_RULES",
+        help="softmax=fp32,module:head=fp32, or a rule file; adds to DROPCAST_RULES",
     )
 
 
 def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dtype",
-        type=_folded,
+        type=_dtype,
         choices=DTYPES,
         metavar="{bf16,fp16,auto,off}",
         help="default: DROPCAST, or else auto (bf16 where the GPU has it)",
@@ -52,10 +59,43 @@ def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
         help="cuda, cpu or cuda,cpu; default: DROPCAST_DEVICES, or else cuda",
     )
     parser.add_argument(
+        "--outputs",
+        type=_folded,
+        choices=("lowered", "fp32"),
+        help="what layers hand back; default: DROPCAST_OUTPUTS, or else lowered",
+    )
+    parser.add_argument(
         "--apex", action="store_true", help="make the job's apex.amp imports use dropcast.amp"
     )
     _add_rules(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, metavar="-- COMMAND")
+
+
+def _add_insight_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report",
+        nargs="?",
+        const="1",
+        metavar="FILE",
+        help="at the end, print what was cast, or write it to FILE as JSON",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="find the lines that lose digits, or make Inf or NaN"
+    )
+
+
+def _add_trial_arguments(parser: argparse.ArgumentParser, picture: str) -> None:
+    parser.add_argument(
+        "--metric",
+        metavar="REGEX",
+        help="finds the result in the job's output, as 'loss (\\S+)'; default: its loss or outputs",
+    )
+    parser.add_argument(
+        "--steps",
+        type=_steps,
+        help=f"where the job is stopped; default: {_DEFAULT_STEPS}, or with --metric its own end",
+    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help=f"also draw {picture}")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -66,22 +106,23 @@ def _parser() -> argparse.ArgumentParser:
     actions = parser.add_subparsers(dest="action", required=True)
 
     run = actions.add_parser("run", help="run a command with dropcast on")
-    run.add_argument(
-        "--report",
-        nargs="?",
-        const="1",
-        metavar="FILE",
-        help="at the end, print what was cast, or write it to FILE as JSON",
-    )
-    run.add_argument(
-        "--check", action="store_true", help="find the lines that lose digits, or make Inf or NaN"
-    )
+    _add_insight_arguments(run)
     _add_job_arguments(run)
 
     twice = actions.add_parser("compare", help="run a job's first steps without and with dropcast")
-    twice.add_argument("--steps", type=_steps, default=50, help="optimizer steps; default: 50")
-    twice.add_argument("--plot", type=Path, metavar="FILE", help="also draw the loss curves")
+    _add_trial_arguments(twice, "the loss curves")
     _add_job_arguments(twice)
+
+    tune = actions.add_parser("tune", help="find few rules that bring back fp32's result")
+    _add_trial_arguments(tune, "error against speed")
+    tune.add_argument(
+        "--budget",
+        default="1%",
+        help="the error allowed: a share of fp32's result, or a plain number; default: 1%%",
+    )
+    tune.add_argument("--output", type=Path, metavar="FILE", help="default: dropcast.rules")
+    _add_insight_arguments(tune)
+    _add_job_arguments(tune)
 
     report = actions.add_parser("report", help="show saved reports, merged")
     report.add_argument("files", nargs="+", type=Path, metavar="FILE")
@@ -99,6 +140,28 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run_trials(options: argparse.Namespace, environment: dict[str, str]) -> int:
+    # These imports would slow the start of every job.
+    from dropcast import compare, results, rule_file, tune
+
+    metric = None if options.metric is None else results.parse_metric(options.metric)
+    steps = options.steps or (None if metric else _DEFAULT_STEPS)
+    if options.action == "compare":
+        return compare.main(options.command, environment, steps, options.plot, metric)
+    if _folded(environment["DROPCAST"]) in launcher.OFF:
+        raise ValueError("dropcast is off, so there is nothing to tune. Give --dtype bf16 or fp16")
+    request = tune.Request(
+        metric=metric,
+        budget=results.Budget.parse(options.budget),
+        steps=steps,
+        output=options.output or rule_file.DEFAULT,
+        chart=options.plot,
+        report=options.report and launcher.report_setting(options.report),
+        shows_check=options.check,
+    )
+    return tune.main(options.command, environment, request)
+
+
 def _start_job(options: argparse.Namespace) -> int:
     environment = launcher.environment_for(
         os.environ, Path(_build.library_path()), options.dtype, options.devices
@@ -107,10 +170,10 @@ def _start_job(options: argparse.Namespace) -> int:
         environment["PYTHONPATH"] = launcher.with_apex(os.environ.get("PYTHONPATH"))
     if options.rules:
         environment["DROPCAST_RULES"] = launcher.with_rules(os.environ, options.rules)
-    if options.action == "compare":
-        from dropcast import compare  # its imports would slow the start of every job
-
-        return compare.main(options.command, environment, options.steps, options.plot)
+    if options.outputs:
+        environment["DROPCAST_OUTPUTS"] = options.outputs
+    if options.action != "run":
+        return _run_trials(options, environment)
     if options.report:
         environment["DROPCAST_REPORT"] = launcher.report_setting(options.report)
     if options.check:

@@ -1,111 +1,71 @@
 """`dropcast compare`: runs a job's first steps without and with dropcast."""
 
-import contextlib
-import json
-import os
+import re
 import shlex
-import signal
-import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from _dropcast_autoload import step_log
+from _dropcast_autoload.trial_orders import CALL, PASS
 
-from dropcast import comparison, plot
-from dropcast.comparison import Run
-
-_BAR_WIDTH = 30
-_OUTPUT_SHOWN = 2000  # bytes
+from dropcast import comparison, plot, trials
+from dropcast.results import Judge
+from dropcast.trials import STEP_NAMES, Trial
 
 
-def _steps_in(log: Path) -> Run:
-    return [json.loads(line) for line in log.read_text().split("\n")[:-1]]
-
-
-def _show_progress(label: str, done: int, steps: int) -> None:
-    filled = _BAR_WIDTH * done // steps
-    bar = f"{label:<17} [{'#' * filled}{'.' * (_BAR_WIDTH - filled)}] {done}/{steps}"
-    print(bar, end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr, flush=True)
-
-
-def _follow(job: "subprocess.Popen[bytes]", log: Path, label: str, steps: int) -> None:
-    shown = -1
-    while True:
-        has_ended = job.poll() is not None
-        done = min(log.read_bytes().count(b"\n"), steps)
-        mark = done if sys.stderr.isatty() else 5 * done // steps  # a log gets few lines
-        if mark != shown:
-            _show_progress(label, done, steps)
-            shown = mark
-        if has_ended or done == steps:
-            break
-        time.sleep(0.02)
-    if sys.stderr.isatty():
-        print(file=sys.stderr)
-
-
-def _end(job: "subprocess.Popen[bytes]") -> None:
-    """With its workers, and whatever a shell script would start next. torchrun needs a SIGTERM."""
-    for each in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(job.pid, each)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            job.wait(10)
-
-
-def _run(command: list[str], environment: Mapping[str, str], label: str, steps: int) -> Run:
-    with tempfile.TemporaryDirectory() as folder:
-        log, output = Path(folder, "steps"), Path(folder, "output")
-        log.touch()
-        try:
-            with output.open("wb") as file:
-                job = subprocess.Popen(
-                    command,
-                    env={**environment, step_log.VARIABLE: f"{steps}:{log}"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=file,
-                    stderr=file,
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise ValueError(f"cannot run {command[0]!r}: {error.strerror}") from None
-        try:
-            _follow(job, log, label, steps)
-            code = job.poll()
-        finally:
-            _end(job)
-        run, printed = _steps_in(log)[:steps], output.read_bytes()
-    last_words = printed[-_OUTPUT_SHOWN:].decode(errors="replace").rstrip()
-    if code and len(run) < steps:
-        raise ValueError(f"{label}, the job ended with code {code}. It printed:\n{last_words}")
-    if len(run) < 2:
-        raise ValueError(
-            f"{label}, the job took {len(run)} optimizer steps, and at least 2 are needed. It must "
-            "step a torch.optim.Optimizer, in a Python that has the dropcast package"
+def _caveats(plain: Trial, cast: Trial) -> list[str]:
+    caveats = []
+    if any(start["is_short"] for start in plain.starts.values()):
+        caveats.append("The job makes its weights 16-bit itself, so neither run is in fp32.")
+    if not cast.starts_like(plain, CALL if CALL in plain.starts else PASS):
+        caveats.append(
+            "The runs started from different weights, so their results say little of dropcast. "
+            "Give the job a fixed seed, and do not let it resume."
         )
-    return run
+    return caveats
 
 
-def main(command: list[str], environment: Mapping[str, str], steps: int, chart: Path | None) -> int:
+def main(
+    command: list[str],
+    environment: Mapping[str, str],
+    steps: int | None,
+    chart: Path | None,
+    metric: re.Pattern[str] | None = None,
+) -> int:
     """`environment` is the job's under the launcher. Raises ValueError for the user."""
     if chart:
         plot.check_target(chart)
+    length = f"and stops it after {steps} steps each time" if steps else "to its end"
     print(
-        f"dropcast: this runs `{shlex.join(command)}` twice, and stops it after {steps} optimizer "
-        "steps each time. Whatever it writes until then is written twice.",
+        f"dropcast: this runs `{shlex.join(command)}` twice, {length}. Whatever it writes until "
+        "then is written twice.",
         file=sys.stderr,
     )
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # to end the job too
-    plain = _run(command, {**environment, "DROPCAST": "off"}, "without dropcast", steps)
-    cast = _run(command, environment, "with dropcast", steps)
-    if (common := min(len(plain), len(cast))) < steps:
+    with trials.runner(command, environment, steps, compares_outputs=not metric) as runner:
+        plain = runner.run_plain("without dropcast")
+        has_curves = plain.kind != CALL and len(plain.steps) >= 2
+        judge = Judge(metric, plain) if metric or not has_curves else None
+        cast = runner.run("with dropcast", {})
+    if failure := cast.failure():
+        raise ValueError(failure)
+    common = min(len(plain.steps), len(cast.steps), steps or sys.maxsize)
+    if steps and common < steps:
         print(f"dropcast: the job ended by itself after {common} steps", file=sys.stderr)
-    plain, cast = plain[:common], cast[:common]
-    print(comparison.describe(plain, cast))
-    if chart:
-        plot.draw(chart, comparison.losses_of(plain), comparison.losses_of(cast))
+    if has_curves and common < 2:
+        raise ValueError(
+            f"with dropcast, the job took {common} {STEP_NAMES[plain.kind]}, and without it "
+            f"{len(plain.steps)}. Does it resume from its own checkpoint?"
+        )
+    curves = (plain.steps[:common], cast.steps[:common]) if has_curves else None
+    if judge:
+        print(comparison.describe_results(judge, cast, curves))
+    elif curves:
+        print(comparison.describe(*curves))
+    for caveat in _caveats(plain, cast):
+        print(caveat)
+    if chart and curves:
+        plot.draw(chart, *map(comparison.losses_of, curves))
         print(f"The loss curves are in {chart}")
+    elif chart:
+        print(f"The job has no loss curves, so {chart} was not written.")
     return 0

@@ -4,13 +4,18 @@ import math
 import statistics
 from typing import Any
 
-Run = list[dict[str, Any]]  # one entry for each optimizer step
+from dropcast.results import Budget, Judge, seconds_of
+from dropcast.trials import STEP_NAMES, Trial
 
-_LOSS_TOLERANCE = 0.02
+Run = list[dict[str, Any]]  # one entry for each step
+
+_TOLERANCE = 0.02
 _TIME_TOLERANCE = 0.03
 _LEVELS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 60
 _LOSS_ROWS = 10
+_ADVICE = "`dropcast tune` finds rules that mend it, and `run --check` the lines that lose digits."
+_NOTHING_CAST = "Verdict: the {} are identical, so probably nothing was cast. Run with --report."
 
 
 def losses_of(run: Run) -> list[float]:
@@ -54,7 +59,7 @@ def loss_verdict(plain: list[float], cast: list[float]) -> tuple[bool, str]:
     size = statistics.fmean(abs(want) for want, _ in later) or 1
     gaps = [(got - want) / size for want, got in later]
     gap = statistics.fmean(gaps)
-    if abs(gap) <= _LOSS_TOLERANCE:
+    if abs(gap) <= _TOLERANCE:
         return True, f"the loss follows fp32's ({gap:+.2%} over the later half)"
     # Dropout draws other masks in 16 bits, so single steps scatter.
     if len(gaps) > 1 and abs(gap) < 2 * statistics.stdev(gaps) / math.sqrt(len(gaps)):
@@ -62,32 +67,53 @@ def loss_verdict(plain: list[float], cast: list[float]) -> tuple[bool, str]:
     return False, f"the loss differs from fp32's by {gap:+.1%} over the later half"
 
 
-def _verdict(speed_up: float, plain: list[float], cast: list[float]) -> str:
+def _verdict(speed_up: float, agrees: bool, words: str) -> str:
     if abs(speed_up - 1) <= _TIME_TOLERANCE:
         speed = "is about as fast"
     else:
         speed = f"is {max(speed_up, 1 / speed_up):.2f}× {'faster' if speed_up > 1 else 'slower'}"
-    if plain == cast and any(map(math.isfinite, plain)):
-        return "Verdict: the losses are identical, so probably nothing was cast. Run with --report."
-    agrees, words = loss_verdict(plain, cast)
-    advice = "" if agrees else " `dropcast run --check` shows which lines lose digits."
-    return f"Verdict: with dropcast the job {speed}, {'and' if agrees else 'but'} {words}.{advice}"
+    verdict = f"Verdict: with dropcast the job {speed}, {'and' if agrees else 'but'} {words}."
+    return verdict if agrees else f"{verdict}\n{_ADVICE}"
 
 
-def describe(plain: Run, cast: Run) -> str:
-    runs = (plain, cast)
+def _table(seconds: tuple[float, float], runs: tuple[Run, Run], rows: list[list[str]]) -> list[str]:
+    costs = [["step time" if all(runs) else "time", *(f"{each * 1000:.2f} ms" for each in seconds)]]
+    if all(runs):
+        peaks = (f"{max(step['peak'] for step in run) / 2**20:.0f} MiB" for run in runs)
+        costs.append([f"peak {runs[0][-1]['memory']} memory", *peaks])
+    rows = [["", "without", "with dropcast"], *costs, *rows]
     want, got = map(losses_of, runs)
-    rows = [
-        ["", "without", "with dropcast"],
-        ["step time", *(f"{_step_time(run) * 1000:.2f} ms" for run in runs)],
-        [
-            f"peak {plain[-1]['memory']} memory",
-            *(f"{max(step['peak'] for step in run) / 2**20:.0f} MiB" for run in runs),
-        ],
-    ]
-    has_losses = any(map(math.isfinite, want + got))
+    has_losses = len(want) == len(got) and any(map(math.isfinite, want + got))
     for i in _spread(len(want), _LOSS_ROWS) if has_losses else ():
         rows.append([f"loss at step {i + 1}", f"{want[i]:.5g}", f"{got[i]:.5g}"])
     lines = [f"{name:<20}{before:>14}{after:>16}" for name, before, after in rows]
-    lines += ["", *_curves(want, got)] if has_losses else []
-    return "\n".join([*lines, "", _verdict(_step_time(plain) / _step_time(cast), want, got)])
+    return [*lines, *(["", *_curves(want, got)] if has_losses else []), ""]
+
+
+def describe(plain: Run, cast: Run) -> str:
+    """By the loss curves."""
+    seconds, want, got = (_step_time(plain), _step_time(cast)), losses_of(plain), losses_of(cast)
+    verdict = _verdict(seconds[0] / seconds[1], *loss_verdict(want, got))
+    if want == got and any(map(math.isfinite, want)):
+        verdict = _NOTHING_CAST.format("losses")
+    return "\n".join([*_table(seconds, (plain, cast), []), verdict])
+
+
+def describe_results(judge: Judge, cast: Trial, curves: tuple[Run, Run] | None) -> str:
+    """By a metric, or by the outputs of inference."""
+    plain, error = judge.plain, judge.gap_of(cast).relative
+    shown = Budget(_TOLERANCE, is_relative=True).show(error)
+    if judge.has_number:
+        values = (judge.value, judge.value_of(cast))
+        row = [judge.subject[4:], *("none" if each is None else f"{each:.5g}" for each in values)]
+    else:
+        row = ["error of outputs", "", shown]
+    seconds = seconds_of(plain), seconds_of(cast)
+    gap = f"{shown} from" if math.isfinite(error) else "nothing like"
+    words = f"{judge.subject} is {gap} fp32's"
+    if not judge.has_number:
+        words += f", over {len(cast.steps)} {STEP_NAMES[cast.kind]}"
+    verdict = _verdict(seconds[0] / seconds[1], error <= _TOLERANCE, words)
+    if error == 0 and not (cast.report and cast.report["lowered_calls"]):
+        verdict = _NOTHING_CAST.format("results")
+    return "\n".join([*_table(seconds, curves or (plain.steps, cast.steps), [row]), verdict])

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from dropcast import _build
 
+ON = ("1", "on", "true", "yes")
+OFF = ("0", "off", "false", "no", "none")
+
 
 def _appended(existing: str | None, entry: str) -> str:
     """Ours goes last: sanitizers and allocators insist on being first."""
@@ -54,8 +57,8 @@ def with_rules(base: Mapping[str, str], given: list[str]) -> str:
 
 def report_setting(given: str) -> str:
     """Raises ValueError now, since a job may import torch long after it has started."""
-    if given.strip().lower() in ("1", "on", "true", "0", "off", "false"):
-        return given
+    if (word := given.strip().lower()) in (*ON, *OFF):
+        return word
     path = Path(given.strip()).absolute()
     if path.is_dir() or not (os.access(path.parent, os.W_OK) or os.access(path, os.W_OK)):
         raise ValueError(f"--report: cannot write {path}. Name a file in a folder that exists")

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,8 @@ def _merged_check(checks: list[Report]) -> Report | None:
         return overflowed, max((line["error"] for line in check["lines"]), default=0)
 
     faults = [each["non_finite"] for each in checks if each["non_finite"]]
+    by_error = itemgetter("error")
+    layers = sorted((layer for each in checks for layer in each.get("layers", [])), key=by_error)
     return {
         "samples": sum(each["samples"] for each in checks),
         "lines": _merged_sites([line for each in checks for line in each["lines"]], "samples"),
@@ -67,6 +70,7 @@ def _merged_check(checks: list[Report]) -> Report | None:
         "non_finite": max(
             faults, key=lambda each: (each["does_harm"], each["arose_here"]), default=None
         ),
+        "layers": sorted({each["rule"]: each for each in layers}.values(), key=by_error)[::-1],
         "rule": max(checks, key=gravity)["rule"],
     }
 
@@ -102,6 +106,11 @@ def merged(reports: Sequence[Report]) -> Report:
         **{key: _summed(reports, key) for key in ("matrix_flops", "cache", "layout")},
         "fusion": _merged_fusion([each["fusion"] for each in reports if "fusion" in each]),
         "repairs": sorted(repairs, key=lambda site: -site["calls"]),
+        "unused_rules": [
+            rule
+            for rule in reports[0].get("unused_rules", [])
+            if all(rule in each.get("unused_rules", []) for each in reports)
+        ],
         "loss_scale": {
             "scale": min((each["scale"] for each in scalings if each.get("scale")), default=None),
             # Ranks skip together.
@@ -115,7 +124,8 @@ def merged(reports: Sequence[Report]) -> Report:
 
 def _place(site: Report) -> str:
     where = f"{site['file']}:{site['line']}" if site["file"] else "(no Python line)"
-    return f"{site['operator']} at {where}"
+    module = f" in {site['module']}" if site.get("module") else ""
+    return f"{site['operator']} at {where}{module}"
 
 
 def _calls_table(operators: dict[str, Report]) -> list[str]:
@@ -139,6 +149,7 @@ def _check_lines(check: Report) -> list[str]:
         how = "arose in" if found["arose_here"] else "reached"
         part = "the backward pass of " if found["in_backward"] else ""
         lines.append(f"Inf or NaN first {how} {part}{_place(found)}, in {found['dtype']}")
+    lines.append("It judges each call alone. `dropcast tune` judges the job's result.")
     if check["rule"]:
         lines.append(f"To run the worst line in fp32: --rules {shlex.quote(check['rule'])}")
     return lines
@@ -172,6 +183,7 @@ def layout(report: Report) -> str:
     if report["repairs"]:
         lines.append("Dtypes were repaired at:")
         lines += [f"{each['calls']:>9}×  {_place(each)}" for each in report["repairs"]]
+    lines += [f"The rule for {each} met no call" for each in report["unused_rules"]]
     if report["check"]:
         lines += _check_lines(report["check"])
     # A file's name must not steer the terminal.

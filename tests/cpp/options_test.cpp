@@ -73,8 +73,8 @@ TEST_CASE("letter case and spaces do not matter") {
 }
 
 TEST_CASE("a bad value is named beside the valid ones") {
-  REQUIRE(mentions(complaint([] { parse({"DROPCAST=half"}); }),
-                   "\"half\" is not valid. Valid values: bf16"));
+  REQUIRE(mentions(complaint([] { parse({"DROPCAST=int8"}); }),
+                   "\"int8\" is not valid. Valid values: bf16"));
   REQUIRE(mentions(complaint([] { parse({"DROPCAST_DEVICES=cuda,"}); }), "cuda, cpu"));
   REQUIRE(mentions(complaint([] { parse({"DROPCAST_OUTPUTS=fp64"}); }), "lowered, fp32"));
   for (const char* size :
@@ -88,5 +88,14 @@ TEST_CASE("sizes, paths and misspelt variables") {
   REQUIRE(parse({"DROPCAST_CACHE=Off"}).cache_bytes == 0);
   REQUIRE(parse({"DROPCAST_REPORT=My Runs/a=b.json"}).report_path == "My Runs/a=b.json");
   REQUIRE(parse({"DROPCAST_REPORT=1"}).report_table);
+  REQUIRE(parse({"DROPCAST_REPORT=yes"}).report_table);
+  REQUIRE_FALSE(parse({"DROPCAST_REPORT=No"}).wants_report());
   REQUIRE(mentions(parse({"DROPCAST_DEVICE=cpu"}).warnings.at(0), "nearest is DROPCAST_DEVICES"));
+}
+
+TEST_CASE("a dtype may have PyTorch's name") {
+  for (const char* name : {"bfloat16", "torch.bfloat16"})
+    REQUIRE(dropcast::parse_precision("dtype", name) == dropcast::Precision::bf16);
+  for (const char* name : {"float16", "Half", "torch.half"})
+    REQUIRE(dropcast::parse_precision("dtype", name) == dropcast::Precision::fp16);
 }

@@ -9,13 +9,39 @@ using dropcast::Rule;
 using dropcast::UserRules;
 
 TEST_CASE("an operator has many spellings") {
-  for (const char* name : {"softmax", "aten::softmax", "torch.softmax", " F.SoftMax\t",
-                           "torch.nn.functional.softmax", "torch.ops.aten.softmax.int"}) {
+  for (const char* name :
+       {"softmax", "aten::softmax", "torch.softmax", " F.SoftMax\t", "torch.nn.functional.softmax",
+        "torch.ops.aten.softmax.int", "at::softmax", "torch::softmax", "\"aten::softmax\"",
+        "`softmax`", "“softmax”"}) {
     const UserRules rules = UserRules::from_setting(std::string(name) + "=KEEP");
     REQUIRE(rules.find({"aten", "softmax", "int"}) == Rule::keep);
     REQUIRE_FALSE(rules.find({"mine", "softmax", "int"}));
   }
   REQUIRE(UserRules::from_setting("torch.linalg.inv=keep").find({"aten", "linalg_inv", ""}));
+}
+
+TEST_CASE("quotes may stand around a rule, a side or a list") {
+  for (const char* text : {"\"aten::mm=keep\"", "'mm' = 'keep'", "\"exp=fp32,mm=keep,\""}) {
+    REQUIRE(UserRules::from_setting(text).find({"aten", "mm", ""}) == Rule::keep);
+  }
+}
+
+TEST_CASE("a rule is unused until its operator is called") {
+  const UserRules rules = UserRules::from_setting("add=keep,at::nonsense=fp32,atn::add=fp32");
+  rules.check_aten_names(std::array<std::string, 1>{"add"});
+  rules.note_call({"aten", "add_", "Tensor"});
+  REQUIRE(rules.unused() == std::vector<std::string>{"at::nonsense", "atn::add"});
+}
+
+TEST_CASE("modules and classes are named as code has them") {
+  const UserRules rules = UserRules::from_setting(
+      "Module: layers[0]['MLP'] =fp32, class:torch.nn.RMSNorm=lower, module::op=keep");
+  REQUIRE(rules.by_module().size() == 2);
+  REQUIRE(rules.by_module()[0].pattern == "layers.0.mlp");
+  REQUIRE((rules.by_module()[1].is_for_class && rules.by_module()[1].pattern == "rmsnorm"));
+  REQUIRE(rules.find({"module", "op", ""}) == Rule::keep);
+  REQUIRE(mentions(complaint([] { UserRules::from_setting("module:=fp32"); }), "has no name"));
+  REQUIRE(mentions(complaint([] { UserRules::from_setting("./=fp32"); }), "names no folder"));
 }
 
 TEST_CASE("an overload wins over its operator, and a later rule over an earlier one") {
@@ -75,8 +101,9 @@ TEST_CASE("an endless file or a folder is refused") {
 }
 
 TEST_CASE("random text parses or is refused with a line number") {
-  constexpr std::array kPieces{"mm", "=",    "fp32", ",", "\n", "#", "::",  ".",  "torch.ops.",
-                               " ",  "\xFF", "m.py", ":", "12", "-", "../", "\r", "=keep"};
+  constexpr std::array kPieces{"mm",         "=",     "fp32",    ",",     "\n", "#",  "::", ".",
+                               "torch.ops.", " ",     "\xFF",    "m.py",  ":",  "12", "-",  "../",
+                               "\r",         "=keep", "module:", "class", "/",  "\"", "["};
   std::mt19937 random(4);
   int accepted = 0;
   for (int round = 0; round < 20000; ++round) {

@@ -122,3 +122,21 @@ def test_a_long_job_with_many_kinds_of_layer_is_unchanged(device, tmp_path, dtyp
     assert result == cast(tmp_path, device, dtype, job)[0]
     assert check["non_finite"]["operator"] == "aten::rsqrt"
     assert 0 < check["lines"][0]["error"] < 0.05
+
+
+OFFSET_HEAD = """
+import torch
+from collections import OrderedDict
+model = torch.nn.Sequential(OrderedDict(body=torch.nn.Linear(32, 32), head=torch.nn.Linear(32, 32)))
+torch.nn.init.constant_(model.head.bias, 50)
+model.to("{device}")(torch.randn(8, 32, device="{device}"))
+print(0)
+"""
+
+
+def test_a_layer_whose_offset_hides_its_error_is_named(device, tmp_path):
+    _, told, check = checked(tmp_path, device, "bf16", ["-c", OFFSET_HEAD.format(device=device)])
+    assert [each["rule"] for each in check["layers"]] == ["module:head=fp32", "module:body=fp32"]
+    ((line,), module) = check["lines"], check["lines"][0]["module"]
+    assert line["samples"] == 2 and line["error"] < 0.01 and f":6 in {module} " in told
+    assert told.endswith("--rules module:head=fp32\n") and "`dropcast tune` measures" in told

@@ -91,3 +91,125 @@ def test_verdicts(cast, words):
 def test_runs_that_showed_no_loss_are_not_called_identical():
     steps = [{"seconds": 1.0, "loss": None, "memory": "host", "peak": 1}] * 4
     assert "no finite loss was seen" in describe(steps, steps)
+
+
+def compare_job(folder, code, *options, device="cpu"):
+    job = [sys.executable, "-c", f"import torch\ndevice = {device!r}\n{code}"]
+    return run([*LAUNCHER, "compare", "--devices", device, *options, "--", *job], folder)
+
+
+INFERENCE = """
+model = torch.nn.Sequential(torch.nn.Linear(32, 32), torch.nn.Linear(32, 32)).to(device)
+torch.nn.init.constant_(model[1].bias, OFFSET)
+with torch.no_grad():
+    for _ in range(4):
+        scores = torch.nn.Softmax(1)(model(torch.randn(8, 32).to(device)))
+print("top", scores.max().item())
+"""
+
+
+@pytest.mark.parametrize(("offset", "word"), [(0, "and"), (100, "but")])
+def test_inference_is_judged_by_its_outputs(device, tmp_path, offset, word):
+    finished = compare_job(tmp_path, INFERENCE.replace("OFFSET", str(offset)), device=device)
+    assert f"{word} the model's output is" in output_of(finished)
+    assert "over 4 calls of the model" in finished.stdout
+
+
+def test_a_metric_decides(tmp_path):
+    finished = compare_job(tmp_path, INFERENCE.replace("OFFSET", "1000"), "--metric", r"top (\S+)")
+    assert "but the metric is" in output_of(finished) and "dropcast tune" in finished.stdout
+
+
+BY_HAND = """
+import dropcast
+dropcast.enable("fp16", device)  # which the fp32 run must not obey
+layer = torch.nn.Linear(32, 1)
+weights = dict(layer.named_parameters())
+def loss_of(weights, x):
+    return (torch.func.functional_call(layer, weights, x) - x[:, :1]).square().mean()
+for _ in range(9):  # an evaluation before training is not the job
+    layer(torch.ones(32))
+while True:
+    x = torch.randn(64, 32)
+    GRADIENTS
+    with torch.no_grad():
+        for name, weight in weights.items():
+            weight -= 0.1 * gradients[name]
+"""
+BACKWARD = """layer.zero_grad(); loss_of(weights, x).backward()
+    gradients = {name: weight.grad for name, weight in weights.items()}"""
+
+
+@pytest.mark.parametrize(
+    "gradients",
+    [BACKWARD, "gradients = torch.func.grad(loss_of)(weights, x)"],
+    ids=["backward", "func"],
+)
+def test_weights_that_are_updated_by_hand(tmp_path, gradients):
+    printed = output_of(
+        compare_job(tmp_path, BY_HAND.replace("GRADIENTS", gradients), "--steps", "6")
+    )
+    assert "loss at step 6" in printed and "and the loss follows fp32's" in printed
+
+
+APEX = """
+from apex import amp
+model = torch.nn.Linear(32, 32)
+model, optimizer = amp.initialize(model, torch.optim.SGD(model.parameters(), 0.1), opt_level="O2")
+for _ in range(6):
+    x = torch.randn(64, 32)
+    print(torch.nn.functional.linear(x, model.weight).dtype, file=open("dtypes", "a"))
+    with amp.scale_loss((model(x) - x).square().mean(), optimizer) as scaled:
+        scaled.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+def test_an_apex_job_is_held_against_fp32_with_no_loss_scale(tmp_path):
+    printed = output_of(compare_job(tmp_path, APEX, "--apex"))
+    assert (tmp_path / "dtypes").read_text().split()[::6] == ["torch.float32", "torch.float16"]
+    assert printed.endswith("over the later half).") and "follows fp32's" in printed
+
+
+RESUMES = """
+import os, time
+SEED
+layer = torch.nn.Linear(32, 1)
+if os.path.exists("saved"):
+    LOAD
+for _ in range(4):
+    layer(torch.randn(64, 32)).square().mean().backward()
+    layer.weight.data -= 0.1 * layer.weight.grad
+    torch.save(layer.state_dict(), "saved")
+"""
+
+
+@pytest.mark.parametrize(
+    ("seed", "load", "code", "told"),
+    [
+        ("", 'layer.load_state_dict(torch.load("saved"))', 2, "resumes from its own checkpoint"),
+        ("", 'torch.load("saved")', 0, "over the later half).$"),
+        ("torch.manual_seed(time.time_ns())", "pass", 0, "started from different weights"),
+    ],
+    ids=["resumes", "reads_a_cache", "seeds_itself"],
+)
+def test_runs_that_do_not_start_alike(tmp_path, seed, load, code, told):
+    finished = compare_job(tmp_path, RESUMES.replace("SEED", seed).replace("LOAD", load))
+    assert finished.returncode == code and told in finished.stderr + finished.stdout.strip() + "$"
+
+
+COMPILED = """
+model, scaler = torch.nn.Linear(32, 32).to(device), torch.amp.GradScaler(device)
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+loss_of = torch.compile(lambda x: model(x).square().mean(), backend="aot_eager", fullgraph=True)
+for _ in range(4):
+    scaler.scale(loss_of(torch.randn(64, 32).to(device))).backward()
+    scaler.step(optimizer), scaler.update(), optimizer.zero_grad()
+"""
+
+
+def test_a_compilers_passes_and_a_scalers_scale_are_left_out(device, tmp_path):
+    printed = output_of(compare_job(tmp_path, COMPILED, device=device))
+    losses = [line.split()[-1] for line in printed.splitlines() if line.startswith("loss at")]
+    assert len(losses) == 4 and all(0.2 < float(each) < 0.5 for each in losses)

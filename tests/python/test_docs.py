@@ -82,7 +82,7 @@ def shell_variables(tmp_path):
 def test_the_commands_run(page, tmp_path, shell_variables):
     for command in commands_on(page):
         printed = output_of(run(["sh", "-c", command], tmp_path, **shell_variables))
-        runs_to_its_end = ".py" in command and "compare" not in command
+        runs_to_its_end = ".py" in command and not re.search("compare|tune", command)
         assert re.search("ran in torch.b?float16" if runs_to_its_end else r"\w", printed), command
 
 

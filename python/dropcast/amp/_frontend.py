@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
+from _dropcast_autoload.trial_orders import is_plain_run
 from torch import Tensor, nn
 
 import dropcast
@@ -113,6 +114,8 @@ def initialize(
         master_weights=master_weights,
         loss_scale=loss_scale,
     )
+    if is_plain_run():
+        properties = _options.LEVELS["O0"]
     if cast_model_outputs is not None:
         _options.floating_dtype("cast_model_outputs", cast_model_outputs)
     if not isinstance(num_losses, int) or num_losses < 1:

@@ -9,6 +9,7 @@ from types import MethodType
 from typing import Any
 
 import torch
+from _dropcast_autoload import step_hooks
 from torch import Tensor
 
 from dropcast.amp._masters import Masters, parameters_of
@@ -194,6 +195,7 @@ def scaled_backward(
     updates_scale: bool = True,
 ) -> Iterator[Tensor]:
     torch.ops.dropcast.note_own_scaler()
+    step_hooks.note_loss_scale(scaler.loss_scale())
     _scale_existing_gradients(optimizers, scaler)
     try:
         yield loss.float() * scaler.loss_scale()

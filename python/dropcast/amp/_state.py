@@ -29,7 +29,7 @@ def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = N
     """On the devices of the settings and of `tensors`. The dtype is fp16 unless bf16 is named."""
     devices = set((_setting("DROPCAST_DEVICES") or "cuda").split(","))
     devices |= {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
-    named = torch.bfloat16 if _setting("DROPCAST") == "bf16" else torch.float16
+    named = torch.bfloat16 if _setting("DROPCAST").endswith(("bf16", "bfloat16")) else torch.float16
     state.short_dtype = dtype or named
     dropcast.enable(state.short_dtype, sorted(devices))
 

@@ -1,0 +1,123 @@
+"""Carries out `module:` and `class:` rules, as Note [Module rules] in state/phase.h describes.
+
+A module with a rule bears its number, and only such modules' classes get a `__call__` of ours.
+Hooks would be pickled with the model, and TorchScript would try to compile them.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from _dropcast_autoload import module_tree, own_operators
+
+Scope = tuple[str, torch.dtype, bool]  # the arguments of torch.autocast
+
+
+class _Rule(NamedTuple):
+    is_for_class: bool
+    pattern: str
+    rule: str
+
+
+_rules: list[_Rule] = []
+_wrapped_calls: set[object] = set()
+
+
+@functools.cache
+def _matcher(pattern: str) -> Callable[[str], object]:
+    # The backend turns each byte that it cannot print into `?`.
+    expression = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
+    return re.compile(expression, re.IGNORECASE | re.DOTALL).fullmatch
+
+
+def _number_of_rule(is_for_class: bool, names: list[str]) -> int | None:
+    """A whole name wins over a pattern, and among equals the last rule wins."""
+    folded = ["".join(name.split()) for name in names]
+    matches = [
+        ("*" not in each.pattern, number)
+        for number, each in enumerate(_rules)
+        if each.is_for_class == is_for_class and any(map(_matcher(each.pattern), folded))
+    ]
+    return max(matches)[1] if matches else None
+
+
+def _scopes_for(number: int) -> tuple[Scope, ...]:
+    if number >= len(_rules) or torch.compiler.is_exporting():
+        return ()
+    devices, is_fp16 = own_operators.call("enter_ruled_module", number)
+    short = torch.float16 if is_fp16 else torch.bfloat16
+    if (rule := _rules[number].rule) == "lower":
+        in_fp32 = (each for each in devices if torch.get_autocast_dtype(each) == torch.float32)
+        return tuple((device, short, True) for device in in_fp32)
+    return tuple((device, torch.float32 if rule == "fp32" else short, False) for device in devices)
+
+
+# As torch.compiler.assume_constant_result would, which takes seconds to import the compiler.
+_scopes_for._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def _within(scopes: tuple[Scope, ...], call: Any, args: Any, kwargs: Any) -> Any:
+    if not scopes:
+        return call(*args, **kwargs)
+    device, dtype, enabled = scopes[0]
+    with torch.autocast(device, dtype, enabled):
+        return _within(scopes[1:], call, args, kwargs)
+
+
+def _wrap_call(kind: type[Any]) -> None:
+    if kind.__call__ in _wrapped_calls:
+        return
+    own_call = vars(kind).get("__call__")
+
+    def call_by_rule(self: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
+        # Looked up now, since torch.fx replaces Module.__call__ while it traces.
+        call = own_call.__get__(self) if own_call else super(kind, self).__call__
+        if self._dropcast_rule is None:
+            return call(*args, **kwargs)
+        return _within(_scopes_for(self._dropcast_rule), call, args, kwargs)
+
+    kind.__call__ = call_by_rule
+    _wrapped_calls.add(call_by_rule)
+
+
+def _mark_module(module: nn.Module, names: list[str]) -> None:
+    if (number := _number_of_rule(False, names)) is None:
+        vars(module).pop("_dropcast_rule", None)
+    else:
+        vars(module)["_dropcast_rule"] = number
+        _wrap_call(type(module))
+
+
+def _mark_class(kind: type[Any]) -> None:
+    """The nearest of its bases that has a rule decides."""
+    numbers = (_number_of_rule(True, [base.__name__]) for base in kind.__mro__[:-1])
+    number = next((each for each in numbers if each is not None), None)
+    if number != kind._dropcast_rule:
+        kind._dropcast_rule = number
+    if number is not None and kind is not nn.Module:
+        _wrap_call(kind)
+    for subclass in type.__subclasses__(kind):
+        _mark_class(subclass)
+
+
+@functools.cache
+def _mark_classes_to_come() -> None:
+    def mark_new_class(kind: type[Any], /, **options: Any) -> None:
+        super(nn.Module, kind).__init_subclass__(**options)
+        _mark_class(kind)
+
+    nn.Module._dropcast_rule = None
+    nn.Module.__init_subclass__ = classmethod(mark_new_class)
+
+
+def put_in_force(rows: list[tuple[bool, str, str]]) -> None:
+    if (rules := [_Rule(*row) for row in rows]) == _rules:
+        return
+    _rules[:] = rules
+    _mark_classes_to_come()
+    _mark_class(nn.Module)
+    module_tree.tell_names(_mark_module)

@@ -1,0 +1,31 @@
+"""What `compare` and `tune` ask of a job that they run. Imports no torch."""
+
+import functools
+import json
+import os
+from typing import NamedTuple
+
+VARIABLE = "_DROPCAST_STEP_LOG"  # holds the Orders, as JSON
+# A step is an optimizer's; in a job with none, a backward pass; and with neither, a model's call.
+KINDS = (CALL, PASS, UPDATE) = ("call", "pass", "update")
+
+
+class Orders(NamedTuple):
+    folder: str  # for `log`, `report`, and the first run's outputs
+    steps: int | None
+    kind: str | None  # of step; None in the first run, which finds it out
+    is_plain: bool  # in fp32, whatever the job asks of dropcast
+    compares_outputs: bool
+    first_start: float  # a file that changed from then until this run's start is an earlier run's
+    start: float
+
+
+@functools.cache
+def given() -> Orders | None:
+    setting = os.environ.get(VARIABLE)
+    return Orders(*json.loads(setting)) if setting else None
+
+
+def is_plain_run() -> bool:
+    orders = given()
+    return bool(orders and orders.is_plain)

@@ -1,0 +1,218 @@
+"""`dropcast tune`."""
+
+import random
+import re
+import signal
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+from dropcast import results, search
+from support import LAUNCHER, output_of, run
+
+FORECAST = """
+import sys, torch
+from collections import OrderedDict
+from torch import nn
+print("run", file=open("runs", "a"))
+device = sys.argv[1]
+trunk = nn.Sequential(nn.Linear(8, 64), nn.GELU(), nn.Linear(64, 64), nn.GELU())
+model = nn.Sequential(OrderedDict(trunk=trunk, head=nn.Linear(64, 1))).to(device)
+nn.init.constant_(model.head.bias, 1013)
+for _ in range(60):
+    x = torch.randn(128, 8).to(device)
+    loss = nn.functional.mse_loss(model(x), 1013 + x[:, :1] + 0.3 * torch.randn(128, 1).to(device))
+    gradients = torch.autograd.grad(loss, [*model.parameters()])
+    with torch.no_grad():
+        for weight, gradient in zip(model.parameters(), gradients):
+            weight -= 0.05 * gradient
+print(f"error: {loss.item()}.")
+"""
+# The difference of two close layers: neither's own rounding is out of the ordinary.
+INFERENCE = """
+import sys, torch
+from torch import nn
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body = nn.Sequential(*(nn.Linear(32, 32) for _ in range(6)))
+        self.left, self.right = nn.Linear(32, 32), nn.Linear(32, 32)
+        self.right.load_state_dict(self.left.state_dict())
+        self.right.weight.data += 1e-3 * torch.randn(32, 32)
+    def forward(self, x):
+        x = x + self.body(x)
+        return {"gap": self.left(x) - self.right(x)}
+model = Model().to(sys.argv[1]).eval()
+with torch.inference_mode():
+    for _ in range(3):
+        model(torch.randn(16, 32).to(sys.argv[1]))
+"""
+# Stands for a job of 40 layers, whose error is that of the layers in NEEDED that have no rule.
+MOCK = """
+import fnmatch, json, os, pathlib, time
+runs = pathlib.Path("runs")
+runs.write_text(runs.read_text() + "r" if runs.exists() else "r")
+number, is_plain = len(runs.read_text()), os.environ["DROPCAST"] == "off"
+layers = [f"module:net.{i // 2}.{'ab'[i % 2]}=fp32" for i in range(40)]
+rules = [] if is_plain else pathlib.Path(os.environ["DROPCAST_RULES"][1:]).read_text().split()
+short = [x for x in layers if not is_plain and not any(fnmatch.fnmatch(x, r) for r in rules)]
+check = {"samples": 1, "lines": [], "non_finite": None, "rule": None}
+check["layers"] = [{"rule": each, "error": 0.01} for each in layers]
+report = {"format": 1, "lowered_calls": len(short), "check": check,
+          "matrix_flops": {"all": 40, "in_16_bits": len(short)}}
+folder = json.loads(os.environ["_DROPCAST_STEP_LOG"])[0]
+pathlib.Path(folder, "report").write_text(json.dumps(report))
+wrong = sum(layers[i] in short for i in NEEDED)
+EXTRA
+print("error", 1 + wrong)
+"""
+
+
+def tune(folder, *options, job):
+    return run([*LAUNCHER, "tune", *options, "--", sys.executable, "-c", *job], folder, timeout=900)
+
+
+def mock(needed, extra=""):
+    return [MOCK.replace("NEEDED", repr(needed)).replace("EXTRA", extra)]
+
+
+def tune_mock(folder, needed, *options, extra=""):
+    return tune(folder, "--metric", r"error (\S+)", *options, job=mock(needed, extra))
+
+
+def rules_in(path):
+    lines = [line.partition("#") for line in path.read_text().splitlines()]
+    return {rule.strip(): reason for rule, _, reason in lines if rule.strip()}
+
+
+def test_a_forecast_gets_its_head_back(device, tmp_path):
+    options = ["--devices", device, "--metric", r"error: (\S+)", "--budget", "10%"]
+    printed = output_of(tune(tmp_path, *options, "--plot", "p.svg", job=[FORECAST, device]))
+    ((rule, reason),) = rules_in(tmp_path / "dropcast.rules").items()
+    assert rule == "module:head=fp32" and "off by" in reason
+    assert len((tmp_path / "runs").read_text().split()) == 7
+    assert float(re.search(r"([\d.]+)% of the products stay", printed)[1]) > 90
+    assert "outputs=fp32" in printed and "budget 10% |" in printed
+    assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}circle")) == 5
+
+
+def test_with_no_metric_the_outputs_lead_to_layers_that_only_a_reader_misses(device, tmp_path):
+    output_of(tune(tmp_path, "--devices", device, "--output", "r", job=[INFERENCE, device]))
+    assert rules_in(tmp_path / "r").keys() == {"module:left=fp32", "module:right=fp32"}
+
+
+DISTILGPT2 = """
+import pydoc_data.topics, torch, transformers
+name = "distilbert/distilgpt2"
+model = transformers.AutoModelForCausalLM.from_pretrained(name).eval()
+text = pydoc_data.topics.topics["assignment"][:600]
+with torch.no_grad():
+    model(**transformers.AutoTokenizer.from_pretrained(name)(text, return_tensors="pt"))
+"""
+
+
+def test_measuring_distilgpt2_finds_its_head(tmp_path, pytestconfig):
+    if not pytestconfig.getoption("measure"):
+        pytest.skip("takes a minute and a download: `make test-measuring` runs it")
+    output_of(tune(tmp_path, "--devices", "cpu", job=[DISTILGPT2]))
+    assert [*rules_in(tmp_path / "dropcast.rules")] == ["module:lm_head=fp32"]
+
+
+def test_given_rules_are_kept_and_like_layers_share_a_rule(tmp_path):
+    (tmp_path / "mine").write_bytes(b"\xef\xbb\xbfsoftmax=keep # why\r\n")
+    options = ["--rules", "mine", "--output", "mine", "--report", "r.json", "--budget", "0.5"]
+    assert "within the budget of 0.5." in output_of(tune_mock(tmp_path, [3, 9], *options))
+    found = rules_in(tmp_path / "mine")
+    assert [*found] == ["softmax=keep", "module:net.1.b=fp32", "module:net.4.b=fp32"]
+    assert '"in_16_bits": 38' in (tmp_path / "r.json").read_text()
+    ranked = ("module:h.0.a=fp32", "module:h.1.a=fp32", "module:h.0.b=fp32", "module:h.1.b=fp32")
+    assert [*search.merged(ranked[:3], ranked)] == ["module:h.*.a=fp32", ranked[2]]
+
+
+@pytest.mark.parametrize(
+    ("needed", "extra", "told"),
+    [
+        ([], "", "no rule is needed"),
+        ([*range(40)], "", "only plain fp32 will do: the budget of 1% was met only"),
+        ([], "wrong = not is_plain", "only plain fp32 will do. Even with every layer"),
+        ([0], "wrong += (number == 2) / 10", "below fp32's own spread: two runs differ by 10%"),
+        ([0], "wrong += number == 7", "were not confirmed"),
+        ([0], "assert not wrong, 'the loss is NaN'", "with 1 rule"),
+    ],
+    ids=["none", "all", "hopeless", "spread", "unconfirmed", "crashes_in_16_bits"],
+)
+def test_verdicts(tmp_path, needed, extra, told):
+    assert told in output_of(tune_mock(tmp_path, needed, extra=extra))
+
+
+def test_ctrl_c_keeps_the_best_rules_so_far(tmp_path):
+    job = mock([1], "if number == 8: os.kill(os.getppid(), 2); time.sleep(60)")
+    finished = subprocess.run(
+        [*LAUNCHER, "tune", "--metric", r"error (\d+)", "--", sys.executable, "-c", *job],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=50,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert finished.returncode == 130 and "best rules so far" in finished.stdout
+    assert len(rules_in(tmp_path / "dropcast.rules")) == 4
+
+
+@pytest.mark.parametrize(
+    ("options", "job", "told"),
+    [
+        ([], ["raise SystemExit('no data')"], "code 1. It printed:\nno data"),
+        (["--metric", r"loss (\d+)"], ["print('done')"], "matched no number in what the job"),
+        (["--metric", r"loss (\S+)"], ["print('loss nan')"], "the metric is nan"),
+        (["--metric", "loss ("], ["pass"], "not a regular expression"),
+        ([], ["pass"], "Give a --metric"),
+        (["--budget=-1%"], ["pass"], "use a share such as 1%"),
+        (["--output", "missing/rules"], ["pass"], "cannot write missing/rules"),
+        (["--dtype", "off"], ["pass"], "nothing to tune"),
+        (["--metric", r"(\d)"], mock([], "assert is_plain, 'broken'"), "broken"),
+    ],
+    ids=range(9),
+)
+def test_what_goes_wrong_is_named_and_nothing_is_written(tmp_path, options, job, told):
+    finished = tune(tmp_path, *options, job=job)
+    assert finished.returncode == 2 and told in finished.stderr
+    assert {each.name for each in tmp_path.iterdir()} <= {"runs"}
+
+
+def test_a_file_of_the_users_is_not_replaced_unasked(tmp_path):
+    (tmp_path / "dropcast.rules").write_text("softmax=keep")
+    assert "--output" in tune_mock(tmp_path, [0]).stderr
+    assert (tmp_path / "dropcast.rules").read_text() == "softmax=keep"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "printed", "number"),
+    [
+        (r"loss (\S+)", "loss 3\nloss 2.5e-3,\nloss curve saved", 2.5e-3),
+        (r"top-1: [\d.]+", "top-1: 76.1%", 76.1),
+        (r"val (.*)$", "val tensor(-0.5)\n", -0.5),
+        (r"(?:a (\d)|b (\d))", "a 1 b 2\ndropcast: a 3", 2),
+        (r"loss (\S+)", "loss info", None),
+    ],
+)
+def test_the_metric_is_the_last_number(pattern, printed, number):
+    assert results.printed_number(results.parse_metric(pattern), printed) == number
+
+
+def test_the_search_passes_in_few_tests_and_is_exact_for_few_culprits():
+    generator = random.Random(0)
+    for _ in range(400):
+        ranked = tuple(map(str, range(generator.choice([1, 2, 7, 50, 1000]))))
+        count = min(generator.choice([1, 1, 2, 30]), len(ranked))
+        needed, tests = set(generator.sample(ranked, count)), []
+
+        def passes(chosen, needed=needed, tests=tests):
+            tests.append(chosen)
+            return needed <= set(chosen)
+
+        chosen = search.fewest(ranked, passes)
+        assert chosen in tests and needed <= set(chosen) and (count > 2 or len(chosen) == count)
+        assert len(set(tests)) == len(tests) <= 4 * len(ranked).bit_length() + 2
+    assert search.fewest(("a", "b"), lambda _: False) is None
