@@ -36,8 +36,8 @@ Json site_json(const Site& site, const Json& facts) {
   const bool is_known = site.line.file != nullptr;
   Json row{{"operator", site.operator_name},
            {"file", is_known ? Json(site.line.path()) : Json()},
-           {"line", is_known ? Json(site.line.number) : Json()},
-           {"module", site.module.empty() ? Json() : Json(site.module)}};
+           {"line", is_known ? Json(site.line.number) : Json()}};
+  if (!site.module.empty()) row["module"] = site.module;
   row.update(facts);
   return row;
 }
