@@ -41,9 +41,7 @@ void set_check(Options& options, std::string_view name, std::string_view value) 
 }
 
 void set_outputs(Options& options, std::string_view name, std::string_view value) {
-  const std::string word = folded(value);
-  if (word != "fp32" && word != "lowered") reject(name, value, "lowered, fp32");
-  options.fp32_outputs = word == "fp32";
+  options.fp32_outputs = parse_fp32_outputs(name, value);
 }
 
 void set_layout(Options& options, std::string_view name, std::string_view value) {
@@ -133,6 +131,13 @@ Precision parse_precision(std::string_view source, std::string_view value) {
   if (word == "auto" || means_on(word)) return Precision::automatic;
   if (means_off(word)) return Precision::off;
   reject(source, value, "bf16, fp16, auto (or 1, on, true), off (or 0, false)");
+}
+
+bool parse_fp32_outputs(std::string_view source, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "fp32" || word == "float32" || word == "torch.float32") return true;
+  if (word == "lowered") return false;
+  reject(source, value, "lowered, fp32");
 }
 
 FusionLevel parse_fusion(std::string_view source, std::string_view value) {

@@ -47,6 +47,7 @@ struct Options {
 
 // `source` names the variable or argument in messages.
 Precision parse_precision(std::string_view source, std::string_view value);
+bool parse_fp32_outputs(std::string_view source, std::string_view value);
 FusionLevel parse_fusion(std::string_view source, std::string_view value);
 DeviceSet parse_devices(std::string_view source, std::string_view value);
 

@@ -58,7 +58,9 @@ void register_once() {
   }();
 }
 
-Mode mode_for(const char* dtype, const char* devices) {
+Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool fp32_by_default) {
+  const bool fp32_outputs =
+      outputs == nullptr ? fp32_by_default : parse_fp32_outputs("outputs", outputs);
   Precision precision =
       options().precision == Precision::off ? Precision::automatic : options().precision;
   if (dtype != nullptr) precision = parse_precision("dtype", dtype);
@@ -68,7 +70,7 @@ Mode mode_for(const char* dtype, const char* devices) {
   register_once();
   const Mode mode(served, dtype_for(precision, served));
   if (mode.dtype() == Dtype::Half) training_loop::follow_passes_and_cpp_steps();
-  return mode;
+  return fp32_outputs ? mode.with_fp32_outputs() : mode;
 }
 
 void switch_process(Mode mode) {
@@ -79,24 +81,26 @@ void switch_process(Mode mode) {
   training_loop::start_afresh(has_changed);
 }
 
-const char* enable(const char* dtype, const char* devices) {
+const char* enable(const char* dtype, const char* devices, const char* outputs) {
   return error_of([&] {
-    switch_process(mode_for(dtype, devices));
+    switch_process(mode_for(dtype, devices, outputs, options().fp32_outputs));
     sync_thread();
   });
 }
 
 const char* disable() {
-  return enable("off", nullptr);
+  return enable("off", nullptr, nullptr);
 }
 
-const char* open(const char* dtype, const char* devices, dropcast_scope* scope) {
+const char* open(const char* dtype, const char* devices, const char* outputs,
+                 dropcast_scope* scope) {
   return error_of([&] {
-    const Mode mode = mode_for(dtype, devices);
-    const kernels::ProfilerRange range("dropcast::switch");
-    if (mode.is_on()) hook_python_readers_if_ready();
     sync_thread();
     const Mode before = thread_mode();
+    const Mode mode = mode_for(dtype, devices, outputs,
+                               before.is_on() ? before.has_fp32_outputs() : options().fp32_outputs);
+    const kernels::ProfilerRange range("dropcast::switch");
+    if (mode.is_on()) hook_python_readers_if_ready();
     // While the thread was off, nothing watched its writes.
     if (mode.is_on() && !before.is_on()) weight_cache::expire_all();
     // Switching off inside a job that is on leaves the repairs on: its tensors are lowered.
@@ -140,7 +144,8 @@ void obey_environment() {
   }
   if (options().precision == Precision::off) return;
   // No sync_thread: this may run inside an operator's dispatch, which has read its kernel table.
-  error = error_of([] { switch_process(mode_for(nullptr, nullptr)); });
+  error =
+      error_of([] { switch_process(mode_for(nullptr, nullptr, nullptr, options().fp32_outputs)); });
   if (error != nullptr) tell_user(std::string("not casting: ") + error);
 }
 

@@ -31,7 +31,8 @@ Json state_json() {
   sync_thread();
   const Mode mode = thread_mode();
   return {
-      {"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(name_of(mode.dtype())) : Json()}};
+      {"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(name_of(mode.dtype())) : Json()},
+      {"outputs", wants_fp32_outputs() ? "fp32" : "lowered"}};
 }
 
 Json operators_json() {

@@ -82,6 +82,7 @@ void define_torch_ops() {
   own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
+  own->def("has_made_lowered_tensors", [] { return Job::knows(Fact::has_lowered_tensors); });
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });

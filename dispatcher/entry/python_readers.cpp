@@ -118,6 +118,13 @@ struct WidensState {
   static inline Method* real = nullptr;
 };
 
+internals::Getter* real_dtype = nullptr;
+
+void* note_and_get_dtype(void* self, void* closure) {
+  if (internals::is_lowered(tensor_in(self))) Job::learn(Fact::reads_lowered_dtype);
+  return real_dtype(self, closure);
+}
+
 bool hook_all_readers() {
   using internals::replace_tensor_method;
   return internals::install_read_barrier(settle) &&
@@ -134,6 +141,9 @@ bool hook_all_readers() {
 void hook_python_readers() {
   [[maybe_unused]] static const bool tried = [] {
     if (hook_all_readers()) Job::learn(Fact::readers_are_hooked);
+    if (internals::has_python_bindings()) {
+      internals::replace_tensor_getter("Tensor.dtype", real_dtype, note_and_get_dtype);
+    }
     tell_of_missing_patches();
     return true;
   }();

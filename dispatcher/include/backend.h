@@ -9,9 +9,10 @@ extern "C" {
 #endif
 
 struct dropcast_backend {
-  const char* (*enable)(const char* dtype, const char* devices);
+  const char* (*enable)(const char* dtype, const char* devices, const char* outputs);
   const char* (*disable)(void);
-  const char* (*open_scope)(const char* dtype, const char* devices, struct dropcast_scope* scope);
+  const char* (*open_scope)(const char* dtype, const char* devices, const char* outputs,
+                            struct dropcast_scope* scope);
   const char* (*close_scope)(const struct dropcast_scope* scope);
   const char* (*clear_cache)(void);
   const char* (*query)(const char* topic, const char** json);

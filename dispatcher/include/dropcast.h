@@ -25,6 +25,12 @@ DROPCAST_API const char* dropcast_enable(const char* dtype, const char* devices)
 DROPCAST_API const char* dropcast_disable(void);
 DROPCAST_API const char* dropcast_open_scope(const char* dtype, const char* devices,
                                              struct dropcast_scope* scope);
+// The same, with the value of DROPCAST_OUTPUTS. For a scope, null means "as around it".
+DROPCAST_API const char* dropcast_enable_with(const char* dtype, const char* devices,
+                                              const char* outputs);
+DROPCAST_API const char* dropcast_open_scope_with(const char* dtype, const char* devices,
+                                                  const char* outputs,
+                                                  struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_clear_cache(void);
 DROPCAST_API const char* dropcast_set_rules(const char* rules);
@@ -46,9 +52,11 @@ inline void check(const char* error) {
 }  // namespace detail
 
 // Casts in every thread. `dtype` is "bf16", "fp16" or "auto"; `devices` is "cuda", "cpu" or
-// "cuda,cpu". Both default to the environment's, and then to "auto" and "cuda".
-inline void enable(const char* dtype = nullptr, const char* devices = nullptr) {
-  detail::check(dropcast_enable(dtype, devices));
+// "cuda,cpu". Both default to the environment's, and then to "auto" and "cuda". With
+// `outputs` "fp32", layers hand back floats.
+inline void enable(const char* dtype = nullptr, const char* devices = nullptr,
+                   const char* outputs = nullptr) {
+  detail::check(dropcast_enable_with(dtype, devices, outputs));
 }
 
 inline void disable() {
@@ -76,8 +84,9 @@ inline std::string report() {
 // Casts in this thread while it lives. `Scope("off")` keeps a stretch of code in fp32.
 class Scope {
  public:
-  explicit Scope(const char* dtype = nullptr, const char* devices = nullptr) {
-    detail::check(dropcast_open_scope(dtype, devices, &saved_));
+  explicit Scope(const char* dtype = nullptr, const char* devices = nullptr,
+                 const char* outputs = nullptr) {
+    detail::check(dropcast_open_scope_with(dtype, devices, outputs, &saved_));
   }
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;

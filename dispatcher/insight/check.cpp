@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "dispatcher/insight/narrowing.h"
 #include "dispatcher/insight/samples.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/state/job.h"
@@ -60,6 +61,7 @@ Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {
       (device_.is_cuda() && kernels::is_capturing(kernels::current_stream(device_)))) {
     return;
   }
+  watch_narrowing(call);
   FiniteLog& log = FiniteLog::of_this_thread(device_, kMostInputs + 1);
   if (count > kMostInputs || !is_watched(keys)) {
     call.visit([&](const Slot& slot, const at::Tensor& tensor) {

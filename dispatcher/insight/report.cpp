@@ -59,9 +59,17 @@ Json check_json(const check::Findings& findings) {
   for (const check::Layer& layer : findings.layers) {
     layers.push_back({{"rule", layer.rule}, {"error", layer.error}});
   }
+  Json narrowings = Json::array();
+  for (const SiteFacts& facts : findings.narrowings) {
+    narrowings.push_back(
+        site_json(*facts.site, {{"error", facts.worst_narrowing.error},
+                                {"spread_error", facts.worst_narrowing.spread_error},
+                                {"samples", facts.narrowings}}));
+  }
   return {{"samples", findings.samples},
           {"lines", lines},
           {"layers", layers},
+          {"narrowings", narrowings},
           {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite) : Json()},
           {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }

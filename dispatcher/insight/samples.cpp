@@ -122,4 +122,14 @@ std::optional<Sample> error_of(const Call& call, const Call::Arguments& argument
   }
 }
 
+std::optional<Sample> error_of_rounding(const at::Tensor& data, Dtype dtype) {
+  const c10::NoGradGuard no_history;
+  try {
+    const at::Tensor want = kernels::cast(data.dim() == 0 ? data.unsqueeze(0) : data, Dtype::Float);
+    return distance(kernels::cast(want, dtype), want);
+  } catch (const c10::OutOfMemoryError&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace dropcast::check

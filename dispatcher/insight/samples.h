@@ -18,4 +18,6 @@ bool is_due(int64_t index);
 // an estimate for the rounding in its lowered inputs, which a cancellation here would lay bare.
 std::optional<Sample> error_of(const Call& call, const Call::Arguments& arguments);
 
+std::optional<Sample> error_of_rounding(const at::Tensor& data, Dtype dtype);
+
 }  // namespace dropcast::check

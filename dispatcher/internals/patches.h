@@ -74,6 +74,7 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"Tensor._make_subclass", kNoSlot, "_make_subclass", kDtypes},
     {"Tensor.new", kNoSlot, "new", kDtypes},
     {"Tensor.new_tensor", kNoSlot, "new_tensor", kDtypes},
+    {"Tensor.dtype", kNoSlot, "dtype", "the check misses data that is cast to a lowered dtype"},
 
     {"cudaGraphLaunch", kCuda, "cudaGraphLaunch", kGraphs},
     {"cudaStreamEndCapture", kCuda, "cudaStreamEndCapture", kGraphs},

@@ -10,15 +10,23 @@
 namespace dropcast::internals {
 namespace {
 
-// CPython's stable ABI, as far as it is needed: PyMethodDef, and two slot numbers.
+// CPython's stable ABI, as far as it is needed: PyMethodDef, PyGetSetDef and slot numbers.
 struct MethodRow {
   const char* name;
   Method* function;
   int flags;
   const char* documentation;
 };
+struct PropertyRow {
+  const char* name;
+  Getter* function;
+  void* setter;
+  const char* documentation;
+  void* closure;
+};
 constexpr int kBaseSlot = 48;
 constexpr int kMethodsSlot = 64;
+constexpr int kPropertiesSlot = 73;
 
 // THPVariable, in a Python that has a global lock.
 struct TensorObject {
@@ -35,21 +43,30 @@ void* tensor_class() {
   return found == nullptr ? nullptr : *found;
 }
 
-}  // namespace
-
-// The descriptors of torch._C.TensorBase read its table at each call.
-bool replace_tensor_method(Patch method, Method*& original, Method* replacement) {
+// The descriptors of torch._C.TensorBase read its tables at each call.
+template <typename Row, typename Function>
+bool replace_in_table(int slot, Patch patch, Function*& original, Function* replacement) {
   const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
-  if (tensor_class() == nullptr || is_free_threaded) return method.record(false);
+  if (tensor_class() == nullptr || is_free_threaded) return patch.record(false);
   void* const base = python().type_slot(tensor_class(), kBaseSlot);
-  for (auto* row = static_cast<MethodRow*>(python().type_slot(base, kMethodsSlot));
+  for (auto* row = static_cast<Row*>(python().type_slot(base, slot));
        row != nullptr && row->name != nullptr; ++row) {
-    if (row->name != std::string_view(method.row().symbol)) continue;
+    if (row->name != std::string_view(patch.row().symbol)) continue;
     original = row->function;
     row->function = replacement;
-    return method.record(true);
+    return patch.record(true);
   }
-  return method.record(false);
+  return patch.record(false);
+}
+
+}  // namespace
+
+bool replace_tensor_method(Patch method, Method*& original, Method* replacement) {
+  return replace_in_table<MethodRow>(kMethodsSlot, method, original, replacement);
+}
+
+bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement) {
+  return replace_in_table<PropertyRow>(kPropertiesSlot, property, original, replacement);
 }
 
 bool has_tensor_class() {

@@ -14,6 +14,9 @@ using Method = void*(void* self, void* arguments, void* keywords);
 // Returns false if there is no such method, or the table cannot be read.
 bool replace_tensor_method(Patch method, Method*& original, Method* replacement);
 
+using Getter = void*(void* self, void* closure);
+bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement);
+
 bool has_tensor_class();
 bool is_tensor_object(void* object);
 const at::Tensor& tensor_in(void* object);

@@ -5,6 +5,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/skip_reasons.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/python_class.h"
 #include "dispatcher/layout/channels_last.h"
 #include "dispatcher/rules/attention_masks.h"
@@ -14,6 +15,7 @@
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/solver_inputs.h"
+#include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
@@ -156,6 +158,20 @@ bool has_sharded_result(const Call& call) {
   return found;
 }
 
+// A view stays one, as that of an unbatched convolution is: autograd treats a write to it
+// otherwise.
+at::Tensor widened_result(const at::Tensor& result) {
+  const Dtype dtype = widened(result.scalar_type());
+  if (!result.is_view() || !result.requires_grad() || !kernels::is_plain(result) ||
+      !result._base().is_contiguous() || result._base().storage_offset() != 0) {
+    return kernels::cast(result, dtype);
+  }
+  const at::Tensor base = kernels::cast(at::Tensor(result._base()), dtype);
+  const deferred::OnlyViews only_views(base);
+  if (result.is_contiguous() && result.numel() == base.numel()) return base.view(result.sizes());
+  return base.as_strided(result.sizes(), result.strides(), result.storage_offset());
+}
+
 }  // namespace
 
 void apply_lower(Call& call) {
@@ -181,10 +197,9 @@ void apply_lower(Call& call) {
   }
   if (!lowered) return;
   if (wants_fp32_outputs() || has_sharded_result(call)) {
-    call.replace_results([](const at::Tensor& result) {
-      return kernels::cast(result, widened(result.scalar_type()));
-    });
+    call.replace_results(widened_result);
   } else {
+    Job::learn(Fact::has_lowered_tensors);
     call.mark_results();
   }
 }

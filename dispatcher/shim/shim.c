@@ -150,8 +150,12 @@ void on_operator(void) {
 }
 
 const char* dropcast_enable(const char* dtype, const char* devices) {
+  return dropcast_enable_with(dtype, devices, NULL);
+}
+
+const char* dropcast_enable_with(const char* dtype, const char* devices, const char* outputs) {
   const char* const error = require_backend();
-  return error != NULL ? error : backend->enable(dtype, devices);
+  return error != NULL ? error : backend->enable(dtype, devices, outputs);
 }
 
 const char* dropcast_disable(void) {
@@ -160,8 +164,13 @@ const char* dropcast_disable(void) {
 
 const char* dropcast_open_scope(const char* dtype, const char* devices,
                                 struct dropcast_scope* scope) {
+  return dropcast_open_scope_with(dtype, devices, NULL, scope);
+}
+
+const char* dropcast_open_scope_with(const char* dtype, const char* devices, const char* outputs,
+                                     struct dropcast_scope* scope) {
   const char* const error = backend == NULL ? require_backend() : NULL;
-  return error != NULL ? error : backend->open_scope(dtype, devices, scope);
+  return error != NULL ? error : backend->open_scope(dtype, devices, outputs, scope);
 }
 
 const char* dropcast_close_scope(const struct dropcast_scope* scope) {

@@ -14,12 +14,14 @@ enum class Fact : uint8_t {
   frees_weights,         // cache/sharded_weights
   compiles_for_strides,  // layout/channels_last: compiled code would be rebuilt for each layout
   // For good.
-  uses_scopes,         // state/scopes
-  has_site_rules,      // state/options: for lines or modules
-  has_collectives,     // scaling/ranks
-  scatters_gradients,  // scaling/ranks
-  readers_are_hooked,  // entry/python_readers: nothing reads strides unseen
-  reads_strides,       // entry/python_readers: of an auto channels-last tensor
+  uses_scopes,          // state/scopes
+  has_lowered_tensors,  // rules/lower: the job has been handed one
+  has_site_rules,       // state/options: for lines or modules
+  has_collectives,      // scaling/ranks
+  scatters_gradients,   // scaling/ranks
+  readers_are_hooked,   // entry/python_readers: nothing reads strides unseen
+  reads_lowered_dtype,  // entry/python_readers
+  reads_strides,        // entry/python_readers: of an auto channels-last tensor
 };
 
 class Job {

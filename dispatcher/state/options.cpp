@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dispatcher/state/job.h"
+#include "dispatcher/state/thread_mode.h"
 
 namespace dropcast {
 namespace {
@@ -41,7 +42,7 @@ void put_in_force(UserRules rules) {
 }
 
 bool wants_fp32_outputs() {
-  return user_rules().fp32_outputs().value_or(options().fp32_outputs);
+  return user_rules().fp32_outputs().value_or(thread_mode().has_fp32_outputs());
 }
 
 const Options& options() {

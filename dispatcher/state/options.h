@@ -16,7 +16,7 @@ const Options& options();
 const UserRules& user_rules();
 void put_in_force(UserRules rules);
 
-// By a rule, or else by the setting.
+// By a rule, or else by the thread's mode.
 bool wants_fp32_outputs();
 
 // One line on stderr.

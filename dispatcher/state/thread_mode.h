@@ -42,6 +42,7 @@ class Mode {
   constexpr bool is_fp16() const { return is_on() && dtype() == Dtype::Half; }
   // Repairs dtypes, but lowers only inside a torch.autocast scope of the job's.
   constexpr bool is_cast_disabled() const { return (bits_ & kCastDisabled) != 0; }
+  constexpr bool has_fp32_outputs() const { return (bits_ & kFp32Outputs) != 0; }
   // Belongs to a scope, so the process-wide mode does not replace it.
   constexpr bool is_scoped() const { return (bits_ & kScoped) != 0; }
 
@@ -56,6 +57,7 @@ class Mode {
   constexpr Mode with_cast_disabled() const {
     return Mode(is_on() ? bits_ | kCastDisabled : bits_);
   }
+  constexpr Mode with_fp32_outputs() const { return Mode(bits_ | kFp32Outputs); }
   constexpr Mode scoped() const { return Mode(bits_ | kScoped); }
 
   constexpr uint64_t bits() const { return bits_; }
@@ -75,7 +77,9 @@ class Mode {
   static constexpr uint64_t kHalf = internals::bit_of(Key::AutocastXLA);
   static constexpr uint64_t kCastDisabled = internals::bit_of(Key::AutocastMAIA);
   static constexpr uint64_t kScoped = internals::bit_of(Key::AutocastMTIA);
-  static constexpr uint64_t kAll = kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped;
+  static constexpr uint64_t kFp32Outputs = internals::bit_of(Key::AutocastMPS);
+  static constexpr uint64_t kAll =
+      kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped | kFp32Outputs;
 
   uint64_t bits_ = 0;
 };

@@ -9,7 +9,7 @@ import contextlib
 import functools
 import sys
 
-from _dropcast_autoload import model_state, own_operators, trial_orders
+from _dropcast_autoload import model_state, own_operators, refusals, trial_orders
 from _dropcast_autoload.own_operators import notify
 
 # Of casting threads, lowered tensors and channels-last ones.
@@ -132,8 +132,11 @@ def _let_the_compile_cache_see_the_settings() -> None:
     config._config["cache_key_tag"].env_value_default = _CacheTag(config.cache_key_tag)
 
 
-def follow_modules() -> None:
-    """For when dropcast has been switched on, or its rules have changed."""
+def follow_backend() -> None:
+    """For when dropcast may have been switched on, or its rules have changed."""
+    if not own_operators.exist():
+        return
+    refusals.advise_at_exit()
     if own_operators.call("reports_sites"):
         from _dropcast_autoload import module_tree
 
@@ -145,7 +148,7 @@ def follow_modules() -> None:
         module_rules.put_in_force(rules)
 
 
-def _let_a_loaded_library_follow_modules() -> None:
+def _let_a_loaded_library_be_followed() -> None:
     import torch
 
     load = type(torch.ops).load_library
@@ -153,7 +156,7 @@ def _let_a_loaded_library_follow_modules() -> None:
     @functools.wraps(load)
     def load_and_follow(self: object, path: str) -> None:
         load(self, path)
-        follow_modules()
+        follow_backend()
 
     type(torch.ops).load_library = load_and_follow
 
@@ -168,7 +171,7 @@ def prepare_torch() -> None:
         _let_optimizers_name_sharded_parameters,
         _let_trained_tensors_be_swapped,
         _let_the_compile_cache_see_the_settings,
-        _let_a_loaded_library_follow_modules,
+        _let_a_loaded_library_be_followed,
         model_state.widen_parameters_and_buffers,
         model_state.widen_exported_inputs,
         model_state.widen_pipeline_outputs,
@@ -176,7 +179,7 @@ def prepare_torch() -> None:
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()
     own_operators.call("note_torch_imported")
-    follow_modules()
+    follow_backend()
     if orders := trial_orders.given():
         from _dropcast_autoload import step_hooks
 

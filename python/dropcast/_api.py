@@ -7,10 +7,11 @@ import functools
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from _dropcast_autoload import follow_modules, own_operators
+from _dropcast_autoload import follow_backend, own_operators
 from _dropcast_autoload.trial_orders import is_plain_run
 
 from dropcast import _library
@@ -40,7 +41,17 @@ def _device_names(devices: Devices) -> str | None:
     return ",".join(str(each).partition(":")[0] for each in (devices if several else [devices]))
 
 
-_follow_modules_once = functools.cache(follow_modules)
+def _outputs_name(outputs: Dtype) -> str | None:
+    return None if outputs is None else str(outputs)
+
+
+def _forget_compiled_casts() -> None:
+    if dynamo := sys.modules.get("torch._dynamo"):
+        dynamo.reset()
+
+
+_outputs_in_turn: deque[str] = deque(maxlen=2)  # of the latest calls of `enable`
+_follow_backend_once = functools.cache(follow_backend)
 
 
 def _switch(function: str, dtype: str | None, *arguments: object) -> None:
@@ -49,16 +60,19 @@ def _switch(function: str, dtype: str | None, *arguments: object) -> None:
     if is_plain_run():
         own_operators.call("only_repair")
     elif own_operators.exist():
-        _follow_modules_once()
+        _follow_backend_once()
 
 
-def enable(dtype: Dtype = None, devices: Devices = None) -> None:
+def enable(dtype: Dtype = None, devices: Devices = None, outputs: Dtype = None) -> None:
     """Cast in every thread, until `disable()`.
 
     `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
-    `DROPCAST_DEVICES`, or else to CUDA.
+    `DROPCAST_DEVICES`, or else to CUDA. With `outputs="fp32"`, layers hand back float32.
     """
-    _switch("enable", _dtype_name(dtype), _device_names(devices))
+    _switch("enable_with", _dtype_name(dtype), _device_names(devices), _outputs_name(outputs))
+    _outputs_in_turn.append(_library.query("state")["outputs"])
+    if len(set(_outputs_in_turn)) > 1:
+        _forget_compiled_casts()
 
 
 def disable() -> None:
@@ -89,9 +103,8 @@ def set_rules(rules: str | os.PathLike[str] | Mapping[str, str] | None) -> None:
     elif not isinstance(rules, str | None):
         raise TypeError(f"dropcast: rules must be text, a path or a mapping, not {rules!r}")
     _library.call("set_rules", rules, raises=ValueError)
-    follow_modules()
-    if dynamo := sys.modules.get("torch._dynamo"):
-        dynamo.reset()  # its graphs hold the former casts
+    follow_backend()
+    _forget_compiled_casts()
 
 
 def report() -> dict[str, Any]:
@@ -102,18 +115,25 @@ def report() -> dict[str, Any]:
 class autocast(contextlib.ContextDecorator):
     """Cast in the calling thread, within a `with` block or a decorated function.
 
-    The defaults are those of `enable`. With `enabled=False` the block stays in fp32.
+    The defaults are those of `enable`, but `outputs` stays as it is around the block. With
+    `enabled=False` the block stays in fp32.
     """
 
-    def __init__(self, dtype: Dtype = None, devices: Devices = None, enabled: bool = True) -> None:
+    def __init__(
+        self,
+        dtype: Dtype = None,
+        devices: Devices = None,
+        enabled: bool = True,
+        outputs: Dtype = None,
+    ) -> None:
         self._dtype = _dtype_name(dtype) if enabled else "off"
-        self._devices = _device_names(devices)
+        self._devices, self._outputs = _device_names(devices), _outputs_name(outputs)
         # One object can be entered again, and by several threads, as a decorator's is.
         self._open: dict[int, list[Any]] = {}
 
     def __enter__(self) -> autocast:
         state = _library.ScopeState()
-        _switch("open_scope", self._dtype, self._devices, state)
+        _switch("open_scope_with", self._dtype, self._devices, self._outputs, state)
         self._open.setdefault(threading.get_ident(), []).append(state)
         return self
 

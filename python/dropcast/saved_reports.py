@@ -70,6 +70,9 @@ def _merged_check(checks: list[Report]) -> Report | None:
         "non_finite": max(
             faults, key=lambda each: (each["does_harm"], each["arose_here"]), default=None
         ),
+        "narrowings": _merged_sites(
+            [x for each in checks for x in each.get("narrowings", [])], "samples"
+        ),
         "layers": sorted({each["rule"]: each for each in layers}.values(), key=by_error)[::-1],
         "rule": max(checks, key=gravity)["rule"],
     }
@@ -149,6 +152,9 @@ def _check_lines(check: Report) -> list[str]:
         how = "arose in" if found["arose_here"] else "reached"
         part = "the backward pass of " if found["in_backward"] else ""
         lines.append(f"Inf or NaN first {how} {part}{_place(found)}, in {found['dtype']}")
+    if narrowings := check["narrowings"][:_MOST_LINES]:
+        lines.append("The job rounded its own data to a lowered dtype. Try --outputs fp32:")
+        lines += [f"{each['error']:>10.2%}  {_place(each)}" for each in narrowings]
     lines.append("It judges each call alone. `dropcast tune` judges the job's result.")
     if check["rule"]:
         lines.append(f"To run the worst line in fp32: --rules {shlex.quote(check['rule'])}")

@@ -113,3 +113,18 @@ TEST_CASE("bit_of knows how a key set is laid out") {
   using dropcast::internals::kKey;
   REQUIRE(dropcast::internals::bit_of(kKey) == c10::DispatchKeySet(kKey).raw_repr());
 }
+
+TEST_CASE("a C++ program can ask for fp32 outputs") {
+  for (const c10::Device device : test_devices()) {
+    dropcast::enable("bf16", kind_of(device), "fp32");
+    REQUIRE(layer_dtype(device) == at::kFloat);
+    {
+      const dropcast::Scope scope("bf16", kind_of(device), "lowered");
+      REQUIRE(layer_dtype(device) == at::kBFloat16);
+    }
+    REQUIRE(layer_dtype(device) == at::kFloat);
+    REQUIRE(dropcast_enable("bf16", kind_of(device)) == nullptr);
+    REQUIRE(layer_dtype(device) == at::kBFloat16);
+    dropcast::disable();
+  }
+}
