@@ -38,11 +38,12 @@ def with_fused_optimizer(workload: Workload) -> Workload:
 
 
 def channels_last(workload: Workload) -> Workload | None:
-    """None if the model has no convolution. Otherwise it is changed in place."""
-    if not any(isinstance(module, nn.Conv2d) for module in workload.model.modules()):
+    """None if the model has no 2-D or 3-D convolution. Otherwise it is changed in place."""
+    rank = max(weight.dim() for weight in workload.model.parameters())
+    if rank < 4:
         return None
-    layout = {"memory_format": torch.channels_last}
-    inputs = tuple(x.to(**layout) if x.dim() == 4 else x for x in workload.inputs)
+    layout = {"memory_format": torch.channels_last if rank == 4 else torch.channels_last_3d}
+    inputs = tuple(x.to(**layout) if x.dim() == rank else x for x in workload.inputs)
     return replace(workload, model=workload.model.to(**layout), inputs=inputs)
 
 

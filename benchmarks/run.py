@@ -92,7 +92,7 @@ def describe_means(results: dict[str, dict], columns: list[str]) -> str:
     compared = [mode for mode in columns if mode.startswith(("compiled", "dropcast"))]
     titles = ["Geometric mean of the speed-ups over autocast", *compared]
     lines = ["| " + " | ".join(titles) + " |", "|---" * len(titles) + "|"]
-    for title, names in {"all": suite.WORKLOADS, **suite.GROUPS}.items():
+    for title, names in suite.GROUPS.items():
         if timed := [results[name] for name in names if name in results]:
             means = (statistics.geometric_mean(speed_up(r, m) for r in timed) for m in compared)
             lines.append(f"| {title} ({len(timed)}) | {' | '.join(f'{m:.3f}' for m in means)} |")

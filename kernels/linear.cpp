@@ -7,16 +7,20 @@
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/cublas.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
 
+std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
+  return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
+}
+
 at::Tensor as_matrix(const at::Tensor& tensor) {
   if (tensor.dim() == 2) return tensor;
-  const int64_t width = tensor.size(-1);
-  return reshaped(for_kernel(tensor), {tensor.numel() / width, width});
+  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
 }
 
 Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
@@ -40,11 +44,19 @@ Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
 // The weight's gradient gets the weight's strides, or autograd would copy it.
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
+  Tensors results(3);
+  // The launch that stores a pending gradient then adds up its columns too.
+  if (const at::Tensor& given = backward.gradients[0];
+      backward.needs(kBias) && given.is_contiguous()) {
+    results[kBias] = sum_columns_later(reshaped(given, matrix_sizes(given)));
+  }
   const at::Tensor gradient = as_matrix(backward.gradients[0]);
   finish(gradient);
+  if (backward.needs(kBias)) {
+    results[kBias].defined() ? finish(results[kBias])
+                             : void(results[kBias] = column_sums(gradient));
+  }
   const bool out_in = order == WeightOrder::out_in;
-  Tensors results(3);
-  if (backward.needs(kBias)) results[kBias] = column_sums(gradient);
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
     results[kInput] =
@@ -52,11 +64,12 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
                  input_sizes);
   }
   if (backward.needs(kWeight)) {
-    const at::Tensor& input = backward.saved[kInput];
     const c10::ScalarType dtype = backward.dtype_of(kWeight);
-    const at::Tensor stored = out_in == weight_is_row_major
-                                  ? product(transposed(gradient), input, dtype)
-                                  : product(transposed(input), gradient, dtype);
+    at::Tensor stored;
+    read_values(backward.saved[kInput], [&](const at::Tensor& input) {
+      stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
+                                             : product(transposed(input), gradient, dtype);
+    });
     results[kWeight] = weight_is_row_major ? stored : transposed(stored);
   }
   return results;
@@ -76,13 +89,17 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order) {
   const at::Tensor matrix = as_matrix(input.values);
-  finish(matrix);
+  finish(weight.values);
+  finish(bias.values);
   const at::Tensor right = order == WeightOrder::out_in ? transposed(weight.values) : weight.values;
-  at::Tensor output = planned_product(matrix, right, bias.values, matrix.scalar_type());
-  if (!output.defined()) {
+  at::Tensor output;
+  read_values(matrix, [&](const at::Tensor& left) {
+    if (bias.values.defined()) output = product_later(left, right, bias.values);
+    if (!output.defined()) output = planned_product(left, right, bias.values, left.scalar_type());
+    if (output.defined()) return;
     const BareOperators bare;
-    output = bias.values.defined() ? at::addmm(bias.values, matrix, right) : at::mm(matrix, right);
-  }
+    output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
+  });
   const at::DimVector input_sizes(input.source.sizes());
   at::DimVector output_sizes = input_sizes;
   output_sizes.back() = output.size(1);
@@ -112,6 +129,14 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarT
   at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
   if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
   return wanted == c10::kFloat ? cast(result, wanted) : result;
+}
+
+void write_product(const Product& product, at::Tensor result, bool rectifies) {
+  if (rectifies && write_planned_product(product, result, /*rectifies=*/true)) return;
+  if (!write_planned_product(product, result, /*rectifies=*/false)) {
+    at::addmm_out(result, product.bias, product.left, product.right);
+  }
+  if (rectifies) result.relu_();
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

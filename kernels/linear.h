@@ -3,6 +3,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/cublas.h"
+
 namespace dropcast::kernels {
 
 // An argument, and its values in 16 bits. They are one tensor if it needed no cast.
@@ -26,6 +28,8 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
 bool has_wide_product(c10::Device device, c10::ScalarType dtype);
 // In fp32 if that is `wanted`, and otherwise in the matrices' 16-bit dtype.
 at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarType wanted);
+// Into a new contiguous matrix, and with `rectifies` through a ReLU. It needs a bias.
+void write_product(const Product& product, at::Tensor result, bool rectifies);
 // In fp32, for a 16-bit matrix.
 at::Tensor column_sums(const at::Tensor& matrix);
 

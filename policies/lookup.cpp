@@ -95,6 +95,7 @@ Policy built_in_policy(const OperatorId& id) {
 
 LayoutUse layout_use_of(const OperatorId& id) {
   if (id.space != "aten" || !lists(layout_blind_operators(), id.family())) return LayoutUse::sees;
+  if (lists(one_layout_operators(), id.family())) return LayoutUse::blind_in_one_layout;
   return lists(blind_unless_padded_operators(), id.family()) ? LayoutUse::blind_unless_padded
                                                              : LayoutUse::blind;
 }

@@ -149,7 +149,8 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_trilinear"},
     {{Rule::promote, Form::plain, kFollowsDestination, "copies into its destination"},
      "index_copy masked_scatter"},
-    {{Rule::promote, Form::plain, 0, "only rearranges its input"}, "linalg_diagonal"},
+    {{Rule::promote, Form::plain, 0, "only rearranges its input"},
+     "linalg_diagonal upsample_nearest2d"},
     {{Rule::promote, Form::normalization, 0, "accumulates in fp32 by itself"},
      "batch_norm native_batch_norm _native_batch_norm_legit* _batch_norm_* instance_norm "
      "batch_norm_update_stats"},
@@ -164,6 +165,9 @@ constexpr auto kFusions = std::to_array<FusedOperator>({
     {"layer_norm", "", Fusion::layer_norm},
     {"rms_norm", "", Fusion::rms_norm},
     {"batch_norm", "", Fusion::batch_norm},
+    {"group_norm", "", Fusion::group_norm},
+    {"instance_norm", "", Fusion::instance_norm},
+    {"max_pool2d", "", Fusion::max_pool},
     {"softmax", "int", Fusion::softmax},
     {"log_softmax", "int", Fusion::log_softmax},
     {"cross_entropy_loss", "", Fusion::cross_entropy},
@@ -172,10 +176,12 @@ constexpr auto kFusions = std::to_array<FusedOperator>({
 // Each gives the same values for a channels-last argument, is at least as fast on one, and returns
 // no view of it. Dropout is not among them: its mask follows the order of memory.
 constexpr std::string_view kLayoutBlind =
-    "conv2d conv_transpose2d convolution _convolution convolution_backward batch_norm "
-    "native_batch_norm_backward cudnn_batch_norm_backward max_pool2d "
-    "max_pool2d_with_indices_backward avg_pool2d avg_pool2d_backward adaptive_avg_pool2d "
-    "_adaptive_avg_pool2d_backward mean sum cat add sub mul div neg clamp feature_dropout "
+    "conv2d conv3d conv_transpose2d conv_transpose3d convolution _convolution "
+    "convolution_backward batch_norm native_batch_norm_backward cudnn_batch_norm_backward "
+    "group_norm instance_norm max_pool2d max_pool2d_with_indices_backward max_pool3d "
+    "max_pool3d_with_indices_backward avg_pool2d avg_pool2d_backward adaptive_avg_pool2d "
+    "_adaptive_avg_pool2d_backward upsample_nearest2d upsample_nearest2d_backward "
+    "mean sum cat add sub mul div neg clamp feature_dropout "
     "relu relu6 threshold_backward hardtanh hardtanh_backward leaky_relu leaky_relu_backward elu "
     "elu_backward gelu gelu_backward silu silu_backward mish mish_backward hardswish "
     "hardswish_backward hardsigmoid hardsigmoid_backward tanh tanh_backward";
@@ -183,6 +189,9 @@ constexpr std::string_view kLayoutBlind =
 // Blind only without padding: with it, CUDA's channels-last backward kernel gives wrong gradients
 // (pytorch/pytorch#188344).
 constexpr std::string_view kBlindUnlessPadded = "avg_pool2d";
+
+// Given two layouts, the CPU's kernel rounds each channel's sum to 16 bits.
+constexpr std::string_view kOneLayout = "native_batch_norm_backward";
 
 }  // namespace
 
@@ -196,6 +205,10 @@ std::span<const FusedOperator> fused_operators() {
 
 std::string_view blind_unless_padded_operators() {
   return kBlindUnlessPadded;
+}
+
+std::string_view one_layout_operators() {
+  return kOneLayout;
 }
 
 std::string_view routine_backward_operators() {

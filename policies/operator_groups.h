@@ -32,5 +32,7 @@ std::string_view routine_backward_operators();
 std::string_view layout_blind_operators();
 // Those of them that do so only if their `padding` is zero.
 std::string_view blind_unless_padded_operators();
+// Those whose first argument, a gradient, must have the layout of their second.
+std::string_view one_layout_operators();
 
 }  // namespace dropcast

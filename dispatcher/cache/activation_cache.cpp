@@ -91,8 +91,8 @@ void remember(Shared& shared, const at::Tensor& tensor, const at::Tensor& copy,
               const void* reader) {
   shared.copy = {stamp_of(tensor, copy.scalar_type()),
                  kernels::storage_of(tensor).getWeakStorageImpl(),
-                 copy.storage().getWeakStorageImpl(), reader};
-  hold(&shared, copy.storage());
+                 kernels::storage_of(copy).getWeakStorageImpl(), reader};
+  hold(&shared, kernels::storage_of(copy));
 }
 
 // A tensor with no history may be a buffer that is refilled through a raw pointer. So it is shared

@@ -125,6 +125,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   has_addend = is_aten && tensors.size() >= 3 && schema.argumentIndexWithName("beta").has_value();
   const LayoutUse layout_use = layout_use_of(id);
   is_layout_blind = layout_use != LayoutUse::sees && !writes_to_out;
+  needs_one_layout = layout_use == LayoutUse::blind_in_one_layout;
   if (layout_use == LayoutUse::blind_unless_padded) {
     padding_index = schema.argumentIndexWithName("padding").value_or(-1);
   }

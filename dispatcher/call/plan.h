@@ -70,6 +70,7 @@ struct Plan {
   bool is_users;       // a rule of the user's has replaced the built-in one
   bool is_repeatable;  // a call that failed has left no trace
   bool is_layout_blind;
+  bool needs_one_layout;
   bool is_routine_in_backward;
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
   mutable Counts counts;

@@ -67,13 +67,16 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
     added->operands[i].value = &source;
     source.readers.push_back(&*added);
     added->hoards |=
-        added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes());
+        source.kind == Value::Kind::band_sums ||
+        (added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes()));
     if (!source.is_pending()) continue;
     added->depth = std::max(added->depth, source.depth + 1);
+    added->generation = std::max(added->generation, source.generation + (source.is_kept ? 1 : 0));
     if (!source.is_kept) added->born = std::min(added->born, source.born);
   }
   added->born = std::min(added->born, clock_);
   has_hoarders_ |= added->hoards;
+  if (added->bands) band_sums.push_back(&*added);
   return added;
 }
 
@@ -157,6 +160,7 @@ void Graph::commit(Result& result) {
 }
 
 void Graph::unlink_operands(Value& value) {
+  if (value.bands) std::erase(band_sums, &value);
   for (const Operand& operand : value.operands) {
     if (operand.value == nullptr) continue;
     auto& readers = operand.value->readers;

@@ -56,6 +56,8 @@ class Graph {
   std::list<Value*> young;
   std::list<Value*> due;
   std::list<Value*> kept;
+  // Pending, and never awaited.
+  std::vector<Value*> band_sums;
   void move_to(std::list<Value*>& list, Value& awaited);
 
   void note_other_operator();

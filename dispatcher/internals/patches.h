@@ -83,6 +83,8 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"setCurrentCUDAStream", kPython, "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE",
      kStreams},
     {"setCurrentStream", kPython, "_ZN2at11accelerator16setCurrentStreamEN3c106StreamE", kStreams},
+    {"userEnabledCuDNNSDP", kCuda, "_ZNK2at7Context19userEnabledCuDNNSDPEv",
+     "small attention costs the host more"},
     {"CUDA allocator", kNoSlot, "", "cached copies are not given up when memory runs out"},
     {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
      "batch_isend_irecv is safe for fp32 alone"},

@@ -8,11 +8,14 @@
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/python_class.h"
 #include "dispatcher/layout/channels_last.h"
+#include "dispatcher/rules/attention.h"
 #include "dispatcher/rules/attention_masks.h"
+#include "dispatcher/rules/convolutions.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
 #include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/odd_sizes.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/solver_inputs.h"
 #include "dispatcher/state/job.h"
@@ -76,11 +79,11 @@ void cast_arguments(Call& call, Dtype dtype, bool lowered, sharded_weights::Copi
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    if (tensor.scalar_type() == dtype) return at::Tensor();
-    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (lowered && slot.index == 0 && should_be_channels_last(call)) {
+    if (lowered && slot.index == 0 && should_be_channels_last(call, dtype)) {
       return kernels::cast_to_channels_last(tensor, dtype);
     }
+    if (tensor.scalar_type() == dtype) return at::Tensor();
+    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
     if (!is_cached_operand(call, slot, tensor)) {
       at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
       if (!shared.defined()) return call.cast_copy(slot, tensor, dtype);
@@ -108,23 +111,28 @@ void run_remembering_factors(Call& call) {
 }
 
 void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
-  if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
-  if (call.plan().policy.form == Form::attention && lowered) fit_attention_mask(call, dtype);
+  const Form form = call.plan().policy.form;
+  if (form == Form::recurrent) flatten_weights(call, dtype);
+  std::optional<AttentionRoute> route;
+  if (form == Form::attention && lowered) {
+    route.emplace(call);
+    fit_attention_mask(call, dtype);
+  }
   cast_arguments(call, dtype, lowered, uncached);
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { kernels::finish(tensor); });
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
-  const bool auto_channels_last = call.plan().policy.form == Form::convolution &&
-                                  kernels::is_auto_channels_last(call.tensor(0));
-  call.run();
-  if (auto_channels_last) call.visit_results(kernels::inherit_layout);
+  if (form == Form::convolution) return run_convolution(call);
+  route ? route->run(call) : call.run();
 }
 
 void run_layer(Call& call, Dtype dtype, bool lowered) {
   sharded_weights::Copies uncached;
-  if (!lowered || !run_fused_layer(call, dtype, uncached))
-    run_unfused(call, dtype, lowered, uncached);
-  if (!lowered || uncached.empty()) return;
+  if (!lowered) return run_unfused(call, dtype, lowered, uncached);
+  const Padding padding(call, dtype);
+  if (!run_fused_layer(call, dtype, uncached)) run_unfused(call, dtype, lowered, uncached);
+  padding.crop_result(call);
+  if (uncached.empty()) return;
   std::vector<at::Tensor> results;
   call.visit_results([&](const at::Tensor& result) { results.push_back(result); });
   uncached.free_until_backward(results);

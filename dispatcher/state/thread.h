@@ -53,6 +53,9 @@ struct ThreadState {
   bool only_makes_views = false;
   int64_t flushes = 0;  // that this thread has caused
 
+  // rules/attention
+  bool avoids_cudnn_attention = false;
+
   // cache/
   struct WeightUse {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;

@@ -39,6 +39,8 @@ template const char* launch(const ScaleColumns&, LaunchContext);
 template const char* launch(const BatchNormBackward&, LaunchContext);
 template const char* launch(const RowNorm&, LaunchContext);
 template const char* launch(const RowNormBackward&, LaunchContext);
+template const char* launch(const MaxPool&, LaunchContext);
+template const char* launch(const MaxPoolBackward&, LaunchContext);
 template const char* launch(const Softmax&, LaunchContext);
 template const char* launch(const SoftmaxBackward&, LaunchContext);
 template const char* launch(const CrossEntropy&, LaunchContext);

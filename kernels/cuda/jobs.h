@@ -103,22 +103,63 @@ struct RowNorm {
   const float* bias;
   float* wide_output;
   Output short_output;  // of the input's type, if that is 16-bit
-  float* moments;       // receives each row's mean and inverse deviation
+  float* means;         // these receive each row's, and may be null
+  float* inverse_deviations;
   float epsilon;
   bool centered;
+};
+
+// Where rows lie: in runs of `length`, as when a batch and a sequence have changed places.
+struct RowOrder {
+  int length;  // 0 for a single run
+  int64_t run_stride;
+  int64_t row_stride;
 };
 
 struct RowNormBackward {
   Shape shape;
   Input input;
+  RowOrder input_order;
   Input output_gradient;  // fp32, or of the input's type
+  RowOrder gradient_order;
   const float* weight;
-  const float* moments;
+  const float* means;  // null unless `centered`
+  const float* inverse_deviations;
   void* input_gradient;
   float* weight_gradient;  // may be null, as may `bias_gradient`
   float* bias_gradient;
   float* scratch;  // two rows for each multiprocessor
   bool centered;
+};
+
+struct PoolAxis {
+  int inputs;
+  int outputs;
+  int kernel;
+  int stride;
+  int padding;
+};
+
+// Of 16-bit images with their channels innermost, and fewer than 2^31 elements.
+struct Pooling {
+  int images;
+  int channels;
+  PoolAxis down;
+  PoolAxis across;
+};
+
+struct MaxPool {
+  Pooling pool;
+  Input input;
+  void* output;
+  uint8_t* places;  // receives each maximum's within its window; may be null
+};
+
+struct MaxPoolBackward {
+  Pooling pool;
+  Input output_gradient;
+  const uint8_t* places;
+  void* input_gradient;
 };
 
 // The softmax and cross-entropy jobs take rows of any width.

@@ -90,12 +90,16 @@ namespace dropcast::jit {
 enum class Op : uint8_t {
   DROPCAST_FORMULAS(DROPCAST_NAME)
   // These have no formula. Their operands:
-  load,       // a buffer
-  number,     // a word
-  draw,       // a buffer that gives each element's place, and the first word of a `Draws`
-  is_before,  // a dimension, and a word to compare the coordinate along it with
-  row_sum,    // a result, and the factor of its sum
-  store,      // a buffer, and a result
+  load,         // a buffer
+  number,       // a word
+  draw,         // a buffer that gives each element's place, and the first word of a `Draws`
+  is_before,    // a dimension, and a word to compare the coordinate along it with
+  row_sum,      // a result, and the factor of its sum
+  store,        // a buffer, and a result
+  band_sum,     // a buffer for the sums of the tape's `Bands`, and a result
+  gather,       // a table's buffer, a buffer of indices, and the first word of its `Rows`
+  segment_sum,  // as `band_sum`; then the first of the three buffers, and of the words, of
+                // `Segments`
 };
 #undef DROPCAST_NAME
 
