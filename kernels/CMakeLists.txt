@@ -1,7 +1,7 @@
 add_library(dropcast_kernels STATIC
   attention.cpp autograd.cpp batch_norm.cpp cast.cpp cast_spans.cpp cross_entropy.cpp cublas.cpp
   device.cpp forks.cpp later.cpp launch.cpp layout.cpp linear.cpp max_pool.cpp packing.cpp
-  raw_tensor.cpp row_norm.cpp softmax.cpp streams.cpp unscale.cpp jit/compiler.cpp
+  raw_tensor.cpp row_norm.cpp softmax.cpp stand_in.cpp streams.cpp unscale.cpp jit/compiler.cpp
   jit/disk_cache.cpp jit/gpu.cpp jit/interpreter.cpp jit/source.cpp jit/variant.cpp)
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 

@@ -33,15 +33,20 @@ class CastBackward final : public autograd::Node {
     source_dtypes_.push_back(dtype);
   }
 
+  void cast_with(CastBack cast_back) { cast_back_ = cast_back; }
+
   std::string name() const override { return "DropcastBackward"; }
 
  private:
   autograd::variable_list apply(autograd::variable_list&& gradients) override {
     announce_backward();
-    return cast_each(gradients, source_dtypes_);
+    if (cast_back_ == nullptr) return cast_each(gradients, source_dtypes_);
+    if (gradients[0].defined()) gradients[0] = cast_back_(gradients[0], source_dtypes_[0]);
+    return std::move(gradients);
   }
 
   Dtypes source_dtypes_;
+  CastBack cast_back_ = nullptr;
 };
 
 at::Tensor joined_to(autograd::Edge edge, const at::Tensor& data) {
@@ -190,6 +195,14 @@ void record_casts(at::TensorList sources, at::TensorList copies) {
     if (!sources[i].requires_grad()) continue;
     autograd::impl::set_gradient_edge(copies[i], {node, node->add_input_metadata(copies[i])});
   }
+}
+
+void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back) {
+  if (!needs_history(source)) return;
+  const auto node = make_node<CastBackward>();
+  node->add(autograd::impl::gradient_edge(source), source.scalar_type());
+  node->cast_with(cast_back);
+  autograd::impl::set_gradient_edge(copy, {node, node->add_input_metadata(copy)});
 }
 
 bool saved_tensors_are_hooked() {

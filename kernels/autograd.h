@@ -66,6 +66,10 @@ void record(const char* name, at::TensorList inputs, at::TensorList outputs, at:
 // node that many uses shared would sum their gradients in 16 bits.
 void record_casts(at::TensorList sources, at::TensorList copies);
 
+// The same for one copy, whose gradient `cast_back` gives the source's dtype.
+using CastBack = at::Tensor (*)(const at::Tensor& gradient, c10::ScalarType dtype);
+void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back);
+
 // Whether a checkpoint or an offloader is handed each saved tensor.
 bool saved_tensors_are_hooked();
 

@@ -19,6 +19,14 @@ at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::Memo
   return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format) : at::Tensor();
 }
 
+at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format) {
+  return may_be_deferred(tensor) ? deferrer.widen(tensor, format) : at::Tensor();
+}
+
+at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format) {
+  return may_be_deferred(wide) ? deferrer.original(wide, dtype, format) : at::Tensor();
+}
+
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift) {
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
 }

@@ -11,6 +11,12 @@ bool may_be_deferred(const at::Tensor& tensor);
 
 at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format);
 
+// An fp32 copy that is meant to stay pending, whatever its size. Nothing may write the source
+// again.
+at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format);
+// That source, if `wide` is such a copy or a view of one, and can be had in `format` as it lies.
+at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format);
+
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
 
@@ -42,6 +48,8 @@ void read_values(const at::Tensor& tensor, Reader read);
 struct Deferrer {
   bool (*is_open)(const at::Tensor&);
   decltype(&copy_later) copy;
+  decltype(&widen_later) widen;
+  decltype(&find_original) original;
   decltype(&scale_later) scale;
   decltype(&sum_columns_later) sum_columns;
   decltype(&product_later) product;

@@ -25,6 +25,11 @@ constexpr bool needs_fp32(const ElementwiseFacts& facts) {
                                facts.has_misfit_number || facts.additions > kMaxShortAdditions);
 }
 
+// The same, asked of a call whose tensors all stand in for lowered ones.
+constexpr bool stands_in_too(const ElementwiseFacts& facts) {
+  return facts.phase == Phase::forward && !needs_fp32(facts);
+}
+
 // Whether the number could not do its work in `dtype`. A factor such as `alpha` is no operand.
 inline bool is_misfit(double number, bool is_operand, const Policy& policy, Dtype dtype) {
   return !fits(number, dtype) || (is_operand && policy.has(kAdds) && is_wide_addend(number));

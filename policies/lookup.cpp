@@ -100,6 +100,10 @@ LayoutUse layout_use_of(const OperatorId& id) {
                                                              : LayoutUse::blind;
 }
 
+bool reads_originals(const OperatorId& id) {
+  return id.space == "aten" && id.overload != "out" && lists(original_readers(), id.name);
+}
+
 bool is_routine_in_backward(const OperatorId& id) {
   return id.space == "aten" && lists(routine_backward_operators(), id.family());
 }

@@ -217,6 +217,12 @@ std::string_view routine_backward_operators() {
          "slice_backward select_backward";
 }
 
+std::string_view original_readers() {
+  return "batch_norm instance_norm group_norm layer_norm rms_norm softmax log_softmax "
+         "cross_entropy_loss max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d "
+         "adaptive_avg_pool2d upsample_nearest2d";
+}
+
 std::string_view layout_blind_operators() {
   return kLayoutBlind;
 }

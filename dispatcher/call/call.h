@@ -42,6 +42,7 @@ inline bool is_number(const at::Tensor& tensor) {
 struct ArgumentDtypes {
   Promotion stored;
   bool has_lowered = false;
+  bool has_stand_in = false;
   bool has_own_16bit = false;
   bool has_complex = false;
   bool is_unsettled = false;  // one of them must first be widened in place

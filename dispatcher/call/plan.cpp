@@ -95,6 +95,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   built_in_rule =
       built_in.rule == Rule::promote && returns_a_view(schema) ? Rule::keep : built_in.rule;
   if (built_in.rule == Rule::lower) layer_form = built_in.form;
+  reads_originals = !is_users && dropcast::reads_originals(id);
   is_routine_in_backward = dropcast::is_routine_in_backward(id);
   constexpr std::string_view kListPrefix = "_foreach_";
   if (id.name.starts_with(kListPrefix)) {

@@ -67,8 +67,9 @@ struct Plan {
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
-  bool is_users;       // a rule of the user's has replaced the built-in one
-  bool is_repeatable;  // a call that failed has left no trace
+  bool is_users;         // a rule of the user's has replaced the built-in one
+  bool is_repeatable;    // a call that failed has left no trace
+  bool reads_originals;  // of stand-ins, though it is no layer
   bool is_layout_blind;
   bool needs_one_layout;
   bool is_routine_in_backward;

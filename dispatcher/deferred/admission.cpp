@@ -1,5 +1,6 @@
 #include "dispatcher/deferred/admission.h"
 
+#include "dispatcher/deferred/stand_ins.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/storage_barrier.h"
 #include "dispatcher/state/exposed_memory.h"
@@ -106,6 +107,7 @@ at::Tensor Admission::add(Sketch sketch, Timing timing) {
     }
   }
   Graph& graph = engine_->graph;
+  const std::optional<Graph::Pin> original = rectify_original(graph, sketch);
   const Graph::Pin value = graph.add(std::move(sketch.value), sketch.sources, !is_listed_);
   at::Tensor result;
   if (sketch.target != nullptr) {

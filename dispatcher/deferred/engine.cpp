@@ -140,6 +140,10 @@ void Engine::run_due(Flush reason, bool may_keep) {
     const Graph::Pin value(graph, *graph.due.back());
     graph.abandon_if_unwanted(*value);
     if (!value->is_awaited()) continue;
+    if (may_keep && value->is_stand_in && !planner_.is_cheap(*value)) {
+      run(*value->operands[0].value, reason, may_keep);
+      if (!value->is_pending()) continue;
+    }
     const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
     keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }

@@ -78,6 +78,8 @@ struct Value {
   jit::Rows table_rows{};    // the operands are a table and its indices
   jit::Draws draws{};
   c10::SmallVector<Operand, 4> operands;
+  bool is_stand_in = false;  // it widens one run of a sealed value
+  bool is_sealed = false;    // nothing writes to its memory, so that need not be watched
 
   // The Graph's.
   c10::SmallVector<Value*, 2> readers;  // once for each of their operands

@@ -12,6 +12,7 @@
 #include "dispatcher/deferred/originals.h"
 #include "dispatcher/deferred/products.h"
 #include "dispatcher/deferred/reductions.h"
+#include "dispatcher/deferred/stand_ins.h"
 #include "dispatcher/internals/cuda_events.h"
 #include "dispatcher/internals/gradient_sums.h"
 #include "dispatcher/internals/storage_barrier.h"
@@ -57,8 +58,9 @@ void install() {
   sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
-  kernels::defer_with({is_open_for_tensor, record_copy, record_scaling, record_column_sums,
-                       record_product, record_loss_gradient, read_original});
+  kernels::defer_with({is_open_for_tensor, record_copy, record_widening, find_original,
+                       record_scaling, record_column_sums, record_product, record_loss_gradient,
+                       read_original});
   set_level(options().fusion);
 }
 

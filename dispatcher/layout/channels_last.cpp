@@ -102,29 +102,39 @@ void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet ke
   op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
 }
 
-}  // namespace
-
-bool should_be_channels_last(const Call& call, Dtype dtype) {
-  const Plan& plan = call.plan();
-  if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
-      wants_fp32_outputs() || Job::knows(Fact::compiles_for_strides)) {
-    return false;
-  }
-  const at::Tensor& input = call.argument(0).toTensor();
-  const at::Tensor& weight = call.argument(1).toTensor();
-  // With no cast to join, only the window's transposes are quicker than cuDNN's own.
-  if (input.scalar_type() == dtype && (!kernels::may_be_deferred(input) ||
-                                       input.is_contiguous(kernels::channels_innermost(input)))) {
-    return false;
-  }
-  const bool converts = kernels::may_bypass_dispatcher({input, weight}) &&
-                        (input.dim() == 4 || input.dim() == 5) && weight.dim() == input.dim() &&
-                        input.numel() >= kSmallestChannelsLastInput &&
-                        is_plainly_contiguous(input) && is_plainly_contiguous(weight) &&
-                        on_default_stream(input) && Job::knows(Fact::readers_are_hooked);
+bool begins_channels_last(const Plan& plan, const at::Tensor& input) {
+  const bool converts =
+      plan.is_layout_blind && !options().keeps_layout && !Job::knows(Fact::compiles_for_strides) &&
+      (input.dim() == 4 || input.dim() == 5) && input.numel() >= kSmallestChannelsLastInput &&
+      is_plainly_contiguous(input) && on_default_stream(input) &&
+      Job::knows(Fact::readers_are_hooked);
   if (converts && input.is_cuda() && internals::allow_script_fusion(false))
     holds_script_fusion = true;
   return converts;
+}
+
+}  // namespace
+
+bool should_be_channels_last(const Call& call, Dtype dtype) {
+  if (call.plan().policy.form != Form::convolution) return false;
+  const at::Tensor& input = call.argument(0).toTensor();
+  const at::Tensor& weight = call.argument(1).toTensor();
+  // With no cast to join, only the window's transposes are quicker than cuDNN's own. Nor could
+  // anything else hand the job an fp32 result in its layout as cheaply.
+  if (!kernels::may_be_deferred(input) && (input.scalar_type() == dtype || wants_fp32_outputs())) {
+    return false;
+  }
+  if (input.scalar_type() == dtype && input.is_contiguous(kernels::channels_innermost(input))) {
+    return false;
+  }
+  return kernels::may_bypass_dispatcher({input, weight}) && weight.dim() == input.dim() &&
+         is_plainly_contiguous(weight) && begins_channels_last(call.plan(), input);
+}
+
+bool should_read_channels_last(const Call& call, Dtype dtype) {
+  if (call.plan().policy.rule == Rule::lower) return should_be_channels_last(call, dtype);
+  const at::Tensor& input = call.argument(0).toTensor();
+  return kernels::may_be_deferred(input) && begins_channels_last(call.plan(), input);
 }
 
 void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet keys,

@@ -5,7 +5,6 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/skip_reasons.h"
-#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/python_class.h"
 #include "dispatcher/layout/channels_last.h"
 #include "dispatcher/rules/attention.h"
@@ -18,6 +17,7 @@
 #include "dispatcher/rules/odd_sizes.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/solver_inputs.h"
+#include "dispatcher/rules/stand_ins.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/autograd.h"
@@ -166,20 +166,6 @@ bool has_sharded_result(const Call& call) {
   return found;
 }
 
-// A view stays one, as that of an unbatched convolution is: autograd treats a write to it
-// otherwise.
-at::Tensor widened_result(const at::Tensor& result) {
-  const Dtype dtype = widened(result.scalar_type());
-  if (!result.is_view() || !result.requires_grad() || !kernels::is_plain(result) ||
-      !result._base().is_contiguous() || result._base().storage_offset() != 0) {
-    return kernels::cast(result, dtype);
-  }
-  const at::Tensor base = kernels::cast(at::Tensor(result._base()), dtype);
-  const deferred::OnlyViews only_views(base);
-  if (result.is_contiguous() && result.numel() == base.numel()) return base.view(result.sizes());
-  return base.as_strided(result.sizes(), result.strides(), result.storage_offset());
-}
-
 }  // namespace
 
 void apply_lower(Call& call) {
@@ -192,6 +178,7 @@ void apply_lower(Call& call) {
   if (lowered && call.device() == c10::kCUDA) {
     kernels::note_stream(kernels::current_stream(c10::kCUDA));
   }
+  if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
   if (lowered && has_wide_addend(call)) {
     run_then_add(call, dtype);
   } else {
@@ -204,12 +191,9 @@ void apply_lower(Call& call) {
     note_skip_reason(SkipReason::already_16bit);
   }
   if (!lowered) return;
-  if (wants_fp32_outputs() || has_sharded_result(call)) {
-    call.replace_results(widened_result);
-  } else {
-    Job::learn(Fact::has_lowered_tensors);
-    call.mark_results();
-  }
+  call.mark_results();
+  if (wants_fp32_outputs() || has_sharded_result(call)) return widen_results(call);
+  Job::learn(Fact::has_lowered_tensors);
 }
 
 }  // namespace dropcast
