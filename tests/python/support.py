@@ -108,7 +108,9 @@ def run(command, cwd=None, timeout=300, **variables):
 
 
 def run_preloaded(code, cwd=None, **variables):
-    return run([sys.executable, "-c", code], cwd, LD_PRELOAD=dropcast.library_path(), **variables)
+    # A sanitizer's runtime must stay first.
+    preload = [*os.environ.get("LD_PRELOAD", "").split(), str(dropcast.library_path())]
+    return run([sys.executable, "-c", code], cwd, LD_PRELOAD=" ".join(preload), **variables)
 
 
 def output_of(process):
