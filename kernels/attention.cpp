@@ -12,22 +12,13 @@
 #include <string>
 #include <vector>
 
+#include "kernels/random_state.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
 
 enum AttentionInput : uint8_t { kQueries, kKeys, kValues, kMask, kFusedResult };
-
-// Returns the state that the device's generator had. An undefined one changes nothing.
-at::Tensor exchange_random_state(c10::Device device, const at::Tensor& state) {
-  const BareOperators bare;
-  at::Generator generator = at::globalContext().defaultGenerator(device);
-  const std::lock_guard lock(generator.mutex());
-  at::Tensor previous = generator.get_state();
-  if (state.defined()) generator.set_state(state);
-  return previous;
-}
 
 std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor) : std::nullopt;

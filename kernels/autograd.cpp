@@ -26,6 +26,12 @@ void announce_backward() {
   if (const auto listener = backward_listener.load(std::memory_order_relaxed)) listener();
 }
 
+c10::ScalarType gradient_dtype_at(const autograd::Edge& edge, c10::ScalarType of_tensor) {
+  const bool is_true = of_tensor == c10::kHalf && edge.is_valid() &&
+                       edge.function->input_metadata(edge.input_nr).grad_dtype() == c10::kFloat;
+  return is_true ? c10::kFloat : of_tensor;
+}
+
 class CastBackward final : public autograd::Node {
  public:
   void add(autograd::Edge source, c10::ScalarType dtype) {
@@ -40,8 +46,12 @@ class CastBackward final : public autograd::Node {
  private:
   autograd::variable_list apply(autograd::variable_list&& gradients) override {
     announce_backward();
-    if (cast_back_ == nullptr) return cast_each(gradients, source_dtypes_);
-    if (gradients[0].defined()) gradients[0] = cast_back_(gradients[0], source_dtypes_[0]);
+    Dtypes dtypes = source_dtypes_;
+    for (size_t i = 0; i < dtypes.size(); ++i)
+      dtypes[i] = gradient_dtype_at(next_edge(i), dtypes[i]);
+    if (cast_back_ == nullptr) return cast_each(gradients, dtypes);
+    at::Tensor& only = gradients[0];
+    if (only.defined() && only.scalar_type() != dtypes[0]) only = cast_back_(only, dtypes[0]);
     return std::move(gradients);
   }
 
@@ -90,6 +100,9 @@ class FormulaBackward final : public autograd::Node {
 
     bool needs(size_t input) const override { return node.task_should_compute_output(input); }
     c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
+    c10::ScalarType gradient_dtype_of(size_t input) const override {
+      return gradient_dtype_at(node.next_edge(input), dtype_of(input));
+    }
     at::Tensor as_input(size_t input, const at::Tensor& data) const override {
       return joined_to(node.next_edge(input), data);
     }
@@ -121,8 +134,11 @@ class FormulaBackward final : public autograd::Node {
     };
     for (size_t i = 0; i < saved_.size(); ++i) admit(context.saved[i], saved_dtypes_[i]);
     for (size_t i = 0; i < gradients.size(); ++i) {
-      admit(context.gradients.emplace_back(std::move(gradients[i])),
-            input_metadata(i).dtype().toScalarType());
+      at::Tensor& gradient = context.gradients.emplace_back(std::move(gradients[i]));
+      if (!gradient.defined()) continue;
+      const bool is_as_taken = input_metadata(i).grad_dtype() == gradient.scalar_type();
+      admit(gradient,
+            is_as_taken ? gradient.scalar_type() : input_metadata(i).dtype().toScalarType());
     }
     std::optional<BareOperators> bare;
     if (!context.use_aten) bare.emplace();

@@ -22,12 +22,14 @@ constexpr size_t kMoments = 2;
 class Backward {
  public:
   Tensors saved;      // their data alone, with no history
-  Tensors gradients;  // of the outputs, in the outputs' dtypes. At least one is defined
+  Tensors gradients;  // of the outputs, in the dtypes that they take. At least one is defined
   // The formula must use ATen's operators, because it is being differentiated, batched or traced.
   bool use_aten = false;
 
   virtual bool needs(size_t input) const = 0;
   virtual c10::ScalarType dtype_of(size_t input) const = 0;
+  // The same, but fp32 where the input is an fp16 tensor that takes true gradients.
+  virtual c10::ScalarType gradient_dtype_of(size_t input) const = 0;
   // Saved data as a function of the input or output that it holds the values of.
   virtual at::Tensor as_input(size_t input, const at::Tensor& data) const = 0;
   virtual at::Tensor as_output(size_t output, const at::Tensor& data) const = 0;

@@ -54,7 +54,7 @@ struct LossGradients {
     const at::Tensor targets = for_kernel(backward.saved[kTargets]);
     const at::Tensor moments = for_kernel(backward.saved[kMoments]);
     const at::Tensor gradient = for_kernel(backward.gradients[0]);
-    const c10::ScalarType dtype = backward.dtype_of(0);
+    const c10::ScalarType dtype = backward.gradient_dtype_of(0);
     at::Tensor result;
     if (dtype == c10::kFloat)
       result = loss_gradient_later(terms(logits, targets, moments, gradient));

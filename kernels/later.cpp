@@ -15,8 +15,10 @@ bool may_be_deferred(const at::Tensor& tensor) {
   return deferrer.is_open != nullptr && deferrer.is_open(tensor) && is_plain(tensor);
 }
 
-at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
-  return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format) : at::Tensor();
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                      Overflow overflow) {
+  if (overflow == Overflow::saturate && dtype != c10::kHalf) return {};
+  return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format, overflow) : at::Tensor();
 }
 
 at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format) {

@@ -5,11 +5,15 @@
 #include <ATen/core/Tensor.h>
 #include <c10/util/FunctionRef.h>
 
+#include "kernels/cuda/cast.h"
+
 namespace dropcast::kernels {
 
 bool may_be_deferred(const at::Tensor& tensor);
 
-at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format);
+// Only one to fp16 can saturate.
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                      Overflow overflow = Overflow::infinity);
 
 // An fp32 copy that is meant to stay pending, whatever its size. Nothing may write the source
 // again.

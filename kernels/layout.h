@@ -4,6 +4,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/cuda/cast.h"
 #include "kernels/key_bits.h"
 
 namespace torch::autograd {
@@ -33,7 +34,8 @@ inline void keep_layout(const at::TensorBase& tensor) {
 }
 
 // Differentiable casts of a plain 4-D or 5-D tensor: from contiguous to channels-last, and back.
-at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype);
+at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype,
+                                 Overflow overflow = Overflow::infinity);
 at::Tensor cast_from_channels_last(const at::Tensor& tensor, c10::ScalarType dtype);
 
 // For a new tensor that took its strides from an auto channels-last one. A 16-bit one is marked as

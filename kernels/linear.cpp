@@ -59,12 +59,12 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
   const bool out_in = order == WeightOrder::out_in;
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
-    results[kInput] =
-        reshaped(product(gradient, out_in ? weight : transposed(weight), backward.dtype_of(kInput)),
-                 input_sizes);
+    results[kInput] = reshaped(
+        product(gradient, out_in ? weight : transposed(weight), backward.gradient_dtype_of(kInput)),
+        input_sizes);
   }
   if (backward.needs(kWeight)) {
-    const c10::ScalarType dtype = backward.dtype_of(kWeight);
+    const c10::ScalarType dtype = backward.gradient_dtype_of(kWeight);
     at::Tensor stored;
     read_values(backward.saved[kInput], [&](const at::Tensor& input) {
       stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)

@@ -12,8 +12,7 @@
 #include "dispatcher/entry/python_readers.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/rules/widening.h"
-#include "dispatcher/scaling/scaler.h"
-#include "dispatcher/scaling/steps.h"
+#include "dispatcher/scaling/passes.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
@@ -29,24 +28,18 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
   TORCH_CHECK(gradients.size() == parameters.size(), "dropcast: each gradient needs a parameter");
   std::vector<Dtype> dtypes;
   for (const at::Tensor& parameter : parameters) dtypes.push_back(parameter.scalar_type());
-  kernels::OverflowFlags flags;
-  kernels::unscale(gradients, dtypes, 1 / scale, std::nullopt, flags);
-  return {std::move(gradients), flags.take()};
-}
-
-void note_sharded_parameters(at::TensorList parameters) {
-  if (thread_mode().is_fp16() && scaling::is_wanted()) {
-    scaling::note_sharded_parameters(parameters);
-  }
+  const bool overflowed = kernels::unscale(gradients, dtypes, 1 / scale);
+  return {std::move(gradients), overflowed};
 }
 
 // With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
 std::string describe_casting() {
   const Mode mode = thread_mode();
   if (!mode.is_on()) return {};
-  return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
+  return fmt::format("dropcast {} {} {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
                      mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only),
-                     wants_fp32_outputs(), user_rules().describe());
+                     wants_fp32_outputs(), options().scales_loss && mode.is_fp16(),
+                     options().fixed_loss_scale.value_or(0), user_rules().describe());
 }
 
 // For each: whether it is for a class, its pattern and its rule.
@@ -74,9 +67,7 @@ std::tuple<std::vector<std::string>, bool> enter_ruled_module(int64_t index) {
 void define_torch_ops() {
   static auto* const own =
       new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
-  own->def("note_own_scaler", scaling::note_own_scaler);
-  own->def("forget_leaves", scaling::forget_leaves);
-  own->def("note_sharded_parameters", note_sharded_parameters);
+  own->def("note_scaled_by_job", scaling::note_scaled_by_job);
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
   own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
   own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });

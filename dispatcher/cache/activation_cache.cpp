@@ -114,7 +114,8 @@ bool is_on(c10::Device device) {
          !kernels::is_capturing(kernels::current_stream(device));
 }
 
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader) {
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
+                 kernels::Overflow overflow) {
   // A parameter may be updated through a raw pointer, which only the weight cache allows for.
   const bool is_eligible =
       tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
@@ -132,7 +133,7 @@ at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* re
   const kernels::ProfilerRange range("dropcast::cast_activation");
   hold(nullptr, {});  // frees the last copy before the next is made
   const c10::NoGradGuard no_history;
-  at::Tensor copy = kernels::cast(tensor, dtype);
+  at::Tensor copy = kernels::cast(tensor, dtype, overflow);
   remember(*shared, tensor, copy, reader);
   return copy;
 }

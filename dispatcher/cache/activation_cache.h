@@ -11,13 +11,16 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/cuda/cast.h"
+
 namespace dropcast::activation_cache {
 
 bool is_on(c10::Device device);
 
 // The tensor's values in `dtype`, with its strides and no history. Undefined if it cannot be
 // shared. `reader` identifies the layer; without one, only a tensor with a history is shared.
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader);
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
+                 kernels::Overflow overflow = kernels::Overflow::infinity);
 
 // Takes a copy that was made together with the new `tensor`.
 void offer(const at::Tensor& tensor, const at::Tensor& copy);

@@ -1,5 +1,6 @@
 #include "dispatcher/call/sites.h"
 
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "kernels/forks.h"
+#include "policies/line_rule.h"
 
 namespace dropcast {
 namespace {
@@ -63,6 +65,11 @@ Site& current_site(std::string_view lasting_operator_name) {
 
 Site& site_with_no_line(std::string_view lasting_operator_name) {
   return site_at({}, lasting_operator_name, {});
+}
+
+std::string fp32_rule_for(const Site& site) {
+  if (site.line.file == nullptr) return fmt::format("{}=fp32", site.operator_name);
+  return fmt::format("{}:{}=fp32", path_in_a_rule(site.line.short_path()), site.line.number);
 }
 
 void note_repairs(const Site& site, int64_t count) {

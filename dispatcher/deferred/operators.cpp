@@ -154,9 +154,12 @@ void register_recorders() {
   }
 }
 
-at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
+at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                       kernels::Overflow overflow) {
   std::optional<Sketch> sketch = sketch_copy(tensor, dtype, format);
-  if (sketch) sketch->holds_floats = true;
+  if (!sketch) return {};
+  sketch->holds_floats = true;
+  if (overflow == kernels::Overflow::saturate) sketch->value->formula = jit::Op::fit_fp16;
   return admit(std::move(sketch));
 }
 

@@ -11,6 +11,7 @@
 #include "kernels/cast_spans.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
+#include "kernels/unscale.h"
 #include "policies/json.h"
 
 namespace dropcast {
@@ -135,6 +136,10 @@ std::string json_of(const Report& report) {
   }
   const kernels::LayoutCounts layout = kernels::layout_counts();
   const scaling::Statistics& scaling = report.scaling;
+  Json overflows = Json::array();
+  for (const Site* const site : scaling.overflows) {
+    overflows.push_back(site_json(*site, {{"rule", fp32_rule_for(*site)}}));
+  }
   return json_text({
       {"format", kFormat},
       {"pid", getpid()},
@@ -157,9 +162,10 @@ std::string json_of(const Report& report) {
       {"layout", {{"relaid", layout.converted}, {"restored", layout.restored}}},
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
-        {"skipped_steps", scaling.skipped_steps},
-        {"trials", scaling.trials},
+        {"skipped_steps", 0},
+        {"trials", 0},
         {"kernel_launches", kernels::unscale_kernel_launches()}}},
+      {"overflows", overflows},
       {"check", report.check ? check_json(*report.check) : Json()},
   });
 }

@@ -9,7 +9,7 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/insight/findings.h"
-#include "dispatcher/scaling/scaler.h"
+#include "dispatcher/scaling/layer_range.h"
 
 namespace dropcast {
 

@@ -10,6 +10,7 @@
 #include "dispatcher/rules/attention.h"
 #include "dispatcher/rules/attention_masks.h"
 #include "dispatcher/rules/convolutions.h"
+#include "dispatcher/rules/fp16_layer.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
@@ -126,11 +127,12 @@ void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies&
   route ? route->run(call) : call.run();
 }
 
-void run_layer(Call& call, Dtype dtype, bool lowered) {
+void run_layer(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
   if (!lowered) return run_unfused(call, dtype, lowered, uncached);
   const Padding padding(call, dtype);
   if (!run_fused_layer(call, dtype, uncached)) run_unfused(call, dtype, lowered, uncached);
+  if (fp16 != nullptr) fp16->keep_finite();
   padding.crop_result(call);
   if (uncached.empty()) return;
   std::vector<at::Tensor> results;
@@ -146,13 +148,13 @@ bool has_wide_addend(const Call& call) {
          !is_zero(*call.argument("beta")) && !is_linear_layer(call);
 }
 
-void run_then_add(Call& call, Dtype dtype) {
+void run_then_add(Call& call, Dtype dtype, Fp16Layer* fp16) {
   constexpr size_t kBeta = 3;
   const at::Tensor addend = call.tensor(0);
   const c10::Scalar beta = call.argument(kBeta).toScalar();
   call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(dtype)));
   call.set_argument(kBeta, 0);
-  run_layer(call, dtype, /*lowered=*/true);
+  run_layer(call, dtype, /*lowered=*/true, fp16);
   // As the operator would, this refuses an addend that is larger than the product.
   call.replace_results(
       [&](const at::Tensor& product) { return at::add(product, addend.expand_as(product), beta); });
@@ -166,6 +168,16 @@ bool has_sharded_result(const Call& call) {
   return found;
 }
 
+void run_in(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
+  lowered&& has_wide_addend(call) ? run_then_add(call, dtype, fp16)
+                                  : run_layer(call, dtype, lowered, fp16);
+}
+
+void run_in_fp32(Call& call) {
+  call.use_plan(plan_for(call.op(), Rule::fp32));
+  apply_fp32(call);
+}
+
 }  // namespace
 
 void apply_lower(Call& call) {
@@ -173,16 +185,19 @@ void apply_lower(Call& call) {
   if (call.plan().writes) return apply_fp32(call);
   if (call.dtypes().stored.all().empty()) return call.run();
 
-  const auto [dtype, lowered] = choose_layer_dtype(call);
+  const LayerDtype choice = choose_layer_dtype(call);
+  const auto [dtype, lowered] = choice;
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
   if (lowered && call.device() == c10::kCUDA) {
     kernels::note_stream(kernels::current_stream(c10::kCUDA));
   }
-  if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
-  if (lowered && has_wide_addend(call)) {
-    run_then_add(call, dtype);
+  if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
+    Fp16Layer layer(call, lowered);
+    if (!layer.run([&] { run_in(call, choice.dtype, choice.lowered, &layer); }))
+      return run_in_fp32(call);
   } else {
-    run_layer(call, dtype, lowered);
+    if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
+    run_in(call, dtype, lowered, nullptr);
   }
 
   if (counts) {

@@ -18,16 +18,47 @@
 namespace dropcast {
 namespace {
 
-at::Tensor values_of(const at::Tensor& stand_in, Dtype dtype, bool channels_last) {
-  at::Tensor values = kernels::original_of(stand_in, dtype, channels_last);
-  if (!values.defined() && !channels_last) {
-    values = activation_cache::fetch(stand_in, dtype, /*reader=*/nullptr);
-  }
-  if (values.defined()) return values;
-  const c10::NoGradGuard no_history;
-  return channels_last ? kernels::cast_to_channels_last(stand_in, dtype)
-                       : kernels::cast(stand_in, dtype);
+// Tells one linear layer from the next, for the activation cache.
+const void* reader_of(const Call& call) {
+  const Fusion fusion = call.plan().policy.fusion;
+  if (fusion != Fusion::linear && fusion != Fusion::addmm) return nullptr;
+  return call.argument(fusion == Fusion::linear ? 1 : 2).toTensor().const_data_ptr();
 }
+
+class Narrowing {
+ public:
+  Narrowing(Call& call, Dtype dtype, kernels::Overflow overflow)
+      : call_(call), dtype_(dtype), overflow_(overflow) {}
+
+  at::Tensor of(const Slot& slot, const at::Tensor& wide) {
+    const bool channels_last = slot.index == 0 && should_read_channels_last(call_, dtype_);
+    at::Tensor narrow = kernels::original_of(wide, dtype_, channels_last);
+    if (!narrow.defined()) narrow = copies.emplace_back(copy_of(wide, channels_last));
+    kernels::record_narrowing(wide, narrow);
+    internals::mark_lowered(narrow, is_stand_in(wide) ? internals::additions_in(wide) : 0);
+    if (internals::has_grad_mark(wide)) internals::mark_would_need_grad(narrow);
+    any_channels_last = any_channels_last || channels_last;
+    return narrow;
+  }
+
+  kernels::Tensors copies;
+  bool any_channels_last = false;
+
+ private:
+  at::Tensor copy_of(const at::Tensor& wide, bool channels_last) const {
+    if (!channels_last) {
+      at::Tensor shared = activation_cache::fetch(wide, dtype_, reader_of(call_), overflow_);
+      if (shared.defined()) return shared;
+    }
+    const c10::NoGradGuard no_history;
+    return channels_last ? kernels::cast_to_channels_last(wide, dtype_, overflow_)
+                         : kernels::cast(wide, dtype_, overflow_);
+  }
+
+  Call& call_;
+  Dtype dtype_;
+  kernels::Overflow overflow_;
+};
 
 at::Tensor marked(at::Tensor tensor, int additions) {
   if (kernels::is_plain(tensor)) internals::mark_lowered(tensor, additions);
@@ -74,6 +105,7 @@ std::optional<int> additions_behind_results(Call& call) {
                                .has_lowered = true,
                                .has_complex = call.dtypes().has_complex,
                                .has_misfit_number = has_misfit_number(call, call.context().target),
+                               .may_overflow = may_overflow(call, call.context().target),
                                .additions = additions_after(policy, terms, longest)};
   return all && stands_in_too(facts) ? std::optional(facts.additions) : std::nullopt;
 }
@@ -88,7 +120,7 @@ bool is_stand_in(const at::Tensor& tensor) {
 bool narrow_stand_ins(Call& call, Dtype dtype) {
   if (!call.dtypes().has_stand_in || kernels::operators_are_observed()) return false;
   const bool is_layer = call.plan().policy.rule == Rule::lower;
-  bool any_channels_last = false;
+  Narrowing narrowing(call, dtype, kernels::Overflow::infinity);
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     if (slot.role != Role::data || (!is_layer && slot.index != 0) || !is_stand_in(tensor) ||
         !kernels::is_plain(tensor) || !kernels::has_memory(tensor)) {
@@ -97,16 +129,25 @@ bool narrow_stand_ins(Call& call, Dtype dtype) {
     // Whoever has the address may have written more digits.
     const c10::Storage& storage = kernels::storage_of(tensor);
     if (!is_layer && (is_exposed(storage) || is_address_taken(storage))) return at::Tensor();
-    const bool channels_last = slot.index == 0 && should_read_channels_last(call, dtype);
-    at::Tensor narrow = values_of(tensor, dtype, channels_last);
-    kernels::record_narrowing(tensor, narrow);
-    internals::mark_lowered(narrow, internals::additions_in(tensor));
-    if (internals::has_grad_mark(tensor)) internals::mark_would_need_grad(narrow);
-    any_channels_last = any_channels_last || channels_last;
-    return narrow;
+    return narrowing.of(slot, tensor);
   });
   call.read_dtypes();
-  return any_channels_last;
+  return narrowing.any_channels_last;
+}
+
+kernels::Tensors narrow_operands(Call& call, Dtype dtype) {
+  const Plan& plan = call.plan();
+  Narrowing narrowing(call, dtype, kernels::Overflow::saturate);
+  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+    // An addend and a recurrent layer's state may stay fp32, and a parameter's copy is cached.
+    const bool is_input = slot.index == 0 && !plan.has_addend;
+    const bool is_cast = slot.role == Role::data && (slot.index != 0 || is_input) &&
+                         (is_input || plan.policy.form != Form::recurrent) &&
+                         (!is_parameter(tensor) || (is_input && plan.policy.form != Form::product));
+    return is_cast && tensor.scalar_type() != dtype ? narrowing.of(slot, tensor) : at::Tensor();
+  });
+  call.read_dtypes();
+  return std::move(narrowing.copies);
 }
 
 void widen_results(Call& call) {

@@ -16,6 +16,7 @@
 #include <optional>
 
 #include "dispatcher/call/call.h"
+#include "kernels/autograd.h"
 
 namespace dropcast {
 
@@ -23,6 +24,8 @@ bool is_stand_in(const at::Tensor& tensor);
 
 // Gives the operator lowered tensors for its stand-ins. True if one is auto channels-last.
 bool narrow_stand_ins(Call& call, Dtype dtype);
+// The same for a layer's other fp32 data too, with saturation. Returns the copies that it made.
+kernels::Tensors narrow_operands(Call& call, Dtype dtype);
 // Gives the job stand-ins for the lowered results.
 void widen_results(Call& call);
 

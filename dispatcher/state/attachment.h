@@ -14,11 +14,15 @@ struct Shared;
 namespace weight_cache {
 struct OwnedEntries;
 }
+namespace scaling {
+class LayerRange;
+}
 struct Factors;
 
 struct Attachment final : internals::InTensorSlot {
   std::shared_ptr<weight_cache::OwnedEntries> weight;
   std::shared_ptr<activation_cache::Shared> activation;
+  std::shared_ptr<scaling::LayerRange> range;
   std::shared_ptr<Factors> factors;  // rules/solver_inputs
 };
 

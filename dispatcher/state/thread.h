@@ -21,16 +21,12 @@ struct Shared;
 namespace check {
 class FiniteLog;
 }
-namespace scaling {
-struct StepState;
-}
 
 // The optimizer step that the thread is in. Wrappers such as Lookahead call one step from another,
 // and only the outermost counts.
 struct Step {
   const void* region;  // tells its end from a nested step's
-  void (*on_end)(Step& ended);
-  std::shared_ptr<scaling::StepState> scaling;
+  void (*on_end)();
   std::optional<int> pass_before_closure;  // the latest backward pass, when its closure began
 };
 

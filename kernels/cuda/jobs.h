@@ -234,4 +234,44 @@ struct LstmCellBackward {
   void* gate_gradients;
 };
 
+// Scaled gradients stay under half of fp16's largest number, and factors within fp32's range.
+constexpr double kScaledLimit = 0x1p15;
+constexpr double kMostFactor = 0x1p126;
+constexpr int64_t kMostSquareSums = 1024;
+
+// The gradient may have any size and alignment.
+struct GradientScale {
+  const float* gradient;
+  int64_t size;
+  const float* gain;  // may be null
+  double least_gain;
+  double most_factor;
+  float* factors;   // the factor, and its inverse
+  double* scratch;  // kMostSquareSums
+};
+
+// Elements with any alignment.
+struct Run {
+  void* data;
+  int64_t size;
+  Element element;
+};
+
+struct Runs {
+  static constexpr int kMost = 6;
+  Run runs[kMost];
+  int count;
+};
+
+// Casts and results are fp16, and only results are written.
+struct KeepFinite {
+  Runs operands;
+  Runs casts;
+  Runs results;
+  int* flag;
+};
+
+// Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
+void* map_for_devices(void* memory, size_t bytes);
+
 }  // namespace dropcast::kernels::cuda

@@ -12,6 +12,8 @@
 // clang-format off
 #define DROPCAST_FORMULAS(X) \
   X(copy, 1, return a;) \
+  X(fit_fp16, 1, \
+    return fabsf(a) > 65504.F && fabsf(a) <= 3.4028235e38F ? (a > 0 ? 65504.F : -65504.F) : a;) \
   X(neg, 1, return -a;) \
   X(abs, 1, return fabsf(a);) \
   X(sign, 1, return float(a > 0) - float(a < 0);) \

@@ -100,6 +100,7 @@ def merged(reports: Sequence[Report]) -> Report:
     operators = [each.get("operators", {}) for each in reports]
     repairs = _merged_sites([site for each in reports for site in each.get("repairs", [])], "calls")
     scalings = [each.get("loss_scale", {}) for each in reports]
+    overflows = {site["rule"]: site for each in reports for site in each.get("overflows", [])}
     counts = ("lowered_calls", "retried_calls", "cast_kernel_launches", "fused_kernel_calls")
     return {
         "format": FORMAT,
@@ -121,6 +122,7 @@ def merged(reports: Sequence[Report]) -> Report:
             "trials": sum(each.get("trials", 0) for each in scalings),
             "kernel_launches": sum(each.get("kernel_launches", 0) for each in scalings),
         },
+        "overflows": list(overflows.values()),
         "check": _merged_check([each["check"] for each in reports if each.get("check")]),
     }
 
@@ -182,7 +184,8 @@ def layout(report: Report) -> str:
     cache: Counter[str] = Counter(report["cache"])
     size = f"{cache['bytes'] / 2**20:.1f} MiB"
     lines.append(f"Weight cache: {cache['hits']} hits, {cache['recasts']} recasts, {size}")
-    if scaling["scale"]:
+    lines += [f"fp16 overflowed in {_place(s)}. Its rule: {s['rule']}" for s in report["overflows"]]
+    if scaling["skipped_steps"]:  # only in the reports of earlier releases
         lines.append(f"Loss scale: {scaling['scale']:g}; {scaling['skipped_steps']} steps skipped")
     if report["fusion"]["operators"]:
         lines += _fusion_lines(report["fusion"])

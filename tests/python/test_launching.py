@@ -164,10 +164,7 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     assert len(states) > 30
     assert "missing" not in states.values()
     if torch.version.cuda:
-        assert unused - {"CUDA allocator", "userEnabledCuDNNSDP"} == {
-            "Optimizer::step",
-            "Optimizer tables",
-        }
+        assert unused <= {"CUDA allocator", "userEnabledCuDNNSDP"}
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

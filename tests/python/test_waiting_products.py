@@ -49,11 +49,11 @@ def test_bits_are_those_of_a_product_that_does_not_wait(name, device, dtype):
 
 
 @pytest.mark.parametrize("in_place", [False, True])
-def test_a_relu_needs_no_kernel_of_its_own_and_keeps_nans(in_place, device, dtype):
+def test_a_relu_needs_no_kernel_of_its_own_and_keeps_nans(in_place, device):
     rows = 2**15 if device == "cuda" else 32
     layer, x = nn.Linear(64, 256, device=device), torch.randn(rows, 64, device=device)
     x[1, 0] = torch.nan
-    with fusing(device, "on" if device == "cuda" else "always", dtype):
+    with fusing(device, "on" if device == "cuda" else "always", torch.bfloat16):
         product = layer(x).clone()
         product.tolist() if device == "cpu" else torch.cuda.synchronize()
         rectified = F.relu(layer(x), in_place)

@@ -1,11 +1,9 @@
-// The places where a job enters libtorch to train: the autograd engine and the C++ optimizers.
+// The place where a job enters the autograd engine.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 #include <torch/csrc/autograd/function.h>
 
-#include <functional>
-#include <string_view>
 #include <vector>
 
 namespace dropcast::internals {
@@ -24,16 +22,8 @@ struct BackwardPass {
   std::vector<at::Tensor> run() const;  // NOLINT(modernize-use-nodiscard)
 };
 
-using Closure = std::function<at::Tensor()>;
+// Sends every backward pass through the handler.
 using BackwardHandler = std::vector<at::Tensor> (*)(const BackwardPass&);
-using StepHandler = at::Tensor (*)(std::string_view optimizer, const Closure& closure,
-                                   const std::function<at::Tensor(Closure)>& step);
-
-// Sends every backward pass, and each step of libtorch's optimizers, through the handlers.
-void take_over_training(BackwardHandler backward, StepHandler step);
-
-// torch.optim opens a profiler region around each step. Gives the name of the optimizer's class, or
-// nothing if the region is no step.
-std::string_view optimizer_of_region(std::string_view name);
+void take_over_passes(BackwardHandler handler);
 
 }  // namespace dropcast::internals
