@@ -18,44 +18,11 @@ std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
   return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
 }
 
-at::Tensor as_matrix(const at::Tensor& tensor) {
-  if (tensor.dim() == 2) return tensor;
-  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
-}
-
-Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
-                          at::IntArrayRef input_sizes) {
-  const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
-  const bool out_in = order == WeightOrder::out_in;
-  Tensors results(3);
-  if (backward.needs(kInput)) {
-    const at::Tensor weight = backward.as_input(kWeight, backward.saved[kWeight]);
-    results[kInput] = gradient.mm(out_in ? weight : weight.t()).reshape(input_sizes);
-  }
-  if (backward.needs(kWeight)) {
-    const at::Tensor input = backward.as_input(kInput, backward.saved[kInput].reshape(input_sizes))
-                                 .reshape({-1, input_sizes.back()});
-    results[kWeight] = out_in ? gradient.t().mm(input) : input.t().mm(gradient);
-  }
-  if (backward.needs(kBias)) results[kBias] = gradient.sum(0, false, c10::kFloat);
-  return results;
-}
-
 // The weight's gradient gets the weight's strides, or autograd would copy it.
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
   Tensors results(3);
-  // The launch that stores a pending gradient then adds up its columns too.
-  if (const at::Tensor& given = backward.gradients[0];
-      backward.needs(kBias) && given.is_contiguous()) {
-    results[kBias] = sum_columns_later(reshaped(given, matrix_sizes(given)));
-  }
-  const at::Tensor gradient = as_matrix(backward.gradients[0]);
-  finish(gradient);
-  if (backward.needs(kBias)) {
-    results[kBias].defined() ? finish(results[kBias])
-                             : void(results[kBias] = column_sums(gradient));
-  }
+  const at::Tensor gradient = gradient_matrix(backward, results[kBias]);
   const bool out_in = order == WeightOrder::out_in;
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
@@ -77,13 +44,56 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
 
 }  // namespace
 
+bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                         WeightOrder order) {
+  const bool out_in = order == WeightOrder::out_in;
+  return weight.dim() == 2 && input.dim() >= 1 && input.size(-1) == weight.size(out_in ? 1 : 0) &&
+         (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
+}
+
 bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                   WeightOrder order) {
-  if (!may_bypass_dispatcher({input, weight, bias}) || weight.dim() != 2) return false;
+  return may_bypass_dispatcher({input, weight, bias}) &&
+         (order == WeightOrder::out_in || input.dim() == 2) &&
+         has_sizes_of_linear(input, weight, bias, order);
+}
+
+at::Tensor as_matrix(const at::Tensor& tensor) {
+  if (tensor.dim() == 2) return tensor;
+  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
+}
+
+at::Tensor gradient_matrix(const Backward& backward, at::Tensor& bias_gradient) {
+  // The launch that stores a pending gradient then adds up its columns too.
+  if (const at::Tensor& given = backward.gradients[0];
+      backward.needs(kBias) && given.is_contiguous()) {
+    bias_gradient = sum_columns_later(reshaped(given, matrix_sizes(given)));
+  }
+  at::Tensor gradient = as_matrix(backward.gradients[0]);
+  finish(gradient);
+  if (backward.needs(kBias)) {
+    bias_gradient.defined() ? finish(bias_gradient) : void(bias_gradient = column_sums(gradient));
+  }
+  return gradient;
+}
+
+Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
+                                 const at::Tensor& weight_values, WeightOrder order,
+                                 at::IntArrayRef input_sizes) {
+  const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
   const bool out_in = order == WeightOrder::out_in;
-  return (out_in ? input.dim() >= 1 : input.dim() == 2) &&
-         input.size(-1) == weight.size(out_in ? 1 : 0) &&
-         (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
+  Tensors results(3);
+  if (backward.needs(kInput)) {
+    const at::Tensor weight = backward.as_input(kWeight, weight_values);
+    results[kInput] = gradient.mm(out_in ? weight : weight.t()).reshape(input_sizes);
+  }
+  if (backward.needs(kWeight)) {
+    const at::Tensor input = backward.as_input(kInput, input_values.reshape(input_sizes))
+                                 .reshape({-1, input_sizes.back()});
+    results[kWeight] = out_in ? gradient.t().mm(input) : input.t().mm(gradient);
+  }
+  if (backward.needs(kBias)) results[kBias] = gradient.sum(0, false, c10::kFloat);
+  return results;
 }
 
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
@@ -112,8 +122,10 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
          {weight.source.requires_grad() ? matrix : at::Tensor(),
           input.source.requires_grad() ? weight.values : at::Tensor()},
          [=](const Backward& backward) {
-           return backward.use_aten ? gradients_by_aten(backward, order, input_sizes)
-                                    : gradients(backward, order, input_sizes, row_major);
+           return backward.use_aten
+                      ? linear_gradients_by_aten(backward, backward.saved[kInput],
+                                                 backward.saved[kWeight], order, input_sizes)
+                      : gradients(backward, order, input_sizes, row_major);
          });
   return output;
 }

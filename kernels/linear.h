@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/autograd.h"
 #include "kernels/cublas.h"
 
 namespace dropcast::kernels {
@@ -21,6 +22,16 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
                   WeightOrder order);
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order);
+
+// The layer in FP8 shares these.
+bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                         WeightOrder order);
+at::Tensor as_matrix(const at::Tensor& tensor);
+// The result's gradient, in memory. It also sums the bias's, if that is needed.
+at::Tensor gradient_matrix(const Backward& backward, at::Tensor& bias_gradient);
+Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
+                                 const at::Tensor& weight_values, WeightOrder order,
+                                 at::IntArrayRef input_sizes);
 
 // The rest have no history, and are for use under BareOperators.
 

@@ -152,6 +152,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_trilinear"},
     {{Rule::promote, Form::plain, kFollowsDestination, "copies into its destination"},
      "index_copy masked_scatter"},
+    {{Rule::promote, Form::plain, kLooksUp, "only copies rows of its table"}, "embedding"},
     {{Rule::promote, Form::plain, 0, "only rearranges its input"},
      "linalg_diagonal upsample_nearest2d"},
     {{Rule::promote, Form::normalization, 0, "accumulates in fp32 by itself"},

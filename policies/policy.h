@@ -67,6 +67,7 @@ enum Trait : uint16_t {
   kPools = 1U << 12U,              // takes a pool's gradient, and then its input
   kMultiplies = 1U << 13U,         // its result can be as large as two operands multiplied
   kDivides = 1U << 14U,            // the same, with one of them inverted
+  kLooksUp = 1U << 15U,            // its first tensor is a table of embeddings
 };
 
 struct Policy {

@@ -68,7 +68,8 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
       devices == nullptr ? options().devices : parse_devices("devices", devices);
   if (precision == Precision::off) return process_mode() == Mode() ? Mode() : Mode::dormant();
   register_once();
-  const Mode mode(served, dtype_for(precision, served));
+  Mode mode(served, dtype_for(precision, served));
+  if (precision == Precision::fp8) mode = mode.with_fp8();
   if (mode.dtype() == Dtype::Half) training_loop::follow_passes();
   return fp32_outputs ? mode.with_fp32_outputs() : mode;
 }

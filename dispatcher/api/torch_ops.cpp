@@ -16,6 +16,7 @@
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/unscale.h"
 #include "policies/text.h"
 
@@ -46,7 +47,7 @@ std::string describe_casting() {
 std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
   std::vector<std::tuple<bool, std::string, std::string>> rows;
   for (const ModuleRule& each : user_rules().by_module()) {
-    rows.emplace_back(each.is_for_class, printable(each.pattern), name_of(each.rule));
+    rows.emplace_back(each.is_for_class, printable(each.pattern), each.word());
   }
   return rows;
 }
@@ -60,6 +61,18 @@ std::tuple<std::vector<std::string>, bool> enter_ruled_module(int64_t index) {
   const std::vector<ModuleRule>& rules = user_rules().by_module();
   if (static_cast<size_t>(index) < rules.size()) rules[index].note_call();
   return {devices, mode.is_fp16()};
+}
+
+// That of the module rule with this index. Returns the former one, for `restore_recipe`.
+int64_t enter_recipe(int64_t index) {
+  const std::vector<ModuleRule>& rules = user_rules().by_module();
+  Recipe& current = this_thread().recipe_of_module;
+  const bool is_known = static_cast<size_t>(index) < rules.size();
+  return static_cast<int64_t>(std::exchange(current, is_known ? rules[index].recipe : current));
+}
+
+void restore_recipe(int64_t former) {
+  this_thread().recipe_of_module = static_cast<Recipe>(former);
 }
 
 }  // namespace
@@ -76,6 +89,8 @@ void define_torch_ops() {
   own->def("has_made_lowered_tensors", [] { return Job::knows(Fact::has_lowered_tensors); });
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
+  own->def("enter_recipe", enter_recipe);
+  own->def("restore_recipe", restore_recipe);
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);
   own->def("set_fusion",

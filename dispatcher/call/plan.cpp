@@ -66,6 +66,9 @@ Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Ru
   const Policy built_in = built_in_policy(id);
   // On a line, `lower` is for the layers and products there. The rest follow as usual.
   if (of_line == Rule::lower && built_in.form != Form::product) return built_in;
+  // A recipe says how a layer multiplies once it is lowered, and no more.
+  if (!of_line && built_in.rule == Rule::lower && rules.recipe_for(id) != Recipe::automatic)
+    return built_in;
   const std::optional<Rule> rule = of_line ? of_line : rules.find(id);
   return rule ? overridden(built_in, *rule) : built_in;
 }
@@ -89,6 +92,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_repeatable = is_aten = id.space == "aten";
   policy = policy_for(id, rules, of_line);
+  recipe = rules.recipe_for(id);
   is_users = policy.reason == kUsersReason;
   if (policy.rule == Rule::promote && returns_a_view(schema)) policy = kUnlistedView;
   const Policy built_in = built_in_policy(id);

@@ -35,10 +35,12 @@ struct Counts {
   std::atomic<int64_t> retried{0};
   std::atomic<int64_t> repaired{0};
   std::atomic<double> short_flops{0};
+  std::atomic<double> fp8_flops{0};  // a part of those
   std::atomic<double> wide_flops{0};
 
   void reset() {
-    short_flops = wide_flops = lowered = widened = promoted = kept = retried = repaired = 0;
+    short_flops = fp8_flops = wide_flops = lowered = widened = promoted = kept = retried =
+        repaired = 0;
   }
 };
 
@@ -54,6 +56,7 @@ struct Plan {
   std::string name;  // as aten::linear
   Policy policy;
   Rule built_in_rule;
+  Recipe recipe;
   std::optional<Form> layer_form;  // if it multiplies matrices, whatever the user's rule
   Policy element_policy;           // for _foreach_add, that of add
   std::vector<Slot> tensors;

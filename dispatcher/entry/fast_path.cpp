@@ -39,7 +39,7 @@ bool FastPath::is_tracked() const {
 }
 
 bool FastPath::is_ruled(c10::DispatchKeySet keys) const {
-  return is_at_ruled_site(has_16bit(), device_among(keys));
+  return is_at_ruled_site(plan_, has_16bit(), device_among(keys));
 }
 
 bool FastPath::is_elementary() const {

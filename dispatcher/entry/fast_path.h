@@ -64,6 +64,7 @@ class FastPath {
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
     if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
         !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
+        (plan_.policy.has(kLooksUp) && thread_mode(thread_).is_fp8()) ||
         ((has_autograd_data_ || has_grad_mark_) && is_tracked()) ||
         (Job::knows(Fact::has_site_rules) && is_ruled(keys))) {
       return Verdict::slow_path;

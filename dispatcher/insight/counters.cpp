@@ -99,6 +99,7 @@ void CallCounter::finish() {
       2 * (work_.fixed + work_.per_result * results + work_.under_root * std::sqrt(results));
   (call_.is_lowered() || gives_short ? counts.short_flops : counts.wide_flops)
       .fetch_add(flops, std::memory_order_relaxed);
+  if (call_.is_fp8()) counts.fp8_flops.fetch_add(flops, std::memory_order_relaxed);
 }
 
 }  // namespace dropcast

@@ -5,6 +5,7 @@
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/fused.h"
+#include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/rules/scattered_sums.h"
@@ -101,6 +102,7 @@ bool dtypes_matter(const Call& call) {
 }
 
 void cast_and_run(Call& call) {
+  if (thread_mode().is_fp8()) heads::note_call(call);
   const bool spreads_grad = stands_for_grad_mode(call);
   const bool spreads_weights = makes_weights(call);
   std::optional<AmongStandIns> stand_ins;

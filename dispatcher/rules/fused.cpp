@@ -28,11 +28,6 @@ namespace {
 using internals::is_lowered;
 using kernels::Operand;
 
-Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
-  const c10::NoGradGuard no_history;
-  return {tensor, kernels::cast(tensor, dtype)};
-}
-
 Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Copies& copies) {
   if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
   c10::Storage cached = weight_cache::fetch(weight, dtype);
@@ -40,12 +35,6 @@ Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Cop
   Operand uncached = cast_afresh(weight, dtype);
   copies.add(weight, uncached.values);
   return uncached;
-}
-
-Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
-  if (data.scalar_type() == dtype) return {data, data};
-  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
-  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
 }
 
 bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
@@ -210,6 +199,17 @@ bool run_kernel(Call& call, Fusion fusion) {
 }
 
 }  // namespace
+
+Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
+  const c10::NoGradGuard no_history;
+  return {tensor, kernels::cast(tensor, dtype)};
+}
+
+Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
+  if (data.scalar_type() == dtype) return {data, data};
+  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
+  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
+}
 
 bool run_fused(Call& call) {
   const Fusion fusion = call.plan().policy.fusion;

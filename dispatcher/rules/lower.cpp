@@ -11,6 +11,7 @@
 #include "dispatcher/rules/attention_masks.h"
 #include "dispatcher/rules/convolutions.h"
 #include "dispatcher/rules/fp16_layer.h"
+#include "dispatcher/rules/fp8_layer.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
@@ -195,7 +196,7 @@ void apply_lower(Call& call) {
     Fp16Layer layer(call, lowered);
     if (!layer.run([&] { run_in(call, choice.dtype, choice.lowered, &layer); }))
       return run_in_fp32(call);
-  } else {
+  } else if (call.context().phase != Phase::forward || !may_use_fp8() || !run_in_fp8(call, dtype)) {
     if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
     run_in(call, dtype, lowered, nullptr);
   }

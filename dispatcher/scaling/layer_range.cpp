@@ -1,6 +1,5 @@
 #include "dispatcher/scaling/layer_range.h"
 
-#include <c10/core/GradMode.h>
 #include <c10/util/hash.h>
 #include <fmt/format.h>
 
@@ -71,22 +70,11 @@ std::shared_ptr<LayerRange> LayerRange::of(const Call& call) {
   return range;
 }
 
-// A checkpoint must save the same tensors when it recomputes as it did at first. So a layer does
-// not move between two of its calls there, and is recomputed as it was before it moved.
 bool LayerRange::is_wide() {
-  const std::optional<internals::GraphPosition> node = internals::running_node_position();
   std::unique_lock lock(mutex_);
-  if (node) {
-    return wide_from_ &&
-           !(kernels::saved_tensors_are_hooked() && node->thread == wide_from_->thread &&
-             node->sequence < wide_from_->sequence);
-  }
   const bool is_news = !has_overflowed_ && flag_ && flag_->is_raised();
   has_overflowed_ = has_overflowed_ || is_news;
-  if (has_overflowed_ && !wide_from_ && pass_before_checkpoint_ != latest_backward_pass()) {
-    wide_from_ = internals::next_node_position();
-  }
-  const bool is_wide = wide_from_.has_value();
+  const bool is_wide = is_wide_.decide(has_overflowed_);
   lock.unlock();
   if (is_news) tell_of_overflow(*site_, /*was_clipped=*/true);
   return is_wide;
@@ -105,18 +93,14 @@ std::optional<kernels::DeviceFlag> LayerRange::flag_on(c10::Device device) {
 void LayerRange::note_overflow(bool was_clipped) {
   std::unique_lock lock(mutex_);
   has_overflowed_ = true;
-  const bool must_wait = pass_before_checkpoint_ == latest_backward_pass();
+  const bool must_wait = is_wide_.is_held();
   lock.unlock();
   tell_of_overflow(*site_, was_clipped || must_wait);
 }
 
 void LayerRange::note_call() {
-  if (!kernels::saved_tensors_are_hooked() || !c10::GradMode::is_enabled() ||
-      internals::backward_pass_id() >= 0) {
-    return;
-  }
   const std::lock_guard lock(mutex_);
-  pass_before_checkpoint_ = latest_backward_pass();
+  is_wide_.note_call();
 }
 
 void forget_places() {

@@ -9,6 +9,7 @@
 
 #include "dispatcher/call/call.h"
 #include "dispatcher/call/sites.h"
+#include "dispatcher/scaling/steady_choice.h"
 #include "kernels/keep_finite.h"
 #include "policies/scaling.h"
 
@@ -36,8 +37,7 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
   std::mutex mutex_;
   std::optional<kernels::DeviceFlag> flag_;
   bool has_overflowed_ = false;
-  std::optional<int> pass_before_checkpoint_;  // the latest backward pass, at the last such call
-  std::optional<internals::GraphPosition> wide_from_;
+  SteadyChoice<bool> is_wide_{false};
 };
 
 // Layers with no parameter start afresh.

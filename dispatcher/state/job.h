@@ -16,6 +16,7 @@ enum class Fact : uint8_t {
   uses_scopes,          // state/scopes
   has_lowered_tensors,  // rules/lower: the job has been handed one
   has_site_rules,       // state/options: for lines or modules
+  lacks_fp8,            // rules/fp8_layer: the user has been told so
   readers_are_hooked,   // entry/python_readers: nothing reads strides unseen
   reads_lowered_dtype,  // entry/python_readers
   reads_strides,        // entry/python_readers: of an auto channels-last tensor

@@ -4,6 +4,7 @@
 
 #include <c10/core/StorageImpl.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/state/thread_mode.h"
+#include "policies/fp8.h"
 
 namespace dropcast {
 
@@ -20,6 +22,9 @@ struct Shared;
 }
 namespace check {
 class FiniteLog;
+}
+namespace scaling {
+class Fp8Choice;
 }
 
 // The optimizer step that the thread is in. Wrappers such as Lookahead call one step from another,
@@ -51,6 +56,14 @@ struct ThreadState {
 
   // rules/attention
   bool avoids_cudnn_attention = false;
+
+  // rules/heads
+  std::array<std::weak_ptr<scaling::Fp8Choice>, 4> latest_layers;
+  std::array<std::pair<int64_t, int64_t>, 4> latest_vocabularies{};
+  int pass_before_layer = -1;  // the latest backward pass, at the latest layer
+
+  // api/torch_ops: of the innermost module that has such a rule
+  Recipe recipe_of_module = Recipe::automatic;
 
   // cache/
   struct WeightUse {

@@ -25,7 +25,8 @@ const char* launch(const Job& job, LaunchContext context);
 
 struct DeviceInfo {
   int multiprocessors = 0;  // 0 if the kernels are not built in, or cannot run on this card
-  int generation = 0;       // the major compute capability
+  int16_t generation = 0;   // the major compute capability
+  bool has_fp8 = false;
 };
 DeviceInfo current_device_info();
 
@@ -269,6 +270,34 @@ struct KeepFinite {
   Runs casts;
   Runs results;
   int* flag;
+};
+
+constexpr int kFp8Step = 16;  // rows of FP8 are multiples of this long
+constexpr float kLargestE4M3 = 448;
+constexpr float kLargestE5M2 = 57344;
+constexpr float kMostFp8Factor = 0x1p100F;
+constexpr int64_t kMostFp8Maxima = 1024;
+constexpr int64_t padded_for_fp8(int64_t size) {
+  return (size + kFp8Step - 1) / kFp8Step * kFp8Step;
+}
+
+// Gradients are e5m2, for its range, and the others e4m3.
+enum class Fp8Kind : uint8_t { activation, weight, gradient };
+
+// A weight's largest value becomes FP8's, so it is exact. The others take a power of two, so that
+// the rows of a batch do not change each other's rounding.
+constexpr bool takes_power_of_two(Fp8Kind kind) {
+  return kind != Fp8Kind::weight;
+}
+
+// Either result may be null. Each is followed by the float that scales it back.
+struct Quantise {
+  Shape shape;
+  Input input;
+  uint8_t* straight;
+  uint8_t* transposed;  // its rows are padded with zeros
+  float* scratch;       // kMostFp8Maxima
+  Fp8Kind kind;
 };
 
 // Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.

@@ -80,7 +80,7 @@ def test_loaded_but_off_is_bit_identical(device):
 @pytest.mark.parametrize(
     ("variable", "value", "hint"),
     [
-        ("DROPCAST", "bf61", "bf16, fp16, auto"),
+        ("DROPCAST", "bf61", "bf16, fp16, fp8, auto"),
         ("DROPCAST_DEVICES", "gpu", "cuda, cpu"),
         ("DROPCAST_RULES", "sofmax=fp32", "nearest valid name is softmax"),
         ("DROPCAST_RULES", "@/no/such/file", "cannot read /no/such/file"),

@@ -27,11 +27,14 @@ def torchrun(folder, launcher, ranks, device, backend, ways):
 
 def check(tmp_path, ranks, device, backend, ways, dtype="bf16"):
     launcher = [*LAUNCHER, "run", "--dtype", dtype, "--devices", device, "--"]
+    if dtype == "fp8":
+        launcher[-1:-1] = ["--rules", "linear=fp8"]
+    limits = (0.02, 0.15) if dtype == "fp8" else (0, 0.03)
     (want, *_), _ = torchrun(tmp_path / "plain", [], ranks, device, backend, ways)
     (got, *others), told = torchrun(tmp_path / "cast", launcher, ranks, device, backend, ways)
     for way in ways:
         print(way, got[way]["share_kept"], want[way]["share_kept"], got[way]["collectives"])
-        assert 0 < error(got[way]["change"], want[way]["change"]) < 0.03, way
+        assert limits[0] < error(got[way]["change"], want[way]["change"]) < limits[1], way
         assert all(torch.equal(got[way]["change"], each[way]["change"]) for each in others), way
         assert {*got[way]["collectives"]} == {*want[way]["collectives"]}, way
         assert got[way]["collectives"] or ranks == 1, way
@@ -52,6 +55,14 @@ def test_two_cpu_ranks(tmp_path):
 
 def test_fp16_ranks_keep_their_saving_and_add_no_collective(device, tmp_path):
     check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp16")
+
+
+def test_fp8_ranks_do_too(device, needs_fp8, tmp_path):
+    check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp8")
+
+
+def test_an_nccl_rank_in_fp8(gpu, needs_fp8, tmp_path):
+    check(tmp_path, 1, gpu, "nccl", ["ddp", *SHARDED], "fp8")
 
 
 def check_far_gradients(tmp_path, ranks, device, backend):
