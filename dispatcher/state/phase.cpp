@@ -76,7 +76,7 @@ void note_autocast_left() {
 
 void enter_step(Step step) {
   DROPCAST_ASSERT(!inside_optimizer_step());
-  this_thread().step = std::move(step);
+  this_thread().step = step;
 }
 
 void leave_step() {

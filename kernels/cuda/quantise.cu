@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(kThreads) write_bytes(Quantise job, int maxima
        turn += int64_t{gridDim.x} * kThreads / kWarp) {
     // From the end, which the first kernel has left in the cache.
     const int64_t tile = tiles - 1 - turn;
-    const int64_t top = tile / across * kTile + lane / kPatchesAcross * kPatchRows;
+    const int64_t top = tile / across * kTile + int64_t{lane / kPatchesAcross} * kPatchRows;
     const int left = static_cast<int>(tile % across) * kTile + lane % kPatchesAcross * kLanes;
     if (top < rows && left < width) write_patch<T, kFormat>(job, top, left, factor);
   }
