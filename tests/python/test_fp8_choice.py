@@ -183,6 +183,19 @@ def test_a_checkpoint_recomputes_across_the_move(device, reentrant):
     assert gradients(model).isfinite().all()
 
 
+@pytest.mark.parametrize(("outer", "inner"), [("fp8", "bf16"), ("bf16", "fp8")])
+def test_a_checkpoint_recomputes_as_its_scope_chose(device, outer, inner):
+    model = nn.Sequential(wide(device), wide(device, 1))
+    x = torch.randn(rows_on(device), WIDE, device=device, requires_grad=True)
+    with enabled(device, outer):
+        model(x)
+        with dropcast.autocast(inner, device):
+            want = torch.autograd.grad(model(x).sum(), model[0].weight)[0]
+            loss = checkpoint(model, x, use_reentrant=False).sum()
+        loss.backward()
+    assert torch.equal(model[0].weight.grad, want)
+
+
 JOB = """import torch
 model = torch.nn.Sequential(*(torch.nn.Linear(64, 64, device="{device}") for _ in range(2)))
 x = torch.randn(32, 64, device="{device}")
