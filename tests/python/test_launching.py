@@ -198,7 +198,7 @@ def test_the_library_may_be_installed_under_a_path_with_spaces(tmp_path):
     ("arguments", "code", "hint"),
     [
         ([], 2, "needs a command"),
-        (["--dtype", "fp8", "--", "true"], 2, "bf16"),
+        (["--dtype", "int8", "--", "true"], 2, "bf16"),
         (["--devices", "gpu", "--", "true"], 2, "cuda"),
         (["--", "no-such-script.py"], 127, "python no-such-script.py"),
     ],
