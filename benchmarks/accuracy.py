@@ -16,7 +16,7 @@ def without_dropout(model: nn.Module) -> Iterator[None]:
     was_training = model.training
     rates = {rnn: rnn.dropout for rnn in model.modules() if isinstance(rnn, nn.RNNBase)}
     for module in model.modules():
-        module.training &= isinstance(module, (nn.BatchNorm2d, nn.RNNBase))
+        module.training &= isinstance(module, (nn.BatchNorm2d, nn.BatchNorm3d, nn.RNNBase))
     for rnn in rates:
         rnn.dropout = 0.0
     yield
@@ -30,7 +30,9 @@ def outputs_and_gradients(workload: Workload, mode: str) -> tuple[list[Tensor], 
     model, outputs = workload.model, []
 
     def keep(_module: nn.Module, _inputs: object, output: object) -> None:
-        outputs.append(getattr(output, "logits", output).detach())
+        if isinstance(output, dict):
+            output = output["logits" if "logits" in output else "out"]
+        outputs.append(output.detach())
 
     with model.register_forward_hook(keep), without_dropout(model), modes.switched_to(mode):
         result = modes.forward(workload, mode)

@@ -4,19 +4,19 @@ import argparse
 import statistics
 import sys
 
-import dropcast
 import modes
 import suite
 import torch
 import workloads
 from run import free_the_gpu, milliseconds_per_step
 
-SETTLING_STEPS = 12  # for both scales to stop falling
+SETTLING_STEPS = 12  # for the GradScaler's scale to stop falling
+CHECKED_STEPS = 3  # after `enable`, the guard waits for a layer's first calls
 STEPS = 4
 
 
-def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int, int]:
-    """Each one's time, and how many of its timed steps it skipped: those are cheaper."""
+def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int]:
+    """Each one's time, and how many timed steps the GradScaler skipped: those are cheaper."""
     optimizer = workload.make_optimizer(modes.trainable(workload))
     scaler = torch.amp.GradScaler()
 
@@ -32,20 +32,15 @@ def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int,
             scaler.update()
         optimizer.zero_grad()
 
-    def skipped(mode: str) -> int:
-        if mode == "dropcast":
-            return dropcast.report()["loss_scale"]["skipped_steps"]
-        return -int(scaler.get_scale()).bit_length()
-
-    times, skips = {"autocast": [], "dropcast": []}, {"autocast": 0, "dropcast": 0}
+    times, skipped = {"autocast": [], "dropcast": []}, 0
     for run in range(runs):
         for mode in times:
             with modes.switched_to(mode, torch.float16):
-                milliseconds_per_step(step, mode, 1 if run else SETTLING_STEPS)
-                skips[mode] -= skipped(mode)
+                milliseconds_per_step(step, mode, CHECKED_STEPS if run else SETTLING_STEPS)
+                skipped += int(scaler.get_scale()).bit_length()
                 times[mode].append(milliseconds_per_step(step, mode, STEPS))
-                skips[mode] += skipped(mode)
-    return *map(statistics.median, times.values()), *skips.values()
+                skipped -= int(scaler.get_scale()).bit_length()
+    return *map(statistics.median, times.values()), skipped
 
 
 def main() -> None:
@@ -58,13 +53,13 @@ def main() -> None:
     if not torch.cuda.is_available():
         sys.exit("The benchmark needs a CUDA GPU.")
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step in fp16\n")
-    print("| workload | autocast, GradScaler | dropcast | speed-up | skipped steps |")
+    print("| workload | autocast, GradScaler | dropcast | speed-up | skipped by the GradScaler |")
     print("|---|---|---|---|---|")
     ratios = []
     for name in options.only:
-        theirs, ours, *skips = measure(suite.build(name, "cuda"), options.runs)
+        theirs, ours, skipped = measure(suite.build(name, "cuda"), options.runs)
         ratios.append(theirs / ours)
-        cells = f"{theirs:.1f} | {ours:.1f} | {ratios[-1]:.2f} | {skips[0]} → {skips[1]}"
+        cells = f"{theirs:.1f} | {ours:.1f} | {ratios[-1]:.2f} | {skipped}"
         print(f"| {name} | {cells} |", flush=True)
         free_the_gpu()
     print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.3f}")

@@ -19,7 +19,8 @@ def switched_to(mode: str, dtype: torch.dtype = torch.bfloat16) -> Iterator[None
     """Only TF32 touches a PyTorch flag; in every mode, cuDNN keeps its default."""
     torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
     if mode.startswith("dropcast"):
-        dropcast.enable(dtype, "cuda")
+        outputs = "fp32" if mode == "dropcast, fp32 outputs" else "lowered"
+        dropcast.enable("fp8" if mode == "dropcast, fp8" else dtype, "cuda", outputs)
         torch.ops.dropcast.set_fusion("off" if mode == "dropcast, unfused" else "on")
     try:
         yield
@@ -38,11 +39,12 @@ def with_fused_optimizer(workload: Workload) -> Workload:
 
 
 def channels_last(workload: Workload) -> Workload | None:
-    """None if the model has no convolution. Otherwise it is changed in place."""
-    if not any(isinstance(module, nn.Conv2d) for module in workload.model.modules()):
+    """None if the model has no 2-D or 3-D convolution. Otherwise it is changed in place."""
+    rank = max(weight.dim() for weight in workload.model.parameters())
+    if rank < 4:
         return None
-    layout = {"memory_format": torch.channels_last}
-    inputs = tuple(x.to(**layout) if x.dim() == 4 else x for x in workload.inputs)
+    layout = {"memory_format": torch.channels_last if rank == 4 else torch.channels_last_3d}
+    inputs = tuple(x.to(**layout) if x.dim() == rank else x for x in workload.inputs)
     return replace(workload, model=workload.model.to(**layout), inputs=inputs)
 
 

@@ -24,10 +24,10 @@ class Task:
     labels: Tensor | None = None
 
 
-def language_model(device: str, batches: int) -> Task:
+def language_model(device: str, batches: int, name: str = "distilbert/distilgpt2") -> Task:
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    name, length = "distilbert/distilgpt2", 256
+    length = 256
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(device)
     tokens = AutoTokenizer.from_pretrained(name)(TEXT, verbose=False).input_ids
     rows = torch.tensor(tokens[: batches * length], device=device).view(batches, 1, length)

@@ -92,7 +92,7 @@ def describe_means(results: dict[str, dict], columns: list[str]) -> str:
     compared = [mode for mode in columns if mode.startswith(("compiled", "dropcast"))]
     titles = ["Geometric mean of the speed-ups over autocast", *compared]
     lines = ["| " + " | ".join(titles) + " |", "|---" * len(titles) + "|"]
-    for title, names in {"all": suite.WORKLOADS, **suite.GROUPS}.items():
+    for title, names in suite.GROUPS.items():
         if timed := [results[name] for name in names if name in results]:
             means = (statistics.geometric_mean(speed_up(r, m) for r in timed) for m in compared)
             lines.append(f"| {title} ({len(timed)}) | {' | '.join(f'{m:.3f}' for m in means)} |")
@@ -121,6 +121,7 @@ def parse_arguments() -> argparse.Namespace:
     suite.add_only_option(parser)
     parser.add_argument("--quick", action="store_true", help="time only autocast and dropcast")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile (slow)")
+    parser.add_argument("--outputs", action="store_true", help="also time fp32 outputs")
     parser.add_argument("--profile", action="store_true", help="also show where GPU time goes")
     parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
     parser.add_argument("--steps", type=int, default=4, help="steps in each run")
@@ -131,6 +132,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--runs and --steps must be at least 1")
     options.modes = ["autocast"] if options.quick else ["fp32", "tf32", "autocast", "channels-last"]
     options.modes += ["compiled", "compiled, fused"] if options.compile else []
+    options.modes += ["dropcast, fp32 outputs"] if options.outputs else []
     options.modes += ["dropcast, unfused", "dropcast"]
     return options
 

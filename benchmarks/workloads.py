@@ -109,6 +109,10 @@ def llama_train():
     return Workload(llama(2048, 8), (tokens(32000, 4, 1024),), causal_loss, adamw)
 
 
+def wide_llama_train():
+    return Workload(llama(4096, 4), (tokens(32000, 4, 4096),), causal_loss, adamw)
+
+
 def bert_train():
     inputs = (tokens(30522, 32, 128), tokens(2, 32))
     return Workload(bert(), inputs, lambda m, ids, y: m(ids, labels=y).loss, adamw)

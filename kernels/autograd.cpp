@@ -26,6 +26,12 @@ void announce_backward() {
   if (const auto listener = backward_listener.load(std::memory_order_relaxed)) listener();
 }
 
+c10::ScalarType gradient_dtype_at(const autograd::Edge& edge, c10::ScalarType of_tensor) {
+  const bool is_true = of_tensor == c10::kHalf && edge.is_valid() &&
+                       edge.function->input_metadata(edge.input_nr).grad_dtype() == c10::kFloat;
+  return is_true ? c10::kFloat : of_tensor;
+}
+
 class CastBackward final : public autograd::Node {
  public:
   void add(autograd::Edge source, c10::ScalarType dtype) {
@@ -33,15 +39,24 @@ class CastBackward final : public autograd::Node {
     source_dtypes_.push_back(dtype);
   }
 
+  void cast_with(CastBack cast_back) { cast_back_ = cast_back; }
+
   std::string name() const override { return "DropcastBackward"; }
 
  private:
   autograd::variable_list apply(autograd::variable_list&& gradients) override {
     announce_backward();
-    return cast_each(gradients, source_dtypes_);
+    Dtypes dtypes = source_dtypes_;
+    for (size_t i = 0; i < dtypes.size(); ++i)
+      dtypes[i] = gradient_dtype_at(next_edge(i), dtypes[i]);
+    if (cast_back_ == nullptr) return cast_each(gradients, dtypes);
+    at::Tensor& only = gradients[0];
+    if (only.defined() && only.scalar_type() != dtypes[0]) only = cast_back_(only, dtypes[0]);
+    return std::move(gradients);
   }
 
   Dtypes source_dtypes_;
+  CastBack cast_back_ = nullptr;
 };
 
 at::Tensor joined_to(autograd::Edge edge, const at::Tensor& data) {
@@ -85,6 +100,9 @@ class FormulaBackward final : public autograd::Node {
 
     bool needs(size_t input) const override { return node.task_should_compute_output(input); }
     c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
+    c10::ScalarType gradient_dtype_of(size_t input) const override {
+      return gradient_dtype_at(node.next_edge(input), dtype_of(input));
+    }
     at::Tensor as_input(size_t input, const at::Tensor& data) const override {
       return joined_to(node.next_edge(input), data);
     }
@@ -116,8 +134,11 @@ class FormulaBackward final : public autograd::Node {
     };
     for (size_t i = 0; i < saved_.size(); ++i) admit(context.saved[i], saved_dtypes_[i]);
     for (size_t i = 0; i < gradients.size(); ++i) {
-      admit(context.gradients.emplace_back(std::move(gradients[i])),
-            input_metadata(i).dtype().toScalarType());
+      at::Tensor& gradient = context.gradients.emplace_back(std::move(gradients[i]));
+      if (!gradient.defined()) continue;
+      const bool is_as_taken = input_metadata(i).grad_dtype() == gradient.scalar_type();
+      admit(gradient,
+            is_as_taken ? gradient.scalar_type() : input_metadata(i).dtype().toScalarType());
     }
     std::optional<BareOperators> bare;
     if (!context.use_aten) bare.emplace();
@@ -190,6 +211,14 @@ void record_casts(at::TensorList sources, at::TensorList copies) {
     if (!sources[i].requires_grad()) continue;
     autograd::impl::set_gradient_edge(copies[i], {node, node->add_input_metadata(copies[i])});
   }
+}
+
+void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back) {
+  if (!needs_history(source)) return;
+  const auto node = make_node<CastBackward>();
+  node->add(autograd::impl::gradient_edge(source), source.scalar_type());
+  node->cast_with(cast_back);
+  autograd::impl::set_gradient_edge(copy, {node, node->add_input_metadata(copy)});
 }
 
 bool saved_tensors_are_hooked() {

@@ -22,12 +22,14 @@ constexpr size_t kMoments = 2;
 class Backward {
  public:
   Tensors saved;      // their data alone, with no history
-  Tensors gradients;  // of the outputs, in the outputs' dtypes. At least one is defined
+  Tensors gradients;  // of the outputs, in the dtypes that they take. At least one is defined
   // The formula must use ATen's operators, because it is being differentiated, batched or traced.
   bool use_aten = false;
 
   virtual bool needs(size_t input) const = 0;
   virtual c10::ScalarType dtype_of(size_t input) const = 0;
+  // The same, but fp32 where the input is an fp16 tensor that takes true gradients.
+  virtual c10::ScalarType gradient_dtype_of(size_t input) const = 0;
   // Saved data as a function of the input or output that it holds the values of.
   virtual at::Tensor as_input(size_t input, const at::Tensor& data) const = 0;
   virtual at::Tensor as_output(size_t output, const at::Tensor& data) const = 0;
@@ -65,6 +67,10 @@ void record(const char* name, at::TensorList inputs, at::TensorList outputs, at:
 // node, so their gradients are cast back in one launch. Call it for each use of cached data: a
 // node that many uses shared would sum their gradients in 16 bits.
 void record_casts(at::TensorList sources, at::TensorList copies);
+
+// The same for one copy, whose gradient `cast_back` gives the source's dtype.
+using CastBack = at::Tensor (*)(const at::Tensor& gradient, c10::ScalarType dtype);
+void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back);
 
 // Whether a checkpoint or an offloader is handed each saved tensor.
 bool saved_tensors_are_hooked();

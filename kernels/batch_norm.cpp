@@ -12,11 +12,6 @@
 namespace dropcast::kernels {
 namespace {
 
-c10::MemoryFormat channels_innermost(const at::Tensor& tensor) {
-  if (tensor.dim() == 4) return c10::MemoryFormat::ChannelsLast;
-  return tensor.dim() == 5 ? c10::MemoryFormat::ChannelsLast3d : c10::MemoryFormat::Contiguous;
-}
-
 // In the window, an activation and a residual sum can join it. The bits are the same either way.
 at::Tensor scale_channels(const at::Tensor& input, const at::Tensor& factors) {
   at::DimVector per_channel(input.dim() - 1, 1);

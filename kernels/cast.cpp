@@ -14,9 +14,9 @@
 namespace dropcast::kernels {
 namespace {
 
-at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype) {
+at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
   if (is_auto_channels_last(tensor)) return {};
-  at::Tensor copy = copy_later(tensor, dtype, c10::MemoryFormat::Preserve);
+  at::Tensor copy = copy_later(tensor, dtype, c10::MemoryFormat::Preserve, overflow);
   if (copy.defined()) record_casts(tensor, copy);
   return copy;
 }
@@ -38,9 +38,7 @@ at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overfl
       !operators_are_observed()) {
     return cast_from_channels_last(tensor, dtype);
   }
-  if (overflow == Overflow::infinity) {
-    if (at::Tensor copy = cast_later(tensor, dtype); copy.defined()) return copy;
-  }
+  if (at::Tensor copy = cast_later(tensor, dtype, overflow); copy.defined()) return copy;
   if (!suits_kernel(tensor, dtype)) {
     return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);
   }
@@ -57,7 +55,8 @@ std::vector<at::Tensor> cast_each(at::TensorList tensors, c10::ArrayRef<c10::Sca
   for (size_t i = 0; i < tensors.size(); ++i) {
     const at::Tensor& tensor = tensors[i];
     if (!tensor.defined()) continue;
-    if (tensor.scalar_type() != dtypes[i]) copies[i] = cast_later(tensor, dtypes[i]);
+    if (tensor.scalar_type() != dtypes[i])
+      copies[i] = cast_later(tensor, dtypes[i], Overflow::infinity);
     if (copies[i].defined()) continue;
     if (spans.empty()) leader = i;
     const bool alike = tensor.scalar_type() == tensors[leader].scalar_type() &&

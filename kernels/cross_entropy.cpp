@@ -16,12 +16,31 @@ enum Saved : uint8_t { kLogits, kTargets };
 static_assert(static_cast<int>(cuda::Reduction::mean) == at::Reduction::Mean &&
               static_cast<int>(cuda::Reduction::sum) == at::Reduction::Sum);
 
+void read_rows(const at::Tensor& logits, Reader read) {
+  read_values(logits, [&](const at::Tensor& values) { read(for_kernel(values)); });
+}
+
 struct LossGradients {
   int64_t reduction;
   int64_t ignored_target;
 
   cuda::Classes classes(const at::Tensor& targets) const {
     return {source<int64_t>(targets), ignored_target, static_cast<cuda::Reduction>(reduction)};
+  }
+
+  LossTerms terms(const at::Tensor& logits, const at::Tensor& targets, const at::Tensor& moments,
+                  const at::Tensor& gradient) const {
+    const int64_t rows = logits.size(0);
+    const auto column = [&](const at::Tensor& vector, int64_t stride, int64_t first) {
+      return strided(vector, {rows, 1}, {stride, 1}, first);
+    };
+    return {logits,
+            targets,
+            ignored_target,
+            column(moments, 2, 0),
+            column(moments, 2, 1),
+            column(gradient, reduction == at::Reduction::None ? 1 : 0, 0),
+            reduction == at::Reduction::Mean ? column(moments, 0, 2 * rows) : at::Tensor()};
   }
 
   Tensors operator()(const Backward& backward) const {
@@ -31,15 +50,22 @@ struct LossGradients {
             at::cross_entropy_loss(in[0], backward.saved[kTargets], {}, reduction, ignored_target)};
       });
     }
-    const at::Tensor logits = for_kernel(backward.saved[kLogits]);
+    const at::Tensor& logits = backward.saved[kLogits];
     const at::Tensor targets = for_kernel(backward.saved[kTargets]);
     const at::Tensor moments = for_kernel(backward.saved[kMoments]);
     const at::Tensor gradient = for_kernel(backward.gradients[0]);
-    const at::Tensor result = uninitialised(logits.device(), logits.sizes(), backward.dtype_of(0));
-    run(cuda::CrossEntropyBackward{rows_of(logits, logits.size(1)), typed_source(logits),
-                                   classes(targets), source<float>(moments),
-                                   source<float>(gradient), typed_target(result)},
-        logits.device());
+    const c10::ScalarType dtype = backward.gradient_dtype_of(0);
+    at::Tensor result;
+    if (dtype == c10::kFloat)
+      result = loss_gradient_later(terms(logits, targets, moments, gradient));
+    if (result.defined()) return {result};
+    result = uninitialised(logits.device(), logits.sizes(), dtype);
+    read_rows(logits, [&](const at::Tensor& rows) {
+      run(cuda::CrossEntropyBackward{rows_of(rows, rows.size(1)), typed_source(rows),
+                                     classes(targets), source<float>(moments),
+                                     source<float>(gradient), typed_target(result)},
+          rows.device());
+    });
     return {result};
   }
 };
@@ -55,30 +81,31 @@ bool CrossEntropy::suits_kernel() const {
 
 at::Tensor CrossEntropy::run(c10::ScalarType short_dtype) const {
   const c10::Device device = logits.device();
-  // Widened logits that are still pending then never need to be stored.
-  const at::Tensor narrowed = logits.scalar_type() == short_dtype
-                                  ? at::Tensor()
-                                  : copy_later(logits, short_dtype, c10::MemoryFormat::Contiguous);
-  const at::Tensor rows = for_kernel(narrowed.defined() ? narrowed : logits);
+  // ATen does not save the logits, so a job is free to write to them before the backward pass. A
+  // pending copy costs nothing until it does, and widened logits then never need to be stored.
+  const bool needs_copy = needs_history(logits) || logits.scalar_type() != short_dtype;
+  const at::Tensor narrowed =
+      needs_copy ? copy_later(logits, short_dtype, c10::MemoryFormat::Contiguous) : at::Tensor();
   const at::Tensor indices = for_kernel(targets);
-  const cuda::Shape shape = rows_of(rows, rows.size(1));
-  // ATen does not save the logits, so a job is free to write to them before the backward pass.
+  const cuda::Shape shape = rows_of(logits, logits.size(1));
   const at::Tensor kept = needs_history(logits) && !narrowed.defined()
-                              ? uninitialised(device, rows.sizes(), short_dtype)
+                              ? uninitialised(device, logits.sizes(), short_dtype)
                               : at::Tensor();
   const at::Tensor moments = uninitialised(device, {2 * shape.rows + 1}, c10::kFloat);
   const at::Tensor losses = uninitialised(device, {shape.rows}, c10::kFloat);
   at::Tensor output =
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
   const LossGradients formula{reduction, ignored_target};
-  kernels::run(cuda::CrossEntropy{shape,
-                                  typed_source(rows),
-                                  formula.classes(indices),
-                                  {target(kept), *element_of(short_dtype)},
-                                  target<float>(moments),
-                                  target<float>(losses),
-                                  target<float>(output)},
-               device);
+  read_rows(narrowed.defined() ? narrowed : logits, [&](const at::Tensor& rows) {
+    kernels::run(cuda::CrossEntropy{shape,
+                                    typed_source(rows),
+                                    formula.classes(indices),
+                                    {target(kept), *element_of(short_dtype)},
+                                    target<float>(moments),
+                                    target<float>(losses),
+                                    target<float>(output)},
+                 device);
+  });
   if (needs_history(logits)) {
     record("DropcastCrossEntropyBackward", logits, output,
            {narrowed.defined() ? narrowed : kept, indices, moments}, formula);

@@ -1,15 +1,19 @@
 #include "kernels/cublas.h"
 
 #include <ATen/Context.h>
+#include <ATen/ops/full_like.h>
 #include <ATen/record_function.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <array>
 #include <bit>
+#include <cmath>
+#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <tuple>
 
 #include "kernels/device.h"
 #include "kernels/forks.h"
@@ -24,9 +28,10 @@ using jit::Function;
 // Numbers from cublasLt.h, which a build without CUDA lacks.
 constexpr int kCompute32F = 68;
 constexpr int kNotSupported = 15;
+constexpr int kAlgorithmId = 0;
 enum DataType : uint8_t { kReal32F = 0, kReal16F = 2, kReal16BF = 14 };
 enum Attribute : uint8_t { kTransA = 3, kTransB = 4, kEpilogue = 7, kBiasPointer = 8 };
-enum Epilogue : uint8_t { kNoEpilogue = 1, kBiasEpilogue = 4 };
+enum Epilogue : uint8_t { kNoEpilogue = 1, kBiasEpilogue = 4, kReluBiasEpilogue = 6 };
 enum Preference : uint8_t { kMaxWorkspace = 1, kAlignmentOfA = 5, kAlignmentOfD = 8 };
 struct HeuristicResult {
   std::array<uint64_t, 8> algorithm;
@@ -49,6 +54,8 @@ struct CublasLt {
   Function<void*> end_preference{library, "cublasLtMatmulPreferenceDestroy"};
   Function<void*, void*, void*, void*, void*, void*, void*, int, HeuristicResult*, int*> choose{
       library, "cublasLtMatmulAlgoGetHeuristic"};
+  Function<const void*, int, void*, size_t, size_t*> describe{
+      library, "cublasLtMatmulAlgoConfigGetAttribute"};
   Function<void*, void*, const float*, const void*, void*, const void*, void*, const float*,
            const void*, void*, void*, void*, const void*, void*, size_t, void*>
       multiply{library, "cublasLtMatmul"};
@@ -137,8 +144,22 @@ class ProductPlan {
 
   bool has_kernel() const { return has_kernel_; }
 
-  // False, with nothing done, if cuBLASLt refuses after all.
-  bool run(const void* a, const void* b, const void* bias, void* result, c10::Device device) {
+  int family_of_kernel() const {
+    int family = 0;
+    size_t written = 0;
+    check_cublas(
+        cublas().describe(&choice_.algorithm, kAlgorithmId, &family, sizeof(family), &written));
+    return family;
+  }
+
+  // False, with nothing done, if cuBLASLt refuses after all. The algorithm is the same with a ReLU,
+  // and so is the order of adding.
+  bool run(const Product& product, const at::Tensor& output, bool rectifies) {
+    const void* const a = product.right.const_data_ptr();
+    const void* const b = product.left.const_data_ptr();
+    const void* const bias = product.bias.defined() ? product.bias.const_data_ptr() : nullptr;
+    void* const result = output.mutable_data_ptr();
+    const c10::Device device = output.device();
     constexpr float kOne = 1;
     constexpr float kZero = 0;
     // From the caching allocator, so that streams and graphs each get their own.
@@ -147,11 +168,14 @@ class ProductPlan {
         bytes > 0 ? allocator_of(device).allocate(bytes) : c10::DataPtr();
     const std::lock_guard lock(mutex_);
     if (bias != nullptr) set(kBiasPointer, bias);
+    if (std::exchange(rectifies_, rectifies) != rectifies) {
+      set(kEpilogue, int{rectifies ? kReluBiasEpilogue : kBiasEpilogue});
+    }
     const int status =
         cublas().multiply(handle_, operation_.get(), &kOne, a, a_.get(), b, b_.get(), &kZero,
                           result, result_.get(), result, result_.get(), &choice_.algorithm,
                           workspace.get(), bytes, current_stream(device).native_handle());
-    if (status != kNotSupported) check_cublas(status);
+    if (status != kNotSupported && !rectifies) check_cublas(status);
     return status == 0;
   }
 
@@ -167,7 +191,8 @@ class ProductPlan {
   }
 
   void* handle_;
-  std::mutex mutex_;  // for the bias's address, which is part of the operation
+  std::mutex mutex_;  // for the bias's address and the ReLU, which are part of the operation
+  bool rectifies_ = false;
   Owned operation_ = create(cublas().new_operation, cublas().end_operation, kCompute32F, kReal32F);
   Owned a_;
   Owned b_;
@@ -206,40 +231,71 @@ bool has_usual_settings(c10::ScalarType dtype) {
          !context._SMCarveout_EXPERIMENTAL() && !at::hasCallbacks();
 }
 
-}  // namespace
-
-at::Tensor planned_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias,
-                           c10::ScalarType dtype) {
+// Null if there is none. The product's device must be the current one.
+std::shared_ptr<ProductPlan> plan_of(const Product& product, c10::ScalarType dtype) {
   constexpr uintptr_t kLeastAlignment = 16;
   constexpr uintptr_t kMostAlignment = 256;
+  const auto& [left, right, bias] = product;
   if (!left.is_cuda() || !cublas().multiply.exists() || !has_usual_settings(left.scalar_type()) ||
       (bias.defined() && !bias.is_contiguous())) {
-    return {};
+    return nullptr;
   }
   const std::optional<Matrix> a = matrix_of(right);
   const std::optional<Matrix> b = matrix_of(left);
-  if (!a || !b) return {};
+  if (!a || !b) return nullptr;
   const std::array data{right.const_data_ptr(), left.const_data_ptr(),
                         bias.defined() ? bias.const_data_ptr() : nullptr};
   uintptr_t addresses = kMostAlignment;
   for (const void* const each : data) addresses |= reinterpret_cast<uintptr_t>(each);
-  const c10::Device device = left.device();
-  const c10::DeviceGuard on_device(device);
-  if (addresses % kLeastAlignment != 0 || !thread_has_cuda_context()) return {};
+  if (addresses % kLeastAlignment != 0 || !thread_has_cuda_context()) return nullptr;
 
-  const int64_t height = left.sizes()[0];
   const int64_t width = right.sizes()[1];
   const Problem problem{*a,
                         *b,
-                        {width, height, width, 0, data_type_of(dtype)},
+                        {width, left.sizes()[0], width, 0, data_type_of(dtype)},
                         bias.defined() ? kBiasEpilogue : kNoEpilogue,
                         1U << std::countr_zero(addresses),
-                        device.index()};
-  const std::shared_ptr<ProductPlan> plan = per_process<ProductPlans>().find(problem, data[2]);
-  if (!plan->has_kernel()) return {};
-  at::Tensor result = uninitialised(device, {height, width}, dtype);
-  return plan->run(data[0], data[1], data[2], result.mutable_data_ptr(), device) ? result
-                                                                                 : at::Tensor();
+                        left.device().index()};
+  std::shared_ptr<ProductPlan> plan = per_process<ProductPlans>().find(problem, data[2]);
+  return plan->has_kernel() ? plan : nullptr;
+}
+
+// cuBLASLt does not say what its ReLU makes of a NaN, and a zero would hide a diverging job. So
+// each family of kernels is tried once, on the result's memory.
+bool relu_keeps_nans(ProductPlan& plan, const Product& product, const at::Tensor& result) {
+  struct Verdicts {
+    std::mutex mutex;
+    std::map<std::tuple<c10::DeviceIndex, c10::ScalarType, int>, bool> by_family;
+  };
+  Verdicts& verdicts = per_process<Verdicts>();
+  const std::lock_guard lock(verdicts.mutex);
+  const std::tuple family{result.device().index(), result.scalar_type(), plan.family_of_kernel()};
+  if (const auto found = verdicts.by_family.find(family); found != verdicts.by_family.end()) {
+    return found->second;
+  }
+  const at::Tensor nans = at::full_like(product.bias, std::numeric_limits<float>::quiet_NaN());
+  const bool keeps = plan.run({product.left, product.right, nans}, result, /*rectifies=*/true) &&
+                     std::isnan(result[0][0].item<float>());
+  return verdicts.by_family[family] = keeps;
+}
+
+}  // namespace
+
+at::Tensor planned_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias,
+                           c10::ScalarType dtype) {
+  const c10::DeviceGuard on_device(left.device());
+  const Product product{left, right, bias};
+  const std::shared_ptr<ProductPlan> plan = plan_of(product, dtype);
+  if (!plan) return {};
+  at::Tensor result = uninitialised(left.device(), {left.sizes()[0], right.sizes()[1]}, dtype);
+  return plan->run(product, result, /*rectifies=*/false) ? result : at::Tensor();
+}
+
+bool write_planned_product(const Product& product, const at::Tensor& result, bool rectifies) {
+  const c10::DeviceGuard on_device(result.device());
+  const std::shared_ptr<ProductPlan> plan = plan_of(product, result.scalar_type());
+  return plan && (!rectifies || relu_keeps_nans(*plan, product, result)) &&
+         plan->run(product, result, rectifies);
 }
 
 }  // namespace dropcast::kernels

@@ -6,9 +6,19 @@
 
 namespace dropcast::kernels {
 
-// left @ right + bias in `dtype`, with no history, for plain 16-bit matrices. `bias` may be
-// undefined. An undefined result leaves the product to ATen.
+// left @ right + bias, for plain 16-bit matrices. `bias` may be undefined.
+struct Product {
+  const at::Tensor& left;
+  const at::Tensor& right;
+  const at::Tensor& bias;
+};
+
+// In `dtype`, with no history. An undefined result leaves the product to ATen.
 at::Tensor planned_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias,
                            c10::ScalarType dtype);
+
+// The same into a new contiguous matrix. With `rectifies`, which needs a bias, the same kernel also
+// applies a ReLU. False if cuBLASLt cannot do that.
+bool write_planned_product(const Product& product, const at::Tensor& result, bool rectifies);
 
 }  // namespace dropcast::kernels

@@ -1,5 +1,7 @@
 #include "kernels/later.h"
 
+#include <ATen/record_function.h>
+
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -7,18 +9,48 @@ namespace {
 
 Deferrer deferrer{};
 
+}  // namespace
+
 bool may_be_deferred(const at::Tensor& tensor) {
   return deferrer.is_open != nullptr && deferrer.is_open(tensor) && is_plain(tensor);
 }
 
-}  // namespace
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                      Overflow overflow) {
+  if (overflow == Overflow::saturate && dtype != c10::kHalf) return {};
+  return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format, overflow) : at::Tensor();
+}
 
-at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
-  return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format) : at::Tensor();
+at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format) {
+  return may_be_deferred(tensor) ? deferrer.widen(tensor, format) : at::Tensor();
+}
+
+at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format) {
+  return may_be_deferred(wide) ? deferrer.original(wide, dtype, format) : at::Tensor();
 }
 
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift) {
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
+}
+
+at::Tensor sum_columns_later(const at::Tensor& matrix) {
+  return may_be_deferred(matrix) ? deferrer.sum_columns(matrix) : at::Tensor();
+}
+
+// A profile should count the product's operations under its layer.
+at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+  return may_be_deferred(left) && !at::hasCallbacks() ? deferrer.product(left, right, bias)
+                                                      : at::Tensor();
+}
+
+at::Tensor loss_gradient_later(const LossTerms& loss) {
+  return may_be_deferred(loss.logits) ? deferrer.loss_gradient(loss) : at::Tensor();
+}
+
+void read_values(const at::Tensor& tensor, Reader read) {
+  if (deferrer.read_original != nullptr && deferrer.read_original(tensor, read)) return;
+  finish(tensor);
+  read(tensor);
 }
 
 void defer_with(const Deferrer& window) {

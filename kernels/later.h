@@ -3,18 +3,62 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
+
+#include "kernels/cuda/cast.h"
 
 namespace dropcast::kernels {
 
-at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format);
+bool may_be_deferred(const at::Tensor& tensor);
+
+// Only one to fp16 can saturate.
+at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                      Overflow overflow = Overflow::infinity);
+
+// An fp32 copy that is meant to stay pending, whatever its size. Nothing may write the source
+// again.
+at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format);
+// That source, if `wide` is such a copy or a view of one, and can be had in `format` as it lies.
+at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format);
 
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
 
+// In fp32.
+at::Tensor sum_columns_later(const at::Tensor& matrix);
+
+// left @ right + bias, for 16-bit tensors that are in memory.
+at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+
+// What cross-entropy's backward pass has. The statistics and gradients are columns, with one value
+// for each row of the logits.
+struct LossTerms {
+  at::Tensor logits;
+  at::Tensor targets;
+  int64_t ignored_target;
+  at::Tensor maxima;
+  at::Tensor log_sums;
+  at::Tensor gradients;
+  at::Tensor divisor;  // of a mean
+};
+// The logits' gradient, in fp32.
+at::Tensor loss_gradient_later(const LossTerms& loss);
+
+// Hands `read` the tensor's values in memory, with its strides. A pending copy may stay pending, so
+// `read` must neither keep nor write them, and must meet no other pending tensor.
+using Reader = c10::function_ref<void(const at::Tensor&)>;
+void read_values(const at::Tensor& tensor, Reader read);
+
 struct Deferrer {
   bool (*is_open)(const at::Tensor&);
   decltype(&copy_later) copy;
+  decltype(&widen_later) widen;
+  decltype(&find_original) original;
   decltype(&scale_later) scale;
+  decltype(&sum_columns_later) sum_columns;
+  decltype(&product_later) product;
+  decltype(&loss_gradient_later) loss_gradient;
+  bool (*read_original)(const at::Tensor&, Reader);
 };
 // Once, before any operator is intercepted.
 void defer_with(const Deferrer& window);

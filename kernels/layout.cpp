@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "kernels/autograd.h"
+#include "kernels/cast.h"
 #include "kernels/device.h"
 #include "kernels/forks.h"
 #include "kernels/invariant.h"
@@ -26,17 +27,19 @@ std::atomic<int64_t> restored_count{0};
 
 void mark_auto_channels_last(const at::TensorBase& tensor) {
   // Restoring would replace the storage of this tensor alone, and with another layout.
-  DROPCAST_ASSERT(tensor.dim() == 4 && !tensor.is_view());
+  DROPCAST_ASSERT(tensor.dim() >= 4 && !tensor.is_view());
   keys_of(tensor) = keys_of(tensor).add(kAutoChannelsLastKey);
 }
 
-at::Tensor copy_in(const at::Tensor& tensor, MemoryFormat format, c10::ScalarType dtype) {
-  const ProfilerRange range(format == MemoryFormat::ChannelsLast ? "dropcast::to_channels_last"
-                                                                 : "dropcast::from_channels_last");
+at::Tensor copy_in(const at::Tensor& tensor, MemoryFormat format, c10::ScalarType dtype,
+                   Overflow overflow = Overflow::infinity) {
+  const ProfilerRange range(format != MemoryFormat::Contiguous ? "dropcast::to_channels_last"
+                                                               : "dropcast::from_channels_last");
   const UnseenOperators unseen;
   // In the window, a change of layout and its undoing cancel.
-  if (at::Tensor copy = copy_later(tensor, dtype, format); copy.defined()) return copy;
-  return uninitialised(tensor.device(), tensor.sizes(), dtype, format).copy_(tensor);
+  if (at::Tensor copy = copy_later(tensor, dtype, format, overflow); copy.defined()) return copy;
+  return uninitialised(tensor.device(), tensor.sizes(), dtype, format)
+      .copy_(overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor);
 }
 
 // No order is needed if no other stream can know of the tensor.
@@ -62,10 +65,6 @@ void make_contiguous_in_place(const at::Tensor& tensor, c10::Storage fresh) {
   keep_layout(tensor);
 }
 
-bool is_channels_last(const at::Tensor& tensor) {
-  return !tensor.is_contiguous() && tensor.is_contiguous(MemoryFormat::ChannelsLast);
-}
-
 // Autograd saves a result before it is marked, so a gradient can take its layout unmarked.
 struct InheritInGradients final : torch::autograd::FunctionPostHook {
   using Gradients = torch::autograd::variable_list;
@@ -85,8 +84,9 @@ struct InheritInGradients final : torch::autograd::FunctionPostHook {
 
 }  // namespace
 
-at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype) {
-  at::Tensor copy = copy_in(tensor, MemoryFormat::ChannelsLast, dtype);
+at::Tensor cast_to_channels_last(const at::Tensor& tensor, c10::ScalarType dtype,
+                                 Overflow overflow) {
+  at::Tensor copy = copy_in(tensor, channels_innermost(tensor), dtype, overflow);
   record_casts(tensor, copy);
   mark_auto_channels_last(copy);
   converted_count.fetch_add(1, std::memory_order_relaxed);

@@ -7,56 +7,36 @@
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/cublas.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
 
-at::Tensor as_matrix(const at::Tensor& tensor) {
-  if (tensor.dim() == 2) return tensor;
-  const int64_t width = tensor.size(-1);
-  return reshaped(for_kernel(tensor), {tensor.numel() / width, width});
-}
-
-Tensors gradients_by_aten(const Backward& backward, WeightOrder order,
-                          at::IntArrayRef input_sizes) {
-  const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
-  const bool out_in = order == WeightOrder::out_in;
-  Tensors results(3);
-  if (backward.needs(kInput)) {
-    const at::Tensor weight = backward.as_input(kWeight, backward.saved[kWeight]);
-    results[kInput] = gradient.mm(out_in ? weight : weight.t()).reshape(input_sizes);
-  }
-  if (backward.needs(kWeight)) {
-    const at::Tensor input = backward.as_input(kInput, backward.saved[kInput].reshape(input_sizes))
-                                 .reshape({-1, input_sizes.back()});
-    results[kWeight] = out_in ? gradient.t().mm(input) : input.t().mm(gradient);
-  }
-  if (backward.needs(kBias)) results[kBias] = gradient.sum(0, false, c10::kFloat);
-  return results;
+std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
+  return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
 }
 
 // The weight's gradient gets the weight's strides, or autograd would copy it.
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
-  const at::Tensor gradient = as_matrix(backward.gradients[0]);
-  finish(gradient);
-  const bool out_in = order == WeightOrder::out_in;
   Tensors results(3);
-  if (backward.needs(kBias)) results[kBias] = column_sums(gradient);
+  const at::Tensor gradient = gradient_matrix(backward, results[kBias]);
+  const bool out_in = order == WeightOrder::out_in;
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
-    results[kInput] =
-        reshaped(product(gradient, out_in ? weight : transposed(weight), backward.dtype_of(kInput)),
-                 input_sizes);
+    results[kInput] = reshaped(
+        product(gradient, out_in ? weight : transposed(weight), backward.gradient_dtype_of(kInput)),
+        input_sizes);
   }
   if (backward.needs(kWeight)) {
-    const at::Tensor& input = backward.saved[kInput];
-    const c10::ScalarType dtype = backward.dtype_of(kWeight);
-    const at::Tensor stored = out_in == weight_is_row_major
-                                  ? product(transposed(gradient), input, dtype)
-                                  : product(transposed(input), gradient, dtype);
+    const c10::ScalarType dtype = backward.gradient_dtype_of(kWeight);
+    at::Tensor stored;
+    read_values(backward.saved[kInput], [&](const at::Tensor& input) {
+      stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
+                                             : product(transposed(input), gradient, dtype);
+    });
     results[kWeight] = weight_is_row_major ? stored : transposed(stored);
   }
   return results;
@@ -64,25 +44,72 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
 
 }  // namespace
 
+bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+                         WeightOrder order) {
+  const bool out_in = order == WeightOrder::out_in;
+  return weight.dim() == 2 && input.dim() >= 1 && input.size(-1) == weight.size(out_in ? 1 : 0) &&
+         (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
+}
+
 bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                   WeightOrder order) {
-  if (!may_bypass_dispatcher({input, weight, bias}) || weight.dim() != 2) return false;
+  return may_bypass_dispatcher({input, weight, bias}) &&
+         (order == WeightOrder::out_in || input.dim() == 2) &&
+         has_sizes_of_linear(input, weight, bias, order);
+}
+
+at::Tensor as_matrix(const at::Tensor& tensor) {
+  if (tensor.dim() == 2) return tensor;
+  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
+}
+
+at::Tensor gradient_matrix(const Backward& backward, at::Tensor& bias_gradient) {
+  // The launch that stores a pending gradient then adds up its columns too.
+  if (const at::Tensor& given = backward.gradients[0];
+      backward.needs(kBias) && given.is_contiguous()) {
+    bias_gradient = sum_columns_later(reshaped(given, matrix_sizes(given)));
+  }
+  at::Tensor gradient = as_matrix(backward.gradients[0]);
+  finish(gradient);
+  if (backward.needs(kBias)) {
+    bias_gradient.defined() ? finish(bias_gradient) : void(bias_gradient = column_sums(gradient));
+  }
+  return gradient;
+}
+
+Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
+                                 const at::Tensor& weight_values, WeightOrder order,
+                                 at::IntArrayRef input_sizes) {
+  const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
   const bool out_in = order == WeightOrder::out_in;
-  return (out_in ? input.dim() >= 1 : input.dim() == 2) &&
-         input.size(-1) == weight.size(out_in ? 1 : 0) &&
-         (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
+  Tensors results(3);
+  if (backward.needs(kInput)) {
+    const at::Tensor weight = backward.as_input(kWeight, weight_values);
+    results[kInput] = gradient.mm(out_in ? weight : weight.t()).reshape(input_sizes);
+  }
+  if (backward.needs(kWeight)) {
+    const at::Tensor input = backward.as_input(kInput, input_values.reshape(input_sizes))
+                                 .reshape({-1, input_sizes.back()});
+    results[kWeight] = out_in ? gradient.t().mm(input) : input.t().mm(gradient);
+  }
+  if (backward.needs(kBias)) results[kBias] = gradient.sum(0, false, c10::kFloat);
+  return results;
 }
 
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order) {
   const at::Tensor matrix = as_matrix(input.values);
-  finish(matrix);
+  finish(weight.values);
+  finish(bias.values);
   const at::Tensor right = order == WeightOrder::out_in ? transposed(weight.values) : weight.values;
-  at::Tensor output = planned_product(matrix, right, bias.values, matrix.scalar_type());
-  if (!output.defined()) {
+  at::Tensor output;
+  read_values(matrix, [&](const at::Tensor& left) {
+    if (bias.values.defined()) output = product_later(left, right, bias.values);
+    if (!output.defined()) output = planned_product(left, right, bias.values, left.scalar_type());
+    if (output.defined()) return;
     const BareOperators bare;
-    output = bias.values.defined() ? at::addmm(bias.values, matrix, right) : at::mm(matrix, right);
-  }
+    output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
+  });
   const at::DimVector input_sizes(input.source.sizes());
   at::DimVector output_sizes = input_sizes;
   output_sizes.back() = output.size(1);
@@ -95,8 +122,10 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
          {weight.source.requires_grad() ? matrix : at::Tensor(),
           input.source.requires_grad() ? weight.values : at::Tensor()},
          [=](const Backward& backward) {
-           return backward.use_aten ? gradients_by_aten(backward, order, input_sizes)
-                                    : gradients(backward, order, input_sizes, row_major);
+           return backward.use_aten
+                      ? linear_gradients_by_aten(backward, backward.saved[kInput],
+                                                 backward.saved[kWeight], order, input_sizes)
+                      : gradients(backward, order, input_sizes, row_major);
          });
   return output;
 }
@@ -112,6 +141,14 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarT
   at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
   if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
   return wanted == c10::kFloat ? cast(result, wanted) : result;
+}
+
+void write_product(const Product& product, at::Tensor result, bool rectifies) {
+  if (rectifies && write_planned_product(product, result, /*rectifies=*/true)) return;
+  if (!write_planned_product(product, result, /*rectifies=*/false)) {
+    at::addmm_out(result, product.bias, product.left, product.right);
+  }
+  if (rectifies) result.relu_();
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

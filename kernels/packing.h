@@ -16,6 +16,7 @@ struct Packing {
   c10::SmallVector<int64_t, 1> offsets;
   int64_t size = 0;
   bool has_gaps = false;  // which must read as zero
+  int64_t width = 0;      // of the one matrix, if the buffer holds its pair in FP8
 };
 
 // Collects copies, then makes them with as few launches as their dtypes allow.

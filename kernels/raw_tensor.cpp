@@ -96,12 +96,16 @@ at::Tensor reshaped(const at::Tensor& tensor, at::IntArrayRef sizes) {
   return alias;
 }
 
-at::Tensor transposed(const at::Tensor& matrix) {
-  at::Tensor alias = alias_of(matrix);
-  alias.unsafeGetTensorImpl()->set_sizes_and_strides(
-      at::IntArrayRef{matrix.size(1), matrix.size(0)},
-      at::IntArrayRef{matrix.stride(1), matrix.stride(0)});
+at::Tensor strided(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef strides,
+                   int64_t shift) {
+  at::Tensor alias = alias_of(tensor);
+  alias.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides,
+                                                     tensor.storage_offset() + shift);
   return alias;
+}
+
+at::Tensor transposed(const at::Tensor& matrix) {
+  return strided(matrix, {matrix.size(1), matrix.size(0)}, {matrix.stride(1), matrix.stride(0)});
 }
 
 at::Tensor unsqueezed(const at::Tensor& tensor, int64_t dim) {
@@ -109,10 +113,7 @@ at::Tensor unsqueezed(const at::Tensor& tensor, int64_t dim) {
   at::DimVector strides(tensor.strides());
   sizes.insert(sizes.begin() + dim, 1);
   strides.insert(strides.begin() + dim, 1);
-  at::Tensor alias = alias_of(tensor);
-  alias.unsafeGetTensorImpl()->set_sizes_and_strides(at::IntArrayRef(sizes),
-                                                     at::IntArrayRef(strides));
-  return alias;
+  return strided(tensor, sizes, strides);
 }
 
 }  // namespace dropcast::kernels

@@ -100,6 +100,8 @@ at::Tensor uninitialised_like(const at::Tensor& tensor, c10::ScalarType dtype);
 // Aliases with no history, which share the tensor's version counter. `reshaped` takes a contiguous
 // tensor, and may leave out its end.
 at::Tensor reshaped(const at::Tensor& tensor, at::IntArrayRef sizes);
+at::Tensor strided(const at::Tensor& tensor, at::IntArrayRef sizes, at::IntArrayRef strides,
+                   int64_t shift = 0);
 at::Tensor transposed(const at::Tensor& matrix);
 at::Tensor unsqueezed(const at::Tensor& tensor, int64_t dim);
 

@@ -4,12 +4,30 @@
 #include <ATen/ops/zeros.h>
 #include <c10/util/accumulate.h>
 
+#include <limits>
+
 #include "kernels/autograd.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
+
+enum SavedRowStatistic : uint8_t { kMeans = kMoments, kInverseDeviations };
+
+struct OrderedRows {
+  at::Tensor values;
+  cuda::RowOrder order;
+};
+
+// Attention layers swap the batch and the sequence, and a copy would cost as much as the kernel.
+OrderedRows ordered_rows(const at::Tensor& tensor, int64_t width) {
+  const bool has_runs = tensor.dim() == 3 && !tensor.is_contiguous() && tensor.size(2) == width &&
+                        tensor.strides() == at::IntArrayRef{width, tensor.size(0) * width, 1} &&
+                        tensor.numel() <= std::numeric_limits<int>::max() && is_aligned(tensor);
+  if (!has_runs) return {for_kernel(tensor), {0, 0, width}};
+  return {tensor, {static_cast<int>(tensor.size(1)), tensor.stride(0), tensor.stride(1)}};
+}
 
 struct RowNormGradients {
   at::DimVector normalized_shape;
@@ -36,12 +54,14 @@ struct RowNormGradients {
 
   Tensors operator()(const Backward& backward) const {
     if (backward.use_aten) return use_aten(backward);
-    const at::Tensor input = for_kernel(backward.saved[kInput]);
+    const int64_t width = c10::multiply_integers(normalized_shape);
+    const auto [input, input_order] = ordered_rows(backward.saved[kInput], width);
     const at::Tensor weight = for_kernel(backward.saved[kWeight]);
-    const at::Tensor moments = for_kernel(backward.saved[kMoments]);
-    const at::Tensor gradient = for_kernel(backward.gradients[0]);
+    const at::Tensor means = for_kernel(backward.saved[kMeans]);
+    const at::Tensor inverse_deviations = for_kernel(backward.saved[kInverseDeviations]);
+    const auto [gradient, gradient_order] = ordered_rows(backward.gradients[0], width);
     const c10::Device device = input.device();
-    const cuda::Shape shape = rows_of(input, c10::multiply_integers(normalized_shape));
+    const cuda::Shape shape = rows_of(input, width);
     Tensors results{uninitialised(device, input.sizes(), input.scalar_type()), {}, {}};
     for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) continue;
@@ -49,10 +69,11 @@ struct RowNormGradients {
     }
     const at::Tensor scratch =
         uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
-    run(cuda::RowNormBackward{shape, typed_source(input), typed_source(gradient),
-                              source<float>(weight), source<float>(moments),
-                              target(results[kInput]), target<float>(results[kWeight]),
-                              target<float>(results[kBias]), target<float>(scratch), centered},
+    run(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
+                              gradient_order, source<float>(weight), source<float>(means),
+                              source<float>(inverse_deviations), target(results[kInput]),
+                              target<float>(results[kWeight]), target<float>(results[kBias]),
+                              target<float>(scratch), centered},
         device);
     return results;
   }
@@ -76,13 +97,15 @@ bool RowNorm::suits_kernel() const {
 RowNorm::Result RowNorm::run(c10::ScalarType dtype,
                              std::optional<c10::ScalarType> copy_dtype) const {
   const c10::Device device = input.device();
-  const std::array inputs{input, weight, bias};
   const at::Tensor rows = for_kernel(input);
   const at::Tensor scales = for_kernel(weight);
   const at::Tensor shifts = for_kernel(bias);
   const cuda::Shape shape = rows_of(rows, c10::multiply_integers(normalized_shape));
-  const at::Tensor moments =
-      needs_history(inputs) ? uninitialised(device, {shape.rows, 2}, c10::kFloat) : at::Tensor();
+  Saved saved{rows, scales, {}, {}};
+  if (needs_history({input, weight, bias})) {
+    if (centered) saved.means = uninitialised(device, {shape.rows}, c10::kFloat);
+    saved.inverse_deviations = uninitialised(device, {shape.rows}, c10::kFloat);
+  }
 
   Result result{uninitialised(device, input.sizes(), dtype), {}};
   if (copy_dtype) result.short_copy = uninitialised(device, input.sizes(), *copy_dtype);
@@ -90,17 +113,22 @@ RowNorm::Result RowNorm::run(c10::ScalarType dtype,
   const at::Tensor& narrow = is_wide ? result.short_copy : result.output;
   const cuda::Input values = typed_source(rows);
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
-  kernels::run(cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
-                             is_wide ? target<float>(result.output) : nullptr,
-                             narrow.defined() ? typed_target(narrow) : none, target<float>(moments),
-                             static_cast<float>(epsilon), centered},
-               device);
-  if (moments.defined()) {
-    record(centered ? "DropcastLayerNormBackward" : "DropcastRmsNormBackward", inputs,
-           result.output, {rows, scales, moments},
-           RowNormGradients{normalized_shape, epsilon, centered});
-  }
+  kernels::run(
+      cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
+                    is_wide ? target<float>(result.output) : nullptr,
+                    narrow.defined() ? typed_target(narrow) : none, target<float>(saved.means),
+                    target<float>(saved.inverse_deviations), static_cast<float>(epsilon), centered},
+      device);
+  record_history(result.output, saved);
   return result;
+}
+
+void RowNorm::record_history(const at::Tensor& output, const Saved& saved) const {
+  const std::array inputs{input, weight, bias};
+  if (!needs_history(inputs)) return;
+  record(centered ? "DropcastLayerNormBackward" : "DropcastRmsNormBackward", inputs, output,
+         {saved.rows, saved.weight, saved.means, saved.inverse_deviations},
+         RowNormGradients{normalized_shape, epsilon, centered});
 }
 
 }  // namespace dropcast::kernels

@@ -23,6 +23,15 @@ struct RowNorm {
   // `dtype` is fp32 or the input's. `short_copy`, which has no history, is made in the same pass
   // if a dtype is given for it. That must be the input's too, unless the input is fp32.
   Result run(c10::ScalarType dtype, std::optional<c10::ScalarType> copy_dtype) const;
+
+  // For an output that was computed elsewhere.
+  struct Saved {
+    at::Tensor rows;  // the input's values
+    at::Tensor weight;
+    at::Tensor means;  // undefined unless `centered`
+    at::Tensor inverse_deviations;
+  };
+  void record_history(const at::Tensor& output, const Saved& saved) const;
 };
 
 }  // namespace dropcast::kernels

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/zeros.h>
 #include <c10/core/GradMode.h>
-#include <c10/core/InferenceMode.h>
 
 #include <algorithm>
 #include <atomic>
@@ -24,6 +23,23 @@ class Uncast {
   c10::impl::ExcludeDispatchKeyGuard guard_{c10::autocast_dispatch_keyset};
 };
 
+// One flag on each device.
+class OverflowFlags {
+ public:
+  at::Tensor on(c10::Device device) {
+    const auto known = std::ranges::find(flags_, device, &at::Tensor::device);
+    if (known != flags_.end()) return *known;
+    const c10::impl::ExcludeDispatchKeyGuard unseen(c10::python_ks);
+    return flags_.emplace_back(at::zeros({}, at::TensorOptions(device).dtype(c10::kFloat)));
+  }
+  bool any_is_raised() const {
+    return std::ranges::any_of(flags_, [](const at::Tensor& flag) { return flag.is_nonzero(); });
+  }
+
+ private:
+  std::vector<at::Tensor> flags_;
+};
+
 bool suits_unscaling(const at::Tensor& tensor, ScalarType dtype) {
   return may_use_kernels(tensor) && element_of(tensor.scalar_type()) && element_of(dtype) &&
          is_plain_run(tensor) && !is_auto_channels_last(tensor) && !tensor.requires_grad();
@@ -32,9 +48,8 @@ bool suits_unscaling(const at::Tensor& tensor, ScalarType dtype) {
 // Tensors of one kind, gathered for a launch.
 class Batch {
  public:
-  Batch(double factor, std::optional<float> replacement, OverflowFlags& flags)
-      : how_{static_cast<float>(factor), replacement.has_value(), replacement.value_or(0), nullptr},
-        flags_(flags) {}
+  Batch(double factor, OverflowFlags& flags)
+      : how_{static_cast<float>(factor), nullptr}, flags_(flags) {}
 
   void add(at::Tensor source, ScalarType dtype, void* target) {
     const bool alike = sources_.empty() || (dtype == dtype_ && is_like_the_first(source));
@@ -77,77 +92,21 @@ class Batch {
   std::vector<at::Tensor> sources_;
 };
 
-void inspect_by_aten(const at::Tensor& result, std::optional<float> replacement,
-                     OverflowFlags& flags) {
+void inspect_by_aten(const at::Tensor& result, OverflowFlags& flags) {
   const c10::NoGradGuard no_history;
   const at::Tensor whole = result.detach();
   const at::Tensor values = whole.is_sparse()                 ? whole._values()
                             : whole.layout() != c10::kStrided ? whole.values()
                                                               : whole;
   flags.on(values.device()).add_(values.isfinite().all().logical_not());
-  if (replacement) values.nan_to_num_(*replacement, *replacement, *replacement);
 }
 
 }  // namespace
 
-at::Tensor OverflowFlags::on(c10::Device device) {
-  const std::lock_guard lock(mutex_);
-  auto flag = std::find_if(flags_.begin(), flags_.end(),
-                           [&](const Flag& each) { return each.value.device() == device; });
-  if (flag == flags_.end()) {
-    const c10::InferenceMode lasting(false);
-    const c10::impl::ExcludeDispatchKeyGuard unseen(c10::python_ks);
-    flag = flags_.insert(flag, {at::zeros({}, at::TensorOptions(device).dtype(c10::kFloat)), true});
-  }
-  flag->used = true;
-  return flag->value;
-}
-
-std::vector<at::Tensor> OverflowFlags::take_used() {
-  std::vector<at::Tensor> used;
-  const std::lock_guard lock(mutex_);
-  for (Flag& flag : flags_) {
-    if (std::exchange(flag.used, false)) used.push_back(flag.value);
-  }
-  return used;
-}
-
-at::Tensor OverflowFlags::take_as_tensor() {
-  const std::vector<at::Tensor> used = take_used();
-  const c10::Device device = used.empty() ? c10::Device(c10::kCPU) : used[0].device();
-  at::Tensor any = at::zeros({1}, at::TensorOptions(device).dtype(c10::kFloat));
-  for (const at::Tensor& flag : used) {
-    any.add_(flag.to(device));
-    flag.zero_();
-  }
-  return any;
-}
-
-bool OverflowFlags::take() {
-  bool raised = false;
-  for (const at::Tensor& flag : take_used()) {
-    if (flag.item<float>() == 0) continue;
-    raised = true;
-    flag.zero_();
-  }
-  return raised;
-}
-
-void OverflowFlags::forget() {
-  const std::lock_guard lock(mutex_);
-  flags_.clear();
-}
-
-at::Tensor scaled(const at::Tensor& tensor, double factor, ScalarType dtype) {
-  if (!tensor.defined()) return tensor;
+bool unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<ScalarType> dtypes, double factor) {
   const Uncast uncast;
-  return tensor.to(c10::promoteTypes(tensor.scalar_type(), dtype)).mul(factor).to(dtype);
-}
-
-void unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<ScalarType> dtypes, double factor,
-             std::optional<float> replacement, OverflowFlags& flags) {
-  const Uncast uncast;
-  Batch batch(factor, replacement, flags);
+  OverflowFlags flags;
+  Batch batch(factor, flags);
   for (size_t i = 0; i < gradients.size(); ++i) {
     at::Tensor& gradient = gradients[i];
     if (!gradient.defined()) continue;
@@ -156,29 +115,13 @@ void unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<ScalarType> dtype
       batch.add(std::move(gradient), dtypes[i], result.mutable_data_ptr());
       gradient = std::move(result);
     } else {
-      gradient = scaled(gradient, factor, dtypes[i]);
-      inspect_by_aten(gradient, replacement, flags);
+      const ScalarType exact = c10::promoteTypes(gradient.scalar_type(), dtypes[i]);
+      gradient = gradient.to(exact).mul(factor).to(dtypes[i]);
+      inspect_by_aten(gradient, flags);
     }
   }
   batch.launch();
-}
-
-void check(at::TensorList gradients, double factor, std::optional<ScalarType> dtype,
-           OverflowFlags& flags) {
-  const Uncast uncast;
-  const c10::NoGradGuard no_history;
-  Batch batch(factor, std::nullopt, flags);
-  for (const at::Tensor& gradient : gradients) {
-    if (!gradient.defined()) continue;
-    const ScalarType own = gradient.scalar_type();
-    const ScalarType stored = gradient.is_complex() ? own : dtype.value_or(own);
-    if (suits_unscaling(gradient, stored)) {
-      batch.add(gradient, stored, nullptr);
-    } else {
-      inspect_by_aten(scaled(gradient, factor, stored), std::nullopt, flags);
-    }
-  }
-  batch.launch();
+  return flags.any_is_raised();
 }
 
 void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64_t index) {
@@ -193,7 +136,7 @@ void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64
   const c10::DeviceGuard guard(tensor.device());
   const CastSpan span{tensor.const_data_ptr(), nullptr, tensor.numel()};
   const LaunchResult result =
-      launch_unscaling(&span, 1, *element, *element, {1, false, 0, target<float>(flags) + index},
+      launch_unscaling(&span, 1, *element, *element, {1, target<float>(flags) + index},
                        current_stream(tensor.device()).native_handle());
   TORCH_CHECK(result.error == nullptr, "dropcast: the checking kernel failed: ", result.error);
 }

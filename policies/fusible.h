@@ -1,6 +1,7 @@
 // Which operators the deferred window takes, and its limits.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string_view>
 
@@ -21,8 +22,23 @@ enum class FusedAs : uint8_t {
   deviation,
   dropout,
   concatenation,
+  stack,
   padded_slice,  // a gradient, with zeros round it
   padded_selection,
+  padding,
+  index_select,
+  embedding,
+  indexing,
+  gather,
+  index_add,
+  scatter_add,
+  index_put,
+  embedding_gradient,
+  doubling,
+  doubling_gradient,
+  halving,
+  halving_gradient,
+  interpolation_gradient,
   parts,  // it only calls other operators, which may be taken
 };
 
@@ -60,10 +76,35 @@ jit::Op formula_of_power(double exponent);
 constexpr int64_t kSmallestFused = 1024;
 // In a list, smaller tensors would cost the host more than they save the GPU, so ATen takes them.
 constexpr int64_t kSmallestFusedInList = 1 << 19;
+// A sum down columns takes two launches, and a norm several. With fewer elements, ATen's are
+// quicker.
+constexpr int64_t kSmallestBandedSum = 1 << 18;
+// Each block has one matrix at most, so with fewer elements in that most of it would be idle.
+constexpr int64_t kSmallestBandedMatrix = 256;
+// A smaller layer norm, or gradient of cross-entropy, gains less from the window than its steps
+// cost the host.
+constexpr int64_t kSmallestFusedRowNorm = 1 << 22;
+constexpr int64_t kSmallestFusedLoss = 1 << 24;
+// A smaller result of a linear layer is not worth the wait for a ReLU.
+constexpr int64_t kSmallestWaitingProduct = 1 << 23;
+// A layer's bias gradient has a kernel of its own, which costs the host less.
+constexpr int64_t kSmallestFusedBiasGradient = 1 << 23;
+// Scattered sums first sort their indices, and upsampling's gradient first makes tables. With fewer
+// elements, or narrower rows, that costs more than it saves.
+constexpr int64_t kSmallestSortedSum = 1 << 22;
+constexpr int64_t kNarrowestSortedRow = 32;
+// Along an inner dimension, they also transpose their target. It may be this much larger than the
+// terms.
+constexpr int64_t kSparsestTurnedSum = 4;
+// Upsampling's gradient takes two steps for each time that it enlarges.
+constexpr int64_t kMostUpsampling = 32;
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
-// Each thread of a concatenation works through all of its pieces.
-constexpr int kMostPieces = 4;
+// Each thread of a concatenation works through all of its pieces. If there are more, each has a
+// launch of its own, which pays only for large ones.
+constexpr size_t kMostPiecesOfKernel = 4;
+constexpr size_t kMostPieces = 64;
+constexpr int64_t kSmallestLaunchedPiece = 1 << 21;
 
 // A pending result holds its inputs, which the job may have let go. If they take more memory than
 // it would, it runs once the window's clock has moved on by `kPatience`. An operator that is not
@@ -80,6 +121,9 @@ constexpr int64_t ticks_of_input(int64_t bytes, int64_t device_bytes) {
 constexpr bool is_hoarding(int64_t input_bytes, int64_t own_bytes) {
   return input_bytes > 4 * own_bytes;
 }
+
+// What a loop grows, such as a cache of keys, would make a new kind of kernel at each turn.
+constexpr int kLastKeptGeneration = 2;
 
 // Such a result may stay pending: computing it again reads about as much as loading it would.
 constexpr bool is_cheap_to_keep(int64_t input_bytes, int64_t own_bytes) {

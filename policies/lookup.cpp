@@ -95,8 +95,13 @@ Policy built_in_policy(const OperatorId& id) {
 
 LayoutUse layout_use_of(const OperatorId& id) {
   if (id.space != "aten" || !lists(layout_blind_operators(), id.family())) return LayoutUse::sees;
+  if (lists(one_layout_operators(), id.family())) return LayoutUse::blind_in_one_layout;
   return lists(blind_unless_padded_operators(), id.family()) ? LayoutUse::blind_unless_padded
                                                              : LayoutUse::blind;
+}
+
+bool reads_originals(const OperatorId& id) {
+  return id.space == "aten" && id.overload != "out" && lists(original_readers(), id.name);
 }
 
 bool is_routine_in_backward(const OperatorId& id) {

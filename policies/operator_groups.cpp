@@ -71,15 +71,11 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "fused_moving_avg_obs_fake_quant _fused_moving_avg_obs_fq_helper*"},
     {{Rule::keep, Form::range, 0, "positions that 16 bits cannot tell apart are made in fp32"},
      "arange linspace"},
-    {{Rule::keep, Form::plain, kIsGradScaler, "loss scaling: its mix of dtypes is by design"},
-     "_amp_*"},
-    {{Rule::keep, Form::collective, kIsSymmetric | kReduces | kShards,
-      "collective: 16 bits travel as fp32"},
-     "c10d::reduce_scatter* c10d::_reduce_scatter* _c10d_functional::reduce_scatter*"},
-    {{Rule::keep, Form::collective, kIsSymmetric | kReduces, "collective: 16 bits travel as fp32"},
-     "c10d::allreduce* _c10d_functional::all_reduce*"},
+    {{Rule::keep, Form::plain, 0, "loss scaling: its mix of dtypes is by design"}, "_amp_*"},
     {{Rule::keep, Form::collective, kIsSymmetric, "collective: 16 bits travel as fp32"},
-     "c10d::allgather* c10d::_allgather* c10d::alltoall*"},
+     "c10d::reduce_scatter* c10d::_reduce_scatter* _c10d_functional::reduce_scatter* "
+     "c10d::allreduce* _c10d_functional::all_reduce* c10d::allgather* c10d::_allgather* "
+     "c10d::alltoall*"},
     {{Rule::keep, Form::collective, 0, "collective: 16 bits travel as fp32"},
      "c10d::* _c10d_functional::*"},
     {{Rule::keep, Form::region_enter, 0, "marks the start of an optimizer step"},
@@ -132,10 +128,17 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
 
     // ---- promote (also the rule for every aten operator that is not listed) ----
     {{Rule::promote, Form::plain, kMixesNatively | kAdds, "addition: long sums become fp32"},
-     "add sub subtract rsub addcmul addcdiv"},
+     "add sub subtract rsub"},
+    {{Rule::promote, Form::plain, kMixesNatively | kAdds | kMultiplies,
+      "addition of a product: long sums become fp32, and so does fp16"},
+     "addcmul addcdiv"},
     {{Rule::promote, Form::plain, kAdds, "moving average: long ones become fp32"}, "lerp"},
-    {{Rule::promote, Form::plain, kMixesNatively | kScales, "promotes by itself"},
-     "mul multiply div divide true_divide"},
+    {{Rule::promote, Form::plain, kMixesNatively | kScales | kMultiplies,
+      "product: fp32 where it could overflow fp16"},
+     "mul multiply"},
+    {{Rule::promote, Form::plain, kMixesNatively | kScales | kDivides,
+      "quotient: fp32 where it could overflow fp16"},
+     "div divide true_divide"},
     {{Rule::promote, Form::plain, kMixesNatively, "promotes by itself"},
      "cat concat concatenate stack eq ne lt le gt ge less* greater* not_equal logical_*"},
     {{Rule::promote, Form::plain, kMixesNatively | kStoresScalar, "selects: bounds must fit"},
@@ -149,7 +152,9 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_trilinear"},
     {{Rule::promote, Form::plain, kFollowsDestination, "copies into its destination"},
      "index_copy masked_scatter"},
-    {{Rule::promote, Form::plain, 0, "only rearranges its input"}, "linalg_diagonal"},
+    {{Rule::promote, Form::plain, kLooksUp, "only copies rows of its table"}, "embedding"},
+    {{Rule::promote, Form::plain, 0, "only rearranges its input"},
+     "linalg_diagonal upsample_nearest2d"},
     {{Rule::promote, Form::normalization, 0, "accumulates in fp32 by itself"},
      "batch_norm native_batch_norm _native_batch_norm_legit* _batch_norm_* instance_norm "
      "batch_norm_update_stats"},
@@ -164,6 +169,9 @@ constexpr auto kFusions = std::to_array<FusedOperator>({
     {"layer_norm", "", Fusion::layer_norm},
     {"rms_norm", "", Fusion::rms_norm},
     {"batch_norm", "", Fusion::batch_norm},
+    {"group_norm", "", Fusion::group_norm},
+    {"instance_norm", "", Fusion::instance_norm},
+    {"max_pool2d", "", Fusion::max_pool},
     {"softmax", "int", Fusion::softmax},
     {"log_softmax", "int", Fusion::log_softmax},
     {"cross_entropy_loss", "", Fusion::cross_entropy},
@@ -172,10 +180,12 @@ constexpr auto kFusions = std::to_array<FusedOperator>({
 // Each gives the same values for a channels-last argument, is at least as fast on one, and returns
 // no view of it. Dropout is not among them: its mask follows the order of memory.
 constexpr std::string_view kLayoutBlind =
-    "conv2d conv_transpose2d convolution _convolution convolution_backward batch_norm "
-    "native_batch_norm_backward cudnn_batch_norm_backward max_pool2d "
-    "max_pool2d_with_indices_backward avg_pool2d avg_pool2d_backward adaptive_avg_pool2d "
-    "_adaptive_avg_pool2d_backward mean sum cat add sub mul div neg clamp feature_dropout "
+    "conv2d conv3d conv_transpose2d conv_transpose3d convolution _convolution "
+    "convolution_backward batch_norm native_batch_norm_backward cudnn_batch_norm_backward "
+    "group_norm instance_norm max_pool2d max_pool2d_with_indices_backward max_pool3d "
+    "max_pool3d_with_indices_backward avg_pool2d avg_pool2d_backward adaptive_avg_pool2d "
+    "_adaptive_avg_pool2d_backward upsample_nearest2d upsample_nearest2d_backward "
+    "mean sum cat add sub mul div neg clamp feature_dropout "
     "relu relu6 threshold_backward hardtanh hardtanh_backward leaky_relu leaky_relu_backward elu "
     "elu_backward gelu gelu_backward silu silu_backward mish mish_backward hardswish "
     "hardswish_backward hardsigmoid hardsigmoid_backward tanh tanh_backward";
@@ -183,6 +193,9 @@ constexpr std::string_view kLayoutBlind =
 // Blind only without padding: with it, CUDA's channels-last backward kernel gives wrong gradients
 // (pytorch/pytorch#188344).
 constexpr std::string_view kBlindUnlessPadded = "avg_pool2d";
+
+// Given two layouts, the CPU's kernel rounds each channel's sum to 16 bits.
+constexpr std::string_view kOneLayout = "native_batch_norm_backward";
 
 }  // namespace
 
@@ -198,10 +211,20 @@ std::string_view blind_unless_padded_operators() {
   return kBlindUnlessPadded;
 }
 
+std::string_view one_layout_operators() {
+  return kOneLayout;
+}
+
 std::string_view routine_backward_operators() {
   return "add sub neg mul sum cat stack clone copy to _to_copy zero fill threshold_backward "
          "tanh_backward sigmoid_backward gelu_backward silu_backward native_dropout_backward "
          "slice_backward select_backward";
+}
+
+std::string_view original_readers() {
+  return "batch_norm instance_norm group_norm layer_norm rms_norm softmax log_softmax "
+         "cross_entropy_loss max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d "
+         "adaptive_avg_pool2d upsample_nearest2d";
 }
 
 std::string_view layout_blind_operators() {

@@ -128,9 +128,10 @@ Precision parse_precision(std::string_view source, std::string_view value) {
   if (word.starts_with(kTorch) && word != kTorch) word.erase(0, kTorch.size());
   if (word == "bf16" || word == "bfloat16") return Precision::bf16;
   if (word == "fp16" || word == "float16" || word == "half") return Precision::fp16;
+  if (word == "fp8" || word == "float8" || word == "float8_e4m3fn") return Precision::fp8;
   if (word == "auto" || means_on(word)) return Precision::automatic;
   if (means_off(word)) return Precision::off;
-  reject(source, value, "bf16, fp16, auto (or 1, on, true), off (or 0, false)");
+  reject(source, value, "bf16, fp16, fp8, auto (or 1, on, true), off (or 0, false)");
 }
 
 bool parse_fp32_outputs(std::string_view source, std::string_view value) {

@@ -12,7 +12,7 @@
 
 namespace dropcast {
 
-enum class Precision : uint8_t { off, automatic, bf16, fp16 };
+enum class Precision : uint8_t { off, automatic, bf16, fp16, fp8 };
 
 enum class FusionLevel : uint8_t {
   off,

@@ -43,6 +43,9 @@ enum class Fusion : uint8_t {
   layer_norm,
   rms_norm,
   batch_norm,
+  group_norm,
+  instance_norm,
+  max_pool,
   softmax,
   log_softmax,
   cross_entropy,
@@ -58,13 +61,13 @@ enum Trait : uint16_t {
   kIsMatmul = 1U << 6U,            // multiplies exactly two matrices
   kSolves = 1U << 7U,              // amplifies the rounding in its input
   kIsPower = 1U << 8U,             // raises a tensor to a number
-  kIsGradScaler = 1U << 9U,        // shows that the job scales its own loss
-  kShards = 1U << 10U,             // leaves each rank with a part of the sum
-  kReduces = 1U << 11U,            // sums over ranks
-  kScatters = 1U << 12U,           // adds many terms to one element, and rounds after each
-  kAdopts = 1U << 13U,             // makes its second tensor's memory the first one's
-  kIsSymmetric = 1U << 14U,        // every rank both gives and gets
-  kPools = 1U << 15U,              // takes a pool's gradient, and then its input
+  kScatters = 1U << 9U,            // adds many terms to one element, and rounds after each
+  kAdopts = 1U << 10U,             // makes its second tensor's memory the first one's
+  kIsSymmetric = 1U << 11U,        // every rank both gives and gets
+  kPools = 1U << 12U,              // takes a pool's gradient, and then its input
+  kMultiplies = 1U << 13U,         // its result can be as large as two operands multiplied
+  kDivides = 1U << 14U,            // the same, with one of them inverted
+  kLooksUp = 1U << 15U,            // its first tensor is a table of embeddings
 };
 
 struct Policy {

@@ -132,20 +132,31 @@ void UserRules::add_rule(std::string_view text, std::string place) {
     fp32_outputs_ = word == "fp32";
     return;
   }
-  const std::optional<Rule> rule = rule_named(word);
+  const Recipe recipe = word == "fp8"    ? Recipe::fp8
+                        : word == "bf16" ? Recipe::bf16
+                                         : Recipe::automatic;
+  const std::optional<Rule> rule = recipe == Recipe::automatic ? rule_named(word) : Rule::lower;
   if (!rule) {
-    const std::array<std::string, 4> valid{"lower", "fp32", "promote", "keep"};
+    const std::array<std::string, 6> valid{"lower", "fp32", "promote", "keep", "fp8", "bf16"};
     throw std::invalid_argument(
         fmt::format("{}: unknown rule {}. The nearest is {}. Valid rules: {}", place,
                     json_string(trimmed(sides[1]).substr(0, kLongestQuote)), nearest(word, valid),
                     fmt::join(valid, ", ")));
   }
-  const GivenRule given{.target = std::string(unquoted(sides[0])), .rule = *rule};
+  const GivenRule given{.target = std::string(unquoted(sides[0])), .rule = *rule, .recipe = recipe};
+  asks_for_fp8_ = asks_for_fp8_ || recipe == Recipe::fp8;
   if (std::optional<ModuleRule> for_modules = ModuleRule::parse(given, place)) {
     by_module_.push_back(std::move(*for_modules));
   } else if (std::optional<LineRule> for_lines = LineRule::parse(given, place)) {
     by_line_.push_back(std::move(*for_lines));
   } else {
+    const std::vector<std::string_view> with_fp8 = split(kFp8Operators, ' ');
+    if (recipe == Recipe::fp8 &&
+        std::ranges::count(with_fp8, id.name.substr(0, id.name.find('.'))) == 0) {
+      throw std::invalid_argument(fmt::format(
+          "{}: {} cannot run in FP8. Give that rule to a module, a line, or one of {}", place,
+          json_string(given.target.substr(0, kLongestQuote)), fmt::join(with_fp8, ", ")));
+    }
     // Any name loads after `at::` or in quotes, as in another library's namespace.
     const bool must_exist =
         id.space == "aten" && OperatorId::parse(folded(sides[0]), "").space == "aten";
@@ -164,15 +175,25 @@ const LineRule* UserRules::find(std::string_view path, c10::function_ref<int()> 
 }
 
 std::optional<Rule> UserRules::find(const OperatorId& id) const {
-  if (entries_.empty()) return std::nullopt;
+  const GivenRule* const found = given_for(id);
+  return found != nullptr ? std::optional(found->rule) : std::nullopt;
+}
+
+Recipe UserRules::recipe_for(const OperatorId& id) const {
+  const GivenRule* const found = given_for(id);
+  return found != nullptr ? found->recipe : Recipe::automatic;
+}
+
+const GivenRule* UserRules::given_for(const OperatorId& id) const {
+  if (entries_.empty()) return nullptr;
   const std::string space = folded(id.space);
   for (const std::string& name : names_of(id)) {
     const auto found = std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& entry) {
       return entry.space == space && entry.name == name;
     });
-    if (found != entries_.rend()) return found->rule;
+    if (found != entries_.rend()) return &*found;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 void UserRules::note_call(const OperatorId& id) const {
@@ -198,7 +219,7 @@ std::vector<std::string> UserRules::unused() const {
 std::string UserRules::describe() const {
   std::string text;
   for (const Entry& entry : entries_)
-    text += fmt::format("{}::{}={},", entry.space, entry.name, name_of(entry.rule));
+    text += fmt::format("{}::{}={},", entry.space, entry.name, entry.word());
   return text;
 }
 

@@ -25,6 +25,8 @@ class UserRules {
 
   // A rule for an overload wins over one for the operator; among equals the last one wins.
   std::optional<Rule> find(const OperatorId& id) const;
+  Recipe recipe_for(const OperatorId& id) const;
+  bool asks_for_fp8() const { return asks_for_fp8_; }
 
   // The narrowest rule wins, and among equals the last one. `line` is called only if needed.
   const LineRule* find(std::string_view path, c10::function_ref<int()> line) const;
@@ -53,6 +55,7 @@ class UserRules {
     bool must_exist;
   };
 
+  const GivenRule* given_for(const OperatorId& id) const;
   void add_text(std::string_view text, std::string_view origin, size_t lines_before);
   void add_rule(std::string_view text, std::string place);
 
@@ -60,6 +63,7 @@ class UserRules {
   std::vector<LineRule> by_line_;
   std::vector<ModuleRule> by_module_;
   std::optional<bool> fp32_outputs_;
+  bool asks_for_fp8_ = false;
 };
 
 // `space::name` or `space::name.overload`, in lower case, for any way of spelling an operator.

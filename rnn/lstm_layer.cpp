@@ -103,9 +103,9 @@ Tensors gradients(const Backward& backward) {
   const at::Tensor of_gates = gate_gradients(backward, results);
   if (!backward.needs(kCell)) results[kCell].reset();
   if (backward.needs(kInput)) {
-    results[kInput] =
-        reshaped(product(of_gates, backward.saved[kInputWeight], backward.dtype_of(kInput)),
-                 backward.saved[kInput].sizes());
+    results[kInput] = reshaped(
+        product(of_gates, backward.saved[kInputWeight], backward.gradient_dtype_of(kInput)),
+        backward.saved[kInput].sizes());
   }
   for (const auto& [weight, operand] :
        {std::pair{kInputWeight, kInput}, {kHiddenWeight, kHidden}}) {

@@ -68,17 +68,17 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
       devices == nullptr ? options().devices : parse_devices("devices", devices);
   if (precision == Precision::off) return process_mode() == Mode() ? Mode() : Mode::dormant();
   register_once();
-  const Mode mode(served, dtype_for(precision, served));
-  if (mode.dtype() == Dtype::Half) training_loop::follow_passes_and_cpp_steps();
+  Mode mode(served, dtype_for(precision, served));
+  if (precision == Precision::fp8) mode = mode.with_fp8();
+  if (mode.dtype() == Dtype::Half) training_loop::follow_passes();
   return fp32_outputs ? mode.with_fp32_outputs() : mode;
 }
 
 void switch_process(Mode mode) {
   const kernels::ProfilerRange range("dropcast::switch");
-  const bool has_changed = mode != process_mode();
   set_process_mode(mode);
   if (mode.is_on()) hook_python_readers_if_ready();
-  training_loop::start_afresh(has_changed);
+  training_loop::start_afresh();
 }
 
 const char* enable(const char* dtype, const char* devices, const char* outputs) {

@@ -30,9 +30,9 @@ Json object_of(const Rows& rows) {
 Json state_json() {
   sync_thread();
   const Mode mode = thread_mode();
-  return {
-      {"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(name_of(mode.dtype())) : Json()},
-      {"outputs", wants_fp32_outputs() ? "fp32" : "lowered"}};
+  const std::string_view dtype = mode.is_fp8() ? "fp8" : name_of(mode.dtype());
+  return {{"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(dtype) : Json()},
+          {"outputs", wants_fp32_outputs() ? "fp32" : "lowered"}};
 }
 
 Json operators_json() {

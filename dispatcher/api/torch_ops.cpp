@@ -12,11 +12,11 @@
 #include "dispatcher/entry/python_readers.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/rules/widening.h"
-#include "dispatcher/scaling/scaler.h"
-#include "dispatcher/scaling/steps.h"
+#include "dispatcher/scaling/passes.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/unscale.h"
 #include "policies/text.h"
 
@@ -29,31 +29,25 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
   TORCH_CHECK(gradients.size() == parameters.size(), "dropcast: each gradient needs a parameter");
   std::vector<Dtype> dtypes;
   for (const at::Tensor& parameter : parameters) dtypes.push_back(parameter.scalar_type());
-  kernels::OverflowFlags flags;
-  kernels::unscale(gradients, dtypes, 1 / scale, std::nullopt, flags);
-  return {std::move(gradients), flags.take()};
-}
-
-void note_sharded_parameters(at::TensorList parameters) {
-  if (thread_mode().is_fp16() && scaling::is_wanted()) {
-    scaling::note_sharded_parameters(parameters);
-  }
+  const bool overflowed = kernels::unscale(gradients, dtypes, 1 / scale);
+  return {std::move(gradients), overflowed};
 }
 
 // With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
 std::string describe_casting() {
   const Mode mode = thread_mode();
   if (!mode.is_on()) return {};
-  return fmt::format("dropcast {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
+  return fmt::format("dropcast {} {} {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
                      mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only),
-                     wants_fp32_outputs(), user_rules().describe());
+                     wants_fp32_outputs(), options().scales_loss && mode.is_fp16(),
+                     options().fixed_loss_scale.value_or(0), user_rules().describe());
 }
 
 // For each: whether it is for a class, its pattern and its rule.
 std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
   std::vector<std::tuple<bool, std::string, std::string>> rows;
   for (const ModuleRule& each : user_rules().by_module()) {
-    rows.emplace_back(each.is_for_class, printable(each.pattern), name_of(each.rule));
+    rows.emplace_back(each.is_for_class, printable(each.pattern), each.word());
   }
   return rows;
 }
@@ -69,14 +63,24 @@ std::tuple<std::vector<std::string>, bool> enter_ruled_module(int64_t index) {
   return {devices, mode.is_fp16()};
 }
 
+// That of the module rule with this index. Returns the former one, for `restore_recipe`.
+int64_t enter_recipe(int64_t index) {
+  const std::vector<ModuleRule>& rules = user_rules().by_module();
+  Recipe& current = this_thread().recipe_of_module;
+  const bool is_known = static_cast<size_t>(index) < rules.size();
+  return static_cast<int64_t>(std::exchange(current, is_known ? rules[index].recipe : current));
+}
+
+void restore_recipe(int64_t former) {
+  this_thread().recipe_of_module = static_cast<Recipe>(former);
+}
+
 }  // namespace
 
 void define_torch_ops() {
   static auto* const own =
       new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
-  own->def("note_own_scaler", scaling::note_own_scaler);
-  own->def("forget_leaves", scaling::forget_leaves);
-  own->def("note_sharded_parameters", note_sharded_parameters);
+  own->def("note_scaled_by_job", scaling::note_scaled_by_job);
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
   own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
   own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
@@ -85,6 +89,8 @@ void define_torch_ops() {
   own->def("has_made_lowered_tensors", [] { return Job::knows(Fact::has_lowered_tensors); });
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
+  own->def("enter_recipe", enter_recipe);
+  own->def("restore_recipe", restore_recipe);
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);
   own->def("set_fusion",

@@ -55,9 +55,17 @@ struct Shared : std::enable_shared_from_this<Shared> {
     const void* first_reader;
   };
 
+  struct Fp8Copy {
+    Stamp stamp;
+    WeakStorage source;
+    kernels::Fp8Pair pair;
+    const void* first_reader;
+  };
+
   const std::thread::id thread = std::this_thread::get_id();
   std::optional<Copy> copy;
-  c10::Storage held;  // only by the thread's latest, which bounds the memory
+  c10::Storage held;           // only by the thread's latest, which bounds the memory
+  std::optional<Fp8Copy> fp8;  // likewise
 };
 
 namespace {
@@ -81,7 +89,10 @@ Shared* shared_of(const at::Tensor& tensor) {
 
 void hold(Shared* shared, c10::Storage buffer) {
   std::weak_ptr<Shared>& latest = this_thread().latest_activation;
-  if (const auto previous = std::exchange(latest, {}).lock()) previous->held = {};
+  if (const auto previous = std::exchange(latest, {}).lock()) {
+    previous->held = {};
+    previous->fp8.reset();
+  }
   if (shared == nullptr) return;
   latest = shared->weak_from_this();
   shared->held = std::move(buffer);
@@ -91,8 +102,8 @@ void remember(Shared& shared, const at::Tensor& tensor, const at::Tensor& copy,
               const void* reader) {
   shared.copy = {stamp_of(tensor, copy.scalar_type()),
                  kernels::storage_of(tensor).getWeakStorageImpl(),
-                 copy.storage().getWeakStorageImpl(), reader};
-  hold(&shared, copy.storage());
+                 kernels::storage_of(copy).getWeakStorageImpl(), reader};
+  hold(&shared, kernels::storage_of(copy));
 }
 
 // A tensor with no history may be a buffer that is refilled through a raw pointer. So it is shared
@@ -106,6 +117,14 @@ c10::Storage current_copy(Shared& shared, const at::Tensor& tensor, c10::ScalarT
   return shared.held;
 }
 
+bool may_share(const at::Tensor& tensor, const void* reader) {
+  // A parameter may be updated through a raw pointer, which only the weight cache allows for.
+  const bool is_eligible =
+      tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
+  return is_eligible && kernels::is_plain_run(tensor) && !kernels::is_auto_channels_last(tensor) &&
+         !is_exposed(kernels::storage_of(tensor)) && is_on(tensor.device());
+}
+
 }  // namespace
 
 bool is_on(c10::Device device) {
@@ -114,16 +133,9 @@ bool is_on(c10::Device device) {
          !kernels::is_capturing(kernels::current_stream(device));
 }
 
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader) {
-  // A parameter may be updated through a raw pointer, which only the weight cache allows for.
-  const bool is_eligible =
-      tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
-  if (!is_eligible || !is_16bit(dtype) || !kernels::is_plain_run(tensor) ||
-      kernels::is_auto_channels_last(tensor) || is_exposed(kernels::storage_of(tensor)) ||
-      !is_on(tensor.device())) {
-    return {};
-  }
-  Shared* const shared = shared_of(tensor);
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
+                 kernels::Overflow overflow) {
+  Shared* const shared = is_16bit(dtype) && may_share(tensor, reader) ? shared_of(tensor) : nullptr;
   if (shared == nullptr) return {};
   if (c10::Storage buffer = current_copy(*shared, tensor, dtype, reader)) {
     DROPCAST_ASSERT(buffer.nbytes() >= tensor.numel() * c10::elementSize(dtype));
@@ -132,9 +144,27 @@ at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* re
   const kernels::ProfilerRange range("dropcast::cast_activation");
   hold(nullptr, {});  // frees the last copy before the next is made
   const c10::NoGradGuard no_history;
-  at::Tensor copy = kernels::cast(tensor, dtype);
+  at::Tensor copy = kernels::cast(tensor, dtype, overflow);
   remember(*shared, tensor, copy, reader);
   return copy;
+}
+
+kernels::Fp8Pair fetch_fp8(const at::Tensor& tensor, kernels::Fp8Wish wish, const void* reader,
+                           c10::function_ref<kernels::Fp8Pair()> quantise) {
+  Shared* const shared =
+      tensor.is_contiguous() && may_share(tensor, reader) ? shared_of(tensor) : nullptr;
+  if (shared == nullptr) return quantise();
+  const Stamp stamp = stamp_of(tensor, c10::kFloat8_e4m3fn);
+  if (const auto& held = shared->fp8; held && held->stamp == stamp &&
+                                      held->first_reader != reader &&
+                                      held->pair.straight.width == tensor.size(-1) &&
+                                      (held->pair.transposed.bytes.defined() || !wish.transposed)) {
+    return held->pair;
+  }
+  if (this_thread().latest_activation.lock().get() != shared) hold(shared, {});
+  kernels::Fp8Pair pair = quantise();
+  shared->fp8 = {stamp, kernels::storage_of(tensor).getWeakStorageImpl(), pair, reader};
+  return pair;
 }
 
 void offer(const at::Tensor& tensor, const at::Tensor& copy) {

@@ -10,6 +10,10 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
+
+#include "kernels/cuda/cast.h"
+#include "kernels/fp8.h"
 
 namespace dropcast::activation_cache {
 
@@ -17,7 +21,12 @@ bool is_on(c10::Device device);
 
 // The tensor's values in `dtype`, with its strides and no history. Undefined if it cannot be
 // shared. `reader` identifies the layer; without one, only a tensor with a history is shared.
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader);
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
+                 kernels::Overflow overflow = kernels::Overflow::infinity);
+
+// The same for its rows in FP8, which `quantise` makes on a miss.
+kernels::Fp8Pair fetch_fp8(const at::Tensor& tensor, kernels::Fp8Wish wish, const void* reader,
+                           c10::function_ref<kernels::Fp8Pair()> quantise);
 
 // Takes a copy that was made together with the new `tensor`.
 void offer(const at::Tensor& tensor, const at::Tensor& copy);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "dispatcher/deferred/window.h"
+#include "kernels/fp8.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast::weight_cache {
 namespace {
@@ -28,13 +30,14 @@ Entry::Entry(at::TensorList weights, kernels::Packing packing, c10::ScalarType d
   }
 }
 
-bool Entry::is_for(at::TensorList weights, c10::ScalarType dtype) const {
+bool Entry::is_for(at::TensorList weights, const kernels::Packing& packing,
+                   c10::ScalarType dtype) const {
   const auto same = [](const Source& source, const at::Tensor& weight) {
     return source.storage._unsafe_get_target() == weight.storage().unsafeGetStorageImpl() &&
            source.offset == weight.storage_offset() && source.size == weight.numel() &&
            source.dtype == weight.scalar_type();
   };
-  return dtype == dtype_ &&
+  return dtype == dtype_ && packing.width == packing_.width &&
          std::equal(sources_.begin(), sources_.end(), weights.begin(), weights.end(), same);
 }
 
@@ -78,8 +81,16 @@ Copy Entry::add_to(kernels::CopyBatch& batch, std::vector<c10::Storage>& in_use)
     const Source& source = sources_[i];
     const auto* const data = static_cast<const char*>(in_use[first + i].data());
     copy.stamp += stamp_part(source.version, data);
-    batch.add_copy(data + source.offset * c10::elementSize(source.dtype), source.dtype, source.size,
-                   copy.buffer, packing_.offsets[i]);
+    if (packing_.width == 0) {
+      batch.add_copy(data + source.offset * c10::elementSize(source.dtype), source.dtype,
+                     source.size, copy.buffer, packing_.offsets[i]);
+      continue;
+    }
+    const int64_t rows = source.size / packing_.width;
+    kernels::quantise_into(
+        kernels::strided(kernels::tensor_on(in_use[first + i], source.dtype),
+                         {rows, packing_.width}, {packing_.width, 1}, source.offset),
+        kernels::pair_in(copy.buffer, rows, packing_.width));
   }
   return copy;
 }

@@ -23,7 +23,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
  public:
   Entry(at::TensorList weights, kernels::Packing packing, c10::ScalarType dtype);
 
-  bool is_for(at::TensorList weights, c10::ScalarType dtype) const;
+  bool is_for(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) const;
   bool sources_alive() const;
   c10::SmallVector<const c10::StorageImpl*, 1> storages() const;
   // A source that has died is null.
@@ -36,7 +36,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
   static uint64_t stamp_of(at::TensorList weights);
 
   // Adds the casts for a new copy to `batch`, and the sources to `in_use`. The buffer is null if a
-  // source's memory is gone, as when FSDP has freed it.
+  // source's memory is gone, as when FSDP has freed it. FP8 is made at once.
   Copy add_to(kernels::CopyBatch& batch, std::vector<c10::Storage>& in_use) const;
 
   struct State {

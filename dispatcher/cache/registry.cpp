@@ -52,8 +52,9 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const kernels::Packin
   auto* const owner = attach(kernels::base_of(weights[0]), &Attachment::weight);
   if (owner == nullptr) return result;
   Entries& entries = owner->entries;
-  auto found = std::find_if(entries.begin(), entries.end(),
-                            [&](const auto& entry) { return entry->is_for(weights, dtype); });
+  auto found = std::find_if(entries.begin(), entries.end(), [&](const auto& entry) {
+    return entry->is_for(weights, packing, dtype);
+  });
   if (found == entries.end()) {
     std::shared_ptr<Entry> added = add(weights, packing, dtype, byte_limit);
     if (!added) return result;

@@ -15,6 +15,7 @@
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/device.h"
+#include "kernels/fp8_linear.h"
 #include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/streams.h"
@@ -87,7 +88,7 @@ c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stre
 }  // namespace
 
 c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) {
-  if (!is_16bit(dtype) || kernels::operators_are_observed() ||
+  if ((!is_16bit(dtype) && packing.width == 0) || kernels::operators_are_observed() ||
       !std::all_of(weights.begin(), weights.end(), is_weight)) {
     return {};
   }
@@ -125,6 +126,12 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
 c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
   if (!kernels::is_plain(weight)) return {};
   return fetch(at::TensorList(weight), {{0}, weight.numel(), false}, dtype);
+}
+
+c10::Storage fetch_fp8(const at::Tensor& weight) {
+  const at::Tensor stored = kernels::Fp8Linear::as_stored(weight);
+  const int64_t bytes = kernels::bytes_of_pair(stored.size(0), stored.size(1));
+  return fetch(at::TensorList(weight), {{0}, bytes, false, stored.size(1)}, c10::kFloat8_e4m3fn);
 }
 
 void Writes::add(const at::TensorBase& tensor) {

@@ -30,6 +30,8 @@ namespace dropcast::weight_cache {
 // they cannot be cached. A miss recasts every stale weight that is likely to be needed next.
 c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype);
 c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype);
+// A plain matrix in both of FP8's layouts, which take as much room as one 16-bit copy.
+c10::Storage fetch_fp8(const at::Tensor& weight);
 
 // The tensors that one operator writes to. Their copies are dropped when it is done, by storage:
 // the version counter misses `.data` writes and fused optimizers.

@@ -75,6 +75,7 @@ void Call::read_dtypes() {
       dtypes_.stored.add(dtype, tensor.dim() > 0);
       dtypes_.has_own_16bit = dtypes_.has_own_16bit || (is_16bit(dtype) && !lowered);
       dtypes_.has_lowered = dtypes_.has_lowered || lowered;
+      dtypes_.has_stand_in = dtypes_.has_stand_in || internals::has_stand_in_mark(tensor);
       dtypes_.is_unsettled = dtypes_.is_unsettled || (is_16bit(dtype) && is_unsettled(tensor));
     }
   });

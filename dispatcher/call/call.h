@@ -42,6 +42,7 @@ inline bool is_number(const at::Tensor& tensor) {
 struct ArgumentDtypes {
   Promotion stored;
   bool has_lowered = false;
+  bool has_stand_in = false;
   bool has_own_16bit = false;
   bool has_complex = false;
   bool is_unsettled = false;  // one of them must first be widened in place
@@ -59,6 +60,8 @@ class Call {
   const Plan& plan() const { return *plan_; }
   // Another plan for the same operator.
   void use_plan(const Plan& plan) { plan_ = &plan; }
+  Recipe recipe_of_line() const { return recipe_of_line_; }
+  void use_recipe(Recipe of_line) { recipe_of_line_ = of_line; }
   c10::DeviceType device() const { return device_; }
   // If not, the call is here only for its lowered tensors, which have outlived their casting.
   bool is_served() const { return is_served_; }
@@ -114,6 +117,8 @@ class Call {
   bool has_cast() const { return changed_; }
   void note_lowered() { is_lowered_ = true; }
   bool is_lowered() const { return is_lowered_; }
+  void note_fp8() { is_fp8_ = true; }
+  bool is_fp8() const { return is_fp8_; }
 
   using Arguments = c10::SmallVector<c10::IValue, 10>;
   Arguments save_arguments() const;
@@ -143,6 +148,8 @@ class Call {
   std::vector<WriteBack> write_backs_;
   bool changed_ = false;
   bool is_lowered_ = false;
+  bool is_fp8_ = false;
+  Recipe recipe_of_line_ = Recipe::automatic;
 };
 
 }  // namespace dropcast

@@ -50,10 +50,16 @@ bool suits_row(const c10::FunctionSchema& schema, Fusing& fusing) {
       return read_operands(schema, fusing);
     case FusedAs::sum:
     case FusedAs::mean:
-      return overload == "dim" || overload == "dim_IntList";
+      return overload.empty() || overload == "dim" || overload == "dim_IntList";
     case FusedAs::variance:
     case FusedAs::deviation:
       return true;  // the other overloads go by their parts
+    case FusedAs::indexing:
+      return overload == "Tensor";
+    case FusedAs::index_add:
+    case FusedAs::scatter_add:
+    case FusedAs::index_put:
+      return overload.empty();
     default:
       return overload.empty() && !fusing.is_list && !fusing.is_in_place;
   }
@@ -73,6 +79,7 @@ Fusing::Fusing(const c10::FunctionSchema& schema) {
   const bool is_variance = row->as == FusedAs::variance || row->as == FusedAs::deviation;
   const bool has_parts = row->as == FusedAs::parts ||
                          (is_variance && schema.overload_name() != "correction") ||
+                         (row->as == FusedAs::doubling && schema.overload_name() == "vec") ||
                          (row->has(kOnlyInPlace) && !is_in_place) ||
                          (row->has(kOnlyTensors) && schema.overload_name().starts_with("Scalar"));
   way = has_parts ? Way::by_parts : suits_row(schema, *this) ? Way::itself : Way::never;

@@ -11,4 +11,9 @@ Operands operands_of(const Call& call) {
   return operands;
 }
 
+bool is_transposed_convolution(const Call& call) {
+  const c10::IValue* const flag = call.argument("transposed");
+  return flag != nullptr ? flag->toBool() : call.plan().name.find("transpose") != std::string::npos;
+}
+
 }  // namespace dropcast

@@ -39,4 +39,6 @@ inline bool is_made_of_weights(const at::Tensor& tensor) {
   return is_python_parameter(tensor) || internals::has_weights_mark(tensor);
 }
 
+bool is_transposed_convolution(const Call& call);
+
 }  // namespace dropcast

@@ -66,6 +66,9 @@ Policy policy_for(const OperatorId& id, const UserRules& rules, std::optional<Ru
   const Policy built_in = built_in_policy(id);
   // On a line, `lower` is for the layers and products there. The rest follow as usual.
   if (of_line == Rule::lower && built_in.form != Form::product) return built_in;
+  // A recipe says how a layer multiplies once it is lowered, and no more.
+  if (!of_line && built_in.rule == Rule::lower && rules.recipe_for(id) != Recipe::automatic)
+    return built_in;
   const std::optional<Rule> rule = of_line ? of_line : rules.find(id);
   return rule ? overridden(built_in, *rule) : built_in;
 }
@@ -89,12 +92,14 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   const OperatorId id = OperatorId::parse(schema.name(), schema.overload_name());
   is_repeatable = is_aten = id.space == "aten";
   policy = policy_for(id, rules, of_line);
+  recipe = rules.recipe_for(id);
   is_users = policy.reason == kUsersReason;
   if (policy.rule == Rule::promote && returns_a_view(schema)) policy = kUnlistedView;
   const Policy built_in = built_in_policy(id);
   built_in_rule =
       built_in.rule == Rule::promote && returns_a_view(schema) ? Rule::keep : built_in.rule;
   if (built_in.rule == Rule::lower) layer_form = built_in.form;
+  reads_originals = !is_users && dropcast::reads_originals(id);
   is_routine_in_backward = dropcast::is_routine_in_backward(id);
   constexpr std::string_view kListPrefix = "_foreach_";
   if (id.name.starts_with(kListPrefix)) {
@@ -125,6 +130,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   has_addend = is_aten && tensors.size() >= 3 && schema.argumentIndexWithName("beta").has_value();
   const LayoutUse layout_use = layout_use_of(id);
   is_layout_blind = layout_use != LayoutUse::sees && !writes_to_out;
+  needs_one_layout = layout_use == LayoutUse::blind_in_one_layout;
   if (layout_use == LayoutUse::blind_unless_padded) {
     padding_index = schema.argumentIndexWithName("padding").value_or(-1);
   }

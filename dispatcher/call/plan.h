@@ -35,10 +35,12 @@ struct Counts {
   std::atomic<int64_t> retried{0};
   std::atomic<int64_t> repaired{0};
   std::atomic<double> short_flops{0};
+  std::atomic<double> fp8_flops{0};  // a part of those
   std::atomic<double> wide_flops{0};
 
   void reset() {
-    short_flops = wide_flops = lowered = widened = promoted = kept = retried = repaired = 0;
+    short_flops = fp8_flops = wide_flops = lowered = widened = promoted = kept = retried =
+        repaired = 0;
   }
 };
 
@@ -54,6 +56,7 @@ struct Plan {
   std::string name;  // as aten::linear
   Policy policy;
   Rule built_in_rule;
+  Recipe recipe;
   std::optional<Form> layer_form;  // if it multiplies matrices, whatever the user's rule
   Policy element_policy;           // for _foreach_add, that of add
   std::vector<Slot> tensors;
@@ -67,9 +70,11 @@ struct Plan {
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
-  bool is_users;       // a rule of the user's has replaced the built-in one
-  bool is_repeatable;  // a call that failed has left no trace
+  bool is_users;         // a rule of the user's has replaced the built-in one
+  bool is_repeatable;    // a call that failed has left no trace
+  bool reads_originals;  // of stand-ins, though it is no layer
   bool is_layout_blind;
+  bool needs_one_layout;
   bool is_routine_in_backward;
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
   mutable Counts counts;

@@ -1,5 +1,6 @@
 #include "dispatcher/call/sites.h"
 
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "kernels/forks.h"
+#include "policies/line_rule.h"
 
 namespace dropcast {
 namespace {
@@ -42,6 +44,11 @@ Site& site_at(SourceLine line, std::string_view operator_name, std::string modul
   return site;
 }
 
+std::string target_for(const Site& site) {
+  if (site.line.file == nullptr) return std::string(site.operator_name);
+  return fmt::format("{}:{}", path_in_a_rule(site.line.short_path()), site.line.number);
+}
+
 }  // namespace
 
 std::string SourceLine::short_path() const {
@@ -63,6 +70,15 @@ Site& current_site(std::string_view lasting_operator_name) {
 
 Site& site_with_no_line(std::string_view lasting_operator_name) {
   return site_at({}, lasting_operator_name, {});
+}
+
+std::string fp32_rule_for(const Site& site) {
+  return target_for(site) + "=fp32";
+}
+
+std::string bf16_rule_for(const Site& site) {
+  return (site.module.empty() ? target_for(site) : "module:" + path_in_a_rule(site.module)) +
+         "=bf16";
 }
 
 void note_repairs(const Site& site, int64_t count) {

@@ -35,6 +35,11 @@ struct Site {
 Site& current_site(std::string_view lasting_operator_name);
 Site& site_with_no_line(std::string_view lasting_operator_name);
 
+// The rule that has its line run in fp32, or else its operator.
+std::string fp32_rule_for(const Site& site);
+// The rule that keeps its module out of FP8, or else its line or its operator.
+std::string bf16_rule_for(const Site& site);
+
 // How far a call's result is from fp32's.
 struct Sample {
   double error;         // relative to the result's size

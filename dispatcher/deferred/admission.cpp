@@ -1,5 +1,6 @@
 #include "dispatcher/deferred/admission.h"
 
+#include "dispatcher/deferred/stand_ins.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/storage_barrier.h"
 #include "dispatcher/state/exposed_memory.h"
@@ -20,7 +21,7 @@ void forget_dropped(void* storage) {
 // like NaN.
 bool copies_fp16_bits(const Value& value, const Operand& operand) {
   const bool only_moves = value.kind == Value::Kind::pieces ||
-                          (value.kind == Value::Kind::formula && value.formula == jit::Op::copy);
+                          value.kind == Value::Kind::gathered || value.is_plain_copy();
   return only_moves && value.type == jit::Type::f16 && operand.type == jit::Type::f16;
 }
 
@@ -43,40 +44,54 @@ bool Admission::may_change_unseen(const c10::Storage& storage) const {
          !(is_listed_ && inside_optimizer_step());
 }
 
+bool Admission::can_hold(const c10::Storage& storage) const {
+  const auto [pending, in_memory] = contents_of(storage);
+  return pending != nullptr || in_memory != nullptr ||
+         (kernels::is_private(storage) &&
+          !internals::has_write_check(*storage.unsafeGetStorageImpl()));
+}
+
+bool Admission::can_run_on(c10::Device device) const {
+  return !device.is_cuda() || (kernels::current_stream(device).id() == 0 &&
+                               engine_->launcher.problem_of(device).empty());
+}
+
+Timing Admission::timing_of(const at::Tensor& input) const {
+  const c10::Storage& storage = kernels::storage_of(input);
+  if (engine_.is_nested() || !is_in_reach(input, input.device()) || !can_hold(storage) ||
+      !can_run_on(input.device())) {
+    return Timing::declined;
+  }
+  return may_change_unseen(storage) ? Timing::at_once : Timing::later;
+}
+
 Timing Admission::timing_of(const Sketch& sketch) const {
   const Value& value = *sketch.value;
   if (engine_.is_nested()) return Timing::declined;
   bool has_pending = false;
   bool must_run = false;
-  const auto can_hold = [&](const c10::Storage& storage) {
-    const auto [pending, in_memory] = contents_of(storage);
-    has_pending = has_pending || pending != nullptr;
+  const auto admits = [&](const c10::Storage& storage) {
+    has_pending = has_pending || contents_of(storage).pending != nullptr;
     must_run = must_run || may_change_unseen(storage);
-    return pending != nullptr || in_memory != nullptr ||
-           (kernels::is_private(storage) &&
-            !internals::has_write_check(*storage.unsafeGetStorageImpl()));
+    return can_hold(storage);
   };
   for (size_t i = 0; i < sketch.sources.size(); ++i) {
     const c10::Storage* const source = sketch.sources[i];
     if (source == nullptr) continue;
-    if (!can_hold(*source)) return Timing::declined;
+    if (!admits(*source)) return Timing::declined;
     if (!sketch.holds_floats && copies_fp16_bits(value, value.operands[i]) &&
         contents_of(*source).pending == nullptr) {
       return Timing::declined;
     }
   }
   if (const at::Tensor* const target = sketch.target) {
-    if (!can_hold(kernels::storage_of(*target))) return Timing::declined;
+    if (!admits(kernels::storage_of(*target))) return Timing::declined;
     // C++ code may hold a pointer to any other tensor that it updates.
     must_run = must_run || !(is_listed_ || is_pending(*target) || inside_optimizer_step() ||
                              internals::is_lowered(*target));
   }
-  const bool is_large = sketch.work >= kSmallestFused || level() == FusionLevel::always;
-  // ATen would add in another order, so a sum must not go there just because it has to run now.
-  const bool is_sum = value.kind == Value::Kind::row_sum;
-  if (is_sum ? !is_large : !has_pending && (!is_large || must_run)) return Timing::declined;
-  if (value.device.is_cuda() && (kernels::current_stream(value.device).id() != 0 ||
-                                 !engine_->launcher.problem_of(value.device).empty())) {
+  const bool is_large = is_worth_it(sketch.work, kSmallestFused);
+  if ((!has_pending && (!is_large || must_run)) || !can_run_on(value.device)) {
     return Timing::declined;
   }
   return must_run ? Timing::at_once : Timing::later;
@@ -92,6 +107,7 @@ at::Tensor Admission::add(Sketch sketch, Timing timing) {
     }
   }
   Graph& graph = engine_->graph;
+  const std::optional<Graph::Pin> original = rectify_original(graph, sketch);
   const Graph::Pin value = graph.add(std::move(sketch.value), sketch.sources, !is_listed_);
   at::Tensor result;
   if (sketch.target != nullptr) {

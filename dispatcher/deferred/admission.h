@@ -18,6 +18,8 @@ class Admission {
   explicit Admission(bool is_listed = false) : is_listed_(is_listed) {}
 
   Timing timing_of(const Sketch& sketch) const;
+  // For a step that ATen could not take instead: as its input allows, whatever the size.
+  Timing timing_of(const at::Tensor& input) const;
   bool is_pending(const at::Tensor& tensor) const;
   Engine& engine() const { return *engine_; }
 
@@ -29,6 +31,8 @@ class Admission {
  private:
   Graph::Contents contents_of(const c10::Storage& storage) const;
   bool may_change_unseen(const c10::Storage& storage) const;
+  bool can_hold(const c10::Storage& storage) const;
+  bool can_run_on(c10::Device device) const;
 
   Engine::Access engine_;
   bool is_listed_;

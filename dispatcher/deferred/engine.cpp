@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "dispatcher/deferred/products.h"
 #include "dispatcher/internals/python_api.h"
 #include "dispatcher/state/thread.h"
 #include "kernels/device.h"
@@ -13,6 +14,30 @@
 #include "kernels/streams.h"
 
 namespace dropcast::deferred {
+namespace {
+
+// The work belongs to the default stream, and so must its memory.
+class AtHome {
+ public:
+  explicit AtHome(c10::Device device)
+      : current_(kernels::current_stream(device)),
+        home_(c10::Stream::DEFAULT, device),
+        on_device_(device),
+        on_stream_(current_ == home_ ? std::nullopt : std::optional(home_)) {}
+
+  void finish() const {
+    if (current_ != home_ && !kernels::is_capturing(current_))
+      kernels::order_streams(home_, current_);
+  }
+
+ private:
+  c10::Stream current_;
+  c10::Stream home_;
+  c10::DeviceGuard on_device_;
+  c10::OptionalStreamGuard on_stream_;
+};
+
+}  // namespace
 
 Engine& Engine::instance() {
   static auto* const engine = new Engine;  // tensors outlive static destruction
@@ -47,12 +72,17 @@ Engine::Access::~Access() {
   engine_.mutex_.unlock();
 }
 
-void Engine::compute(Value& value, Flush reason) {
-  run(value, reason, /*may_keep=*/true);
+// Sums down columns go first: their launch can store the value, but its launch cannot add them up.
+void Engine::compute(c10::ArrayRef<Value*> values, Flush reason) {
+  c10::SmallVector<Graph::Pin, 4> wanted;
+  for (Value* const value : values) wanted.emplace_back(graph, *value)->is_wanted = true;
+  while (!graph.band_sums.empty()) run(*graph.band_sums.back(), reason, /*may_keep=*/true);
+  for (Value* const value : values) run(*value, reason, /*may_keep=*/true);
 }
 
 void Engine::run(Value& value, Flush reason, bool may_keep) {
   const Graph::Pin root(graph, value);
+  if (value.kind == Value::Kind::product) return run_product(value);
   while (root->is_pending()) {
     if (Value* const first = planner_.plan(value, may_keep)) {
       DROPCAST_ASSERT(first != &value && first->is_pending());
@@ -66,13 +96,16 @@ void Engine::run(Value& value, Flush reason, bool may_keep) {
   }
 }
 
-void Engine::launch_plan(c10::Device device) {
-  // The work belongs to the default stream, and so must its memory.
-  const c10::Stream current = kernels::current_stream(device);
-  const c10::Stream home(c10::Stream::DEFAULT, device);
-  const c10::DeviceGuard on_device(device);
-  const c10::OptionalStreamGuard at_home(current == home ? std::nullopt : std::optional(home));
+void Engine::run_product(Value& product) {
+  const AtHome at_home(product.device);
+  Graph::Result result = graph.make_room_for(result_of_product(product));
+  launch_product(product, *result.value, result.address());
+  graph.commit(result);
+  at_home.finish();
+}
 
+void Engine::launch_plan(c10::Device device) {
+  const AtHome at_home(device);
   std::vector<Graph::Result> results;
   results.reserve(planner_.written().size());
   for (Value* const value : planner_.written()) results.push_back(graph.make_room_for(*value));
@@ -91,7 +124,7 @@ void Engine::launch_plan(c10::Device device) {
     launcher.run(trace.tape, device);
   }
   for (Graph::Result& result : results) graph.commit(result);
-  if (current != home && !kernels::is_capturing(current)) kernels::order_streams(home, current);
+  at_home.finish();
 }
 
 void Engine::compute_readers_of(const c10::StorageImpl& storage) {
@@ -107,6 +140,10 @@ void Engine::run_due(Flush reason, bool may_keep) {
     const Graph::Pin value(graph, *graph.due.back());
     graph.abandon_if_unwanted(*value);
     if (!value->is_awaited()) continue;
+    if (may_keep && value->is_stand_in && !planner_.is_cheap(*value)) {
+      run(*value->operands[0].value, reason, may_keep);
+      if (!value->is_pending()) continue;
+    }
     const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
     keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }

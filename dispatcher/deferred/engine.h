@@ -36,7 +36,9 @@ class Engine {
   static bool has_young() { return instance().has_young_.load(std::memory_order_acquire); }
   static bool has_awaited() { return instance().has_awaited_.load(std::memory_order_acquire); }
 
-  void compute(Value& value, Flush reason);
+  // The first one's launch stores the others too, if it can.
+  void compute(c10::ArrayRef<Value*> values, Flush reason);
+  void compute(Value& value, Flush reason) { compute({&value}, reason); }
   void compute_readers_of(const c10::StorageImpl& storage);
   // Computes the values that have been pending for too long and are not cheap.
   void review_old();
@@ -55,6 +57,7 @@ class Engine {
   void lock();
   void run_due(Flush reason, bool may_keep);
   void run(Value& value, Flush reason, bool may_keep);
+  void run_product(Value& product);
   void launch_plan(c10::Device device);
 
   kernels::ForkSafeMutex mutex_;

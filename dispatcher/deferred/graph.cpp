@@ -42,7 +42,17 @@ void Graph::set_contents(c10::StorageImpl* storage, Contents contents) {
   if (contents.in_memory != nullptr)
     contents.in_memory->is_superseded = contents.pending != nullptr;
   const bool is_empty = contents.pending != nullptr && contents.pending->owner;
-  internals::set_guarding(*storage, {.is_empty = is_empty, .is_watched = is_known && !is_empty});
+  const bool is_sealed =
+      contents.pending == nullptr && contents.in_memory != nullptr && contents.in_memory->is_sealed;
+  internals::set_guarding(
+      *storage, {.is_empty = is_empty, .is_watched = is_known && !is_empty && !is_sealed});
+}
+
+// Some kernels ask for a pointer to write through, and only read.
+void Graph::seal(const c10::Storage& read) {
+  const Contents contents = contents_of(read.unsafeGetStorageImpl());
+  (contents.pending != nullptr ? contents.pending : contents.in_memory)->is_sealed = true;
+  set_contents(read.unsafeGetStorageImpl(), contents);
 }
 
 Value& Graph::current_value(const c10::Storage& storage, bool ticks) {
@@ -62,18 +72,21 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
   added->sequence = ++values_added_;
   added->born = std::numeric_limits<int64_t>::max();
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (sources[i] == nullptr) continue;
-    Value& source = current_value(*sources[i], ticks);
-    added->operands[i].value = &source;
+    if (sources[i] != nullptr) added->operands[i].value = &current_value(*sources[i], ticks);
+    if (added->operands[i].value == nullptr) continue;
+    Value& source = *added->operands[i].value;
     source.readers.push_back(&*added);
     added->hoards |=
-        added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes());
+        source.kind == Value::Kind::band_sums ||
+        (added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes()));
     if (!source.is_pending()) continue;
     added->depth = std::max(added->depth, source.depth + 1);
+    added->generation = std::max(added->generation, source.generation + (source.is_kept ? 1 : 0));
     if (!source.is_kept) added->born = std::min(added->born, source.born);
   }
   added->born = std::min(added->born, clock_);
   has_hoarders_ |= added->hoards;
+  if (added->bands) band_sums.push_back(&*added);
   return added;
 }
 
@@ -157,6 +170,7 @@ void Graph::commit(Result& result) {
 }
 
 void Graph::unlink_operands(Value& value) {
+  if (value.bands) std::erase(band_sums, &value);
   for (const Operand& operand : value.operands) {
     if (operand.value == nullptr) continue;
     auto& readers = operand.value->readers;

@@ -32,11 +32,12 @@ class Graph {
   };
   Contents contents_of(const c10::StorageImpl* storage) const;
 
-  // `sources` has the storage of each operand, or null for a number.
+  // `sources` has the storage of each operand, or null for a number or one that has its value.
   Pin add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Storage*> sources, bool ticks);
   // `on_drop` gets the storage's address if it dies while it is empty.
   c10::Storage await_in_new_storage(Value& value, c10::DeleterFnPtr on_drop);
   void await_in_place(Value& value, const c10::Storage& storage);
+  void seal(const c10::Storage& read);
   void abandon(Value& awaited);
   // Abandons the value if it would overwrite memory that only the window still holds.
   void abandon_if_unwanted(Value& value);
@@ -56,6 +57,8 @@ class Graph {
   std::list<Value*> young;
   std::list<Value*> due;
   std::list<Value*> kept;
+  // Pending, and never awaited.
+  std::vector<Value*> band_sums;
   void move_to(std::list<Value*>& list, Value& awaited);
 
   void note_other_operator();

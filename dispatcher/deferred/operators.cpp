@@ -5,9 +5,12 @@
 
 #include "dispatcher/deferred/admission.h"
 #include "dispatcher/deferred/dropout.h"
+#include "dispatcher/deferred/gathers.h"
 #include "dispatcher/deferred/list_writes.h"
 #include "dispatcher/deferred/lists.h"
-#include "dispatcher/deferred/moments.h"
+#include "dispatcher/deferred/reductions.h"
+#include "dispatcher/deferred/resampling.h"
+#include "dispatcher/deferred/scatters.h"
 #include "dispatcher/deferred/shaped.h"
 #include "kernels/key_bits.h"
 
@@ -43,7 +46,7 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
       return admit(sketch_conversion(arguments));
     case FusedAs::sum:
     case FusedAs::mean:
-      return admit(sketch_row_sum(arguments, fusing.row->as == FusedAs::mean));
+      return record_sum(arguments, fusing.row->as == FusedAs::mean);
     case FusedAs::norm:
       return record_norm(arguments);
     case FusedAs::variance:
@@ -51,10 +54,40 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
       return record_variance(arguments, /*takes_root=*/fusing.row->as == FusedAs::deviation);
     case FusedAs::concatenation:
       return admit(sketch_concatenation(arguments));
+    case FusedAs::stack:
+      return admit(sketch_stack(arguments));
     case FusedAs::padded_slice:
       return admit(sketch_padded_slice(arguments));
     case FusedAs::padded_selection:
       return admit(sketch_padded_selection(arguments));
+    case FusedAs::padding:
+      return record_padding(arguments);
+    case FusedAs::index_select:
+      return admit(sketch_index_select(arguments));
+    case FusedAs::embedding:
+      return admit(sketch_embedding(arguments));
+    case FusedAs::indexing:
+      return admit(sketch_indexing(arguments));
+    case FusedAs::gather:
+      return admit(sketch_gather(arguments));
+    case FusedAs::index_add:
+      return run_index_add(arguments, fusing.is_in_place);
+    case FusedAs::scatter_add:
+      return run_scatter_add(arguments, fusing.is_in_place);
+    case FusedAs::index_put:
+      return run_index_put(arguments, fusing.is_in_place);
+    case FusedAs::embedding_gradient:
+      return run_embedding_gradient(arguments);
+    case FusedAs::doubling:
+      return record_doubling(arguments);
+    case FusedAs::doubling_gradient:
+      return record_doubling_gradient(arguments);
+    case FusedAs::halving:
+      return record_halving(arguments);
+    case FusedAs::halving_gradient:
+      return record_halving_gradient(arguments);
+    case FusedAs::interpolation_gradient:
+      return record_interpolation_gradient(arguments);
     default:
       return admit(sketch_elementwise(fusing, arguments, 0));
   }
@@ -121,9 +154,12 @@ void register_recorders() {
   }
 }
 
-at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format) {
+at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                       kernels::Overflow overflow) {
   std::optional<Sketch> sketch = sketch_copy(tensor, dtype, format);
-  if (sketch) sketch->holds_floats = true;
+  if (!sketch) return {};
+  sketch->holds_floats = true;
+  if (overflow == kernels::Overflow::saturate) sketch->value->formula = jit::Op::fit_fp16;
   return admit(std::move(sketch));
 }
 

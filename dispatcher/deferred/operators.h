@@ -3,12 +3,15 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "kernels/cuda/cast.h"
+
 namespace dropcast::deferred {
 
 void register_recorders();
 
 // For kernels/later.h.
-at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format);
+at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                       kernels::Overflow overflow = kernels::Overflow::infinity);
 at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift);
 

@@ -8,8 +8,6 @@
 namespace dropcast::deferred {
 namespace {
 
-constexpr size_t kMostRegions = 2 * size_t{kMostPieces};
-
 void insert_dimension(Region& region, int dim, int32_t size, int32_t stride) {
   jit::Box& box = region.box;
   jit::Extents& strides = region.of_root.strides;
@@ -26,7 +24,9 @@ bool reshape_regions(std::vector<Region>& regions, const Obstacle& obstacle, siz
   const auto [cure, value, dim, at] = obstacle;
   Region& region = regions.back();
   const int32_t stride = region.of_root.strides[dim];
-  if (cure == Cure::cut && finished + regions.size() < kMostRegions) {
+  const size_t most_regions =
+      kMostPiecesOfKernel + std::max(kMostPiecesOfKernel, value->operands.size());
+  if (cure == Cure::cut && finished + regions.size() < most_regions) {
     Region first = region;
     first.box.sizes[dim] = at;
     region.box.sizes[dim] -= at;
@@ -89,7 +89,7 @@ void Planner::note_visits() {
       Value& value = *trace.visits[index].value;
       if (!value.is_pending()) continue;
       if (!is_in_plan(value)) pending_.emplace_back(&value)->notes = {.plan = number_};
-      if (traces_.size() == 1 && trace.is_whole(trace.visits[index])) {
+      if (traces_.size() == 1 && trace.may_store(trace.visits[index])) {
         value.notes.whole_visit = index;
       }
     }
@@ -99,7 +99,8 @@ void Planner::note_visits() {
 }
 
 bool Planner::is_needed_later(const Value& value) const {
-  return value.is_awaited() || std::ranges::any_of(value.readers, [&](const Value* reader) {
+  return value.is_awaited() || value.is_wanted ||
+         std::ranges::any_of(value.readers, [&](const Value* reader) {
            return !is_in_plan(*reader) || reader->notes.stays;
          });
 }
@@ -113,13 +114,16 @@ void Planner::choose_written(Value& root, bool may_keep) {
     if (value != &root) graph_.abandon_if_unwanted(*value);
     value->notes.stays = value != &root && value->notes.whole_visit < 0 && is_needed_later(*value);
   });
-  for (Trace& trace : traces_) trace.store(trace.visits[trace.visits.size() - 1]);
+  for (Trace& trace : traces_) {
+    if (!root.bands) trace.store(trace.visits[trace.visits.size() - 1]);
+  }
   written_.assign(1, &root);
   root.notes.is_written = true;
   Trace& only = traces_.front();
   for (Value* const value : pending_) {
     if (value == &root || value->notes.whole_visit < 0 || !is_needed_later(*value)) continue;
-    value->notes.is_cheap = may_keep && !value->overwrites() && is_cheap(*value);
+    value->notes.is_cheap =
+        may_keep && !value->overwrites() && !value->is_wanted && is_cheap(*value);
     if (value->notes.is_cheap || !only.can_store()) continue;
     only.store(only.visits[value->notes.whole_visit]);
     written_.push_back(value);
@@ -154,6 +158,7 @@ Value* Planner::find_endangered_reader() const {
 }
 
 bool Planner::is_cheap(const Value& value) const {
+  if (value.generation > kLastKeptGeneration) return false;
   c10::SmallVector<const Value*, 16> met{&value};
   int64_t input_bytes = 0;
   for (size_t next = 0; next < met.size(); ++next) {
@@ -164,8 +169,10 @@ bool Planner::is_cheap(const Value& value) const {
       if (!is_cheap_to_keep(input_bytes, value.bytes())) return false;
       continue;
     }
-    // Random numbers cost more to draw than to load.
-    if (each.kind == Value::Kind::draws || met.size() > size_t{kDeepestPending}) return false;
+    // These cost more to compute than to load.
+    if (each.kind == Value::Kind::draws || each.kind == Value::Kind::product ||
+        met.size() > size_t{kDeepestPending})
+      return false;
     for (const Operand& operand : each.operands) {
       if (operand.value != nullptr && std::ranges::find(met, operand.value) == met.end()) {
         met.push_back(operand.value);

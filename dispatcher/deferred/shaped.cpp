@@ -3,29 +3,15 @@
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "dispatcher/deferred/admission.h"
+#include "kernels/cast.h"
+#include "kernels/jit/interpreter.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
 namespace {
-
-std::optional<int64_t> dimension_of(int64_t given, int64_t rank) {
-  if (given < -rank || given >= rank) return std::nullopt;
-  return given < 0 ? given + rank : given;
-}
-
-// The first of the dimensions, if they are the last ones and each is named once.
-std::optional<int64_t> start_of_trailing(const c10::IValue& given, int64_t rank) {
-  if (given.isNone() || given.toListRef().empty()) return 0;
-  const int64_t start = rank - std::ssize(given.toListRef());
-  at::DimVector named;
-  for (const c10::IValue& each : given.toListRef()) {
-    const std::optional<int64_t> dim = dimension_of(each.toInt(), rank);
-    if (!dim || *dim < start || std::ranges::count(named, *dim) > 0) return std::nullopt;
-    named.push_back(*dim);
-  }
-  return start;
-}
 
 std::optional<Sketch> sketch_pieces(const Terms& pieces, at::IntArrayRef lengths, int64_t dim,
                                     const at::Tensor& model, c10::ScalarType dtype, Layout layout) {
@@ -38,92 +24,101 @@ std::optional<Sketch> sketch_pieces(const Terms& pieces, at::IntArrayRef lengths
   return made;
 }
 
+struct Filling {
+  double number = 0;
+  c10::MemoryFormat format = c10::MemoryFormat::Contiguous;
+};
+
 std::optional<Sketch> sketch_padded(const at::Tensor& gradient, at::IntArrayRef sizes, int64_t dim,
-                                    int64_t begin, int64_t end) {
+                                    int64_t begin, int64_t end, Filling filling = {}) {
   const int64_t whole = sizes[dim];
   std::vector<int64_t> of_slice = sizes.vec();
   of_slice[dim] = end - begin;
   if (gradient.sizes() != of_slice) return std::nullopt;
-  if (end - begin == whole) {
-    return sketch_copy(gradient, gradient.scalar_type(), c10::MemoryFormat::Contiguous);
-  }
+  if (end - begin == whole) return sketch_copy(gradient, gradient.scalar_type(), filling.format);
   Terms pieces;
   at::DimVector lengths;
   for (const auto& [tensor, length] : {std::pair<const at::Tensor*, int64_t>{nullptr, begin},
                                        {&gradient, end - begin},
                                        {nullptr, whole - end}}) {
     if (length == 0) continue;
-    pieces.push_back({tensor});
+    pieces.push_back({tensor, filling.number});
     lengths.push_back(length);
   }
   return sketch_pieces(pieces, lengths, dim, gradient, gradient.scalar_type(),
-                       layout_in(c10::MemoryFormat::Contiguous, sizes));
+                       layout_in(filling.format, sizes));
 }
 
-}  // namespace
-
-std::optional<Sketch> sketch_row_sum(Arguments arguments, bool is_mean) {
-  const at::Tensor& input = arguments[0].toTensor();
-  const auto dtype = arguments[3].toOptional<c10::ScalarType>().value_or(input.scalar_type());
-  return sketch_row_sum({input, arguments[1], arguments[2].toBool(), dtype,
-                         is_mean ? std::optional(0.0) : std::nullopt});
+// Undefined if the negative amounts leave nothing.
+at::Tensor cropped(const at::Tensor& tensor, at::IntArrayRef amounts) {
+  at::DimVector sizes(tensor.sizes());
+  int64_t shift = 0;
+  for (int64_t i = 0; i < std::ssize(amounts); ++i) {
+    const int64_t dim = tensor.dim() - 1 - i / 2;
+    const int64_t cut = std::min<int64_t>(amounts[i], 0);
+    if ((sizes[dim] += cut) <= 0) return {};
+    if (i % 2 == 0) shift -= cut * tensor.stride(dim);
+  }
+  return kernels::strided(tensor, sizes, tensor.strides(), shift);
 }
 
-std::optional<Sketch> sketch_row_sum(const RowSum& sum) {
-  const auto& [input, dims, keeps_dims, dtype, correction] = sum;
-  if (!is_in_reach(input, input.device()) || !input.is_floating_point() ||
-      (dtype != input.scalar_type() && dtype != c10::kFloat) ||
-      input.numel() > std::numeric_limits<int32_t>::max()) {
-    return std::nullopt;
-  }
-  const std::optional<int64_t> start = start_of_trailing(dims, input.dim());
-  if (!start) return std::nullopt;
-  at::DimVector sizes(input.sizes());
-  int64_t length = 1;
-  for (int64_t dim = input.dim() - 1; dim >= *start; --dim) {
-    if (sizes[dim] > 1 && input.strides()[dim] != length) return std::nullopt;
-    length *= std::exchange(sizes[dim], 1);
-  }
-  if (length == 1 || !jit::row_fits(length)) return std::nullopt;
-
-  Sketch made(Value::Kind::row_sum, input.device(), dtype,
-              layout_in(c10::MemoryFormat::Contiguous, sizes));
-  const double factor = correction ? 1.0 / (static_cast<double>(length) - *correction) : 1.0;
-  if (!made.take({Term{&input}, Term{nullptr, factor}})) return std::nullopt;
-  made.value->row_length = static_cast<int32_t>(length);
-  made.value->operands[0].view.strides[made.value->box.dims] = 1;
-  made.work = input.numel();
-  if (!keeps_dims) {
-    made.layout.sizes.resize(*start);
-    made.layout.strides.resize(*start);
-  }
-  return made;
+bool may_join(const std::vector<at::Tensor>& tensors) {
+  if (tensors.size() < 2 || tensors.size() > kMostPieces || !tensors[0].defined()) return false;
+  return std::ranges::all_of(tensors, [&](const at::Tensor& each) {
+    return is_in_reach(each, tensors[0].device()) && each.dim() == tensors[0].dim();
+  });
 }
 
-std::optional<Sketch> sketch_concatenation(Arguments arguments) {
-  const c10::ArrayRef<c10::IValue> tensors = arguments[0].toListRef();
-  if (tensors.size() < 2 || tensors.size() > kMostPieces || !tensors[0].toTensor().defined()) {
-    return std::nullopt;
-  }
-  const at::Tensor& first = tensors[0].toTensor();
-  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), first.dim());
-  if (!dim) return std::nullopt;
+c10::MemoryFormat common_format(const std::vector<at::Tensor>& tensors) {
+  const c10::MemoryFormat format = tensors[0].suggest_memory_format();
+  const bool is_common = std::ranges::all_of(
+      tensors, [&](const at::Tensor& each) { return each.suggest_memory_format() == format; });
+  return is_common ? format : c10::MemoryFormat::Contiguous;
+}
+
+std::optional<Sketch> sketch_joined(const std::vector<at::Tensor>& tensors, int64_t dim,
+                                    c10::MemoryFormat format) {
+  const at::Tensor& first = tensors[0];
   Terms pieces;
   at::DimVector lengths;
   at::DimVector sizes(first.sizes());
   c10::ScalarType dtype = first.scalar_type();
-  c10::MemoryFormat format = first.suggest_memory_format();
-  for (const c10::IValue& each : tensors) {
-    const at::Tensor& tensor = each.toTensor();
-    if (!is_in_reach(tensor, first.device()) || tensor.dim() != first.dim()) return std::nullopt;
-    sizes[*dim] = lengths.emplace_back(tensor.size(*dim));
+  for (const at::Tensor& tensor : tensors) {
+    sizes[dim] = lengths.emplace_back(tensor.size(dim));
     if (tensor.sizes() != sizes) return std::nullopt;
     dtype = c10::promoteTypes(dtype, tensor.scalar_type());
-    if (tensor.suggest_memory_format() != format) format = c10::MemoryFormat::Contiguous;
     pieces.push_back({&tensor});
   }
-  sizes[*dim] = c10::sum_integers(lengths);
-  return sketch_pieces(pieces, lengths, *dim, first, dtype, layout_in(format, sizes));
+  sizes[dim] = c10::sum_integers(lengths);
+  if (tensors.size() > kMostPiecesOfKernel &&
+      !is_worth_it(c10::multiply_integers(sizes) / std::ssize(tensors), kSmallestLaunchedPiece)) {
+    return std::nullopt;
+  }
+  return sketch_pieces(pieces, lengths, dim, first, dtype, layout_in(format, sizes));
+}
+
+}  // namespace
+
+std::optional<Sketch> sketch_concatenation(Arguments arguments) {
+  const std::vector<at::Tensor> tensors = arguments[0].toTensorVector();
+  if (!may_join(tensors)) return std::nullopt;
+  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), tensors[0].dim());
+  return dim ? sketch_joined(tensors, *dim, common_format(tensors)) : std::nullopt;
+}
+
+std::optional<Sketch> sketch_stack(Arguments arguments) {
+  const std::vector<at::Tensor> tensors = arguments[0].toTensorVector();
+  if (!may_join(tensors)) return std::nullopt;
+  const std::optional<int64_t> dim = dimension_of(arguments[1].toInt(), tensors[0].dim() + 1);
+  if (!dim || common_format(tensors) != c10::MemoryFormat::Contiguous) return std::nullopt;
+  std::vector<at::Tensor> slices(tensors.size());
+  std::ranges::transform(tensors, slices.begin(),
+                         [&](const at::Tensor& each) { return kernels::unsqueezed(each, *dim); });
+  std::optional<Sketch> made = sketch_joined(slices, *dim, c10::MemoryFormat::Contiguous);
+  for (size_t i = 0; made && i < tensors.size(); ++i) {
+    made->sources[i] = &kernels::storage_of(tensors[i]);
+  }
+  return made;
 }
 
 std::optional<Sketch> sketch_padded_slice(Arguments arguments) {
@@ -152,6 +147,36 @@ std::optional<Sketch> sketch_padded_selection(Arguments arguments) {
   std::optional<Sketch> made = sketch_padded(slice, sizes, *dim, *place, *place + 1);
   if (made) made->own_view = std::move(slice);
   return made;
+}
+
+at::Tensor record_padding(Arguments arguments) {
+  const at::Tensor& input = arguments[0].toTensor();
+  const at::DimVector amounts = arguments[1].toDimVector();
+  if (!is_in_reach(input, input.device()) || !input.is_floating_point() ||
+      amounts.size() % 2 != 0 || std::ssize(amounts) > 2 * input.dim() ||
+      !(arguments[2].isDouble() || arguments[2].isInt())) {
+    return {};
+  }
+  const double number = arguments[2].toScalar().toDouble();
+  at::Tensor step = cropped(input, amounts);
+  if (!step.defined() ||
+      (std::isfinite(number) && std::abs(number) > kernels::largest(input.scalar_type()))) {
+    return {};
+  }
+  if (std::ranges::all_of(amounts, [](int64_t amount) { return amount <= 0; })) {
+    return admit(sketch_copy(step, step.scalar_type(), c10::MemoryFormat::Preserve));
+  }
+  const Filling filling{jit::narrow(static_cast<float>(number), *type_of(input.scalar_type())),
+                        input.suggest_memory_format()};
+  for (int64_t i = 0; i < std::ssize(amounts) && step.defined(); i += 2) {
+    const int64_t dim = input.dim() - 1 - i / 2;
+    const int64_t begin = std::max<int64_t>(amounts[i], 0);
+    const int64_t end = begin + step.size(dim);
+    at::DimVector sizes(step.sizes());
+    sizes[dim] = end + std::max<int64_t>(amounts[i + 1], 0);
+    if (sizes != step.sizes()) step = admit(sketch_padded(step, sizes, dim, begin, end, filling));
+  }
+  return step;
 }
 
 }  // namespace dropcast::deferred

@@ -14,6 +14,18 @@ namespace {
 
 constexpr int64_t kMostElements = std::numeric_limits<int32_t>::max();
 
+bool is_memory_in_reach(const at::Tensor& tensor, c10::Device device) {
+  if (!kernels::only_ordinary(tensor.key_set()) || !kernels::storage_of(tensor) ||
+      tensor.device() != device || tensor.numel() == 0) {
+    return false;
+  }
+  int64_t end = tensor.storage_offset() + 1;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    end += (tensor.sizes()[dim] - 1) * tensor.strides()[dim];
+  }
+  return end <= kMostElements && end * tensor.itemsize() <= kernels::storage_of(tensor).nbytes();
+}
+
 // Along a dimension of a result that has `rank` of them.
 int64_t broadcast_stride(const at::Tensor& tensor, int64_t dim, at::IntArrayRef sizes) {
   const int64_t own = dim - (std::ssize(sizes) - tensor.dim());
@@ -70,16 +82,12 @@ std::optional<jit::Type> type_of(c10::ScalarType dtype) {
 }
 
 bool is_in_reach(const at::Tensor& tensor, c10::Device device) {
-  if (!tensor.defined() || !kernels::only_ordinary(tensor.key_set()) ||
-      !kernels::storage_of(tensor) || tensor.device() != device || !type_of(tensor.scalar_type()) ||
-      tensor.numel() == 0) {
-    return false;
-  }
-  int64_t end = tensor.storage_offset() + 1;
-  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-    end += (tensor.sizes()[dim] - 1) * tensor.strides()[dim];
-  }
-  return end <= kMostElements && end * tensor.itemsize() <= kernels::storage_of(tensor).nbytes();
+  return tensor.defined() && type_of(tensor.scalar_type()) && is_memory_in_reach(tensor, device);
+}
+
+bool are_indices_in_reach(const at::Tensor& indices, c10::Device device) {
+  return indices.defined() && indices.scalar_type() == c10::kLong &&
+         is_memory_in_reach(indices, device);
 }
 
 Layout layout_like(const at::Tensor& tensor) {
@@ -151,7 +159,7 @@ bool Sketch::take(c10::ArrayRef<Term> terms, int64_t apart) {
     operand.number = static_cast<float>(number);
     sources.push_back(tensor == nullptr ? nullptr : &kernels::storage_of(*tensor));
     if (tensor == nullptr) continue;
-    operand.type = *type_of(tensor->scalar_type());
+    operand.type = type_of(tensor->scalar_type()).value_or(jit::Type::index);
     operand.view.offset = static_cast<int32_t>(tensor->storage_offset());
   }
   at::DimVector order;

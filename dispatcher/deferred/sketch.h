@@ -17,17 +17,30 @@ struct Term {
 };
 using Terms = c10::SmallVector<Term, 4>;
 
+inline Term term_or(const at::Tensor& tensor, double number) {
+  return {tensor.defined() ? &tensor : nullptr, number};
+}
+
 // Of a tensor that fills one run of memory.
 struct Layout {
   at::DimVector sizes;
   at::DimVector strides;
 };
 
+// From an operator's argument, which may count from the end. Nothing if it is out of range.
+inline std::optional<int64_t> dimension_of(int64_t given, int64_t rank) {
+  if (given < -rank || given >= rank) return std::nullopt;
+  return given < 0 ? given + rank : given;
+}
+
 // Null unless generated kernels have the dtype.
 std::optional<jit::Type> type_of(c10::ScalarType dtype);
 
 // Whether a generated kernel on `device` could read or write the tensor.
 bool is_in_reach(const at::Tensor& tensor, c10::Device device);
+
+// The same for 64-bit indices.
+bool are_indices_in_reach(const at::Tensor& indices, c10::Device device);
 
 // What `empty_like` and `empty` give.
 Layout layout_like(const at::Tensor& tensor);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "policies/fusible.h"
+
 namespace dropcast::deferred {
 namespace {
 
@@ -13,6 +15,10 @@ using Kind = Value::Kind;
 constexpr int kBuffersForStores = 4;
 // From this stride on, each element that is read along a row costs a sector of its own.
 constexpr int32_t kCrossedStride = 16;
+
+bool is_crossed(const View& view, const jit::Box& box) {
+  return view.strides[box.dims - 1] >= kCrossedStride;
+}
 
 jit::Extents strides_within(const jit::Box& box) {
   jit::Extents strides{};
@@ -82,14 +88,18 @@ class Tracer {
 
   uint8_t visit(Value& value, Value* reader, const View& view, jit::Type type) {
     for (const Visit& earlier : trace_.visits) {
-      if (earlier.value == &value && earlier.view == view && earlier.type == type) {
+      if (earlier.value == &value && earlier.view == view && earlier.type == type &&
+          !earlier.is_by_gather) {
         return earlier.result;
       }
     }
     if (!has_room()) return 0;
     ++open_visits_;
     Value* const outer = std::exchange(innermost_, value.is_pending() ? &value : innermost_);
+    Value* const outer_aligned = aligned_;
+    if (value.is_pending() && &value != &root_ && !is_crossed(view, box_)) aligned_ = &value;
     const uint8_t result = value.is_pending() ? compute(value, view) : load(value, view, type);
+    aligned_ = outer_aligned;
     innermost_ = outer;
     --open_visits_;
     if (!obstacle_) {
@@ -106,7 +116,7 @@ class Tracer {
     if (obstacle_) return 0;
     // A row's threads cannot form tiles, so a transpose runs first: with all of a sum's terms, if
     // it is among them.
-    if (box_.has_rows && view.strides[box_.dims - 1] >= kCrossedStride) {
+    if (box_.has_rows && is_crossed(view, box_)) {
       Value* const first = terms_ != nullptr ? terms_ : &reader;
       if (first != &root_) return stop({Cure::run_first, first});
     }
@@ -128,6 +138,10 @@ class Tracer {
   }
 
   uint8_t load(Value& value, const View& view, jit::Type type) {
+    // Nor can a band's threads. Here the transpose ends at the first value in the band's order.
+    if (root_.bands && aligned_ != nullptr && is_crossed(view, box_)) {
+      return stop({Cure::run_first, aligned_});
+    }
     return emit(Op::load, type, {add_buffer(&value, view, type)});
   }
 
@@ -139,20 +153,28 @@ class Tracer {
   }
 
   uint8_t compute(Value& value, const View& view) {
+    if (value.kind == Kind::product) return stop({Cure::run_first, &value});
     // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
-    const bool is_plain_copy = value.kind == Kind::formula && value.formula == Op::copy;
-    if (!is_plain_copy && repeats(view, box_.dims - 1)) return stop({Cure::run_first, &value});
+    if (!value.is_plain_copy() && repeats(view, box_.dims - 1))
+      return stop({Cure::run_first, &value});
     if (value.kind == Kind::draws) return draw(value, view);
+    // A sum down columns has a launch of its own.
+    if (&value != &root_ && (value.bands || (root_.bands && value.kind == Kind::row_sum))) {
+      return stop({Cure::run_first, &value});
+    }
     Coordinates at;
     if (!locate(value, view, at)) return 0;
     if (value.kind == Kind::row_sum) return sum(value, view, at);
+    if (value.segments.keys != 0) return sum_segments(value, at);
+    if (value.kind == Kind::band_sums) return sum_bands(value, at);
+    if (value.kind == Kind::gathered) return gather(value, at);
     if (value.kind == Kind::pieces) return piece(value, at);
     std::array<uint8_t, 4> operands{};
     for (size_t i = 0; i < value.operands.size(); ++i) {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
-    const bool changes_nothing =
-        is_plain_copy && value.operands[0].value != nullptr && value.operands[0].type == value.type;
+    const bool changes_nothing = value.is_plain_copy() && value.operands[0].value != nullptr &&
+                                 value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
   }
 
@@ -184,8 +206,9 @@ class Tracer {
     return true;
   }
 
-  // A row must stay in one piece.
+  // A row must stay in one piece, and so must bands.
   Obstacle reshape(Cure cure, Value& value, int dim, int32_t at) {
+    if (root_.bands && cure == Cure::cut) return {Cure::run_first, &value};
     if (!box_.has_rows || dim < box_.dims - 1) return {cure, &value, dim, at};
     blocks_row_ = open_sums_ > 0;
     return {Cure::run_first, &value};
@@ -209,6 +232,55 @@ class Tracer {
     return emit(Op::row_sum, value.type, {summed, read(value.operands[1], value, {})});
   }
 
+  uint8_t sum_bands(Value& value, const Coordinates& at) {
+    View sums;
+    for (const Operand& terms : value.operands) {
+      const uint8_t summed = read(terms, value, at.through(terms.view));
+      if (obstacle_) break;
+      emit(Op::band_sum, value.type, {add_buffer(&value, sums, value.type), summed});
+      sums.offset += static_cast<int32_t>(value.bands.sums());
+    }
+    return 0;
+  }
+
+  uint8_t sum_segments(Value& value, const Coordinates& at) {
+    const jit::Segments& segments = value.segments;
+    const uint8_t firsts = add_buffer(&value, {}, value.type);
+    for (const uintptr_t address : {segments.keys, segments.order, segments.target}) {
+      trace_.tape.buffers[add_buffer(nullptr, {}, value.type)].address = address;
+    }
+    const uint8_t words = trace_.tape.words.add(segments.key_stride);
+    trace_.tape.words.add(segments.target_rows);
+    const Operand& terms = value.operands[0];
+    const uint8_t summed = read(terms, value, at.through(terms.view));
+    return emit(Op::segment_sum, value.type,
+                {firsts, summed, static_cast<uint8_t>(firsts + 1), words});
+  }
+
+  uint8_t gather(Value& value, const Coordinates& at) {
+    std::array<uint8_t, 4> operands{};
+    for (size_t i = 0; i < value.operands.size(); ++i) {
+      const Operand& operand = value.operands[i];
+      if (operand.value->is_pending()) return stop({Cure::run_first, operand.value});
+      if (!has_room()) return 0;
+      const View view = at.through(operand.view);
+      operands.at(i) = add_buffer(operand.value, view, operand.type);
+      trace_.visits.add({operand.value, &value, view, operand.type, 0, /*is_by_gather=*/true});
+    }
+    trace_.tape.buffers[operands[0]].table_stride = value.table_rows.stride;
+    operands[2] = add_words(value.table_rows);
+    return emit(Op::gather, value.type, operands);
+  }
+
+  // Returns the first.
+  template <typename Fields>
+  uint8_t add_words(const Fields& fields) {
+    const auto first = static_cast<uint8_t>(trace_.tape.words.size());
+    using Words = std::array<uint32_t, sizeof(Fields) / sizeof(uint32_t)>;
+    for (const uint32_t word : std::bit_cast<Words>(fields)) trace_.tape.words.add(word);
+    return first;
+  }
+
   uint8_t piece(Value& value, Coordinates at) {
     const int k = value.joined_dim;
     int32_t begin = 0;
@@ -229,7 +301,9 @@ class Tracer {
     if (is_inside_span && at.span.dim != along) return stop({Cure::run_first, &value});
     const View::Span all = is_inside_span ? at.span : View::Span{along, 0, box_.sizes[along]};
     // A thread's lanes must lie in one piece.
-    if (along == box_.dims - 1 && (all.begin + size) % jit::lanes_of_row(box_.inner()) != 0) {
+    const bool splits_lanes =
+        along == box_.dims - 1 && (all.begin + size) % jit::lanes_of_row(box_.inner()) != 0;
+    if (splits_lanes || value.operands.size() > kMostPiecesOfKernel) {
       return stop(reshape(Cure::cut, value, along, all.begin + size));
     }
     Coordinates later = at;
@@ -249,10 +323,7 @@ class Tracer {
   }
 
   uint8_t draw(const Value& value, const View& view) {
-    const auto first = static_cast<uint8_t>(trace_.tape.words.size());
-    for (const uint32_t word : std::bit_cast<std::array<uint32_t, jit::kDrawWords>>(value.draws)) {
-      trace_.tape.words.add(word);
-    }
+    const uint8_t first = add_words(value.draws);
     return emit(Op::draw, value.type, {add_buffer(nullptr, view, jit::Type::boolean), first});
   }
 
@@ -261,7 +332,8 @@ class Tracer {
   jit::Box& box_;
   std::optional<Obstacle> obstacle_;
   Value* innermost_ = nullptr;
-  Value* terms_ = nullptr;  // of the innermost open sum
+  Value* aligned_ = nullptr;  // the innermost open value that lies in the box's order
+  Value* terms_ = nullptr;    // of the innermost open sum
   int open_visits_ = 0;
   int open_sums_ = 0;
   bool blocks_row_ = false;
@@ -280,8 +352,8 @@ void Trace::store(const Visit& visit) {
   tape.instructions.add({Op::store, visit.type, {buffer, visit.result}});
 }
 
-bool Trace::is_whole(const Visit& visit) const {
-  if (visit.view.span.dim >= 0) return false;
+bool Trace::may_store(const Visit& visit) const {
+  if (visit.view.span.dim >= 0 || (tape.bands && is_crossed(visit.view, tape.box))) return false;
   const jit::Box& box = tape.box;
   const jit::Extents& strides = visit.view.strides;
   const int dims = box.dims - (box.has_rows && strides[box.dims - 1] == 0 ? 1 : 0);
@@ -302,11 +374,13 @@ bool Trace::meet_same_places(const Visit& one, const Visit& other) const {
     if (tape.box.sizes[dim] > 1 && one.view.strides[dim] != other.view.strides[dim]) return false;
   }
   return one.view.offset == other.view.offset && one.view.span == other.view.span &&
-         one.type == other.type;
+         one.type == other.type && !one.is_by_gather;
 }
 
 std::optional<Obstacle> trace_region(Value& root, const Region& region, Trace& trace) {
   trace.tape.box = region.box;
+  trace.tape.bands = root.bands;
+  trace.tape.has_segments = root.segments.keys != 0;
   return Tracer(root, trace).run(region.of_root);
 }
 

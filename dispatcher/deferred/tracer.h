@@ -37,6 +37,7 @@ struct Visit {
   View view;
   jit::Type type;
   uint8_t result;
+  bool is_by_gather = false;  // and so has no result
 };
 
 // Until it is launched, the address of each buffer with a value is an offset in elements.
@@ -50,8 +51,9 @@ struct Trace {
 
   void store(const Visit& visit);
   bool can_store() const { return tape.buffers.room() > 0; }
-  // Whether the visit meets each element of its value, and in one thread or row only.
-  bool is_whole(const Visit& visit) const;
+  // Whether the visit meets each element of its value, in one thread or row only, and in an order
+  // that suits the memory.
+  bool may_store(const Visit& visit) const;
   bool meet_same_places(const Visit& one, const Visit& other) const;
 };
 

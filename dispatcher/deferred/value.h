@@ -40,17 +40,29 @@ struct Operand {
   int32_t end = 0;  // of a piece, along the dimension that is joined
 };
 
-// A pending value fills its memory in the order of its box, whatever its tensor's strides.
+// A pending value fills its memory in the order of its box, whatever its tensor's strides. The box
+// of `band_sums` is that of its operands, whose sums follow each other in its memory.
 struct Value {
-  enum class Kind : uint8_t { in_memory, formula, row_sum, pieces, draws };
+  enum class Kind : uint8_t {
+    in_memory,
+    formula,
+    row_sum,
+    band_sums,
+    pieces,
+    draws,
+    gathered,
+    product
+  };
 
   Value(Kind kind, c10::Device device) : kind(kind), device(device) {}
 
   bool is_pending() const { return kind != Kind::in_memory; }
   // Some storage of the job's is to hold it.
   bool is_awaited() const { return list != nullptr; }
+  bool is_plain_copy() const { return kind == Kind::formula && formula == jit::Op::copy; }
   bool overwrites() const { return is_pending() && memory; }
   int64_t bytes() const {
+    if (kind == Kind::band_sums) return bands.sums() * std::ssize(operands) * size_of(type);
     return is_pending() ? box.count() * size_of(type) : static_cast<int64_t>(memory.nbytes());
   }
 
@@ -59,10 +71,15 @@ struct Value {
   jit::Op formula = jit::Op::copy;
   jit::Type type = jit::Type::f32;
   jit::Box box;
-  int32_t row_length = 0;
+  int32_t row_length = 0;  // terms in each sum, a product's too
   int joined_dim = 0;
+  jit::Bands bands{};
+  jit::Segments segments{};  // with keys, the bands are theirs
+  jit::Rows table_rows{};    // the operands are a table and its indices
   jit::Draws draws{};
   c10::SmallVector<Operand, 4> operands;
+  bool is_stand_in = false;  // it widens one run of a sealed value
+  bool is_sealed = false;    // nothing writes to its memory, so that need not be watched
 
   // The Graph's.
   c10::SmallVector<Value*, 2> readers;  // once for each of their operands
@@ -73,8 +90,10 @@ struct Value {
   uint64_t sequence = 0;  // greater than its operands'
   int pins = 0;
   int depth = 0;
-  int64_t born = 0;  // by the Graph's clock, or earlier if an operand was
+  int generation = 0;  // how many kept values it rests on, one upon another
+  int64_t born = 0;    // by the Graph's clock, or earlier if an operand was
   bool is_kept = false;
+  bool is_wanted = false;  // and so is stored by any launch that can, however cheap it is
   bool hoards = false;
   bool is_superseded = false;  // a pending value is to overwrite this memory
 

@@ -7,7 +7,12 @@
 #include "dispatcher/call/sites.h"
 #include "dispatcher/deferred/engine.h"
 #include "dispatcher/deferred/list_writes.h"
+#include "dispatcher/deferred/loss_gradient.h"
 #include "dispatcher/deferred/operators.h"
+#include "dispatcher/deferred/originals.h"
+#include "dispatcher/deferred/products.h"
+#include "dispatcher/deferred/reductions.h"
+#include "dispatcher/deferred/stand_ins.h"
 #include "dispatcher/internals/cuda_events.h"
 #include "dispatcher/internals/gradient_sums.h"
 #include "dispatcher/internals/storage_barrier.h"
@@ -40,13 +45,8 @@ void finish_before_write(c10::StorageImpl& storage) {
   if (!engine.is_nested()) engine->compute_readers_of(storage);
 }
 
-bool is_open_for_tensor(const at::Tensor& tensor) {
-  return is_open_for(tensor.key_set() | internals::thread_keys().included());
-}
-
 bool may_defer_sum(const at::Tensor& gradient) {
-  return is_open_for_tensor(gradient) &&
-         (level() == FusionLevel::always || gradient.numel() >= kSmallestFused);
+  return is_open_for_tensor(gradient) && is_worth_it(gradient.numel(), kSmallestFused);
 }
 
 }  // namespace
@@ -58,7 +58,9 @@ void install() {
   sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
-  kernels::defer_with({is_open_for_tensor, record_copy, record_scaling});
+  kernels::defer_with({is_open_for_tensor, record_copy, record_widening, find_original,
+                       record_scaling, record_column_sums, record_product, record_loss_gradient,
+                       read_original});
   set_level(options().fusion);
 }
 
@@ -80,6 +82,10 @@ bool is_open_for(c10::DispatchKeySet keys) {
       on_gpu ? sees_cuda_waits && !is_any_capture_under_way() : !at::in_parallel_region();
   return is_safe && sees_memory && Job::knows(Fact::readers_are_hooked) &&
          kernels::only_ordinary(keys) && thread_mode().serves(on_gpu ? c10::kCUDA : c10::kCPU);
+}
+
+bool is_open_for_tensor(const at::Tensor& tensor) {
+  return is_open_for(tensor.key_set() | internals::thread_keys().included());
 }
 
 void Offer::begin(c10::function_ref<int64_t()> largest) {

@@ -30,6 +30,7 @@
 
 #include "dispatcher/call/plan.h"
 #include "dispatcher/internals/thread_keys.h"
+#include "kernels/key_bits.h"
 #include "policies/options.h"
 
 namespace dropcast::deferred {
@@ -42,6 +43,11 @@ FusionLevel level();
 
 // Whether this thread's operators on tensors with these keys may be recorded.
 bool is_open_for(c10::DispatchKeySet keys);
+bool is_open_for_tensor(const at::Tensor& tensor);
+
+inline bool is_worth_it(int64_t elements, int64_t fewest) {
+  return elements >= fewest || level() == FusionLevel::always;
+}
 
 // Lives while an operator that dropcast has intercepted runs.
 class Offer {
@@ -68,6 +74,11 @@ class Offer {
   c10::DispatchKeySet keys_;
   bool includes_key_ = false;
   int64_t flushes_before_ = -1;  // if the report is to name the line
+};
+
+// While it lives, the operators that a rule calls may be recorded. They must be fusible or views.
+class OfferOwnOperators {
+  c10::impl::IncludeDispatchKeyGuard guard_{kernels::kWindowKey};
 };
 
 // While it lives, this thread can make views of a pending tensor, and must read no memory.

@@ -7,6 +7,7 @@
 
 #include "dispatcher/internals/wrapped_numbers.h"
 #include "dispatcher/rules/site_rules.h"
+#include "dispatcher/state/options.h"
 
 namespace dropcast {
 namespace {
@@ -38,16 +39,50 @@ bool FastPath::is_tracked() const {
 }
 
 bool FastPath::is_ruled(c10::DispatchKeySet keys) const {
-  return is_at_ruled_site(has_16bit(), device_among(keys));
+  return is_at_ruled_site(plan_, has_16bit(), device_among(keys));
+}
+
+bool FastPath::is_elementary() const {
+  const Policy& policy = plan_.policy;
+  return policy.form == Form::plain && policy.rule != Rule::fp32 && !policy.has(kStoresScalar) &&
+         !policy.has(kScatters) && !has_other_kind_;
+}
+
+Context FastPath::context_on(c10::DeviceType device, c10::DispatchKeySet keys) const {
+  return current_context(device, keys, !thread_.excluded().has(internals::native_key(device)));
+}
+
+// Integer and complex tensors are not elementary.
+ElementwiseFacts FastPath::facts_in(Phase phase, Dtype dtype) const {
+  const auto misfits = [&](double number) {
+    return is_misfit(number, /*is_operand=*/true, plan_.policy, dtype);
+  };
+  return {.phase = phase,
+          .has_lowered = true,
+          .has_misfit_number = std::ranges::any_of(numbers_, misfits),
+          .may_overflow = may_overflow(plan_.policy, dtype, terms_, numbers_),
+          .additions = additions()};
+}
+
+FastPath::Verdict FastPath::verdict_on_stand_ins(c10::DispatchKeySet keys,
+                                                 const at::Tensor* written) const {
+  if (has_16bit() || plan_.reads_originals) return Verdict::slow_path;
+  // A write that is not marked must take the marks away.
+  const Verdict unmarked = written == nullptr ? Verdict::run : Verdict::slow_path;
+  const c10::DeviceType device = device_among(keys);
+  if (has_other_wide_ || plan_.policy.rule == Rule::fp32 || !thread_mode(thread_).serves(device) ||
+      !wants_fp32_outputs()) {
+    return unmarked;
+  }
+  if (!is_elementary()) return Verdict::slow_path;
+  const auto [phase, target] = context_on(device, keys);
+  return stands_in_too(facts_in(phase, target)) ? Verdict::run_and_mark : unmarked;
 }
 
 FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
                                              const at::Tensor* written) const {
   const Policy& policy = plan_.policy;
-  const bool is_elementary = policy.form == Form::plain && policy.rule != Rule::fp32 &&
-                             !policy.has(kStoresScalar) && !policy.has(kScatters) &&
-                             !has_other_kind_;
-  if (!is_elementary) return Verdict::slow_path;
+  if (!is_elementary()) return Verdict::slow_path;
   const Dtype dtype = stored_.result();
   if (stored_.all().mixed()) {
     const bool gives_fp32 =
@@ -58,18 +93,10 @@ FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
 
   const c10::DeviceType device = device_among(keys);
   if (!thread_mode(thread_).serves(device)) return Verdict::slow_path;
-  const bool autocast_on = !thread_.excluded().has(internals::native_key(device));
-  const Phase phase = current_context(device, keys, autocast_on).phase;
+  const Phase phase = context_on(device, keys).phase;
   if (phase == Phase::backward) return Verdict::run;
-  // Integer and complex tensors have been left to the slow path above.
-  const ElementwiseFacts facts{
-      .phase = phase,
-      .has_lowered = true,
-      .has_misfit_number = std::any_of(
-          numbers_.begin(), numbers_.end(),
-          [&](double number) { return is_misfit(number, /*is_operand=*/true, policy, dtype); }),
-      .additions = additions()};
-  return needs_fp32(facts) || has_own_16bit_ ? Verdict::slow_path : Verdict::run_and_mark;
+  return needs_fp32(facts_in(phase, dtype)) || has_own_16bit_ ? Verdict::slow_path
+                                                              : Verdict::run_and_mark;
 }
 
 [[gnu::flatten]] bool run_by_fast_path(const c10::OperatorHandle& op, const Plan& plan,

@@ -12,6 +12,7 @@
 #include "dispatcher/call/plan.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/state/job.h"
+#include "dispatcher/state/phase.h"
 #include "dispatcher/state/thread_mode.h"
 #include "kernels/raw_tensor.h"
 #include "policies/elementwise.h"
@@ -32,7 +33,7 @@ class FastPath {
     stored_.add(dtype, tensor.dim() > 0);
     has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
     makes_weights_ = makes_weights_ && is_made_of_weights(tensor);
-    if (!is_16bit(dtype)) return;
+    if (!is_16bit(dtype)) return add_wide(tensor);
     is_unsettled_ = is_unsettled_ || is_unsettled(tensor);
     const bool lowered = internals::is_lowered(tensor);
     (lowered ? has_lowered_ : has_own_16bit_) = true;
@@ -57,12 +58,13 @@ class FastPath {
   enum class Verdict : uint8_t {
     slow_path,
     run,
-    run_and_mark,  // the result is lowered, with `additions()` behind it
+    run_and_mark,  // the result is lowered or stands in, with `additions()` behind it
   };
   // `written` is the tensor that the operator writes to, if any.
   Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
     if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
         !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
+        (plan_.policy.has(kLooksUp) && thread_mode(thread_).is_fp8()) ||
         ((has_autograd_data_ || has_grad_mark_) && is_tracked()) ||
         (Job::knows(Fact::has_site_rules) && is_ruled(keys))) {
       return Verdict::slow_path;
@@ -71,6 +73,7 @@ class FastPath {
     if (dtypes.has(Dtype::Double)) {
       return dtypes.mixed() || plan_.dtype_index >= 0 ? Verdict::slow_path : Verdict::run;
     }
+    if (has_stand_in_) return verdict_on_stand_ins(keys, written);
     return dtypes.has_16bit() ? verdict_on_16bit(keys, written) : Verdict::run;
   }
   int additions() const { return additions_after(plan_.policy, terms_, longest_sum_); }
@@ -85,13 +88,26 @@ class FastPath {
   void count_call() const {
     count(stored_.all().mixed() ? plan_.counts.promoted : plan_.counts.kept);
   }
+  Dtype dtype() const { return stored_.result(); }
   bool has_16bit() const { return stored_.all().has_16bit(); }
 
  private:
+  void add_wide(const at::Tensor& tensor) {
+    if (internals::has_stand_in_mark(tensor)) {
+      has_stand_in_ = true;
+      longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
+    } else {
+      has_other_wide_ = has_other_wide_ || tensor.dim() > 0 || plan_.policy.has(kAdds);
+    }
+  }
   void add_unusual(const at::Tensor& tensor);
   bool is_tracked() const;
   bool is_ruled(c10::DispatchKeySet keys) const;
   Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written) const;
+  Verdict verdict_on_stand_ins(c10::DispatchKeySet keys, const at::Tensor* written) const;
+  bool is_elementary() const;
+  Context context_on(c10::DeviceType device, c10::DispatchKeySet keys) const;
+  ElementwiseFacts facts_in(Phase phase, Dtype dtype) const;
 
   const Plan& plan_;
   const c10::impl::PODLocalDispatchKeySet& thread_;
@@ -104,6 +120,8 @@ class FastPath {
   bool has_autograd_data_ = false;
   bool has_grad_mark_ = false;
   bool has_lowered_ = false;
+  bool has_stand_in_ = false;
+  bool has_other_wide_ = false;
   bool has_own_16bit_ = false;
   bool has_other_kind_ = false;  // an integer or complex tensor, or a complex or symbolic number
 };

@@ -1,21 +1,17 @@
 #include "dispatcher/entry/training_loop.h"
 
 #include <c10/core/GradMode.h>
-#include <c10/util/ScopeExit.h>
 
 #include <mutex>
-#include <string>
 
 #include "dispatcher/cache/sharded_weights.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/internals/training_entries.h"
+#include "dispatcher/internals/engine_entry.h"
 #include "dispatcher/layout/channels_last.h"
+#include "dispatcher/scaling/layer_range.h"
 #include "dispatcher/scaling/passes.h"
-#include "dispatcher/scaling/ranks.h"
-#include "dispatcher/scaling/scaler.h"
-#include "dispatcher/scaling/steps.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/phase.h"
 #include "kernels/profiler_range.h"
@@ -36,57 +32,37 @@ bool notice_backward_pass() {
   return true;
 }
 
-void after_step(Step& ended) {
+void after_step() {
   const kernels::ProfilerRange range("dropcast::after_step");
   deferred::end_step();
-  scaling::end_step(*ended.scaling);
   weight_cache::expire_trainable();
 }
 
 // An optimizer may write through raw pointers, so its step expires the trainable weights. Doing
 // that at the start as well frees their copies before the step needs its own memory.
-void before_step(std::string_view optimizer, const void* region) {
+void before_step(const void* region) {
   const kernels::ProfilerRange range("dropcast::before_step");
-  if (!inside_optimizer_step()) {
-    enter_step({region, after_step, scaling::begin_step(optimizer), std::nullopt});
-  }
+  if (!inside_optimizer_step()) enter_step({region, after_step, std::nullopt});
   weight_cache::expire_trainable();
-}
-
-void leave_step_of(const void* region) {
-  if (inside_optimizer_step() && this_thread().step->region == region) leave_step();
-}
-
-at::Tensor run_cpp_step(std::string_view optimizer, const internals::Closure& closure,
-                        const std::function<at::Tensor(internals::Closure)>& step) {
-  before_step(optimizer, &step);
-  const auto end = c10::make_scope_exit([&] { leave_step_of(&step); });
-  if (!closure) return step(nullptr);
-  return step([&] {
-    at::Tensor loss = closure();
-    scaling::note_closure_returned();
-    return loss;
-  });
 }
 
 }  // namespace
 
 void enter_region(Call& call) {
-  const std::string optimizer(internals::optimizer_of_region(call.argument(0).toStringRef()));
+  const bool is_step = internals::is_optimizer_step(call.argument(0).toStringRef());
   call.run();
   const void* const region = region_of(call.last_result());
-  if (!optimizer.empty() && region != nullptr) before_step(optimizer, region);
+  if (is_step && region != nullptr) before_step(region);
 }
 
 void leave_region(Call& call) {
-  leave_step_of(region_of(call.argument(0)));
+  if (inside_optimizer_step() && this_thread().step->region == region_of(call.argument(0))) {
+    leave_step();
+  }
   call.run();
 }
 
 void note_call(const Call& call) {
-  const Policy& policy = call.plan().policy;
-  if (policy.has(kIsGradScaler)) scaling::note_own_scaler();
-  if (policy.form == Form::collective) scaling::note_collective(call);
   if (!notice_backward_pass() && inside_optimizer_step() && c10::GradMode::is_enabled()) {
     call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
       if (tensor.requires_grad()) note_closure_running();
@@ -103,22 +79,20 @@ Writes::Writes(const Call& call)
     : cached_(/*finish_later=*/call.plan().policy.form == Form::collective) {
   if (!call.plan().writes) return;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (!slot.written) return;
-    cached_.add(tensor);
-    if (Job::is_on_slow_path()) scaling::note_write(tensor);
+    if (slot.written) cached_.add(tensor);
   });
 }
 
-void follow_passes_and_cpp_steps() {
+void follow_passes() {
   static std::once_flag once;
   std::call_once(once, [] {
-    internals::take_over_training(scaling::run_backward, run_cpp_step);
+    internals::take_over_passes(scaling::run_backward);
     tell_of_missing_patches();
   });
 }
 
-void start_afresh(bool mode_has_changed) {
-  if (mode_has_changed) scaling::forget_passes();
+void start_afresh() {
+  scaling::forget_places();
   deferred::flush_all();
   Job::reset();
   release_script_fusion();

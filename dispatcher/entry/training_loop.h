@@ -1,4 +1,4 @@
-// Turns operators into the events of a training loop: a step, a backward pass, a collective, a
+// Turns operators into the events of a training loop: a step, a backward pass, a
 // write. Whatever follows those events is called from here alone, in a fixed order.
 #pragma once
 
@@ -22,7 +22,7 @@ void note_own_backward_node();
 class Writes {
  public:
   explicit Writes(const Call& call);
-  // On the fast path, which no skipped step takes.
+  // On the fast path.
   explicit Writes(const at::Tensor& written) : cached_(/*finish_later=*/false) {
     cached_.add(written);
   }
@@ -31,11 +31,11 @@ class Writes {
   weight_cache::Writes cached_;
 };
 
-// Loss scaling needs more than operators show: this takes over the autograd engine's entry and
-// libtorch's own optimizers. Call it whenever fp16 is chosen.
-void follow_passes_and_cpp_steps();
+// Scaling needs more than operators show: this takes over the autograd engine's entry. Call it
+// whenever fp16 is chosen.
+void follow_passes();
 
 // dropcast has been switched on or off, so what it has learnt of the loop may no longer hold.
-void start_afresh(bool mode_has_changed);
+void start_afresh();
 
 }  // namespace dropcast::training_loop

@@ -133,7 +133,7 @@ struct Unboxed<Result(Arguments...)> {
       std::optional<training_loop::Writes> writes;
       if constexpr (kWrites) writes.emplace(*written);
       Result result = redispatch(offer.keys() - skipped, arguments...);
-      if (verdict == FastPath::Verdict::run_and_mark && is_16bit(result.scalar_type())) {
+      if (verdict == FastPath::Verdict::run_and_mark && result.scalar_type() == fast_path.dtype()) {
         internals::mark_lowered(result, fast_path.additions());
       }
       fast_path.count_call();

@@ -1,6 +1,7 @@
 // Kernels for the basic views, which leave a pending tensor pending. Other views are made of these.
 #pragma once
 
+#include <ATen/core/Tensor.h>
 #include <ATen/core/operator_name.h>
 
 namespace torch {

@@ -51,7 +51,7 @@ inline void check(const char* error) {
 }
 }  // namespace detail
 
-// Casts in every thread. `dtype` is "bf16", "fp16" or "auto"; `devices` is "cuda", "cpu" or
+// Casts in every thread. `dtype` is "bf16", "fp16", "fp8" or "auto"; `devices` is "cuda", "cpu" or
 // "cuda,cpu". Both default to the environment's, and then to "auto" and "cuda". With
 // `outputs` "fp32", layers hand back floats.
 inline void enable(const char* dtype = nullptr, const char* devices = nullptr,

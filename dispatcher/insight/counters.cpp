@@ -53,11 +53,8 @@ CallCounter::Work CallCounter::work_of(const Call& call) {
       return {.fixed = element_count(first) * size(second, -2), .per_result = size(second, -2)};
     case Form::convolution: {
       const double filter = weight_elements / size(second, 0);
-      const c10::IValue* const flag = call.argument("transposed");
-      const bool is_transposed =
-          flag != nullptr ? flag->toBool() : plan.name.find("transpose") != std::string::npos;
-      return is_transposed ? Work{.fixed = element_count(first) * filter}
-                           : Work{.per_result = filter};
+      return is_transposed_convolution(call) ? Work{.fixed = element_count(first) * filter}
+                                             : Work{.per_result = filter};
     }
     case Form::product:
       if (plan.policy.has(kIsMatmul) || plan.has_addend) return {.per_result = size(first, -1)};
@@ -102,6 +99,7 @@ void CallCounter::finish() {
       2 * (work_.fixed + work_.per_result * results + work_.under_root * std::sqrt(results));
   (call_.is_lowered() || gives_short ? counts.short_flops : counts.wide_flops)
       .fetch_add(flops, std::memory_order_relaxed);
+  if (call_.is_fp8()) counts.fp8_flops.fetch_add(flops, std::memory_order_relaxed);
 }
 
 }  // namespace dropcast

@@ -14,18 +14,14 @@ namespace {
 
 constexpr size_t kMostLines = 10;
 
-std::string rule_for(const Site& site) {
-  if (site.line.file == nullptr) return fmt::format("{}=fp32", site.operator_name);
-  return fmt::format("{}:{}=fp32", path_in_a_rule(site.line.short_path()), site.line.number);
-}
-
 // Digits that an earlier layer has rounded away cannot be regained on the line that misses them.
 template <typename Sites>
 std::string rules_for(const Site& site, const Sites& origins) {
   std::set<std::string> earlier;
-  for (const Site* origin : origins) earlier.insert(rule_for(*origin));
-  earlier.erase(rule_for(site));
-  return fmt::format("{}{}{}", rule_for(site), earlier.empty() ? "" : ",", fmt::join(earlier, ","));
+  for (const Site* origin : origins) earlier.insert(fp32_rule_for(*origin));
+  earlier.erase(fp32_rule_for(site));
+  return fmt::format("{}{}{}", fp32_rule_for(site), earlier.empty() ? "" : ",",
+                     fmt::join(earlier, ","));
 }
 
 std::vector<Layer> ranked_layers() {
@@ -34,7 +30,7 @@ std::vector<Layer> ranked_layers() {
     if (!facts.is_layer) continue;
     const Site& site = *facts.site;
     const std::string rule = site.module.empty()
-                                 ? rule_for(site)
+                                 ? fp32_rule_for(site)
                                  : fmt::format("module:{}=fp32", path_in_a_rule(site.module));
     Layer& layer = by_rule.try_emplace(rule, Layer{rule}).first->second;
     layer.own_error = std::max(layer.own_error, facts.own_error);

@@ -11,6 +11,7 @@
 #include "kernels/cast_spans.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
+#include "kernels/unscale.h"
 #include "policies/json.h"
 
 namespace dropcast {
@@ -109,10 +110,12 @@ Report current_report() {
     add_counts(report.total, counts);
     report.retried_calls += counts.retried;
     report.short_flops += counts.short_flops;
+    report.fp8_flops += counts.fp8_flops;
     report.all_flops += counts.short_flops + counts.wide_flops;
   });
   report.cache = weight_cache::statistics();
   report.scaling = scaling::statistics();
+  report.moved_from_fp8 = scaling::layers_moved_to_bf16();
   report.repairs = sites_by(&SiteFacts::repairs);
   report.fusion = deferred::statistics();
   report.flushes = sites_by(&SiteFacts::flushes);
@@ -135,6 +138,14 @@ std::string json_of(const Report& report) {
   }
   const kernels::LayoutCounts layout = kernels::layout_counts();
   const scaling::Statistics& scaling = report.scaling;
+  Json overflows = Json::array();
+  for (const Site* const site : scaling.overflows) {
+    overflows.push_back(site_json(*site, {{"rule", fp32_rule_for(*site)}}));
+  }
+  Json moved = Json::array();
+  for (const auto& [site, error] : report.moved_from_fp8) {
+    moved.push_back(site_json(*site, {{"error", error}, {"rule", bf16_rule_for(*site)}}));
+  }
   return json_text({
       {"format", kFormat},
       {"pid", getpid()},
@@ -144,7 +155,8 @@ std::string json_of(const Report& report) {
       {"operators", operators},
       {"matrix_flops",
        {{"all", number_json(std::round(report.all_flops))},
-        {"in_16_bits", number_json(std::round(report.short_flops))}}},
+        {"in_16_bits", number_json(std::round(report.short_flops))},
+        {"in_fp8", number_json(std::round(report.fp8_flops))}}},
       {"repairs", repairs},
       {"unused_rules", user_rules().unused()},
       {"cache",
@@ -157,9 +169,11 @@ std::string json_of(const Report& report) {
       {"layout", {{"relaid", layout.converted}, {"restored", layout.restored}}},
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
-        {"skipped_steps", scaling.skipped_steps},
-        {"trials", scaling.trials},
+        {"skipped_steps", 0},
+        {"trials", 0},
         {"kernel_launches", kernels::unscale_kernel_launches()}}},
+      {"overflows", overflows},
+      {"moved_from_fp8", moved},
       {"check", report.check ? check_json(*report.check) : Json()},
   });
 }

@@ -9,7 +9,8 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/insight/findings.h"
-#include "dispatcher/scaling/scaler.h"
+#include "dispatcher/scaling/fp8_choice.h"
+#include "dispatcher/scaling/layer_range.h"
 
 namespace dropcast {
 
@@ -25,9 +26,11 @@ struct Report {
   OperatorCalls total;
   int64_t retried_calls = 0;
   double short_flops = 0;
+  double fp8_flops = 0;
   double all_flops = 0;
   weight_cache::Statistics cache;
   scaling::Statistics scaling;
+  std::vector<scaling::MovedLayer> moved_from_fp8;
   std::vector<SiteFacts> repairs;  // the most frequent first
   deferred::Statistics fusion;
   std::vector<SiteFacts> flushes;  // the most frequent first

@@ -110,11 +110,20 @@ std::string table_of(const Report& report) {
     text += fmt::format("\n  Matrix FLOPs in 16 bits: {:.1f}%",
                         100 * report.short_flops / report.all_flops);
   }
+  if (report.fp8_flops > 0) {
+    text +=
+        fmt::format("\n  Matrix FLOPs in FP8: {:.1f}%", 100 * report.fp8_flops / report.all_flops);
+  }
+  for (const auto& [site, error] : report.moved_from_fp8) {
+    text +=
+        fmt::format("\n  FP8 was {:.0f}% off in {} at {}, so it moved back to bf16. Its rule: {}",
+                    100 * error, site->operator_name, place_of(*site), bf16_rule_for(*site));
+  }
   text += fmt::format("\n  Weight cache: {} hits, {} recasts, {:.1f} MiB", report.cache.hits,
                       report.cache.recasts, static_cast<double>(report.cache.bytes) / 0x1p20);
-  if (report.scaling.scale) {
-    text += fmt::format("\n  Loss scale: {}, with {} steps skipped", *report.scaling.scale,
-                        report.scaling.skipped_steps);
+  for (const Site* const site : report.scaling.overflows) {
+    text += fmt::format("\n  fp16 overflowed in {} at {}. Its rule: {}", site->operator_name,
+                        place_of(*site), fp32_rule_for(*site));
   }
   if (report.fusion.operators > 0) text += fusion_text(report);
   if (!report.repairs.empty()) text += "\n  Dtypes were repaired at:";

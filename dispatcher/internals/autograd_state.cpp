@@ -15,6 +15,8 @@
 #include <utility>
 #include <vector>
 
+#include "dispatcher/internals/autograd_nodes.h"
+
 namespace dropcast::internals {
 namespace {
 
@@ -29,10 +31,19 @@ bool is_leaf_node(const Node* node) {
   return node != nullptr && type_starts_with(*node, "N5torch8autograd14AccumulateGrad");
 }
 
+std::atomic<int> marked_functions{0};
+
 struct TrueGradientsMark final : torch::autograd::FunctionPreHook {
+  TrueGradientsMark() { ++marked_functions; }
+  TrueGradientsMark(const TrueGradientsMark&) = delete;
+  TrueGradientsMark& operator=(const TrueGradientsMark&) = delete;
+  ~TrueGradientsMark() override { --marked_functions; }
+
   std::vector<at::Tensor> operator()(const std::vector<at::Tensor>& gradients) override {
+    creates_graph = c10::GradMode::is_enabled();
     return gradients;
   }
+  std::atomic<bool> creates_graph{false};
 };
 
 struct ActionHook final : torch::autograd::FunctionPreHook {
@@ -44,14 +55,8 @@ struct ActionHook final : torch::autograd::FunctionPreHook {
   std::function<void()> action;
 };
 
-bool is_mark(const std::unique_ptr<torch::autograd::FunctionPreHook>& hook) {
-  return dynamic_cast<const TrueGradientsMark*>(hook.get()) != nullptr;
-}
-
-std::atomic<int> marked_functions{0};
-
 // For each thread, the first node that it built after its last hooks. Threads that share an entry
-// can be wrong about each other, which costs a trial or a second unpacking.
+// can be wrong about each other, which costs a second unpacking.
 std::array<std::atomic<uint64_t>, 256> first_unhooked{};
 
 std::atomic<uint64_t>& first_unhooked_of(uint64_t thread) {
@@ -75,8 +80,8 @@ std::optional<GraphPosition> running_node_position() {
   return GraphPosition{node->thread_id(), node->sequence_nr()};
 }
 
-void call_before_nodes(at::TensorList results, GraphPosition first,
-                       const std::function<void()>& action) {
+void visit_nodes(at::TensorList results, GraphPosition first,
+                 c10::function_ref<void(Node&)> visit) {
   const uint64_t end = next_node_position().sequence;
   std::vector<Node*> nodes;
   const auto reach = [&](Node* node) {
@@ -88,13 +93,15 @@ void call_before_nodes(at::TensorList results, GraphPosition first,
   };
   for (const at::Tensor& result : results) reach(result.grad_fn().get());
   for (size_t i = 0; i < nodes.size(); ++i) {  // NOLINT(modernize-loop-convert): it grows
-    nodes[i]->add_pre_hook(std::make_unique<ActionHook>(action));
+    visit(*nodes[i]);
     for (const auto& edge : nodes[i]->next_edges()) reach(edge.function.get());
   }
 }
 
-bool only_calls_action(const torch::autograd::FunctionPreHook& hook) {
-  return typeid(hook) == typeid(ActionHook);
+void call_before_nodes(at::TensorList results, GraphPosition first,
+                       const std::function<void()>& action) {
+  visit_nodes(results, first,
+              [&](Node& node) { node.add_pre_hook(std::make_unique<ActionHook>(action)); });
 }
 
 bool inside_function_forward() {
@@ -112,19 +119,19 @@ bool is_custom_function(const Node& node) {
          type_starts_with(node, "N5torch8autograd7CppNode");
 }
 
-std::function<void()> mark_true_gradients(Node& function) {
+void mark_true_gradients(Node& function) {
+  if (find_pre_hook<TrueGradientsMark>(function) != nullptr) return;
   function.add_pre_hook(std::make_unique<TrueGradientsMark>());
-  ++marked_functions;
-  return [&function] {
-    std::erase_if(function.pre_hooks(), is_mark);
-    --marked_functions;
-  };
 }
 
 bool running_with_true_gradients() {
   if (marked_functions.load(std::memory_order_relaxed) == 0) return false;
   const auto node = torch::autograd::get_current_node();
-  return node && std::any_of(node->pre_hooks().begin(), node->pre_hooks().end(), is_mark);
+  const TrueGradientsMark* const mark = node ? find_pre_hook<TrueGradientsMark>(*node) : nullptr;
+  if (mark == nullptr) return false;
+  // A checkpoint that recomputes for the Function's saved tensors does so under hooks.
+  return !c10::GradMode::is_enabled() ||
+         (mark->creates_graph && !at::SavedTensorDefaultHooks::get_hooks().has_value());
 }
 
 bool may_have_hooked_tensors(GraphPosition node) {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
 
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string_view>
 
 namespace torch::autograd {
-struct FunctionPreHook;
 struct Node;
 }  // namespace torch::autograd
 
@@ -27,11 +28,12 @@ struct GraphPosition {
 GraphPosition next_node_position();
 std::optional<GraphPosition> running_node_position();
 
-// Has `action` run before each node behind `results` that this thread built from `first` on.
+// Each node behind `results` that this thread built from `first` on.
+void visit_nodes(at::TensorList results, GraphPosition first,
+                 c10::function_ref<void(torch::autograd::Node&)> visit);
+// Has `action` run before each of them.
 void call_before_nodes(at::TensorList results, GraphPosition first,
                        const std::function<void()>& action);
-// Whether `call_before_nodes` added the hook, which then reads no gradient.
-bool only_calls_action(const torch::autograd::FunctionPreHook& hook);
 
 // Whether this is the forward of an autograd.Function, rather than no_grad or inference mode.
 bool inside_function_forward();
@@ -41,9 +43,16 @@ bool running_custom_function();
 
 bool is_custom_function(const torch::autograd::Node& node);
 
-// Marks a Function as getting true gradients in a scaled pass, until the result is called.
-std::function<void()> mark_true_gradients(torch::autograd::Node& function);
+// Marks a Function as getting true gradients, which fp16 could not hold.
+void mark_true_gradients(torch::autograd::Node& function);
+// Whether this is such a Function's own backward pass. With grad mode on it is taken for a
+// recomputation, unless the pass itself keeps grad mode on.
 bool running_with_true_gradients();
+
+// torch.optim opens a profiler region around each step.
+inline bool is_optimizer_step(std::string_view region) {
+  return region.starts_with("Optimizer.step#");
+}
 
 // Whether a node may have saved its tensors through hooks, as under a checkpoint or an offloader.
 bool may_have_hooked_tensors(GraphPosition node);

@@ -36,6 +36,11 @@ inline bool is_lowered(const at::TensorBase& tensor) {
          tensor._base().key_set().has_all(detail::kLowered);
 }
 
+// On an fp32 tensor, the same marks say that it stands in for a lowered one.
+inline bool has_stand_in_mark(const at::TensorBase& tensor) {
+  return tensor.key_set().has_all(detail::kLowered) && tensor.scalar_type() == Dtype::Float;
+}
+
 // How many additions in a row produced this lowered tensor.
 inline int additions_in(const at::TensorBase& tensor) {
   const c10::DispatchKeySet keys = tensor.key_set();
@@ -69,15 +74,15 @@ inline bool holds_short_values(const at::TensorBase& tensor) {
          is_unwritten(tensor);
 }
 
-// An fp32 tensor has no additions to count, so the bit says that it was computed from weights
-// alone.
+// Any other fp32 tensor has no additions to count, so the bit says that it was computed from
+// weights alone.
 inline void mark_made_of_weights(const at::TensorBase& tensor) {
   if (tensor.scalar_type() == Dtype::Float) detail::set_marks(tensor, detail::kOneAddition);
 }
 
 inline bool has_weights_mark(const at::TensorBase& tensor) {
   return tensor.key_set().has_all(detail::kOneAddition) && tensor.scalar_type() == Dtype::Float &&
-         is_unwritten(tensor);
+         !has_stand_in_mark(tensor) && is_unwritten(tensor);
 }
 
 // A reentrant checkpoint runs its block without grad, then again with it, and both runs must cast

@@ -33,7 +33,7 @@ constexpr std::string_view kDtypes = "no layout is changed, and lowered tensors 
 constexpr std::string_view kGraphs = "CUDA graphs' writes are missed; set DROPCAST_CACHE=off";
 constexpr std::string_view kStreams = "replaced memory may be reused under a side stream";
 constexpr std::string_view kPasses = "fp16 gradients are not scaled; use bf16 or a GradScaler";
-constexpr std::string_view kSteps = "C++ optimizers take their step after an fp16 overflow";
+
 constexpr std::string_view kFusion = "no operators are fused";
 
 constexpr auto kRows = std::to_array<PatchRow>({
@@ -83,6 +83,8 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"setCurrentCUDAStream", kPython, "_ZN3c104cuda20setCurrentCUDAStreamENS0_10CUDAStreamE",
      kStreams},
     {"setCurrentStream", kPython, "_ZN2at11accelerator16setCurrentStreamEN3c106StreamE", kStreams},
+    {"userEnabledCuDNNSDP", kCuda, "_ZNK2at7Context19userEnabledCuDNNSDPEv",
+     "small attention costs the host more"},
     {"CUDA allocator", kNoSlot, "", "cached copies are not given up when memory runs out"},
     {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
      "batch_isend_irecv is safe for fp32 alone"},
@@ -114,9 +116,6 @@ constexpr auto kRows = std::to_array<PatchRow>({
      "EEbbbS7_",
      kPasses},
     {"Engine table", kNoSlot, "_ZTVN5torch8autograd6EngineE", kPasses},
-    // The braces stand for each class of torch::optim: the length of its name, and its name.
-    {"Optimizer::step", kAll, "_ZN5torch5optim{}{}4stepESt8functionIFN2at6TensorEvEE", kSteps},
-    {"Optimizer tables", kNoSlot, "_ZTVN5torch5optim{}{}E", kSteps},
 });
 
 }  // namespace patch_table

@@ -15,6 +15,7 @@
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/device.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
@@ -65,15 +66,29 @@ bool is_padded(const Plan& plan, const Stack& stack, size_t first) {
 bool may_stay_channels_last(const Plan& plan, const Stack& stack, size_t first) {
   bool may =
       plan.is_layout_blind && !is_padded(plan, stack, first) && !kernels::operators_are_observed();
+  int64_t highest_rank = 0;
+  int64_t lowest_changed_rank = std::numeric_limits<int64_t>::max();
   visit_from(stack, first, [&](const at::Tensor& tensor) {
+    if (!may || !kernels::is_plain(tensor)) return void(may = false);
+    highest_rank = std::max(highest_rank, tensor.dim());
+    if (kernels::is_auto_channels_last(tensor))
+      lowest_changed_rank = std::min(lowest_changed_rank, tensor.dim());
     // What autograd saved of an auto channels-last result is channels-last, but not marked.
-    may = may && kernels::is_plain(tensor) && tensor.dim() <= 4 &&
-          tensor.numel() <= kLargestChannelsLast &&
+    may = tensor.numel() <= kLargestChannelsLast &&
           (kernels::is_auto_channels_last(tensor)
                ? on_default_stream(tensor)
                : has_usual_order(tensor) || internals::backward_pass_id() >= 0);
   });
-  return may;
+  // Broadcast to more dimensions, channels-last is no layout that could be passed on.
+  return may && highest_rank <= lowest_changed_rank;
+}
+
+void match_layouts(c10::IValue& given, const at::Tensor& input) {
+  const at::Tensor& gradient = given.toTensor();
+  if (!kernels::is_channels_last(input)) return kernels::restore_layout(gradient);
+  if (!kernels::is_channels_last(gradient) && gradient.sizes() == input.sizes()) {
+    given = kernels::cast_to_channels_last(gradient, gradient.scalar_type());
+  }
 }
 
 void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
@@ -87,23 +102,39 @@ void run_unaware_of_layout(const c10::OperatorHandle& op, c10::DispatchKeySet ke
   op.redispatchBoxed(keys - c10::DispatchKeySet(kernels::kAutoChannelsLastKey), stack);
 }
 
-}  // namespace
-
-bool should_be_channels_last(const Call& call) {
-  const Plan& plan = call.plan();
-  if (plan.policy.form != Form::convolution || !plan.is_layout_blind || options().keeps_layout ||
-      wants_fp32_outputs() || Job::knows(Fact::compiles_for_strides)) {
-    return false;
-  }
-  const at::Tensor& input = call.argument(0).toTensor();
-  const at::Tensor& weight = call.argument(1).toTensor();
-  const bool converts = kernels::may_bypass_dispatcher({input, weight}) && input.dim() == 4 &&
-                        weight.dim() == 4 && input.numel() >= kSmallestChannelsLastInput &&
-                        is_plainly_contiguous(input) && is_plainly_contiguous(weight) &&
-                        on_default_stream(input) && Job::knows(Fact::readers_are_hooked);
+bool begins_channels_last(const Plan& plan, const at::Tensor& input) {
+  const bool converts =
+      plan.is_layout_blind && !options().keeps_layout && !Job::knows(Fact::compiles_for_strides) &&
+      (input.dim() == 4 || input.dim() == 5) && input.numel() >= kSmallestChannelsLastInput &&
+      is_plainly_contiguous(input) && on_default_stream(input) &&
+      Job::knows(Fact::readers_are_hooked);
   if (converts && input.is_cuda() && internals::allow_script_fusion(false))
     holds_script_fusion = true;
   return converts;
+}
+
+}  // namespace
+
+bool should_be_channels_last(const Call& call, Dtype dtype) {
+  if (call.plan().policy.form != Form::convolution) return false;
+  const at::Tensor& input = call.argument(0).toTensor();
+  const at::Tensor& weight = call.argument(1).toTensor();
+  // With no cast to join, only the window's transposes are quicker than cuDNN's own. Nor could
+  // anything else hand the job an fp32 result in its layout as cheaply.
+  if (!kernels::may_be_deferred(input) && (input.scalar_type() == dtype || wants_fp32_outputs())) {
+    return false;
+  }
+  if (input.scalar_type() == dtype && input.is_contiguous(kernels::channels_innermost(input))) {
+    return false;
+  }
+  return kernels::may_bypass_dispatcher({input, weight}) && weight.dim() == input.dim() &&
+         is_plainly_contiguous(weight) && begins_channels_last(call.plan(), input);
+}
+
+bool should_read_channels_last(const Call& call, Dtype dtype) {
+  if (call.plan().policy.rule == Rule::lower) return should_be_channels_last(call, dtype);
+  const at::Tensor& input = call.argument(0).toTensor();
+  return kernels::may_be_deferred(input) && begins_channels_last(call.plan(), input);
 }
 
 void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
@@ -117,6 +148,7 @@ void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet 
     visit_from(*stack, first, kernels::restore_layout);
     return op.callBoxed(stack);
   }
+  if (plan.needs_one_layout) match_layouts((*stack)[first], (*stack)[first + 1].toTensor());
   run_unaware_of_layout(op, keys, stack);
   // In place, the result is an argument, and keeps the layout that it came with.
   visit_from(*stack, first, [&](const at::Tensor& result) {

@@ -20,8 +20,11 @@
 
 namespace dropcast {
 
-// Whether the cast of this layer's input should write it channels-last.
-bool should_be_channels_last(const Call& call);
+// Whether this layer should get its input as a channels-last copy in `dtype`.
+bool should_be_channels_last(const Call& call, Dtype dtype);
+
+// The same for any operator that reads the 16 bits of a stand-in.
+bool should_read_channels_last(const Call& call, Dtype dtype);
 
 // Lets the operators that are blind to layout pass it on, and restores the arguments of all others.
 void intercept_channels_last(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack);

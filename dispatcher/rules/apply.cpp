@@ -5,9 +5,11 @@
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/fused.h"
+#include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/rules/scattered_sums.h"
+#include "dispatcher/rules/stand_ins.h"
 
 namespace dropcast {
 namespace {
@@ -100,13 +102,17 @@ bool dtypes_matter(const Call& call) {
 }
 
 void cast_and_run(Call& call) {
+  if (thread_mode().is_fp8()) heads::note_call(call);
   const bool spreads_grad = stands_for_grad_mode(call);
   const bool spreads_weights = makes_weights(call);
+  std::optional<AmongStandIns> stand_ins;
+  if (call.dtypes().has_stand_in && call.plan().policy.rule != Rule::lower) stand_ins.emplace(call);
   if (dtypes_matter(call)) {
     apply_rule_or_widen(call);
   } else {
     always_has_rule(call.plan()) ? apply_rule(call) : call.run();
   }
+  if (stand_ins) stand_ins->finish();
   if (spreads_weights) call.visit_results(internals::mark_made_of_weights);
   if (spreads_grad) {
     call.visit_results([](const at::Tensor& result) {

@@ -9,7 +9,7 @@
 
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/collective_work.h"
-#include "dispatcher/internals/rank_group.h"
+#include "dispatcher/internals/functional_collectives.h"
 #include "dispatcher/rules/widening.h"
 #include "kernels/cast.h"
 #include "kernels/device.h"

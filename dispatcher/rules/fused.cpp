@@ -7,12 +7,15 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
+#include "dispatcher/deferred/group_norm.h"
+#include "dispatcher/deferred/row_norm.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
 #include "kernels/batch_norm.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
 #include "kernels/linear.h"
+#include "kernels/max_pool.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/row_norm.h"
 #include "kernels/softmax.h"
@@ -25,11 +28,6 @@ namespace {
 using internals::is_lowered;
 using kernels::Operand;
 
-Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
-  const c10::NoGradGuard no_history;
-  return {tensor, kernels::cast(tensor, dtype)};
-}
-
 Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Copies& copies) {
   if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
   c10::Storage cached = weight_cache::fetch(weight, dtype);
@@ -37,12 +35,6 @@ Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Cop
   Operand uncached = cast_afresh(weight, dtype);
   copies.add(weight, uncached.values);
   return uncached;
-}
-
-Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
-  if (data.scalar_type() == dtype) return {data, data};
-  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
-  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
 }
 
 bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
@@ -80,6 +72,11 @@ bool run_lstm(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
   return true;
 }
 
+bool finish_with_any(Call& call, const at::Tensor& result) {
+  if (result.defined()) call.finish_with(result);
+  return result.defined();
+}
+
 bool run_row_norm(Call& call, bool centered) {
   const at::Tensor input = call.tensor(0);
   const at::Tensor weight = call.tensor(2);
@@ -96,13 +93,15 @@ bool run_row_norm(Call& call, bool centered) {
       centered};
   if (!norm.suits_kernel()) return false;
 
-  // A layer usually reads the result next, and then finds it cast already.
   const std::optional<Dtype> stored_as = short_result_dtype(call);
+  const Dtype dtype = stored_as.value_or(Dtype::Float);
+  if (finish_with_any(call, deferred::record_row_norm(norm, dtype))) return true;
+
+  // A layer usually reads the result next, and then finds it cast already.
   const Dtype target = call.context().target;
   const bool makes_copy = !stored_as && (is_wide || input.scalar_type() == target) &&
                           activation_cache::is_on(input.device());
-  const auto [output, copy] =
-      norm.run(stored_as.value_or(Dtype::Float), makes_copy ? std::optional(target) : std::nullopt);
+  const auto [output, copy] = norm.run(dtype, makes_copy ? std::optional(target) : std::nullopt);
   if (makes_copy) activation_cache::offer(output, copy);
   call.finish_with(output);
   return true;
@@ -120,6 +119,33 @@ bool run_batch_norm(Call& call) {
   if (!is_lowered(norm.input) || !norm.suits_kernel()) return false;
   call.finish_with(norm.run());
   return true;
+}
+
+bool run_group_norm(Call& call) {
+  const deferred::GroupNorm norm{call.tensor(0), call.tensor(2), call.tensor(3),
+                                 call.argument(1).toSymInt().maybe_as_int().value_or(0),
+                                 call.argument(4).toDouble()};
+  const bool is_in_model = is_16bit(norm.input.scalar_type()) || norm.weight.defined();
+  return is_in_model && finish_with_any(call, norm.run(Dtype::Float));
+}
+
+bool run_instance_norm(Call& call) {
+  const at::Tensor input = call.tensor(0);
+  const bool tracks = call.tensor(3).defined() || call.tensor(4).defined();
+  if (!is_lowered(input) || !kernels::is_plain(input) || input.dim() < 2 || tracks ||
+      !call.argument(5).toBool()) {
+    return false;
+  }
+  const deferred::GroupNorm norm{input, call.tensor(1), call.tensor(2), input.size(1),
+                                 call.argument(7).toDouble()};
+  return finish_with_any(call, norm.run(input.scalar_type()));
+}
+
+bool run_max_pool(Call& call) {
+  const auto list = [&](size_t index) { return call.argument(index).toDimVector(); };
+  const kernels::MaxPool pool{call.tensor(0), list(1), list(2),
+                              list(3),        list(4), call.argument(5).toBool()};
+  return is_lowered(pool.input) && finish_with_any(call, pool.run());
 }
 
 bool run_softmax(Call& call, bool logarithm) {
@@ -159,6 +185,12 @@ bool run_kernel(Call& call, Fusion fusion) {
       return run_softmax(call, fusion == Fusion::log_softmax);
     case Fusion::batch_norm:
       return run_batch_norm(call);
+    case Fusion::group_norm:
+      return run_group_norm(call);
+    case Fusion::instance_norm:
+      return run_instance_norm(call);
+    case Fusion::max_pool:
+      return run_max_pool(call);
     case Fusion::cross_entropy:
       return run_cross_entropy(call);
     default:
@@ -167,6 +199,17 @@ bool run_kernel(Call& call, Fusion fusion) {
 }
 
 }  // namespace
+
+Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
+  const c10::NoGradGuard no_history;
+  return {tensor, kernels::cast(tensor, dtype)};
+}
+
+Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
+  if (data.scalar_type() == dtype) return {data, data};
+  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
+  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
+}
 
 bool run_fused(Call& call) {
   const Fusion fusion = call.plan().policy.fusion;

@@ -5,8 +5,13 @@
 
 #include "dispatcher/cache/sharded_weights.h"
 #include "dispatcher/call/call.h"
+#include "kernels/linear.h"
 
 namespace dropcast {
+
+kernels::Operand cast_afresh(const at::Tensor& tensor, Dtype dtype);
+// Through the activation cache. `reader` identifies the layer.
+kernels::Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader);
 
 // Each of these returns false, having done nothing, if no kernel suits the call.
 bool run_fused(Call& call);

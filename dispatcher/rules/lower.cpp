@@ -5,16 +5,21 @@
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/skip_reasons.h"
-#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/python_class.h"
 #include "dispatcher/layout/channels_last.h"
+#include "dispatcher/rules/attention.h"
 #include "dispatcher/rules/attention_masks.h"
+#include "dispatcher/rules/convolutions.h"
+#include "dispatcher/rules/fp16_layer.h"
+#include "dispatcher/rules/fp8_layer.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
 #include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/odd_sizes.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/solver_inputs.h"
+#include "dispatcher/rules/stand_ins.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/autograd.h"
@@ -76,11 +81,11 @@ void cast_arguments(Call& call, Dtype dtype, bool lowered, sharded_weights::Copi
   c10::SmallVector<at::Tensor, 4> weights;
   c10::SmallVector<at::Tensor, 4> copies;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    if (tensor.scalar_type() == dtype) return at::Tensor();
-    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (lowered && slot.index == 0 && should_be_channels_last(call)) {
+    if (lowered && slot.index == 0 && should_be_channels_last(call, dtype)) {
       return kernels::cast_to_channels_last(tensor, dtype);
     }
+    if (tensor.scalar_type() == dtype) return at::Tensor();
+    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
     if (!is_cached_operand(call, slot, tensor)) {
       at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
       if (!shared.defined()) return call.cast_copy(slot, tensor, dtype);
@@ -108,23 +113,29 @@ void run_remembering_factors(Call& call) {
 }
 
 void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
-  if (call.plan().policy.form == Form::recurrent) flatten_weights(call, dtype);
-  if (call.plan().policy.form == Form::attention && lowered) fit_attention_mask(call, dtype);
+  const Form form = call.plan().policy.form;
+  if (form == Form::recurrent) flatten_weights(call, dtype);
+  std::optional<AttentionRoute> route;
+  if (form == Form::attention && lowered) {
+    route.emplace(call);
+    fit_attention_mask(call, dtype);
+  }
   cast_arguments(call, dtype, lowered, uncached);
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { kernels::finish(tensor); });
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
-  const bool auto_channels_last = call.plan().policy.form == Form::convolution &&
-                                  kernels::is_auto_channels_last(call.tensor(0));
-  call.run();
-  if (auto_channels_last) call.visit_results(kernels::inherit_layout);
+  if (form == Form::convolution) return run_convolution(call);
+  route ? route->run(call) : call.run();
 }
 
-void run_layer(Call& call, Dtype dtype, bool lowered) {
+void run_layer(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
-  if (!lowered || !run_fused_layer(call, dtype, uncached))
-    run_unfused(call, dtype, lowered, uncached);
-  if (!lowered || uncached.empty()) return;
+  if (!lowered) return run_unfused(call, dtype, lowered, uncached);
+  const Padding padding(call, dtype);
+  if (!run_fused_layer(call, dtype, uncached)) run_unfused(call, dtype, lowered, uncached);
+  if (fp16 != nullptr) fp16->keep_finite();
+  padding.crop_result(call);
+  if (uncached.empty()) return;
   std::vector<at::Tensor> results;
   call.visit_results([&](const at::Tensor& result) { results.push_back(result); });
   uncached.free_until_backward(results);
@@ -138,13 +149,13 @@ bool has_wide_addend(const Call& call) {
          !is_zero(*call.argument("beta")) && !is_linear_layer(call);
 }
 
-void run_then_add(Call& call, Dtype dtype) {
+void run_then_add(Call& call, Dtype dtype, Fp16Layer* fp16) {
   constexpr size_t kBeta = 3;
   const at::Tensor addend = call.tensor(0);
   const c10::Scalar beta = call.argument(kBeta).toScalar();
   call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(dtype)));
   call.set_argument(kBeta, 0);
-  run_layer(call, dtype, /*lowered=*/true);
+  run_layer(call, dtype, /*lowered=*/true, fp16);
   // As the operator would, this refuses an addend that is larger than the product.
   call.replace_results(
       [&](const at::Tensor& product) { return at::add(product, addend.expand_as(product), beta); });
@@ -158,18 +169,14 @@ bool has_sharded_result(const Call& call) {
   return found;
 }
 
-// A view stays one, as that of an unbatched convolution is: autograd treats a write to it
-// otherwise.
-at::Tensor widened_result(const at::Tensor& result) {
-  const Dtype dtype = widened(result.scalar_type());
-  if (!result.is_view() || !result.requires_grad() || !kernels::is_plain(result) ||
-      !result._base().is_contiguous() || result._base().storage_offset() != 0) {
-    return kernels::cast(result, dtype);
-  }
-  const at::Tensor base = kernels::cast(at::Tensor(result._base()), dtype);
-  const deferred::OnlyViews only_views(base);
-  if (result.is_contiguous() && result.numel() == base.numel()) return base.view(result.sizes());
-  return base.as_strided(result.sizes(), result.strides(), result.storage_offset());
+void run_in(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
+  lowered&& has_wide_addend(call) ? run_then_add(call, dtype, fp16)
+                                  : run_layer(call, dtype, lowered, fp16);
+}
+
+void run_in_fp32(Call& call) {
+  call.use_plan(plan_for(call.op(), Rule::fp32));
+  apply_fp32(call);
 }
 
 }  // namespace
@@ -179,15 +186,19 @@ void apply_lower(Call& call) {
   if (call.plan().writes) return apply_fp32(call);
   if (call.dtypes().stored.all().empty()) return call.run();
 
-  const auto [dtype, lowered] = choose_layer_dtype(call);
+  const LayerDtype choice = choose_layer_dtype(call);
+  const auto [dtype, lowered] = choice;
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
   if (lowered && call.device() == c10::kCUDA) {
     kernels::note_stream(kernels::current_stream(c10::kCUDA));
   }
-  if (lowered && has_wide_addend(call)) {
-    run_then_add(call, dtype);
-  } else {
-    run_layer(call, dtype, lowered);
+  if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
+    Fp16Layer layer(call, lowered);
+    if (!layer.run([&] { run_in(call, choice.dtype, choice.lowered, &layer); }))
+      return run_in_fp32(call);
+  } else if (call.context().phase != Phase::forward || !may_use_fp8() || !run_in_fp8(call, dtype)) {
+    if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
+    run_in(call, dtype, lowered, nullptr);
   }
 
   if (counts) {
@@ -196,12 +207,9 @@ void apply_lower(Call& call) {
     note_skip_reason(SkipReason::already_16bit);
   }
   if (!lowered) return;
-  if (wants_fp32_outputs() || has_sharded_result(call)) {
-    call.replace_results(widened_result);
-  } else {
-    Job::learn(Fact::has_lowered_tensors);
-    call.mark_results();
-  }
+  call.mark_results();
+  if (wants_fp32_outputs() || has_sharded_result(call)) return widen_results(call);
+  Job::learn(Fact::has_lowered_tensors);
 }
 
 }  // namespace dropcast

@@ -4,6 +4,7 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/stand_ins.h"
 #include "policies/einsum.h"
 #include "policies/model_maths.h"
 
@@ -66,7 +67,7 @@ Summed summed_in(const at::Tensor& tensor, c10::IntArrayRef dimensions) {
 }
 
 Factor factor_of(const at::Tensor& tensor, const Summed& summed) {
-  const bool is_lowered = internals::is_lowered(tensor);
+  const bool is_lowered = internals::is_lowered(tensor) || is_stand_in(tensor);
   // A checkpoint turns its lowered inputs into leaves when it recomputes.
   const bool may_be_layer =
       !is_lowered && known(kernels::base_of(tensor).sym_numel()) >= kSmallestLayer;

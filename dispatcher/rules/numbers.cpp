@@ -44,6 +44,25 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
   return misfit;
 }
 
+bool may_overflow(const Call& call, Dtype dtype) {
+  if (dtype != Dtype::Half) return false;
+  int factors = 0;
+  c10::SmallVector<double, 2> numbers;
+  for (const uint32_t index : call.plan().scalars) {
+    if (const std::optional<double> value = real_value(call.argument(index))) {
+      numbers.push_back(*value);
+    }
+  }
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (const std::optional<double> value = internals::value_of_number(tensor)) {
+      numbers.push_back(*value);
+    } else if (is_castable(tensor.scalar_type()) && !(slot.written && call.plan().writes_to_out)) {
+      ++factors;
+    }
+  });
+  return may_overflow(call.plan().policy, dtype, factors, numbers);
+}
+
 bool range_collapses(const Call& call, Dtype dtype) {
   const auto number = [&](std::string_view name, double otherwise) {
     const c10::IValue* const value = call.argument(name);

@@ -14,6 +14,7 @@ ElementwiseFacts facts_of(Call& call, Dtype dtype, int additions) {
           .has_complex = call.dtypes().has_complex,
           .rounds_integers = rounds_integers(call),
           .has_misfit_number = has_misfit_number(call, dtype),
+          .may_overflow = may_overflow(call, dtype),
           .additions = additions};
 }
 

@@ -41,8 +41,9 @@ const LineRule* rule_of_this_line(bool may_matter) {
 
 }  // namespace
 
-bool is_at_ruled_site(bool has_16bit, c10::DeviceType device) {
-  return (has_16bit && is_in_fp32_module(device)) || rule_of_this_line(has_16bit) != nullptr;
+bool is_at_ruled_site(const Plan& plan, bool has_16bit, c10::DeviceType device) {
+  return (has_16bit && is_in_fp32_module(device)) ||
+         rule_of_this_line(has_16bit || plan.layer_form) != nullptr;
 }
 
 void apply_site_rules(Call& call) {
@@ -53,7 +54,11 @@ void apply_site_rules(Call& call) {
   // A compiled graph serves many callers.
   if (found != nullptr && !internals::is_running_fake_tensors()) {
     found->note_call();
-    if (may_matter) call.use_plan(plan_for(call.op(), found->rule));
+    call.use_recipe(found->recipe);
+    // Unlike `lower`, a recipe lowers no product that would have stayed fp32.
+    const bool keeps_plan =
+        found->recipe != Recipe::automatic && call.plan().layer_form == Form::product;
+    if (may_matter && !keeps_plan) call.use_plan(plan_for(call.op(), found->rule));
   } else if (call.dtypes().has_own_16bit && is_in_fp32_module(call.device())) {
     call.use_plan(plan_for(call.op(), Rule::fp32));
   }

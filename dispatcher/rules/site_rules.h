@@ -6,7 +6,7 @@
 namespace dropcast {
 
 // Quick, for the fast path: whether `apply_site_rules` may have work to do.
-bool is_at_ruled_site(bool has_16bit, c10::DeviceType device);
+bool is_at_ruled_site(const Plan& plan, bool has_16bit, c10::DeviceType device);
 
 // Gives the call another plan if a rule names a frame or a module that it comes from.
 void apply_site_rules(Call& call);

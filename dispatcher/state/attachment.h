@@ -14,11 +14,17 @@ struct Shared;
 namespace weight_cache {
 struct OwnedEntries;
 }
+namespace scaling {
+class LayerRange;
+struct Fp8Choices;
+}  // namespace scaling
 struct Factors;
 
 struct Attachment final : internals::InTensorSlot {
   std::shared_ptr<weight_cache::OwnedEntries> weight;
   std::shared_ptr<activation_cache::Shared> activation;
+  std::shared_ptr<scaling::LayerRange> range;
+  std::shared_ptr<scaling::Fp8Choices> fp8;
   std::shared_ptr<Factors> factors;  // rules/solver_inputs
 };
 

@@ -10,15 +10,13 @@ namespace dropcast {
 enum class Fact : uint8_t {
   // Until `Job::reset`.
   wants_repairs_only,    // api/torch_ops: clashes of dtypes are mended, but nothing is lowered
-  has_own_scaler,        // scaling/scaler
   frees_weights,         // cache/sharded_weights
   compiles_for_strides,  // layout/channels_last: compiled code would be rebuilt for each layout
   // For good.
   uses_scopes,          // state/scopes
   has_lowered_tensors,  // rules/lower: the job has been handed one
   has_site_rules,       // state/options: for lines or modules
-  has_collectives,      // scaling/ranks
-  scatters_gradients,   // scaling/ranks
+  lacks_fp8,            // rules/fp8_layer: the user has been told so
   readers_are_hooked,   // entry/python_readers: nothing reads strides unseen
   reads_lowered_dtype,  // entry/python_readers
   reads_strides,        // entry/python_readers: of an auto channels-last tensor
@@ -30,11 +28,11 @@ class Job {
   static void learn(Fact fact) {
     if (!knows(fact)) facts_ |= bit(fact);
   }
-  // For when dropcast is switched on or off. Collectives, scopes and hooks outlive that.
+  // For when dropcast is switched on or off. Scopes and hooks outlive that.
   static void reset();
 
   // While anything holds it, every call takes the slow path: the check, a graph's
-  // capture, and a step that has run a closure or is being skipped.
+  // capture, and a step that has run a closure.
   static bool is_on_slow_path() { return slow_path_holds_.load(std::memory_order_relaxed) != 0; }
   static void hold_slow_path();
   static void release_slow_path();

@@ -17,19 +17,20 @@
 namespace dropcast {
 namespace {
 
-std::atomic<int> latest_backward_pass{-1};
+std::atomic<int> latest_pass{-1};
 
 // torch.utils.checkpoint enters torch.autocast to recompute; hand-written schemes switch grad
 // mode on in a custom Function's backward.
 bool is_recomputing(int pass) {
   return this_thread().innermost_scope_pass == pass ||
-         (c10::GradMode::is_enabled() && internals::running_custom_function());
+         (c10::GradMode::is_enabled() && internals::running_custom_function() &&
+          !internals::running_with_true_gradients());
 }
 
 bool is_updating_weights() {
   if (c10::GradMode::is_enabled()) return false;
   const std::optional<Step>& step = this_thread().step;
-  return step && step->pass_before_closure != latest_backward_pass.load(std::memory_order_relaxed);
+  return step && step->pass_before_closure != latest_backward_pass();
 }
 
 }  // namespace
@@ -61,8 +62,8 @@ bool is_in_fp32_module(c10::DeviceType device) {
 void note_autocast_entered() {
   ThreadState& thread = this_thread();
   thread.outer_scope_passes.push_back(thread.innermost_scope_pass);
-  // custom_bwd opens a scope too, with grad mode off, and true gradients must not be lowered.
-  if (!c10::GradMode::is_enabled() && internals::running_with_true_gradients()) return;
+  // custom_bwd opens a scope too, and true gradients must not be lowered.
+  if (internals::running_with_true_gradients()) return;
   thread.innermost_scope_pass = internals::backward_pass_id();
 }
 
@@ -75,14 +76,14 @@ void note_autocast_left() {
 
 void enter_step(Step step) {
   DROPCAST_ASSERT(!inside_optimizer_step());
-  this_thread().step = std::move(step);
+  this_thread().step = step;
 }
 
 void leave_step() {
   std::optional<Step> ended = std::exchange(this_thread().step, std::nullopt);
   if (!ended) return;
   if (ended->pass_before_closure) Job::release_slow_path();
-  ended->on_end(*ended);
+  ended->on_end();
 }
 
 void note_closure_running() {
@@ -90,11 +91,15 @@ void note_closure_running() {
   DROPCAST_ASSERT(step.has_value());
   // The fast path would not notice the backward pass that ends the closure.
   if (!step->pass_before_closure) Job::hold_slow_path();
-  step->pass_before_closure = latest_backward_pass.load(std::memory_order_relaxed);
+  step->pass_before_closure = latest_backward_pass();
 }
 
 void note_backward_pass(int id) {
-  latest_backward_pass.store(id, std::memory_order_relaxed);
+  latest_pass.store(id, std::memory_order_relaxed);
+}
+
+int latest_backward_pass() {
+  return latest_pass.load(std::memory_order_relaxed);
 }
 
 }  // namespace dropcast

@@ -53,5 +53,7 @@ inline bool inside_optimizer_step() {
 
 void note_closure_running();
 void note_backward_pass(int id);
+// -1 until there has been one.
+int latest_backward_pass();
 
 }  // namespace dropcast

@@ -4,6 +4,7 @@
 
 #include <c10/core/StorageImpl.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/state/thread_mode.h"
+#include "policies/fp8.h"
 
 namespace dropcast {
 
@@ -22,15 +24,14 @@ namespace check {
 class FiniteLog;
 }
 namespace scaling {
-struct StepState;
+class Fp8Choice;
 }
 
 // The optimizer step that the thread is in. Wrappers such as Lookahead call one step from another,
 // and only the outermost counts.
 struct Step {
   const void* region;  // tells its end from a nested step's
-  void (*on_end)(Step& ended);
-  std::shared_ptr<scaling::StepState> scaling;
+  void (*on_end)();
   std::optional<int> pass_before_closure;  // the latest backward pass, when its closure began
 };
 
@@ -52,6 +53,17 @@ struct ThreadState {
   bool is_inside_window = false;
   bool only_makes_views = false;
   int64_t flushes = 0;  // that this thread has caused
+
+  // rules/attention
+  bool avoids_cudnn_attention = false;
+
+  // rules/heads
+  std::array<std::weak_ptr<scaling::Fp8Choice>, 4> latest_layers;
+  std::array<std::pair<int64_t, int64_t>, 4> latest_vocabularies{};
+  int pass_before_layer = -1;  // the latest backward pass, at the latest layer
+
+  // api/torch_ops: of the innermost module that has such a rule
+  Recipe recipe_of_module = Recipe::automatic;
 
   // cache/
   struct WeightUse {

@@ -43,6 +43,8 @@ class Mode {
   // Repairs dtypes, but lowers only inside a torch.autocast scope of the job's.
   constexpr bool is_cast_disabled() const { return (bits_ & kCastDisabled) != 0; }
   constexpr bool has_fp32_outputs() const { return (bits_ & kFp32Outputs) != 0; }
+  // Its dtype is bf16, and its large linear layers multiply in FP8.
+  constexpr bool is_fp8() const { return (bits_ & kFp8) != 0; }
   // Belongs to a scope, so the process-wide mode does not replace it.
   constexpr bool is_scoped() const { return (bits_ & kScoped) != 0; }
 
@@ -58,6 +60,7 @@ class Mode {
     return Mode(is_on() ? bits_ | kCastDisabled : bits_);
   }
   constexpr Mode with_fp32_outputs() const { return Mode(bits_ | kFp32Outputs); }
+  constexpr Mode with_fp8() const { return Mode(bits_ | kFp8); }
   constexpr Mode scoped() const { return Mode(bits_ | kScoped); }
 
   constexpr uint64_t bits() const { return bits_; }
@@ -78,8 +81,9 @@ class Mode {
   static constexpr uint64_t kCastDisabled = internals::bit_of(Key::AutocastMAIA);
   static constexpr uint64_t kScoped = internals::bit_of(Key::AutocastMTIA);
   static constexpr uint64_t kFp32Outputs = internals::bit_of(Key::AutocastMPS);
+  static constexpr uint64_t kFp8 = internals::bit_of(Key::AutocastXPU);
   static constexpr uint64_t kAll =
-      kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped | kFp32Outputs;
+      kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped | kFp32Outputs | kFp8;
 
   uint64_t bits_ = 0;
 };

@@ -28,6 +28,10 @@ DeviceInfo current_device_info() {
   return {};
 }
 
+void* map_for_devices(void* /*memory*/, size_t /*bytes*/) {
+  return nullptr;
+}
+
 template <typename Job>
 const char* launch(const Job& /*job*/, LaunchContext /*context*/) {
   return kAbsent;
@@ -39,10 +43,15 @@ template const char* launch(const ScaleColumns&, LaunchContext);
 template const char* launch(const BatchNormBackward&, LaunchContext);
 template const char* launch(const RowNorm&, LaunchContext);
 template const char* launch(const RowNormBackward&, LaunchContext);
+template const char* launch(const MaxPool&, LaunchContext);
+template const char* launch(const MaxPoolBackward&, LaunchContext);
 template const char* launch(const Softmax&, LaunchContext);
 template const char* launch(const SoftmaxBackward&, LaunchContext);
 template const char* launch(const CrossEntropy&, LaunchContext);
 template const char* launch(const CrossEntropyBackward&, LaunchContext);
+template const char* launch(const GradientScale&, LaunchContext);
+template const char* launch(const KeepFinite&, LaunchContext);
+template const char* launch(const Quantise&, LaunchContext);
 template const char* launch(const LstmCell&, LaunchContext);
 template const char* launch(const LstmCellBackward&, LaunchContext);
 

@@ -20,9 +20,9 @@ struct Unscale {
 
   __device__ float operator()(float value, float largest) const {
     const float result = value * how.factor;
-    if (fabsf(result) <= largest) return result;
-    *how.flag = 1.0F;  // threads that race here all write the same
-    return how.replaces ? how.replacement : result;
+    // Threads that race here all write the same.
+    if (!(fabsf(result) <= largest)) *how.flag = 1.0F;
+    return result;
   }
 };
 

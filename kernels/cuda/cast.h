@@ -22,8 +22,6 @@ enum class Overflow : uint8_t { infinity, saturate };
 // Each value is multiplied by `factor`. One that is then not finite in the target sets `*flag`.
 struct Unscaling {
   float factor;
-  bool replaces;  // such values with `replacement`
-  float replacement;
   float* flag;
 };
 

@@ -12,18 +12,23 @@ __global__ void probe() {}
 
 DeviceInfo current_device_info() {
   int device = 0;
-  DeviceInfo info;
+  int multiprocessors = 0;
+  int major = 0;
+  int minor = 0;
   cudaFuncAttributes attributes{};
   const auto read = [&](int& value, cudaDeviceAttr attribute) {
     return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
   };
   const bool usable =
       cudaGetDevice(&device) == cudaSuccess &&
-      read(info.multiprocessors, cudaDevAttrMultiProcessorCount) &&
-      read(info.generation, cudaDevAttrComputeCapabilityMajor) &&
+      read(multiprocessors, cudaDevAttrMultiProcessorCount) &&
+      read(major, cudaDevAttrComputeCapabilityMajor) &&
+      read(minor, cudaDevAttrComputeCapabilityMinor) &&
       cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe)) == cudaSuccess;
   static_cast<void>(cudaGetLastError());
-  return usable ? info : DeviceInfo();
+  if (!usable) return {};
+  constexpr int kFirstWithFp8 = 89;  // Ada
+  return {multiprocessors, static_cast<int16_t>(major), 10 * major + minor >= kFirstWithFp8};
 }
 
 }  // namespace dropcast::kernels::cuda

@@ -25,7 +25,8 @@ const char* launch(const Job& job, LaunchContext context);
 
 struct DeviceInfo {
   int multiprocessors = 0;  // 0 if the kernels are not built in, or cannot run on this card
-  int generation = 0;       // the major compute capability
+  int16_t generation = 0;   // the major compute capability
+  bool has_fp8 = false;
 };
 DeviceInfo current_device_info();
 
@@ -103,22 +104,63 @@ struct RowNorm {
   const float* bias;
   float* wide_output;
   Output short_output;  // of the input's type, if that is 16-bit
-  float* moments;       // receives each row's mean and inverse deviation
+  float* means;         // these receive each row's, and may be null
+  float* inverse_deviations;
   float epsilon;
   bool centered;
+};
+
+// Where rows lie: in runs of `length`, as when a batch and a sequence have changed places.
+struct RowOrder {
+  int length;  // 0 for a single run
+  int64_t run_stride;
+  int64_t row_stride;
 };
 
 struct RowNormBackward {
   Shape shape;
   Input input;
+  RowOrder input_order;
   Input output_gradient;  // fp32, or of the input's type
+  RowOrder gradient_order;
   const float* weight;
-  const float* moments;
+  const float* means;  // null unless `centered`
+  const float* inverse_deviations;
   void* input_gradient;
   float* weight_gradient;  // may be null, as may `bias_gradient`
   float* bias_gradient;
   float* scratch;  // two rows for each multiprocessor
   bool centered;
+};
+
+struct PoolAxis {
+  int inputs;
+  int outputs;
+  int kernel;
+  int stride;
+  int padding;
+};
+
+// Of 16-bit images with their channels innermost, and fewer than 2^31 elements.
+struct Pooling {
+  int images;
+  int channels;
+  PoolAxis down;
+  PoolAxis across;
+};
+
+struct MaxPool {
+  Pooling pool;
+  Input input;
+  void* output;
+  uint8_t* places;  // receives each maximum's within its window; may be null
+};
+
+struct MaxPoolBackward {
+  Pooling pool;
+  Input output_gradient;
+  const uint8_t* places;
+  void* input_gradient;
 };
 
 // The softmax and cross-entropy jobs take rows of any width.
@@ -192,5 +234,73 @@ struct LstmCellBackward {
   float* cell_before_gradient;  // may be the same memory as `cell_gradient`
   void* gate_gradients;
 };
+
+// Scaled gradients stay under half of fp16's largest number, and factors within fp32's range.
+constexpr double kScaledLimit = 0x1p15;
+constexpr double kMostFactor = 0x1p126;
+constexpr int64_t kMostSquareSums = 1024;
+
+// The gradient may have any size and alignment.
+struct GradientScale {
+  const float* gradient;
+  int64_t size;
+  const float* gain;  // may be null
+  double least_gain;
+  double most_factor;
+  float* factors;   // the factor, and its inverse
+  double* scratch;  // kMostSquareSums
+};
+
+// Elements with any alignment.
+struct Run {
+  void* data;
+  int64_t size;
+  Element element;
+};
+
+struct Runs {
+  static constexpr int kMost = 6;
+  Run runs[kMost];
+  int count;
+};
+
+// Casts and results are fp16, and only results are written.
+struct KeepFinite {
+  Runs operands;
+  Runs casts;
+  Runs results;
+  int* flag;
+};
+
+constexpr int kFp8Step = 16;  // rows of FP8 are multiples of this long
+constexpr float kLargestE4M3 = 448;
+constexpr float kLargestE5M2 = 57344;
+constexpr float kMostFp8Factor = 0x1p100F;
+constexpr int64_t kMostFp8Maxima = 1024;
+constexpr int64_t padded_for_fp8(int64_t size) {
+  return (size + kFp8Step - 1) / kFp8Step * kFp8Step;
+}
+
+// Gradients are e5m2, for its range, and the others e4m3.
+enum class Fp8Kind : uint8_t { activation, weight, gradient };
+
+// A weight's largest value becomes FP8's, so it is exact. The others take a power of two, so that
+// the rows of a batch do not change each other's rounding.
+constexpr bool takes_power_of_two(Fp8Kind kind) {
+  return kind != Fp8Kind::weight;
+}
+
+// Either result may be null. Each is followed by the float that scales it back.
+struct Quantise {
+  Shape shape;
+  Input input;
+  uint8_t* straight;
+  uint8_t* transposed;  // its rows are padded with zeros
+  float* scratch;       // kMostFp8Maxima
+  Fp8Kind kind;
+};
+
+// Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
+void* map_for_devices(void* memory, size_t bytes);
 
 }  // namespace dropcast::kernels::cuda

@@ -17,20 +17,28 @@ __device__ int column_of(int pack) {
   return static_cast<int>(pack * blockDim.x + threadIdx.x) * kLanes;
 }
 
+// Rows that lie in several runs are fewer than 2^31.
+__device__ int64_t offset_of_row(RowOrder order, int64_t row) {
+  if (order.length == 0) return row * order.row_stride;
+  const auto index = static_cast<unsigned>(row);
+  const auto length = static_cast<unsigned>(order.length);
+  return index / length * order.run_stride + index % length * order.row_stride;
+}
+
 // A thread's share of some rows. What lies outside the matrix is zero.
 template <typename T, int kRows>
 struct Share {
   Pack<T, kLanes> packs[kRows][kPacks];
 
-  __device__ Share(const void* matrix, Shape shape, int64_t top) {
+  __device__ Share(const void* matrix, Shape shape, RowOrder order, int64_t top) {
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
+      const T* const start = static_cast<const T*>(matrix) + offset_of_row(order, top + row);
 #pragma unroll
       for (int pack = 0; pack < kPacks; ++pack) {
         packs[row][pack] = {};
         if (top + row < shape.rows && column_of(pack) < shape.width) {
-          packs[row][pack] = load<kLanes>(static_cast<const T*>(matrix) +
-                                          (top + row) * shape.width + column_of(pack));
+          packs[row][pack] = load<kLanes>(start + column_of(pack));
         }
       }
     }
@@ -42,7 +50,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
   constexpr int kRows = kRowsAtOnce<In>;
   const Shape shape = job.shape;
   const int64_t top = (int64_t{blockIdx.x} * blockDim.y + threadIdx.y) * kRows;
-  const Share<In, kRows> input(job.input.data, shape, top);
+  const Share<In, kRows> input(job.input.data, shape, {0, 0, shape.width}, top);
   const float share = 1 / static_cast<float>(shape.width);
 
   float means[kRows] = {};
@@ -71,8 +79,9 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
   for (int row = 0; row < kRows; ++row) {
     if (top + row >= shape.rows) return;
     const float scale = rsqrtf(squares[row] * share + job.epsilon);
-    if (threadIdx.x == 0 && job.moments != nullptr) {
-      store(job.moments + 2 * (top + row), Pack<float, 2>{{means[row], scale}});
+    if (threadIdx.x == 0 && job.inverse_deviations != nullptr) {
+      job.inverse_deviations[top + row] = scale;
+      if (job.means != nullptr) job.means[top + row] = means[row];
     }
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) {
@@ -97,17 +106,20 @@ struct BackwardRows {
   static constexpr int kRows = kRowsAtOnce<Gradient>;
   Share<In, kRows> input;
   Share<Gradient, kRows> gradient;
-  Pack<float, 2> moments[kRows];
+  float means[kRows];
+  float scales[kRows];
 
   __device__ BackwardRows(const RowNormBackward& job, int64_t top)
-      : input(job.input.data, job.shape, top), gradient(job.output_gradient.data, job.shape, top) {
+      : input(job.input.data, job.shape, job.input_order, top),
+        gradient(job.output_gradient.data, job.shape, job.gradient_order, top) {
     for (int row = 0; row < kRows; ++row) {
-      moments[row] =
-          load_or<2>(top + row < job.shape.rows ? job.moments : nullptr, 2 * (top + row), 0);
+      const bool exists = top + row < job.shape.rows;
+      means[row] = exists && job.centered ? job.means[top + row] : 0;
+      scales[row] = exists ? job.inverse_deviations[top + row] : 0;
     }
   }
   __device__ float normalized(int row, int pack, int lane) const {
-    return (input.packs[row][pack][lane] - moments[row][0]) * moments[row][1];
+    return (input.packs[row][pack][lane] - means[row]) * scales[row];
   }
 };
 
@@ -162,7 +174,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
         for (int lane = 0; lane < kLanes; ++lane) {
           const float weighted = rows.gradient.packs[row][pack][lane] * weights[lane];
           result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
-                               rows.moments[row][1]);
+                               rows.scales[row]);
         }
         store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
               result);

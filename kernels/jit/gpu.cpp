@@ -71,11 +71,12 @@ class InContext {
   bool is_pushed_ = false;
 };
 
-uint32_t pieces_of(int64_t whole, int64_t piece) {
-  return static_cast<uint32_t>((whole + piece - 1) / piece);
+// Blocks side by side in a band.
+uint32_t tiles_of(const Bands& bands, const Variant& variant) {
+  return pieces_of(bands.width / variant.lanes, kBlockThreads / bands.down);
 }
 
-using Parameters = std::array<uint32_t, (kMaxBuffers + 3) * (kMaxDims + 2) + kMaxWords>;
+using Parameters = std::array<uint32_t, (kMaxBuffers + 4) * (kMaxDims + 2) + kMaxWords>;
 
 // The box that threads are counted in, or else blocks of tiles.
 Box steps_of(Box box, const Variant& variant) {
@@ -108,6 +109,12 @@ uint32_t pack(const Tape& tape, const Variant& variant, uint32_t* words) {
   const auto count = static_cast<uint32_t>(box.count() / (box.has_rows ? box.inner() : 1));
   *words++ = count;
   if (variant.grid == Grid::tiles) words = std::copy_n(&tape.box.sizes[box.dims - 2], 2, words);
+  if (const Bands& bands = tape.bands) {
+    for (const uint32_t word : {bands.rows, bands.height, bands.count, bands.width / variant.lanes,
+                                tiles_of(bands, variant)}) {
+      *words++ = word;
+    }
+  }
   std::ranges::copy(tape.words, words);
   return count;
 }
@@ -178,6 +185,15 @@ void Gpu::run_whole(const Tape& tape) {
   Parameters parameters;
   const uint32_t count = pack(tape, variant, parameters.data());
   if (variant.grid == Grid::tiles) return launch(kernel, count, kBlockThreads, 1, parameters);
+  if (tape.has_segments) {
+    return launch(kernel, pieces_of(tape.bands.sums() / variant.lanes, kBlockThreads),
+                  kBlockThreads, 1, parameters);
+  }
+  if (const Bands& bands = tape.bands) {
+    const uint32_t tiles = tiles_of(bands, variant);
+    return launch(kernel, bands.matrices * bands.count * tiles,
+                  pieces_of(bands.width / variant.lanes, tiles), bands.down, parameters);
+  }
   if (!tape.box.has_rows) {
     return launch(kernel, pieces_of(count, int64_t{kBlockThreads} * variant.turns()), kBlockThreads,
                   1, parameters);
@@ -193,9 +209,8 @@ void Gpu::run(const Tape& tape) {
   const InContext in_context(context_);
   const Box& box = tape.box;
   const int32_t spare = box.inner() % widest_lanes(tape);
-  if (box.dims > 1 || box.has_rows || box.inner() < kSmallTape || spare == 0 || has_bounds(tape)) {
-    return run_whole(tape);
-  }
+  const bool is_flat = box.dims == 1 && !box.has_rows && !tape.bands && !has_bounds(tape);
+  if (!is_flat || box.inner() < kSmallTape || spare == 0) return run_whole(tape);
   // A few odd elements go alone, so that the rest can be packed.
   Tape part = tape;
   part.box.sizes[0] -= spare;

@@ -72,6 +72,11 @@ void write(const Buffer& buffer, int64_t offset, float value) {
       reinterpret_cast<uint8_t*>(buffer.address)[offset] = value != 0 ? 1 : 0;
   }
 }
+
+template <typename T>
+T* elements_of(const Buffer& buffer) {
+  return reinterpret_cast<T*>(buffer.address);
+}
 // NOLINTEND(performance-no-int-to-ptr)
 
 // Some neighbours along the innermost dimension.
@@ -107,7 +112,58 @@ void for_each_offset(const Tape& tape, const Buffer& buffer, Stretch stretch, Ac
   }
 }
 
-void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
+void add_to_bands(const Tape& tape, const Buffer& sums, Stretch stretch, const float* terms) {
+  const Bands& bands = tape.bands;
+  int64_t place = stretch.row * tape.box.inner() + stretch.begin;
+  for (size_t i = 0; i < stretch.length; ++i, ++place) {
+    const int64_t matrix = place / bands.width / bands.rows;
+    const int64_t row = place / bands.width % bands.rows;
+    const int64_t offset =
+        (matrix * bands.width + place % bands.width) * bands.count + row / bands.height;
+    write(sums, offset, (row % bands.height == 0 ? 0 : read(sums, offset)) + terms[i]);
+  }
+}
+
+// The indices have been checked.
+void gather(const Tape& tape, const Instruction& instruction, Stretch stretch,
+            std::span<float> results) {
+  const Buffer& table = tape.buffers[instruction.operands[0]];
+  const Buffer& indices = tape.buffers[instruction.operands[1]];
+  const int64_t rows = tape.words[instruction.operands[2] + 1];
+  std::vector<int64_t> chosen(stretch.length);
+  for_each_offset(tape, indices, stretch, [&](size_t i, int64_t offset) {
+    chosen[i] = (elements_of<int64_t>(indices)[offset] + rows) % rows;
+  });
+  for_each_offset(tape, table, stretch, [&](size_t i, int64_t offset) {
+    results[i] = read(table, offset + chosen[i] * table.table_stride);
+  });
+}
+
+// Where each row of terms is to be added. The sums of first runs begin at zero.
+std::vector<float*> destinations_of(const Tape& tape) {
+  const auto* const sum = std::ranges::find(tape.instructions, Op::segment_sum, &Instruction::op);
+  if (sum == tape.instructions.end()) return {};
+  const Bands& bands = tape.bands;
+  auto* const firsts = elements_of<float>(tape.buffers[sum->operands[0]]);
+  const Buffer* const buffers = &tape.buffers[sum->operands[2]];
+  const auto key = [&](int64_t position) -> int64_t {
+    return elements_of<int32_t>(buffers[0])[position * tape.words[sum->operands[3]]];
+  };
+  const auto* const order = elements_of<int64_t>(buffers[1]);
+  std::fill_n(firsts, bands.sums(), 0.F);
+  std::vector<float*> destinations(bands.rows);
+  for (int64_t position = 0; position < bands.rows; ++position) {
+    const int64_t band = position / bands.height;
+    const bool is_first_run = bands.count > 1 && key(position) == key(band * bands.height);
+    destinations[order != nullptr ? order[position] : position] =
+        is_first_run ? firsts + band * bands.width
+                     : elements_of<float>(buffers[2]) + key(position) * bands.width;
+  }
+  return destinations;
+}
+
+void run_stretch(const Tape& tape, Stretch stretch, float* registers,
+                 std::span<float* const> destinations) {
   const size_t length = stretch.length;
   for (int index = 0; index < tape.instructions.size(); ++index) {
     const auto& [op, type, operands] = tape.instructions[index];
@@ -129,6 +185,15 @@ void run_stretch(const Tape& tape, Stretch stretch, float* registers) {
       }
     } else if (op == Op::number) {
       std::ranges::fill(results, std::bit_cast<float>(tape.words[operands[0]]));
+    } else if (op == Op::gather) {
+      gather(tape, tape.instructions[index], stretch, results);
+    } else if (op == Op::segment_sum) {
+      int64_t place = stretch.row * tape.box.inner() + stretch.begin;
+      for (size_t i = 0; i < length; ++i, ++place) {
+        destinations[place / tape.bands.width][place % tape.bands.width] += source(1)[i];
+      }
+    } else if (op == Op::band_sum) {
+      add_to_bands(tape, tape.buffers[operands[0]], stretch, source(1));
     } else if (op == Op::row_sum) {
       const auto sum = static_cast<float>(std::accumulate(source(0), source(0) + length, 0.0));
       std::ranges::fill(results, narrow(sum * *source(1), type));
@@ -158,10 +223,11 @@ void interpret(const Tape& tape) {
   const int64_t inner = tape.box.inner();
   const int64_t longest = tape.box.has_rows ? inner : std::min(inner, kStretch);
   std::vector<float> registers(longest * tape.instructions.size());
+  const std::vector<float*> destinations = destinations_of(tape);
   for (int64_t row = 0, rows = tape.box.count() / inner; row < rows; ++row) {
     for (int64_t begin = 0; begin < inner; begin += longest) {
       const auto length = static_cast<size_t>(std::min(longest, inner - begin));
-      run_stretch(tape, {row, begin, length}, registers.data());
+      run_stretch(tape, {row, begin, length}, registers.data(), destinations);
     }
   }
 }

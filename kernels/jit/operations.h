@@ -12,6 +12,8 @@
 // clang-format off
 #define DROPCAST_FORMULAS(X) \
   X(copy, 1, return a;) \
+  X(fit_fp16, 1, \
+    return fabsf(a) > 65504.F && fabsf(a) <= 3.4028235e38F ? (a > 0 ? 65504.F : -65504.F) : a;) \
   X(neg, 1, return -a;) \
   X(abs, 1, return fabsf(a);) \
   X(sign, 1, return float(a > 0) - float(a < 0);) \
@@ -90,12 +92,16 @@ namespace dropcast::jit {
 enum class Op : uint8_t {
   DROPCAST_FORMULAS(DROPCAST_NAME)
   // These have no formula. Their operands:
-  load,       // a buffer
-  number,     // a word
-  draw,       // a buffer that gives each element's place, and the first word of a `Draws`
-  is_before,  // a dimension, and a word to compare the coordinate along it with
-  row_sum,    // a result, and the factor of its sum
-  store,      // a buffer, and a result
+  load,         // a buffer
+  number,       // a word
+  draw,         // a buffer that gives each element's place, and the first word of a `Draws`
+  is_before,    // a dimension, and a word to compare the coordinate along it with
+  row_sum,      // a result, and the factor of its sum
+  store,        // a buffer, and a result
+  band_sum,     // a buffer for the sums of the tape's `Bands`, and a result
+  gather,       // a table's buffer, a buffer of indices, and the first word of its `Rows`
+  segment_sum,  // as `band_sum`; then the first of the three buffers, and of the words, of
+                // `Segments`
 };
 #undef DROPCAST_NAME
 

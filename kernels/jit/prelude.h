@@ -101,6 +101,45 @@ DEVICE void store(const Lanes& x, char* base, u32 offset, u32 stride) {
   }
 }
 
+template <Type kType, Stepping kStepping, Stepping kOfIndices>
+DEVICE void gather(Lanes& x, const char* base, u32 offset, u32 stride, const char* indices,
+                   u32 first, u32 gap, const u32* rows) {
+  const auto start_of_row = [&](int lane) {
+    const long long index = reinterpret_cast<const long long*>(indices)[first + lane * gap];
+    assert(index >= int(rows[0]) && index < int(rows[1]) && "index out of bounds");
+    return offset + u32(index < 0 ? index + rows[1] : index) * rows[2];
+  };
+  if (kOfIndices == same) return load<kType, kStepping>(x, base, start_of_row(0), stride);
+  const auto* table = reinterpret_cast<const Stored<kType>*>(base);
+  EACH_LANE x[lane] = table[start_of_row(lane) + lane * stride].get();
+}
+
+// One thread's walk down a band of sorted rows.
+struct SegmentWalk {
+  u32 column, width, band, end;
+  bool is_first_run;
+  Lanes total;
+
+  // `buffers` are the keys, their order and the target; `words` the keys' stride and its rows.
+  DEVICE void add(const Lanes& x, u32 row, char* firsts, char* const* buffers, const u32* words) {
+    EACH_LANE total[lane] += x[lane];
+    const u32* keys = reinterpret_cast<const u32*>(buffers[0]);
+    const u32 key = keys[row * words[0]];
+    if (row + 1 < end && keys[(row + 1) * words[0]] == key) return;
+    assert(key < words[1] && "index out of bounds");
+    if (is_first_run) {
+      store<Type::f32, packed>(total, firsts, band * width + column, 1);
+    } else {
+      Lanes old;
+      load<Type::f32, packed>(old, buffers[2], key * width + column, 1);
+      EACH_LANE total[lane] += old[lane];
+      store<Type::f32, packed>(total, buffers[2], key * width + column, 1);
+    }
+    is_first_run = false;
+    EACH_LANE total[lane] = 0;
+  }
+};
+
 // Divides by multiplying, for numbers under 2^31.
 struct Divisor {
   u32 size, factor, shift;
@@ -141,6 +180,19 @@ DEVICE float sum_of_row(const Lanes& x, bool is_active) {
   sum = 0;
   for (u32 warp = 0; warp < warps; ++warp) sum += of_warps[threadIdx.y * warps + warp];
   return sum;
+}
+
+// Adds up what the threads of each column have, and stores it `gap` apart for the lanes.
+DEVICE void store_band_sums(Lanes& x, char* base, u32 offset, u32 gap, bool is_active) {
+  __shared__ float slots[kLanes][kAcross * kDown];
+  const u32 own = threadIdx.y * blockDim.x + threadIdx.x;
+  for (u32 half = blockDim.y / 2; half > 0; half /= 2) {
+    if (threadIdx.y >= half && threadIdx.y < 2 * half) EACH_LANE slots[lane][own] = x[lane];
+    __syncthreads();
+    if (threadIdx.y < half) EACH_LANE x[lane] += slots[lane][own + half * blockDim.x];
+  }
+  __syncthreads();
+  if (is_active && threadIdx.y == 0) store<Type::f32, strided>(x, base, offset, gap);
 }
 
 // Philox 4x32-10 (Salmon et al., 2011): the four numbers that hold the one for an element.

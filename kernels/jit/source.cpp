@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bitset>
 #include <iterator>
 #include <string_view>
@@ -33,6 +34,17 @@ class SourceWriter {
     write_arguments();
     line("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments given) {{",
          variant_.grid == Grid::long_rows ? kMostRowThreads : kBlockThreads, kKernelName);
+    if (tape_.has_segments) {
+      write_walk_down_segments();
+    } else {
+      tape_.bands ? write_walk_down_band() : write_turns();
+    }
+    line("}}");
+    return std::move(text_);
+  }
+
+ private:
+  void write_turns() {
     line("  Lanes results[kTurns][{}]{{}};", tape_.instructions.size());
     // All loads go first, so that they are in flight together.
     for (const bool loads : {true, false}) {
@@ -41,18 +53,50 @@ class SourceWriter {
       write_offsets(write_place());
       for (int index = 0; index < tape_.instructions.size(); ++index) {
         const auto& [op, type, operands] = tape_.instructions[index];
-        if ((op == Op::load) == loads) write_instruction(index);
+        if ((op == Op::load || op == Op::gather) == loads) write_instruction(index);
         if (!loads && (op == Op::load || op == Op::draw) && is_crossed(operands[0])) {
           line("  exchange(x[{0}], x[{0}], crossed_slot(), own_slot());", index);
         }
       }
       line("  }}");
     }
-    line("}}");
-    return std::move(text_);
   }
 
- private:
+  void write_walk_down_segments() {
+    const auto* const sum =
+        std::ranges::find(tape_.instructions, Op::segment_sum, &Instruction::op);
+    line("  const u32 thread = blockIdx.x * {} + threadIdx.x;", kBlockThreads);
+    line("  const u32 step = thread % given.steps, band = thread / given.steps;");
+    line("  if (band >= given.bands) return;");
+    line("  const u32 end = min(given.rows, (band + 1) * given.height);");
+    line("  const u64* const order = (const u64*)given.base[{}];", sum->operands[2] + 1);
+    line("  SegmentWalk walk{{step * kLanes, given.steps * kLanes, band, end, given.bands > 1}};");
+    line("  for (u32 top = band * given.height; top < end; top += kTurns) {{");
+    write_turns();
+    line("  }}");
+  }
+
+  void write_walk_down_band() {
+    line("  const u32 step = blockIdx.x % given.tiles * blockDim.x + threadIdx.x;");
+    line("  const u32 band = blockIdx.x / given.tiles % given.bands;");
+    line("  const u32 matrix = blockIdx.x / given.tiles / given.bands;");
+    line("  const u32 end = min(given.rows, (band + 1) * given.height);");
+    line("  Lanes totals[{}]{{}};", tape_.buffers.size());
+    line(
+        "  for (u32 top = band * given.height + threadIdx.y; top < end; top += kTurns * "
+        "blockDim.y) {{");
+    write_turns();
+    line("  }}");
+    line("  const u32 first_sum = (matrix * given.steps + step) * kLanes * given.bands + band;");
+    for (const auto& [op, type, operands] : tape_.instructions) {
+      if (op != Op::band_sum) continue;
+      line(
+          "  store_band_sums(totals[{0}], given.base[{0}], first_sum, given.bands, step < "
+          "given.steps);",
+          int{operands[0]});
+    }
+  }
+
   template <typename... Parts>
   void line(fmt::format_string<Parts...> format, Parts&&... parts) {
     fmt::format_to(std::back_inserter(text_), format, std::forward<Parts>(parts)...);
@@ -75,6 +119,7 @@ class SourceWriter {
          tape_.buffers.size(), tape_.box.dims);
     line("  u32 count;  // of threads, rows or tiles");
     if (variant_.grid == Grid::tiles) line("  u32 height, width;");
+    if (tape_.bands) line("  u32 rows, height, bands, steps, tiles;");
     if (tape_.words.size() > 0) line("  u32 word[{}];", tape_.words.size());
     line("}};");
   }
@@ -99,8 +144,18 @@ class SourceWriter {
       write_place_in_tile("crossed_", "threadIdx.x % kDown", "threadIdx.x / kDown");
       return last - 1;
     }
-    line("  const u32 own = (blockIdx.x * kTurns + turn) * {} + threadIdx.x;", kBlockThreads);
-    line("  const bool is_active = own < given.count;\n  u32 index = is_active ? own : 0;");
+    if (tape_.has_segments) {
+      line("  const u32 row = top + turn;\n  const bool is_active = row < end;");
+      line("  const u32 own = (is_active && order ? u32(order[row]) : row) * given.steps + step;");
+    } else if (tape_.bands) {
+      line("  const u32 row = top + turn * blockDim.y;");
+      line("  const u32 own = (matrix * given.rows + row) * given.steps + step;");
+      line("  const bool is_active = row < end && step < given.steps;");
+    } else {
+      line("  const u32 own = (blockIdx.x * kTurns + turn) * {} + threadIdx.x;", kBlockThreads);
+      line("  const bool is_active = own < given.count;");
+    }
+    line("  u32 index = is_active ? own : 0;");
     line("  const u32 at{} = {} * kLanes;", last, coordinate(last));
     return last;
   }
@@ -151,6 +206,12 @@ class SourceWriter {
     return kSteppingNames.at(static_cast<size_t>(variant_.steppings.at(buffer)));
   }
 
+  void write_if_within_bounds(int buffer) {
+    if (const auto [dim, word] = tape_.buffers[buffer].bounds; dim >= 0) {
+      line("  if ({} < given.word[{}])", coordinate_in(buffer, dim), word + 1);
+    }
+  }
+
   void write_instruction(int index) {
     const auto& [op, result_type, operands] = tape_.instructions[index];
     const char* const type = kTypeNames.at(static_cast<size_t>(result_type));
@@ -163,10 +224,18 @@ class SourceWriter {
       line("  if (is_active) store<{}, {}>(x[{}], {});", type, stepping_of(first), second,
            place_of(first));
     } else if (op == Op::load) {
-      if (const auto [dim, word] = tape_.buffers[first].bounds; dim >= 0) {
-        line("  if ({} < given.word[{}])", coordinate_in(first, dim), word + 1);
-      }
+      write_if_within_bounds(first);
       line("  load<{}, {}>(x[{}], {});", type, stepping_of(first), index, place_of(first));
+    } else if (op == Op::gather) {
+      write_if_within_bounds(first);
+      write_if_within_bounds(second);
+      line("  gather<{}, {}, {}>(x[{}], {}, {}, given.word + {});", type, stepping_of(first),
+           stepping_of(second), index, place_of(first), place_of(second), int{operands[2]});
+    } else if (op == Op::segment_sum) {
+      line(
+          "  if (is_active) walk.add(x[{}], row, given.base[{}], given.base + {}, given.word + "
+          "{});",
+          second, first, int{operands[2]}, int{operands[3]});
     } else if (op == Op::number) {
       line("  EACH_LANE x[{}][lane] = __uint_as_float(given.word[{}]);", index, first);
     } else if (op == Op::is_before) {
@@ -174,6 +243,8 @@ class SourceWriter {
     } else if (op == Op::draw) {
       line("  draw<{}>(x[{}], {}, given.word + {});", stepping_of(first), index, place_of(first),
            second);
+    } else if (op == Op::band_sum) {
+      line("  if (is_active) EACH_LANE totals[{}][lane] += x[{}][lane];", first, second);
     } else if (op == Op::row_sum) {
       line("  const float sum{} = sum_of_row(x[{}], is_active) * x[{}][0];", index, first, second);
       line("  EACH_LANE x[{0}][lane] = narrow(sum{0}, {1});", index, type);

@@ -4,21 +4,27 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/jit/operations.h"
+#include "kernels/jit/sums.h"
 
 namespace dropcast::jit {
 
-enum class Type : uint8_t { f32, bf16, f16, boolean };
+enum class Type : uint8_t { f32, bf16, f16, boolean, index };
 
 constexpr int size_of(Type type) {
+  if (type == Type::index) return 8;
   return type == Type::f32 ? 4 : type == Type::boolean ? 1 : 2;
 }
 
-// A list that allocates nothing.
+// A list that allocates nothing, and leaves its spare room untouched: a launch has 17 KB of it.
 template <typename T, int kCapacity>
 class Bounded {
+  static_assert(std::is_trivially_copyable_v<T>);
+
  public:
+  Bounded() {}  // NOLINT(modernize-use-equals-default): the union would forbid it
   int size() const { return size_; }
   int room() const { return kCapacity - size_; }
   // Returns the item's index.
@@ -34,7 +40,9 @@ class Bounded {
   const T* end() const { return items_.data() + size_; }
 
  private:
-  std::array<T, kCapacity> items_;
+  union {
+    std::array<T, kCapacity> items_;
+  };
   int size_ = 0;
 };
 
@@ -76,6 +84,14 @@ struct Buffer {
   Extents strides;
   Type type;
   Bounds bounds{};
+  int32_t table_stride = 0;  // if indices choose among its rows
+};
+
+// Of a table. An index may count from the end, down to `lowest`.
+struct Rows {
+  int32_t lowest;
+  int32_t count;
+  int32_t stride;
 };
 
 // Which random numbers ATen's dropout kernel would have used.
@@ -95,20 +111,11 @@ constexpr int kMaxWords = 72;
 
 struct Tape {
   Box box;
+  Bands bands{};
+  bool has_segments = false;
   Bounded<Instruction, kMaxInstructions> instructions;
   Bounded<Buffer, kMaxBuffers> buffers;
   Bounded<uint32_t, kMaxWords> words;
 };
-
-// Elements for each thread of a row. It rests on the length alone, and so does the order of a sum.
-constexpr int lanes_of_row(int64_t length) {
-  return length % 8 == 0 ? 8 : length % 4 == 0 ? 4 : 1;
-}
-
-// A row stays in the registers of one block.
-constexpr int kMostRowThreads = 1024;
-constexpr bool row_fits(int64_t length) {
-  return length / lanes_of_row(length) <= kMostRowThreads;
-}
 
 }  // namespace dropcast::jit

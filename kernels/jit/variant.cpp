@@ -12,7 +12,7 @@ Stepping stepping_of(const Buffer& buffer, const Box& box, int lanes) {
   constexpr int kWidestAccess = 16;
   const int size = size_of(buffer.type);
   const int alignment = std::min(lanes * size, kWidestAccess);
-  uint64_t starts = buffer.address;
+  uint64_t starts = buffer.address | int64_t{buffer.table_stride} * size;
   for (int dim = 0; dim < box.dims - 1; ++dim) starts |= int64_t{buffer.strides[dim]} * size;
   return inner == 1 && starts % alignment == 0 ? Stepping::packed : Stepping::strided;
 }
@@ -67,14 +67,15 @@ void swap_dimensions(Tape& tape, int one, int other) {
 
 bool is_crossed(const Buffer& buffer, const Box& box, int dim) {
   constexpr int32_t kShortestSide = 8;  // with less, most of a tile's threads would be idle
+  if (buffer.table_stride != 0 || buffer.type == Type::index) return false;
   return buffer.strides[box.dims - 1] > 1 && buffer.strides[dim] == 1 &&
          std::min(box.inner(), box.sizes[dim]) >= kShortestSide;
 }
 
 bool is_crossed_along(const Tape& tape, int dim) {
-  return !tape.box.has_rows && std::ranges::any_of(tape.buffers, [&](const Buffer& buffer) {
-    return is_crossed(buffer, tape.box, dim);
-  });
+  if (tape.box.has_rows || tape.bands) return false;
+  return std::ranges::any_of(
+      tape.buffers, [&](const Buffer& buffer) { return is_crossed(buffer, tape.box, dim); });
 }
 
 // Grows with the elements that a thread has on average, and with the buffers that need no turning.
@@ -111,7 +112,7 @@ void arrange_dimensions(Tape& tape) {
 }
 
 int widest_lanes(const Tape& tape) {
-  const auto is_wide = [](const Buffer& buffer) { return buffer.type == Type::f32; };
+  const auto is_wide = [](const Buffer& buffer) { return size_of(buffer.type) >= 4; };
   return std::ranges::all_of(tape.buffers, is_wide) ? 4 : 8;
 }
 
@@ -122,11 +123,12 @@ Variant variant_of(const Tape& tape) {
   if (box.has_rows) {
     grid = box.inner() / lanes > kBlockThreads ? Grid::long_rows : Grid::rows;
   } else {
-    lanes = std::min(lanes, widest_lanes(tape));
+    lanes = std::min(lanes, tape.bands ? lanes_of_row(tape.bands.width) : widest_lanes(tape));
     visit_bounds(tape, [&](int dim, uint32_t bounds) {
       if (dim == box.dims - 1) lanes = std::min(lanes, lanes_of_row(bounds));
     });
     if (box.dims > 1 && is_crossed_along(tape, box.dims - 2)) grid = Grid::tiles;
+    if (tape.bands) grid = tape.has_segments ? Grid::segments : Grid::bands;
   }
   Variant variant{grid, static_cast<uint8_t>(lanes), {}};
   for (int i = 0; i < tape.buffers.size(); ++i) {

@@ -21,9 +21,10 @@ enum class Grid : uint8_t {
   rows,
   long_rows,  // over `kBlockThreads` threads for each
   tiles,      // over the last two dimensions, so that a transpose is contiguous on both sides
+  bands,      // each block walks down some columns of one
+  segments,   // each thread does
 };
 
-constexpr int kBlockThreads = 256;
 // Threads along the last dimension of a tile, and along the one before.
 constexpr int kTileAcross = 8;
 constexpr int kTileDown = kBlockThreads / kTileAcross;
@@ -33,8 +34,11 @@ struct Variant {
   uint8_t lanes;  // elements for each thread
   std::array<Stepping, kMaxBuffers> steppings;
 
-  // With one lane, a thread takes several places, or too few bytes would be in flight.
-  int turns() const { return grid == Grid::elements && lanes == 1 ? 4 : 1; }
+  // Places that a thread takes at a time, where with one too few bytes would be in flight.
+  int turns() const {
+    if (grid == Grid::bands || grid == Grid::segments) return lanes == 1 ? 4 : 2;
+    return grid == Grid::elements && lanes == 1 ? 4 : 1;
+  }
 };
 
 // Joins the dimensions that every buffer crosses evenly, and that have no bounds. At least one is

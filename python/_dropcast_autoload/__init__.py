@@ -57,60 +57,20 @@ def _let_cuda_arrays_announce_themselves() -> None:
 
 
 def _let_grad_scalers_announce_themselves() -> None:
-    """A GradScaler's own operators come only after its first backward pass."""
+    """A pass that starts from a scaled loss must overflow where its scaler expects it to."""
     import torch
 
     scale = torch.amp.GradScaler.scale
 
     @functools.wraps(scale)
-    def announce_and_scale(self: torch.amp.GradScaler, outputs: object) -> object:
-        if self.is_enabled():
-            notify("note_own_scaler")
-        return scale(self, outputs)
+    def scale_and_announce(self: torch.amp.GradScaler, outputs: object) -> object:
+        scaled = scale(self, outputs)
+        for loss in scaled if isinstance(scaled, list | tuple) else [scaled]:
+            if self.is_enabled() and isinstance(loss, torch.Tensor):
+                notify("note_scaled_by_job", loss)
+        return scaled
 
-    torch.amp.GradScaler.scale = announce_and_scale
-    # ShardedGradScaler has a `scale` of its own, whose first call comes here.
-    start = torch.amp.GradScaler._lazy_init_scale_growth_tracker
-
-    @functools.wraps(start)
-    def announce_and_start(self: torch.amp.GradScaler, device: torch.device) -> None:
-        notify("note_own_scaler")
-        start(self, device)
-
-    torch.amp.GradScaler._lazy_init_scale_growth_tracker = announce_and_start
-
-
-def _let_optimizers_name_sharded_parameters() -> None:
-    """FSDP moves gradients to parameters that no backward pass shows, yet a skip must reach."""
-    import torch
-    from torch.optim.optimizer import register_optimizer_step_pre_hook
-
-    def is_sharded(parameter: torch.Tensor) -> bool:
-        return type(parameter).__name__ == "DTensor" or hasattr(parameter, "_fsdp_flattened")
-
-    def name_parameters(optimizer: torch.optim.Optimizer, *_: object) -> None:
-        if torch.compiler.is_compiling():
-            return
-        members = (group.get("params") for group in getattr(optimizer, "param_groups", ()))
-        groups = [each for each in members if isinstance(each, list) and each]
-        if any(is_sharded(group[0]) for group in groups):
-            notify("note_sharded_parameters", [each for group in groups for each in group])
-
-    register_optimizer_step_pre_hook(name_parameters)
-
-
-def _let_trained_tensors_be_swapped() -> None:
-    """swap_tensors refuses tensors that are weakly held, as loss scaling holds parameters."""
-    import torch
-
-    swap = torch.utils.swap_tensors
-
-    @functools.wraps(swap)
-    def release_and_swap(t1: torch.Tensor, t2: torch.Tensor) -> None:
-        notify("forget_leaves")
-        swap(t1, t2)
-
-    torch.utils.swap_tensors = release_and_swap
+    torch.amp.GradScaler.scale = scale_and_announce
 
 
 class _CacheTag(str):
@@ -168,8 +128,6 @@ def prepare_torch() -> None:
         _let_collectives_mix_dtypes,
         _let_cuda_arrays_announce_themselves,
         _let_grad_scalers_announce_themselves,
-        _let_optimizers_name_sharded_parameters,
-        _let_trained_tensors_be_swapped,
         _let_the_compile_cache_see_the_settings,
         _let_a_loaded_library_be_followed,
         model_state.widen_parameters_and_buffers,

@@ -15,6 +15,7 @@ from torch import nn
 from _dropcast_autoload import module_tree, own_operators
 
 Scope = tuple[str, torch.dtype, bool]  # the arguments of torch.autocast
+_RECIPES = ("fp8", "bf16")
 
 
 class _Rule(NamedTuple):
@@ -50,7 +51,7 @@ def _scopes_for(number: int) -> tuple[Scope, ...]:
         return ()
     devices, is_fp16 = own_operators.call("enter_ruled_module", number)
     short = torch.float16 if is_fp16 else torch.bfloat16
-    if (rule := _rules[number].rule) == "lower":
+    if (rule := _rules[number].rule) in ("lower", *_RECIPES):
         in_fp32 = (each for each in devices if torch.get_autocast_dtype(each) == torch.float32)
         return tuple((device, short, True) for device in in_fp32)
     return tuple((device, torch.float32 if rule == "fp32" else short, False) for device in devices)
@@ -68,6 +69,21 @@ def _within(scopes: tuple[Scope, ...], call: Any, args: Any, kwargs: Any) -> Any
         return _within(scopes[1:], call, args, kwargs)
 
 
+def _under_rule(number: int, call: Any, args: Any, kwargs: Any) -> Any:
+    """A layer remembers its recipe for a checkpoint, and compiled code takes no FP8."""
+    if (
+        torch.compiler.is_compiling()
+        or number >= len(_rules)
+        or _rules[number].rule not in _RECIPES
+    ):
+        return _within(_scopes_for(number), call, args, kwargs)
+    former = own_operators.call("enter_recipe", number)
+    try:
+        return _within(_scopes_for(number), call, args, kwargs)
+    finally:
+        own_operators.call("restore_recipe", former)
+
+
 def _wrap_call(kind: type[Any]) -> None:
     if kind.__call__ in _wrapped_calls:
         return
@@ -78,7 +94,7 @@ def _wrap_call(kind: type[Any]) -> None:
         call = own_call.__get__(self) if own_call else super(kind, self).__call__
         if self._dropcast_rule is None:
             return call(*args, **kwargs)
-        return _within(_scopes_for(self._dropcast_rule), call, args, kwargs)
+        return _under_rule(self._dropcast_rule, call, args, kwargs)
 
     kind.__call__ = call_by_rule
     _wrapped_calls.add(call_by_rule)

@@ -22,14 +22,16 @@ if TYPE_CHECKING:
     Dtype: TypeAlias = torch.dtype | str | None
     Devices: TypeAlias = Iterable[str | torch.device] | str | torch.device | None
 
-_TORCH_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16"}
+_TORCH_DTYPES = {"torch.bfloat16": "bf16", "torch.float16": "fp16", "torch.float8_e4m3fn": "fp8"}
 
 
 def _dtype_name(dtype: Dtype) -> str | None:
     if dtype is None or isinstance(dtype, str):
         return dtype
     if str(dtype) not in _TORCH_DTYPES:
-        raise ValueError(f"dropcast: dtype must be torch.bfloat16 or torch.float16, not {dtype}")
+        raise ValueError(
+            f"dropcast: dtype must be torch.bfloat16 or torch.float16, or 'fp8', not {dtype}"
+        )
     return _TORCH_DTYPES[str(dtype)]
 
 

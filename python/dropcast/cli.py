@@ -9,8 +9,14 @@ from pathlib import Path
 
 from dropcast import _build, doctor, explain, launcher, saved_reports
 
-DTYPES = ("bf16", "fp16", "auto", *launcher.ON, *launcher.OFF)
-_LONG_DTYPES = {"bfloat16": "bf16", "float16": "fp16", "half": "fp16"}
+DTYPES = ("bf16", "fp16", "fp8", "auto", *launcher.ON, *launcher.OFF)
+_LONG_DTYPES = {
+    "bfloat16": "bf16",
+    "float16": "fp16",
+    "half": "fp16",
+    "float8": "fp8",
+    "float8_e4m3fn": "fp8",
+}
 _DEFAULT_STEPS = 50
 
 
@@ -49,7 +55,7 @@ def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
         "--dtype",
         type=_dtype,
         choices=DTYPES,
-        metavar="{bf16,fp16,auto,off}",
+        metavar="{bf16,fp16,fp8,auto,off}",
         help="default: DROPCAST, or else auto (bf16 where the GPU has it)",
     )
     parser.add_argument(

@@ -51,6 +51,10 @@ def _merged_sites(sites: list[Report], count: str) -> list[Report]:
     return list(by_place.values())
 
 
+def _one_for_each_rule(reports: Sequence[Report], section: str) -> list[Report]:
+    return list({site["rule"]: site for each in reports for site in each.get(section, [])}.values())
+
+
 def _merged_check(checks: list[Report]) -> Report | None:
     if not checks:
         return None
@@ -121,6 +125,7 @@ def merged(reports: Sequence[Report]) -> Report:
             "trials": sum(each.get("trials", 0) for each in scalings),
             "kernel_launches": sum(each.get("kernel_launches", 0) for each in scalings),
         },
+        **{key: _one_for_each_rule(reports, key) for key in ("overflows", "moved_from_fp8")},
         "check": _merged_check([each["check"] for each in reports if each.get("check")]),
     }
 
@@ -179,10 +184,18 @@ def layout(report: Report) -> str:
     lines = [f"Report for {count} process{'es' * (count != 1)}", *_calls_table(report["operators"])]
     if flops.get("all"):
         lines.append(f"Matrix FLOPs in 16 bits: {flops['in_16_bits'] / flops['all']:.1%}")
+    if flops.get("in_fp8"):
+        lines.append(f"Matrix FLOPs in FP8: {flops['in_fp8'] / flops['all']:.1%}")
+    lines += [
+        f"FP8 was {s['error']:.0%} off in {_place(s)}, so it moved back to bf16. "
+        f"Its rule: {s['rule']}"
+        for s in report["moved_from_fp8"]
+    ]
     cache: Counter[str] = Counter(report["cache"])
     size = f"{cache['bytes'] / 2**20:.1f} MiB"
     lines.append(f"Weight cache: {cache['hits']} hits, {cache['recasts']} recasts, {size}")
-    if scaling["scale"]:
+    lines += [f"fp16 overflowed in {_place(s)}. Its rule: {s['rule']}" for s in report["overflows"]]
+    if scaling["skipped_steps"]:  # only in the reports of earlier releases
         lines.append(f"Loss scale: {scaling['scale']:g}; {scaling['skipped_steps']} steps skipped")
     if report["fusion"]["operators"]:
         lines += _fusion_lines(report["fusion"])

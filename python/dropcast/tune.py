@@ -16,6 +16,7 @@ from dropcast.trials import Trial
 from dropcast.tune_summary import Outcome
 
 _FP32_OUTPUTS = "outputs=fp32"
+_NO_FP8 = ("linear=bf16", "addmm=bf16", "matmul=bf16", "mm=bf16")
 _CLEARLY_FASTER = 1.1  # a run's time is not known more closely
 
 
@@ -88,27 +89,40 @@ class _Tuning:
                 "for a closer answer."
             )
 
-    def rank_layers(self) -> Choice:
+    def rank_layers(self, base: Choice) -> Choice:
         watch = {"DROPCAST_CHECK": "1", "DROPCAST_REPORT": self.runner.report_setting}
         # The check does not see into compiled code.
-        self.checked = self._run((), {**watch, "TORCH_COMPILE_DISABLE": "1"})
-        self.note(self.checked, "no rules, with the check", None)
+        self.checked = self._run(base, {**watch, "TORCH_COMPILE_DISABLE": "1"})
+        self.note(self.checked, f"{tune_summary.title_of(base)}, with the check", None)
         layers = ((self.checked.report or {}).get("check") or {}).get("layers")
         if not layers:
             raise ValueError(self.checked.failure() or "the check saw no layer that was lowered")
         self.errors = {each["rule"]: each["error"] for each in layers}
         return tuple(self.errors)
 
-    def search_rules(self) -> Choice | None:
-        ranked = self.rank_layers()
-        by_outputs = self.attempt((_FP32_OUTPUTS,))
-        chosen = search.fewest(ranked, lambda rules: self.is_within(self.attempt(rules)))
-        if chosen is None:
+    def fewest_of(self, ranked: Choice, base: Choice = ()) -> Choice | None:
+        return search.fewest(ranked, lambda rules: self.is_within(self.attempt((*base, *rules))))
+
+    def search_rules(self, base: Choice = ()) -> Choice | None:
+        """Every attempt has the `base` rules too."""
+        ranked = self.rank_layers(base)
+        by_outputs = self.attempt((*base, _FP32_OUTPUTS))
+        if (chosen := self.fewest_of(ranked, base)) is None:
             return by_outputs.rules if self.is_within(by_outputs) else None
-        by_rules = next(each for each in self.outcomes if each.rules == chosen)
+        by_rules = next(each for each in self.outcomes if each.rules == (*base, *chosen))
         is_quicker = by_outputs.speed > _CLEARLY_FASTER * by_rules.speed
         if self.is_within(by_outputs) and (is_quicker or len(chosen) == len(ranked)):
             return by_outputs.rules
+        return (*base, *search.merged(chosen, ranked))
+
+    def search_from_fp8(self) -> Choice | None:
+        if not self.is_within(self.attempt(_NO_FP8)):
+            return self.search_rules(_NO_FP8)
+        self.rank_layers(())
+        self.errors = {f"{rule.removesuffix('fp32')}bf16": x for rule, x in self.errors.items()}
+        chosen = self.fewest_of(ranked := tuple(self.errors))
+        if chosen is None or len(chosen) == len(ranked):
+            return _NO_FP8
         return tuple(search.merged(chosen, ranked))
 
     def find(self) -> Outcome:
@@ -122,7 +136,8 @@ class _Tuning:
             )
         if self.is_within(unruled):
             return unruled
-        if (rules := self.search_rules()) is not None:
+        has_fp8 = (unruled.trial.report or {}).get("matrix_flops", {}).get("in_fp8")
+        if (rules := self.search_from_fp8() if has_fp8 else self.search_rules()) is not None:
             return self.attempt(rules)
         if failure := self.outcomes[-1].trial.failure():
             raise ValueError(failure)
@@ -138,9 +153,12 @@ class _Tuning:
     def reason_for(self, rule: str) -> str:
         if rule == _FP32_OUTPUTS:
             return "layers multiply in 16 bits, and the work between them stays fp32"
+        if rule in _NO_FP8:
+            return "the budget leaves no room for FP8"
         members = search.merged(tuple(self.errors), tuple(self.errors)).get(rule, [rule])
         worst = max(self.errors.get(each, 0) for each in members)
-        return f"in 16 bits, it or a reader of its result is off by up to {worst:.2%}"
+        precision = "FP8" if rule.endswith("=bf16") else "16 bits"
+        return f"in {precision}, it or a reader of its result is off by up to {worst:.2%}"
 
     def save(self, outcome: Outcome, path: Path, command: list[str]) -> None:
         figures = tune_summary.figures_of(outcome, self.judge, self.budget)

@@ -106,7 +106,7 @@ TEST_CASE("rules can be replaced, and bad ones change nothing") {
 }
 
 TEST_CASE("a bad argument throws") {
-  REQUIRE_THROWS_AS(dropcast::enable("fp8"), std::runtime_error);
+  REQUIRE_THROWS_AS(dropcast::enable("int8"), std::runtime_error);
 }
 
 TEST_CASE("bit_of knows how a key set is laid out") {

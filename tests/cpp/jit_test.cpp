@@ -72,6 +72,27 @@ Tape tape_of_everything(int32_t length, bool has_rows) {
   return tape;
 }
 
+// Picks rows of a table, and ends with a sum over bands.
+Tape tape_of_bands(Op sum) {
+  constexpr int32_t kRows = 100;
+  constexpr int32_t kWidth = 24;
+  Tape tape;
+  tape.box = {2, {kRows, kWidth}};
+  tape.has_segments = sum == Op::segment_sum;
+  tape.bands = tape.has_segments ? bands_of_segments(kRows, kWidth) : bands_of(1, kRows, kWidth);
+  for (int i = 0; i < 3; ++i) tape.words.add(0);
+  const uint8_t table = tape.buffers.add({0, {0, 1}, Type::bf16, {}, kWidth});
+  const auto pick = [&](Extents strides) {
+    const uint8_t indices = tape.buffers.add({0, strides, Type::index});
+    return tape.instructions.add({Op::gather, Type::bf16, {table, indices, 0}});
+  };
+  const uint8_t terms = tape.instructions.add({Op::mul, Type::f32, {pick({1, 0}), pick({0, 1})}});
+  const auto sums = static_cast<uint8_t>(tape.buffers.size());
+  for (int i = 0; i < 4; ++i) tape.buffers.add({0, {}, Type::f32});
+  tape.instructions.add({sum, Type::f32, {sums, terms, static_cast<uint8_t>(sums + 1), 0}});
+  return tape;
+}
+
 // In POSIX calls: the copies of remove_all and directory_iterator that libtorch exports crash.
 struct ScratchFolder {
   ScratchFolder() { REQUIRE(mkdtemp(name.data()) != nullptr); }
@@ -172,6 +193,10 @@ TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
   Tape of_long_rows = short_tape(4096, 4096, 0, Type::bf16);
   of_long_rows.box.has_rows = true;
   REQUIRE(compiles(of_long_rows, variant_of(of_long_rows), 90));
+  for (const Tape& tape : {tape_of_bands(Op::band_sum), tape_of_bands(Op::segment_sum)}) {
+    REQUIRE(variant_of(tape).grid == (tape.has_segments ? Grid::segments : Grid::bands));
+    REQUIRE(compiles(tape, variant_of(tape), 90));
+  }
   REQUIRE_THROWS_AS(compile("not CUDA", 90), std::runtime_error);
 }
 

@@ -1,40 +1,24 @@
+#include <ATen/ops/linear.h>
+#include <ATen/ops/randn.h>
 #include <dropcast.h>
-#include <torch/optim/adam.h>
 
 #include "tests/cpp/devices.h"
 
-TEST_CASE("a C++ job's fp16 gradients are true, and its optimizer skips an overflow") {
+TEST_CASE("a C++ job's fp16 gradients are true, however small or large") {
   for (const c10::Device device : test_devices()) {
     const at::Tensor x = at::randn({32, 16}, device);
     const at::Tensor weight = at::randn({8, 16}, device).requires_grad_();
-    torch::optim::Adam adam({weight});
-    const auto backward = [&](double factor) {
-      adam.zero_grad();
-      at::Tensor loss = at::linear(x, weight).square().mean() * factor;
-      loss.backward();
-      return loss;
+    const auto gradient = [&](double factor) {
+      weight.mutable_grad().reset();
+      at::linear(x, weight).square().mean().mul(factor).backward();
+      return weight.grad().div(factor);
     };
-    backward(0x1p-24);
-    const at::Tensor exact = weight.grad();
-
+    const at::Tensor exact = gradient(1);
     dropcast::enable("fp16", device.is_cuda() ? "cuda" : "cpu");
-    backward(0x1p-24);
-    REQUIRE(weight.grad().dist(exact).item<float>() < 0.01 * exact.norm().item<float>());
-    adam.step();
-    const at::Tensor before = weight.detach().clone();
-    const auto& state = dynamic_cast<torch::optim::AdamParamState&>(*adam.state().begin()->second);
-
-    backward(1e9);
-    adam.step();
-    torch::optim::Optimizer* volatile of_unknown_type = &adam;
-    of_unknown_type->step([&] { return backward(1e9); });
-    REQUIRE(weight.equal(before));
-    REQUIRE(state.step() == 1);
-
-    backward(0.01);
-    adam.step();
+    for (const double factor : {1e-30, 1.0, 1e30}) {
+      const auto error = gradient(factor).dist(exact).div(exact.norm()).item<float>();
+      REQUIRE((error > 0 && error < 0.01));
+    }
     dropcast::disable();
-    REQUIRE(state.step() == 2);
-    REQUIRE_FALSE(weight.equal(before));
   }
 }

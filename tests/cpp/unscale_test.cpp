@@ -20,7 +20,7 @@ std::vector<at::Tensor> ragged_gradients(c10::Device device, c10::ScalarType dty
 
 }  // namespace
 
-TEST_CASE("unscaling is exact, and flags and replaces just what is not finite") {
+TEST_CASE("unscaling is exact, and finds just what is not finite") {
   namespace kernels = dropcast::kernels;
   for (const c10::Device device : test_devices()) {
     for (const c10::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
@@ -31,30 +31,14 @@ TEST_CASE("unscaling is exact, and flags and replaces just what is not finite") 
           gradients[spoilt][-1].fill_(spoilt == 2 ? Limits::quiet_NaN() : -Limits::infinity());
         }
         const std::vector<at::Tensor> scaled = gradients;
-        kernels::OverflowFlags flags;
-        kernels::check(gradients, 1, std::nullopt, flags);
-        REQUIRE(flags.take() == (spoilt >= 0));
-        REQUIRE_FALSE(flags.take());
-
-        kernels::unscale(gradients, std::vector(gradients.size(), at::kFloat), 0x1p-16, 7, flags);
-        REQUIRE(flags.take() == (spoilt >= 0));
+        const std::vector dtypes(gradients.size(), at::kFloat);
+        REQUIRE(kernels::unscale(gradients, dtypes, 0x1p-16) == (spoilt >= 0));
         REQUIRE_FALSE(gradients[0].defined());
         for (size_t i = 1; i < gradients.size(); ++i) {
           const at::Tensor exact = scaled[i].to(at::kDouble).div(65536).nan_to_num(7, 7, 7);
-          REQUIRE(gradients[i].to(at::kDouble).equal(exact));
+          REQUIRE(gradients[i].to(at::kDouble).nan_to_num(7, 7, 7).equal(exact));
         }
       }
     }
-  }
-}
-
-TEST_CASE("a check can ask whether values would fit fp16") {
-  for (const c10::Device device : test_devices()) {
-    const at::Tensor values = at::randn({5000}, device).clamp(-1, 1);
-    dropcast::kernels::OverflowFlags flags;
-    dropcast::kernels::check(values, 65000, at::kHalf, flags);
-    REQUIRE_FALSE(flags.take());
-    dropcast::kernels::check(values, 66000, at::kHalf, flags);
-    REQUIRE(flags.take());
   }
 }

@@ -41,6 +41,12 @@ def counting(name):
     yield lambda: counted(name) - before
 
 
+def launches_of(action):
+    with counting("launches") as launches:
+        action().data_ptr()
+    return launches()
+
+
 def outcome(program, device, level, dtype=torch.bfloat16):
     """The tensors that `program(rand)` returns, and how many operators were recorded."""
     torch.manual_seed(0)

@@ -197,13 +197,11 @@ class Trial:
             else:
                 dropcast.enable(self.dtype, self.options.device)
                 stack.callback(dropcast.disable)
-            stack.callback(torch.optim.SGD([torch.zeros(1)]).step)  # settles any fp16 overflow
             yield
 
     def fault(self, program: Program) -> str | None:
         if not (reference := self.reference(program)):
             return None
-        skipped = dropcast.report()["loss_scale"]["skipped_steps"]
         try:
             streams = Real if self.options.device == "cuda" else Imitated
             values, facts = self.run(program, self.casting(), streams)
@@ -212,8 +210,6 @@ class Trial:
         for key, wanted in reference[1].items():
             if facts.get(key) != wanted:
                 return f"{key.split()[0]}: {key} is {facts.get(key)}, not {wanted}"
-        if dropcast.report()["loss_scale"]["skipped_steps"] != skipped:
-            return None  # an overflow drops the gradients, by design
         return self.excess(program, reference[0], values)
 
     def excess(self, program: Program, wanted: Tensors, got: Tensors) -> str | None:

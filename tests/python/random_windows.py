@@ -9,6 +9,7 @@ import random
 import sys
 
 import torch
+import torch.nn.functional as F
 from fusion import fusing
 
 SHAPES = [(4, 6, 8), (2, 3, 4, 8), (24, 8), (192,), (6, 1, 32), (3, 5, 7)]
@@ -59,7 +60,11 @@ class Chain:
     def joined(self, x):
         dim = self.dim(x)
         pieces = [self.part(x, dim) * 1, -self.part(x, dim), self.part(x, dim)]
-        return torch.cat(self.choose.sample(pieces, self.choose.randint(2, 3)), dim)
+        return torch.cat(self.choose.choices(pieces, k=self.choose.choice([2, 3, 6])), dim)
+
+    def stacked(self, x):
+        pieces = self.choose.choices([x, -x, x.float()], k=self.choose.choice([2, 2, 5]))
+        return torch.stack(pieces, self.choose.randint(0, x.dim()))
 
     def rotated(self, x):
         dim = self.dim(x)
@@ -76,8 +81,30 @@ class Chain:
         return torch.ops.aten.slice_backward(x, sizes, dim, before, before + x.shape[dim], 1)
 
     def summed(self, x):
-        last = list(range(-self.choose.randint(1, 2), 0))
-        return x.clamp(-1, 1).round().sum(last, keepdim=self.choose.random() < 0.7).clamp(-8, 8)
+        dims = range(-self.choose.randint(1, 2), 0)
+        if self.choose.random() < 0.6:
+            dims = {self.dim(x) for _ in range(self.choose.randint(1, 3))}
+        terms = x.clamp(-1, 1).round()
+        return terms.sum(list(dims), keepdim=self.choose.random() < 0.7).clamp(-8, 8)
+
+    def indices(self, end, shape, lowest=0):
+        return torch.randint(lowest, end, shape, generator=self.numbers).to(self.device)
+
+    def picked(self, x):
+        dim, count = self.dim(x), self.choose.choice([1, 3, 8])
+        rows = x.shape[dim]
+        return self.choose.choice(
+            [
+                lambda: x.index_select(dim, self.indices(rows, [rows])),
+                lambda: x.gather(dim, self.indices(rows, x.shape)),
+                lambda: x[(slice(None),) * dim + (self.indices(rows, [count, 2], -rows),)],
+            ]
+        )()
+
+    def scattered(self, x):
+        target = self.fresh((self.choose.choice([1, 2, 9]), *x.shape[1:])).float()
+        indices, terms = self.indices(len(target), [len(x)]), x.float() * 2
+        return target.index_add_(0, indices, terms, alpha=self.choose.choice([1, -2])).clamp(-8, 8)
 
     def listed(self, x):
         copies = [
@@ -118,10 +145,15 @@ class Chain:
                 lambda: self.reshaped(x),
                 lambda: self.reshaped(x),
                 lambda: self.joined(x),
+                lambda: self.stacked(x),
                 lambda: self.rotated(x),
                 lambda: self.padded(x),
                 lambda: self.summed(x),
                 lambda: (x - self.summed(x)).clamp(-8, 8),
+                lambda: self.picked(x),
+                lambda: self.picked(x),
+                lambda: self.scattered(x),
+                lambda: F.pad(x, [self.choose.randint(-1, 2) for _ in range(4)], value=2),
                 lambda: self.listed(x),
                 lambda: x.neg_(),
                 lambda: x.add_(self.partner(x) * 1).clamp_(-8, 8),
@@ -140,7 +172,7 @@ class Chain:
         for _ in range(length):
             try:
                 result = self.statement(self.pick())
-            except (RuntimeError, IndexError) as error:
+            except (RuntimeError, IndexError, TypeError) as error:
                 assert "dropcast" not in str(error)
                 self.facts.append(type(error))
                 continue

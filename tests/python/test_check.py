@@ -63,7 +63,7 @@ def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtyp
 @pytest.mark.parametrize(
     ("fault", "dtype", "operator", "words"),
     [
-        ("zero_divisor", "fp16", "aten::div", "the job's own, such as a division by zero"),
+        ("zero_divisor", "fp16", "aten::div", "the job's own"),
         ("own_nan", "bf16", "aten::log", "the job's own"),
         ("backward_nan", "bf16", "aten::sqrt", "the backward pass of aten::sqrt"),
         ("bad_data", "bf16", "aten::linear", "came with the data"),

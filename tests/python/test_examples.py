@@ -46,6 +46,15 @@ def test_an_unedited_script_ends_within_a_percent_of_fp32(model, way, device):
     assert 0 < abs(loss - want) < 0.01 * want
 
 
+@pytest.mark.parametrize("model", ["gpt", "lstm"])
+def test_in_fp16_it_ends_within_half_a_percent(model, device):
+    arguments = "--model", model, "--device", device
+    job = run_forked([SCRIPT, *arguments], DROPCAST="fp16", DROPCAST_DEVICES=device)
+    loss, want = json.loads(output_of(job).splitlines()[-1])["loss"], fp32_loss(*arguments)
+    print(f"{model} fp16 {device}: loss {loss:.4f}, in fp32 {want:.4f}")
+    assert 0 < abs(loss - want) < 0.005 * want
+
+
 @pytest.fixture
 def cpp_example(tmp_path):
     if "CPP_EXAMPLE" not in os.environ:

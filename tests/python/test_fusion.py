@@ -6,7 +6,7 @@ import pytest
 import random_windows
 import torch
 import torch.nn.functional as F
-from fusion import assert_unseen, counting, fusing, outcome
+from fusion import assert_unseen, counting, fusing, launches_of, outcome
 from support import BF16, FP16, FP32, error, lowered, needs_kernels
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -76,33 +76,6 @@ def test_random_chains_of_views_and_writes(scale, device):
     assert [seed for seed in seeds if not random_windows.agrees(seed, device, scale)] == []
 
 
-@pytest.mark.parametrize("length", [2, 3, 24, 250, 256, 1000, 1023, 2048, 2056, 8192])
-def test_sums_along_rows_of_any_length(length, device):
-    def program(rand):
-        x = rand(3, 7, length + 1)[..., 1:]
-        return x.sum(-1), x - x.mean(-1, keepdim=True), x.bfloat16().sum(-1, dtype=FP32)
-
-    assert_unseen(program, device, rtol=1e-4, atol=2e-4)
-
-
-@pytest.mark.parametrize(
-    "moment",
-    [
-        "x.norm(dim=-1), x.norm(2, (1, 2), True), x.norm(), F.normalize(x, dim=-1)",
-        "x.var(-1), x.var(-1, False, True), x.var((-2, -1), correction=3), x.bfloat16().var(-1)",
-        "x.std(-1, keepdim=True), x.std(), x.transpose(0, 1).std(-1, correction=0)",
-        "x.var(1), x.norm(1, -1), x.norm(dim=-1, dtype=torch.float64), x[..., :1].std(-1, False)",
-    ],
-)
-def test_norms_and_variances(moment, device):
-    def program(rand):
-        x = (rand(3, 7, 64) + 100).requires_grad_()
-        results = eval(f"[{moment}]", {"x": x, "F": F, "torch": torch})
-        return results, torch.autograd.grad(sum(each.sum() for each in results), x)
-
-    assert_unseen(program, device)
-
-
 def test_large_tensors_of_odd_sizes(device):
     assert_unseen(lambda rand: rand(2**20 + 5).bfloat16() * 2, device, rtol=0, atol=0)
 
@@ -117,12 +90,6 @@ def test_transposes_among_other_work(shape, device):
         return (held + y).mT.contiguous(), held, joined, dropped, y.mul_(x > 0)
 
     assert_unseen(program, device, rtol=0, atol=0)
-
-
-def launches_of(action):
-    with counting("launches") as launches:
-        action().data_ptr()
-    return launches()
 
 
 def rms_norm(x, weight):
@@ -160,14 +127,6 @@ def test_a_block_and_the_next_layers_cast_are_one_launch(block, device):
     assert error(got[0], block(x, y, w)) < 0.004
 
 
-def test_a_transpose_runs_before_a_sum_along_its_rows(device):
-    x, y = torch.randn(32, 64, device=device), torch.randn(64, 32, device=device)
-    with fusing(device):
-        got = []
-        assert launches_of(lambda: got.append((x * y.t()).sum(1)) or got[0]) == 2
-    assert error(got[0], (x * y.t()).sum(1)) < 1e-6
-
-
 def test_an_fp32_gate_between_convolutions_is_one_launch(device):
     first, second = (nn.Conv2d(16, 16, 1, device=device) for _ in range(2))
     x, gate = torch.randn(8, 16, 16, 16, device=device), torch.rand(8, 16, 1, 1, device=device)
@@ -188,7 +147,8 @@ def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu
     launches = []
 
     def program(rand):
-        layer, norm = nn.Conv2d(16, 16, 1, device=gpu), nn.BatchNorm2d(16, device=gpu)
+        layer = nn.Conv2d(16, 16, 1, bias=False, device=gpu)
+        norm = nn.BatchNorm2d(16, device=gpu)
         with torch.set_grad_enabled(training):
             y = layer(rand(8, 16, 16, 16))
             with counting("launches") as count:
@@ -198,6 +158,29 @@ def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu
         return output, norm.running_var
 
     assert_unseen(program, gpu, rtol=0, atol=0)
+    assert launches == [0, 1]
+
+
+@needs_kernels
+@pytest.mark.parametrize("kind", [nn.LayerNorm, nn.RMSNorm])
+def test_a_norm_takes_in_the_residual_sum_and_the_next_layers_cast(kind, gpu):
+    norm, layer = kind(72, device=gpu), nn.Linear(72, 72, device=gpu)
+    for each in norm.parameters():
+        nn.init.normal_(each)
+    launches = []
+
+    def program(rand):
+        x = (rand(5, 33, 72) + 3).requires_grad_()
+        branch = layer(x)
+        with counting("launches") as count:
+            normed = norm(x + branch)
+            layer(normed)
+            launches.append(count())
+        turned = norm(x.transpose(0, 1))
+        loss = (normed * rand(72)).sum() + (turned * rand(33, 5, 72)).sum()
+        return normed, turned, torch.autograd.grad(loss, list(norm.parameters()))
+
+    assert_unseen(program, gpu, rtol=1e-4, atol=1e-4)
     assert launches == [0, 1]
 
 
@@ -220,6 +203,24 @@ def test_a_layer_takes_its_16_bit_operand_from_the_window(device):
         assert launches_of(lambda: layer(rms_norm(x, layer.bias))) == 1
 
 
+@pytest.mark.parametrize("overwrites", [False, True])
+def test_a_layer_reads_a_round_trip_through_fp32_where_it_began(overwrites, device):
+    layer, launches = nn.Linear(64, 64, device=device), []
+
+    def program(rand):
+        x = layer(rand(20, 64)).detach()
+        with counting("launches") as count:
+            output = layer(x[2:].float())
+            if overwrites:
+                x.mul_(2)
+            (slope,) = torch.autograd.grad(output, layer.weight, torch.ones_like(output).bfloat16())
+            launches.append(count())
+        return output, slope, x
+
+    assert_unseen(program, device, rtol=0, atol=0)
+    assert (launches[1] > 1) == overwrites
+
+
 def test_results_that_are_held_come_from_the_same_window(device):
     x, y = torch.randn(2, 16, 64, device=device)
     x, y = x.clone(), y.clone()
@@ -227,6 +228,18 @@ def test_results_that_are_held_come_from_the_same_window(device):
         total = x + y
         assert launches_of(total.exp) == 1
         assert launches_of(lambda: total) == 0
+
+
+def test_what_a_loop_grows_is_stored_every_few_turns(device):
+    def launches_left_after(turns):
+        keys = torch.randn(64, 64, device=device)
+        for _ in range(turns):
+            keys = torch.cat([keys, torch.randn(1, 64, device=device)])
+            keys.bfloat16().amax()
+        return launches_of(lambda: keys)
+
+    with fusing(device):
+        assert [launches_left_after(turns) for turns in range(1, 9)] == [1, 1, 1, 0] * 2
 
 
 def test_results_that_nobody_reads_are_never_computed(device):

@@ -73,6 +73,19 @@ def test_row_norm_of_any_memory_and_without_parameters(arrange, gpu):
     check(layer_norm, torch.randn(9, 40), [], gpu, BF16, "LayerNorm", prepare=arrange)
 
 
+@pytest.mark.parametrize("rows", [3, 2200])
+@pytest.mark.parametrize("wide", [False, True], ids=["short", "wide"])
+def test_row_norm_with_batch_and_sequence_swapped(wide, rows, gpu):
+    def swapped(x):
+        return (x.float() if wide else x).transpose(0, 1).contiguous().transpose(0, 1)
+
+    def norm(x, *parameters):
+        return layer_norm(x, *parameters).transpose(0, 1)
+
+    values, parameters = torch.randn(5, rows, 384), list(torch.randn(2, 384))
+    check(norm, values, parameters, gpu, BF16, None, prepare=swapped)
+
+
 def test_row_norm_over_two_dimensions(gpu):
     def norm(x, *parameters):
         return F.layer_norm(x, (4, 6), *parameters)
@@ -120,7 +133,9 @@ def test_softmax_of_numbers_that_are_not_finite(gpu):
 
 @pytest.mark.parametrize("wide", [False, True], ids=["short", "widened"])
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
-@pytest.mark.parametrize("shape", [(3, 2), (1100, 13), (6, 50257)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(3, 2), (1100, 13), (6, 50257), (335, 50257), (4100, 4096)], ids=str
+)
 def test_cross_entropy(shape, reduction, wide, gpu, dtype):
     targets = torch.randint(shape[1], shape[:1], device=gpu)
     targets[1::3] = -100
@@ -226,6 +241,39 @@ def test_running_statistics(affine, gpu, dtype):
     assert error(norm.running_var, exact.running_var) < 1e-6
 
 
+POOLS = [
+    {"kernel_size": 2},
+    {"kernel_size": 3, "stride": 2, "padding": 1},
+    {"kernel_size": 3, "stride": 2, "ceil_mode": True},
+    {"kernel_size": (5, 2), "stride": (1, 3), "padding": (2, 1), "ceil_mode": True},
+]
+
+
+@pytest.mark.parametrize("create_graph", [False, True])
+@pytest.mark.parametrize("options", POOLS, ids=str)
+def test_max_pool_picks_as_aten_does_among_ties_and_nans(options, create_graph, gpu, dtype):
+    values = torch.randn(3, 24, 14, 11, device=gpu).round()
+    values[0, :, :6, :6], values[1, :, 3:5, 4] = -torch.inf, torch.nan
+
+    def results(x):
+        pooled = F.max_pool2d(x, **options)
+        seed = torch.arange(pooled.numel(), device=gpu).view(pooled.shape) % 7 - 3.0
+        (slope,) = torch.autograd.grad(pooled, x, seed.to(pooled.dtype), create_graph=create_graph)
+        return pooled, slope
+
+    want = results(values.requires_grad_())
+    with enabled(gpu, dtype):
+        got = results(channels_last(stored_short(values)))
+    assert got[0].grad_fn.name() == "DropcastMaxPoolBackward"
+    torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True, check_dtype=False)
+
+
+def test_a_dilated_max_pool_goes_to_aten(gpu):
+    pool = nn.MaxPool2d(2, dilation=2)
+    values = torch.randperm(200).view(1, 8, 5, 5).float()
+    check(pool, values, [], gpu, BF16, None, prepare=channels_last, roundings=2)
+
+
 @pytest.mark.parametrize(("rows", "width"), [(1, 8), (77, 24), (5001, 264), (40, 5)])
 def test_a_linear_layers_parameters_get_unrounded_gradients(rows, width, gpu, dtype):
     parameters = [torch.randn(shape).to(dtype).float() for shape in ((width, 16), (width,))]
@@ -248,6 +296,7 @@ def losses(device):
         "layer_norm": (lambda x: layer_norm(x, weight, bias), [weight, bias]),
         "rms_norm": (lambda x: rms_norm(x, weight), [weight]),
         "batch_norm": (lambda x: batch_norm(x, weight, bias), [weight, bias]),
+        "max_pool": (lambda x: F.max_pool2d(x.view(1, 3, 4, 8).permute(0, 3, 1, 2), 2, 1), []),
         "softmax": (lambda x: x.softmax(1), []),
         "log_softmax": (lambda x: x.log_softmax(1), []),
         "cross_entropy": (lambda x: F.cross_entropy(x, targets, reduction="none"), []),

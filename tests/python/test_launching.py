@@ -80,7 +80,7 @@ def test_loaded_but_off_is_bit_identical(device):
 @pytest.mark.parametrize(
     ("variable", "value", "hint"),
     [
-        ("DROPCAST", "bf61", "bf16, fp16, auto"),
+        ("DROPCAST", "bf61", "bf16, fp16, fp8, auto"),
         ("DROPCAST_DEVICES", "gpu", "cuda, cpu"),
         ("DROPCAST_RULES", "sofmax=fp32", "nearest valid name is softmax"),
         ("DROPCAST_RULES", "@/no/such/file", "cannot read /no/such/file"),
@@ -164,7 +164,7 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     assert len(states) > 30
     assert "missing" not in states.values()
     if torch.version.cuda:
-        assert unused - {"CUDA allocator"} == {"Optimizer::step", "Optimizer tables"}
+        assert unused <= {"CUDA allocator", "userEnabledCuDNNSDP"}
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():
@@ -198,7 +198,7 @@ def test_the_library_may_be_installed_under_a_path_with_spaces(tmp_path):
     ("arguments", "code", "hint"),
     [
         ([], 2, "needs a command"),
-        (["--dtype", "fp8", "--", "true"], 2, "bf16"),
+        (["--dtype", "int8", "--", "true"], 2, "bf16"),
         (["--devices", "gpu", "--", "true"], 2, "cuda"),
         (["--", "no-such-script.py"], 127, "python no-such-script.py"),
     ],

@@ -352,3 +352,13 @@ flatten = torch.compile(lambda y: y.relu().view(16, -1), backend="aot_eager")
 for _ in range(3):
     assert torch.equal(flatten(y := layer(x)), y.relu().flatten(1))""")
     assert output_of(run_forked(["-c", job], **ON_CPU)) == "1"
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_batch_norm_sums_a_contiguous_gradient_in_fp32(training, casting):
+    norm = nn.BatchNorm2d(16, device=casting).train(training)
+    y = norm(features(casting))
+    assert is_auto_channels_last(y)
+    seed = torch.randn(y.shape, device=casting).to(y.dtype)
+    y.backward(seed)
+    assert error(norm.bias.grad, seed.double().sum((0, 2, 3))) < 1e-5

@@ -1,18 +1,30 @@
 """fp16 jobs see true gradients, however small or large."""
 
+import math
 import threading
 
 import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import FP16, FP32, TINY, assert_agrees, enabled, error, gradients, mlp
+from forked import run_forked
+from support import (
+    FP16,
+    FP32,
+    TINY,
+    assert_agrees,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    mlp,
+    output_of,
+)
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
-# The first underflows with no scale, and the last overflows at the first scale.
-sizes = pytest.mark.parametrize("size", [TINY, 1.0, 100.0], ids=["tiny", "usual", "large"])
+sizes = pytest.mark.parametrize("size", [1e-15, 1.0, 1e15], ids=["tiny", "usual", "huge"])
 
 
 def agrees(program, device, tolerance=0.01):
@@ -321,23 +333,209 @@ def test_anomaly_mode_does_not_trip_on_the_scale(device):
     agrees(program, device)
 
 
-def test_function_transforms_still_work(device):
+@sizes
+def test_function_transforms(device, size):
     def program():
         model, x = mlp(device), batch(device, 4)
-        by_sample = torch.func.vmap(torch.func.grad(lambda row: model(row).sum()))(x)
-        return by_sample, torch.autograd.functional.jacobian(model, x, vectorize=True)
+
+        def output(rows):
+            return model(rows).float() * size
+
+        def loss(row):
+            return loss_of(model(row), size)
+
+        return (
+            torch.func.vmap(torch.func.grad(loss))(x),
+            torch.func.jacrev(output)(x),
+            torch.func.hessian(loss)(x[0]),
+            torch.autograd.functional.jacobian(output, x, vectorize=True),
+            torch.autograd.functional.jvp(output, x, x)[1],
+        )
 
     agrees(program, device)
 
 
-def test_compiled_code_gets_scaled_gradients(device):
+@sizes
+@pytest.mark.parametrize("has_loss", [False, True])
+def test_compiled_code(device, size, has_loss):
     def program():
         torch.compiler.reset()
-        model = mlp(device)
-        loss_of(torch.compile(model, backend="aot_eager")(batch(device)), TINY).backward()
-        return [gradients(model)]
+        first, model = nn.Linear(16, 16).to(device), mlp(device)
+        compiled = torch.compile(
+            lambda x: loss_of(model(x), size) if has_loss else model(x), backend="aot_eager"
+        )
+        result = compiled(first(batch(device)))
+        (result if has_loss else loss_of(result, size)).backward()
+        return gradients(model), gradients(first)
 
     agrees(program, device)
+
+
+def test_a_captured_step_scales_each_replay_afresh(gpu):
+    def program():
+        model, x, size = mlp(gpu), batch(gpu), torch.ones((), device=gpu)
+        optimizer = torch.optim.Adam(model.parameters(), 1e-4, capturable=True)
+
+        def step():
+            optimizer.zero_grad()
+            loss_of(model(x), size).backward()
+            optimizer.step()
+
+        side, graph, found = torch.cuda.Stream(), torch.cuda.CUDAGraph(), []
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            step()
+        torch.cuda.current_stream().wait_stream(side)
+        with torch.cuda.graph(graph):
+            step()
+        for factor in (1e-12, 1e12):
+            size.fill_(factor)
+            graph.replay()
+            found.append(gradients(model))
+        return found
+
+    agrees(program, gpu)
+
+
+def test_a_steady_step_waits_for_nothing(gpu):
+    model = nn.Sequential(nn.Conv1d(32, 32, 1), mlp(gpu)).to(gpu)
+    optimizer, x = torch.optim.Adam(model.parameters()), batch(gpu)
+    with enabled(gpu, FP16):
+        try:
+            for step in range(6):
+                torch.cuda.set_sync_debug_mode("error" if step > 2 else "default")
+                loss_of(model(x), 1).backward()
+                optimizer.step()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    assert gradients(model).isfinite().all()
+
+
+def test_sizes_that_change_at_each_step_skip_none(device):
+    def program():
+        models, found = [mlp(device), mlp(device)], []
+        for size in (1, 1, 1, 1, 1e12, 1e-12, 1, 1e30, 1e-30):
+            for model, own_size in zip(models, (size, 1 / size), strict=True):
+                model.zero_grad()
+                loss_of(model(batch(device)), own_size).backward()
+                found.append(gradients(model))
+                torch.optim.SGD(model.parameters(), 0.1 / own_size).step()
+        return *found, models[0][0].weight
+
+    agrees(program, device)
+
+
+LARGE_PRODUCTS = {
+    "linear": lambda x, w: F.linear(x, w),
+    "matmul": lambda x, w: x.view(8, -1, 16) @ w,
+    "convolution": lambda x, w: F.conv1d(x.view(8, 16, -1), w[..., None]),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_PRODUCTS)
+@pytest.mark.parametrize(("data", "weights"), [(3e4, 1e-2), (1e-2, 3e4)])
+def test_long_sums_of_large_operands_do_not_overflow(device, name, data, weights):
+    def program():
+        x = (torch.rand(512, 16, device=device) * data).requires_grad_()
+        w = nn.Parameter(torch.rand(16, 16, device=device) * weights)
+        LARGE_PRODUCTS[name](x * 1, w).sum().backward()
+        return x.grad, w.grad
+
+    agrees(program, device)
+
+
+def test_a_high_derivative_may_pass_fp16s_range(device):
+    def program():
+        first, rest = nn.Linear(1, 16).to(device), mlp(device)
+        first.weight.data *= 2000
+        x = (torch.rand(64, 1, device=device) / 1000).requires_grad_()
+        (slope,) = torch.autograd.grad(rest(first(x).tanh()).sum(), x, create_graph=True)
+        (curvature,) = torch.autograd.grad(slope.sum(), x)
+        assert curvature.abs().max() > 65504
+        return slope, curvature
+
+    agrees(program, device)
+
+
+@sizes
+def test_a_function_whose_backward_is_differentiated(device, size):
+    def program():
+        weight, x = nn.Parameter(torch.randn(16, 16, device=device)), batch(device).requires_grad_()
+        output = Normalised.apply(nn.Linear(16, 16).to(device)(x), weight, size)
+        return torch.autograd.grad(loss_of(output, 1), x, create_graph=True)
+
+    agrees(program, device)
+
+
+@pytest.mark.parametrize("fault", [math.nan, math.inf])
+def test_the_jobs_own_fault_reaches_just_what_it_does_in_fp32(device, fault):
+    def program():
+        model, x = mlp(device), batch(device).requires_grad_()
+        seed = torch.full((32, 8), TINY, device=device)
+        seed[3, 5] = fault
+        model(x).backward(seed)
+        return x.grad, model[2].weight.grad, model[2].bias.grad
+
+    for want, got in zip(*both_ways(program, device, FP16), strict=True):
+        assert torch.equal(got.isfinite(), want.isfinite()) and not want.isfinite().all()
+        assert error(got[want.isfinite()], want[want.isfinite()]) < 0.01
+
+
+def test_a_job_that_mends_its_nan_takes_its_steps(device):
+    def program():
+        model, root = mlp(device), nn.Parameter(torch.zeros(1, device=device))
+        optimizer, before = torch.optim.SGD([*model.parameters(), root], 0.1), model[0].weight + 0
+        for _ in range(5):
+            optimizer.zero_grad()
+            (loss_of(model(batch(device)), 1) + root.square().sqrt()).backward()
+            root.grad.nan_to_num_(0)
+            optimizer.step()
+        return [model[0].weight - before]
+
+    agrees(program, device)
+
+
+def test_a_grad_scaler_sees_its_overflows_and_leaves_other_models_alone(device):
+    scaled, other, x = mlp(device), mlp(device), batch(device)
+    (want,) = torch.autograd.grad(loss_of(other(x), 1e-9), other[0].weight)
+    optimizer, scaler = torch.optim.Adam(scaled.parameters()), torch.amp.GradScaler(device)
+    with enabled(device, FP16):
+        scaler.scale(scaled(x).sum() * 1e6).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        loss_of(other(x), 1e-9).backward()
+    assert scaler.get_scale() == 2**15 and not optimizer.state
+    assert error(other[0].weight.grad, want) < 0.01
+
+
+def test_a_pass_long_after_its_scope(device):
+    model, x = mlp(device), batch(device)
+    (want,) = torch.autograd.grad(loss_of(model(x), 1e-9), model[0].weight)
+    outputs = []
+    for _ in range(1100):
+        with dropcast.autocast(FP16, device):
+            outputs.append(model(x))
+    loss_of(outputs[0].float(), 1e-9).backward()
+    assert error(model[0].weight.grad, want) < 0.01
+
+
+SETTING_JOB = """
+import torch, dropcast
+layer = torch.nn.Linear(4, 4)
+(layer(torch.ones(4)).float().sum() * 2.0**-30).backward()
+print(float(layer.bias.grad[0]) * 2**30, *dropcast.report()["loss_scale"].values())
+"""
+
+
+@pytest.mark.parametrize(
+    ("setting", "printed"),
+    [("dynamic", f"1.0 {2**34}"), ("1024", "1.0 1024"), ("2", "0.0 2"), ("off", "0.0 None")],
+)
+def test_the_setting_limits_the_factor(setting, printed):
+    job = run_forked(
+        ["-c", SETTING_JOB], DROPCAST="fp16", DROPCAST_DEVICES="cpu", DROPCAST_LOSS_SCALE=setting
+    )
+    assert output_of(job) == f"{printed} 0 0 0"
 
 
 @pytest.mark.parametrize("state", ["off again", "bf16"])

@@ -1,285 +1,243 @@
-"""An fp16 overflow changes the scale, and nothing of the job's."""
+"""A layer that overflows fp16 in the forward pass moves to fp32, and leaves nothing spoilt."""
 
-import copy
 import json
 import math
-import sys
-import warnings
 
 import dropcast
 import pytest
 import torch
+import torch.nn.functional as F
+from dropcast import saved_reports
 from forked import run_forked
-from support import FP16, LAUNCHER, ROOT, enabled, error, mlp, needs_kernels, output_of, run
+from support import FP16, FP32, assert_agrees, enabled, error, gradients, output_of
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-
-def scaling():
-    return dropcast.report()["loss_scale"]
+PAST_THE_FIRST_CALLS = 5
 
 
-def backward(model, factor=1.0):
-    x = torch.randn(32, 16, device=model[0].weight.device)
-    loss = model(x).square().mean() * factor
-    loss.backward()
-    return loss
+def settle(device):
+    if device == "cuda":
+        torch.cuda.synchronize()
 
 
-def train(model, optimizer, factors):
-    for factor in factors:
-        optimizer.zero_grad()
-        backward(model, factor)
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
-        optimizer.step()
+def with_weight(layer, value):
+    nn.init.constant_(layer.weight, value)
+    return layer
 
 
-def snapshot(model, optimizer):
-    return copy.deepcopy((model.state_dict(), optimizer.state_dict()["state"]))
+def scores(device):
+    project = with_weight(nn.Linear(16, 16), 1 / 16).to(device)
+    return lambda x: (lambda h: h @ h.mT.clone())(project(x))
 
 
-def assert_same(got, want):
-    torch.testing.assert_close(got, want, rtol=0, atol=0)
+def scores_with_a_bias(device):
+    project = with_weight(nn.Linear(16, 16), 1 / 16).to(device)
+    bias = torch.ones(16, 16, device=device)
+    return lambda x: (lambda h: torch.baddbmm(bias, h, h.mT.clone()))(project(x))
 
 
-class Careless(torch.optim.Optimizer):
-    """It takes for granted that every parameter has a gradient."""
-
-    def __init__(self, parameters):
-        super().__init__(parameters, {})
-
-    def step(self, closure=None):
-        for each in self.param_groups[0]["params"]:
-            velocity = self.state[each].setdefault("velocity", torch.zeros_like(each))
-            velocity.mul_(0.9).add_(each.grad.data)
-            each.data.mul_(0.99).sub_(0.01 * velocity)
-
-
-OPTIMIZERS = {
-    "adam": torch.optim.Adam,
-    "fused adamw": lambda p: torch.optim.AdamW(p, fused=True),
-    "sgd": lambda p: torch.optim.SGD(p, 0.01, momentum=0.9, weight_decay=0.1),
-    "the job's own": Careless,
+# Each takes 4 by 16 by 16 values, and overflows if they are of the given size.
+LAYERS = {
+    "input": (lambda device: with_weight(nn.Linear(16, 8), 1e-3).to(device), 1e6),
+    "result": (lambda device: with_weight(nn.Linear(16, 8), 1).to(device), 1e4),
+    "convolution": (lambda device: with_weight(nn.Conv1d(16, 8, 3), 1).to(device), 1e4),
+    "scores": (scores, 300),
+    "scores with a bias": (scores_with_a_bias, 300),
+    "recurrent": (lambda device: lambda x, rnn=nn.GRU(16, 8).to(device): rnn(x)[0], 1e6),  # noqa: B008
 }
 
 
-@pytest.mark.parametrize("factor", [1e6, math.inf])
-@pytest.mark.parametrize("name", OPTIMIZERS)
-def test_an_overflow_skips_one_step(device, name, factor):
-    model = mlp(device)
-    optimizer = OPTIMIZERS[name](model.parameters())
+def data(device, size=1.0):
+    return (torch.rand(4, 16, 16, device=device) + 1) * size
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_first_call_runs_again(device, name):
+    make, size = LAYERS[name]
+
+    def program():
+        ordinary = nn.Linear(16, 16).to(device)(data(device))
+        return ordinary, make(device)(data(device, size))
+
+    assert_agrees(program, device, FP16, 0.002)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
+    make, size = LAYERS[name]
+    layer, large, results = make(device), data(device, size), []
+    want = layer(large)
     with enabled(device, FP16):
-        train(model, optimizer, [1, 1, 1])
-        before, earlier = snapshot(model, optimizer), scaling()
-        assert earlier["scale"] == 2**16
-        train(model, optimizer, [factor])
-        assert_same(snapshot(model, optimizer), before)
-        assert scaling()["scale"] == 2**15
-        train(model, optimizer, [1])
-    assert scaling()["skipped_steps"] == earlier["skipped_steps"] + 1
-    assert scaling()["trials"] == earlier["trials"]
-    assert 0 < error(model[0].weight, before[0]["0.weight"]) < 0.1
+        for x in [data(device)] * PAST_THE_FIRST_CALLS + [large] * 2:
+            results.append(layer(x))
+            settle(device)
+    assert results[-2].isfinite().all()
+    assert results[-1].dtype == FP32 and error(results[-1], want) < 0.002
 
 
-def test_an_overflow_in_the_first_step(device):
-    model = mlp(device)
+@pytest.mark.parametrize("size", [1e4, 1e6])
+def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
+    first = with_weight(nn.Conv1d(16, 8, 3), 1)
+    model = nn.Sequential(first, nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(14, 2)).to(device)
     optimizer = torch.optim.Adam(model.parameters())
-    before = snapshot(model, optimizer)
     with enabled(device, FP16):
-        train(model, optimizer, [math.nan])
-    assert_same(snapshot(model, optimizer), before)
-
-
-@pytest.mark.parametrize("checkpointed", [False, True])
-def test_a_new_model_does_not_inherit_a_low_scale(device, checkpointed):
-    first, second = mlp(device), mlp(device)
-    optimizer = torch.optim.SGD(second.parameters(), 0.0)
-    with enabled(device, FP16):
-        train(first, torch.optim.SGD(first.parameters(), 0.0), [1e3])
-        assert scaling()["scale"] < 2**16
-        x = torch.randn(32, 16, device=device)
-        output = checkpoint(second, x, use_reentrant=False) if checkpointed else second(x)
-        (output.square().mean() * 2**-20).backward()
-        optimizer.step()
-        assert scaling()["scale"] == 2**16
-
-
-def test_a_pass_through_a_frozen_model_does_not_reset_the_scale(device):
-    model, frozen = mlp(device), mlp(device).requires_grad_(False)
-    optimizer, moved = torch.optim.SGD(model.parameters(), 1e-9), []
-    with enabled(device, FP16):
-        for factor in [1.0] + 14 * [1e3]:
+        for factor in [1] * PAST_THE_FIRST_CALLS + [size, 1]:
             optimizer.zero_grad()
-            backward(model, factor)
-            frozen(torch.randn(32, 16, device=device, requires_grad=True)).mean().backward()
-            skipped = scaling()["skipped_steps"]
+            model(data(device, factor)).square().mean().backward()
             optimizer.step()
-            moved.append(scaling()["skipped_steps"] == skipped)
-    assert not moved[1] and moved[-1]
+    moments = [value for state in optimizer.state.values() for value in state.values()]
+    assert all(each.isfinite().all() for each in [*model.state_dict().values(), *moments])
+    assert optimizer.state[first.weight]["step"] == PAST_THE_FIRST_CALLS + 2
 
 
-def test_one_overflow_in_an_accumulation_skips_every_optimizer(device):
-    model = mlp(device)
-    optimizers = [torch.optim.Adam(model[i].parameters()) for i in (0, 2)]
-    weights = []
+POINTWISE = {
+    "gate": lambda a, b: F.silu(a) * b,
+    "in place": lambda a, b: a.clone().mul_(b),
+    "quotient": lambda a, b: a / (b * 1e-3 * 1e-3),
+    "large factor": lambda a, b: a * 1000 + b,
+    "temperature": lambda a, b: a / 0.001 + b,
+    "added": lambda a, b: torch.addcmul(a, a, b),
+}
+
+
+@pytest.mark.parametrize("name", POINTWISE)
+def test_a_pointwise_product_keeps_its_range(device, name):
+    def program():
+        gate, up, down = (with_weight(nn.Linear(16, 16), 1 / 16).to(device) for _ in range(3))
+        x = data(device, 300)
+        result = down(POINTWISE[name](gate(x), up(x)))
+        (result.sum() * 1e-6).backward()
+        return result, gradients(gate), gradients(up), gradients(down)
+
+    assert_agrees(program, device, FP16, 0.005)
+
+
+def test_what_cannot_grow_by_much_stays_fp16(device):
     with enabled(device, FP16):
-        for factors in ([1, 1, 1], [1, 1e6, 1], [1, 1, 1]):
-            model.zero_grad()
-            for factor in factors:
-                backward(model, factor)
-            for optimizer in optimizers:
-                optimizer.step()
-            weights.append([model[i].weight.detach().clone() for i in (0, 2)])
-    assert_same(weights[1], weights[0])
-    assert not any(map(torch.equal, weights[2], weights[1]))
+        h = nn.Linear(16, 16).to(device)(data(device))
+        results = [h * 0.125, h * 30, h / 8, h * (h > 0), h + h]
+    assert [each.dtype for each in results] == [FP16] * len(results)
 
 
-@pytest.mark.parametrize("make", [torch.optim.AdamW, torch.optim.LBFGS])
-def test_an_overflow_in_a_closure(device, make):
-    model = mlp(device)
-    optimizer, weights = make(model.parameters(), lr=0.01), []
+def test_only_that_layer_moves(device):
+    moved, other = (with_weight(nn.Linear(16, 8), 1).to(device) for _ in range(2))
+    with enabled(device, FP16):
+        turns = [(moved, 1e4), (other, 1), (moved, 1)]
+        assert [layer(data(device, size)).dtype for layer, size in turns] == [FP32, FP16, FP32]
 
-    def closure():
-        optimizer.zero_grad()
-        return backward(model, factor)
+
+@pytest.mark.parametrize("fault", [math.inf, math.nan])
+@pytest.mark.parametrize("place", ["input", "bias"])
+def test_the_jobs_own_fault_is_left_as_it_is(device, fault, place):
+    layer, x = nn.Linear(16, 8).to(device), data(device)
+    (x[0, 0] if place == "input" else layer.bias.data)[0] = fault
+    want = layer(x)
+    with enabled(device, FP16):
+        for _ in range(PAST_THE_FIRST_CALLS):
+            got = layer(x)
+            settle(device)
+            assert got.dtype == FP16
+            assert torch.equal(got.isinf(), want.isinf()) and torch.equal(got.isnan(), want.isnan())
+
+
+def test_a_mask_of_infinities_is_no_overflow(device):
+    with enabled(device, FP16):
+        h = nn.Linear(16, 16).to(device)(data(device))
+        mask = torch.full((16, 16), -math.inf, device=device, dtype=FP16).triu(1)
+        for _ in range(PAST_THE_FIRST_CALLS):
+            masked = torch.baddbmm(mask, h, h.mT.clone())
+            assert masked.dtype == FP16 and torch.equal(masked[0].isinf(), mask.isinf())
+            assert F.scaled_dot_product_attention(h, h, h, mask).dtype == FP16
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+@pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
+def test_a_checkpoint_recomputes_across_the_move(device, reentrant, calls_before):
+    layer = with_weight(nn.Linear(16, 8), 1).to(device)
+    model = nn.Sequential(layer, nn.Softsign(), nn.Linear(8, 8).to(device))
+    with enabled(device, FP16):
+        for _ in range(calls_before):
+            model(data(device))
+        losses = []
+        for size in (1, 1e4, 1e4):
+            x = data(device, size).requires_grad_()
+            losses.append(checkpoint(model, x, use_reentrant=reentrant).float().sum())
+            settle(device)
+        sum(losses).backward()
+    assert gradients(model).isfinite().all()
+
+
+def test_a_layer_that_overflows_between_two_calls_in_a_checkpoint(device):
+    layer, dtypes = with_weight(nn.Linear(16, 16), 1).to(device), []
+
+    def repeated(x):
+        for _ in range(6):
+            x = layer(x)
+            settle(device)
+        return x
 
     with enabled(device, FP16):
-        for factor in (1, 1, math.inf, 1):  # noqa: B007
-            optimizer.step(closure)
-            weights.append(model[0].weight.detach().clone())
-    assert_same(weights[2], weights[1])
-    assert weights[3].isfinite().all() and not torch.equal(weights[3], weights[2])
-
-
-def test_an_optimizer_that_steps_during_the_backward_pass(device):
-    model = mlp(device)
-    optimizers = {each: torch.optim.Adam([each]) for each in model.parameters()}
-
-    def step(parameter):
-        optimizers[parameter].step()
-        parameter.grad = None
-
-    for each in model.parameters():
-        each.register_post_accumulate_grad_hook(step)
-    weights = []
-    with enabled(device, FP16):
-        for factor in (1, 1, 1e8, 1):
-            backward(model, factor)
-            weights.append(model[0].weight.detach().clone())
-    assert_same(weights[2], weights[1])
-    assert not torch.equal(weights[3], weights[2])
-
-
-def test_without_an_optimizer_the_gradients_are_zero(device):
-    model = mlp(device)
-    with enabled(device, FP16):
-        hidden = model[0](torch.randn(4, 16, device=device))
-        hidden.register_hook(lambda gradient: gradient * math.inf)
-        model[1:](hidden).mean().backward()
-    assert not any(each.grad.any() for each in model.parameters())
-
-
-def test_a_job_with_a_grad_scaler_is_left_to_it(device):
-    model = mlp(device)
-    optimizer, scaler = torch.optim.Adam(model.parameters()), torch.amp.GradScaler(device)
-    with enabled(device, FP16):
-        before = scaling()
-        scaler.scale(model(torch.ones(4, 16, device=device)).sum() * 1e6).backward()
-        scaler.step(optimizer)
-        scaler.update()
-    assert scaler.get_scale() == 2**15
-    assert scaling() == before
-
-
-def test_a_hand_written_scaler_finds_its_own_scale(device):
-    model, scale = mlp(device), 2.0**32
-    optimizer = torch.optim.SGD(model.parameters(), 0.01)
-    before = model[0].weight.detach().clone()
-    with enabled(device, FP16):
-        for _ in range(40):
-            optimizer.zero_grad()
-            backward(model, scale)
-            if all(each.grad.div_(scale).isfinite().all() for each in model.parameters()):
-                optimizer.step()
-            else:
-                scale /= 2
-    assert scale < 2**26
-    assert 0 < error(model[0].weight, before) < 0.1
-
-
-@needs_kernels
-def test_a_step_takes_one_launch_and_one_wait(gpu, capfd):
-    model = mlp(gpu)
-    optimizer = torch.optim.Adam(model.parameters())
-    with enabled(gpu, FP16):
         for _ in range(2):
-            before = scaling()["kernel_launches"]
-            capfd.readouterr()
-            torch.cuda.set_sync_debug_mode("warn")
-            try:
-                with warnings.catch_warnings(record=True) as caught:
-                    warnings.simplefilter("always")
-                    for _ in range(3):
-                        backward(model)
-                    optimizer.step()
-            finally:
-                torch.cuda.set_sync_debug_mode("default")
-    assert scaling()["kernel_launches"] == before + 3
-    # Under torch.ops, as at the start of a step, PyTorch prints its warnings itself.
-    told = capfd.readouterr().err + "".join(str(each.message) for each in caught)
-    assert told.count("called a synchronizing") == 1
+            result = checkpoint(repeated, data(device), use_reentrant=False)
+            result.float().mean().backward()
+            dtypes.append(result.dtype)
+    assert dtypes == [FP16, FP32] and gradients(layer).isfinite().all()
 
 
-def in_fp16(code, **settings):
-    return run_forked(["-c", code], DROPCAST="fp16", DROPCAST_DEVICES="cpu", **settings)
+def test_a_trial_uses_up_no_random_numbers(device):
+    h = data(device)[None]
+    with enabled(device, FP16):
+        results = []
+        for _ in range(PAST_THE_FIRST_CALLS):
+            torch.manual_seed(0)
+            results.append(F.scaled_dot_product_attention(h, h, h, dropout_p=0.5))
+    assert results[0].dtype == FP16 and torch.equal(results[0], results[-1])
 
 
-CLEAN_JOB = """
-import torch, dropcast
-layer = torch.nn.Linear(2, 2)
-optimizer = torch.optim.SGD(layer.parameters(), 0.0)
-for step in range(2000):
-    (layer(torch.ones(2)).sum() * 1e-6).backward()
-    optimizer.step()
-    if step >= 1998:
-        print(dropcast.report()["loss_scale"]["scale"])
+def test_a_replay_clips_and_is_reported(gpu):
+    layer, x = with_weight(nn.Linear(16, 8), 1).to(gpu), data(gpu)
+    with enabled(gpu, FP16), torch.no_grad():
+        layer(x)
+        before, graph = len(dropcast.report()["overflows"]), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            result = layer(x)
+        x *= 1e4
+        graph.replay()
+        assert (result == 65504).all()
+        assert len(dropcast.report()["overflows"]) == before + 1
+
+
+def test_a_side_stream(gpu):
+    layer, side = with_weight(nn.Linear(16, 8), 1).to(gpu), torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with enabled(gpu, FP16), torch.cuda.stream(side):
+        results = [layer(data(gpu, size)) for size in [1] * PAST_THE_FIRST_CALLS + [1e4]]
+        assert (results[-1] == 65504).all()
+        assert layer(data(gpu)).dtype == FP32
+
+
+JOB = """import sys, torch
+layers = [torch.nn.Linear(4, 4, device="{device}") for _ in range(3)]
+for size in [1] * int(sys.argv[1]) + [1e6]:
+    for layer in layers:
+        result = layer(torch.full((4,), size, device="{device}", dtype=torch.float32))
+print(result.dtype, torch.nn.Linear(1, 1, device="{device}")(result[:1] * 0).dtype)
 """
 
 
-def test_the_scale_doubles_after_2000_clean_steps():
-    assert output_of(in_fp16(CLEAN_JOB)).split() == [str(2**16), str(2**17)]
+@pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
+def test_one_line_and_the_report_give_a_rule_that_works(device, tmp_path, calls_before):
+    (tmp_path / "job.py").write_text(JOB.format(device=device))
+    settings = {"DROPCAST": "fp16", "DROPCAST_DEVICES": device, "DROPCAST_REPORT": "r.json"}
+    job = run_forked(["job.py", calls_before], tmp_path, **settings)
+    output_of(job)
+    assert job.stderr.count("overflowed fp16") == 1 and "job.py:5=fp32" in job.stderr
+    assert ("clipped" in job.stderr) == (calls_before > 0)
+    report = json.loads((tmp_path / "r.json").read_text())
+    (found,) = report["overflows"]
+    assert (found["operator"], found["line"]) == ("aten::linear", 5)
+    assert saved_reports.layout(saved_reports.merged([report, report])).count(found["rule"]) == 1
 
-
-NAN_JOB = """
-import torch, dropcast
-layer = torch.nn.Linear(4, 4)
-optimizer, before = torch.optim.SGD(layer.parameters(), 0.1), layer.weight.detach().clone()
-for step in range(20):
-    optimizer.zero_grad()
-    (layer(torch.ones(4)).sum() * (float("nan") if step else 0.0)).backward()
-    optimizer.step()
-print(torch.equal(layer.weight, before), dropcast.report()["loss_scale"]["scale"])
-"""
-
-
-@pytest.mark.parametrize(
-    ("setting", "printed", "told"),
-    [
-        ("dynamic", "True 1", "lowest loss scale"),
-        ("128", "True 128", "DROPCAST_LOSS_SCALE=128"),
-        ("off", "False None", ""),
-    ],
-)
-def test_a_nan_of_the_jobs_own(setting, printed, told):
-    job = in_fp16(NAN_JOB, DROPCAST_LOSS_SCALE=setting)
-    assert output_of(job) == printed
-    assert told in job.stderr
-    assert job.stderr.count("the job's own") == (1 if told else 0)
-
-
-def test_ranks_skip_together(device, tmp_path):
-    command = [*LAUNCHER, "run", "--dtype", "fp16", "--devices", device, "--", sys.executable]
-    job = run([*command, ROOT / "tests/python/jobs/ranks_with_overflow.py", device, tmp_path])
-    for way, result in json.loads(output_of(job)).items():
-        assert result["moved"] == [True, True, False, True], way
-        assert result["replicas_equal"] and result["first_error"] < 0.01, way
+    ruled = run_forked(["job.py", calls_before], tmp_path, DROPCAST_RULES=found["rule"], **settings)
+    assert output_of(ruled) == "torch.float32 torch.float16" and "overflowed" not in ruled.stderr

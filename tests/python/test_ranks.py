@@ -27,14 +27,16 @@ def torchrun(folder, launcher, ranks, device, backend, ways):
 
 def check(tmp_path, ranks, device, backend, ways, dtype="bf16"):
     launcher = [*LAUNCHER, "run", "--dtype", dtype, "--devices", device, "--"]
+    if dtype == "fp8":
+        launcher[-1:-1] = ["--rules", "linear=fp8"]
+    limits = (0.02, 0.15) if dtype == "fp8" else (0, 0.03)
     (want, *_), _ = torchrun(tmp_path / "plain", [], ranks, device, backend, ways)
     (got, *others), told = torchrun(tmp_path / "cast", launcher, ranks, device, backend, ways)
     for way in ways:
         print(way, got[way]["share_kept"], want[way]["share_kept"], got[way]["collectives"])
-        assert 0 < error(got[way]["change"], want[way]["change"]) < 0.03, way
+        assert limits[0] < error(got[way]["change"], want[way]["change"]) < limits[1], way
         assert all(torch.equal(got[way]["change"], each[way]["change"]) for each in others), way
-        flags = {(f"{backend}:all_reduce", "float")} if dtype == "fp16" else set()
-        assert {*got[way]["collectives"]} == {*want[way]["collectives"], *flags}, way
+        assert {*got[way]["collectives"]} == {*want[way]["collectives"]}, way
         assert got[way]["collectives"] or ranks == 1, way
         # Copies of all the weights would take a half.
         if way in SHARDED and ranks > 1:
@@ -51,29 +53,33 @@ def test_two_cpu_ranks(tmp_path):
     check(tmp_path, 2, "cpu", "gloo", ["ddp", "tensor_parallel", *SHARDED])
 
 
-def test_sharded_fp16_ranks_are_scaled_and_keep_their_saving(device, tmp_path):
-    assert "not scaled" not in check(tmp_path, 2, device, "gloo", SHARDED, "fp16")
+def test_fp16_ranks_keep_their_saving_and_add_no_collective(device, tmp_path):
+    check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp16")
 
 
-def check_skipping(tmp_path, ranks, device, backend):
-    job = JOB.with_name("shards_with_overflow.py")
+def test_fp8_ranks_do_too(device, needs_fp8, tmp_path):
+    check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp8")
+
+
+def test_an_nccl_rank_in_fp8(gpu, needs_fp8, tmp_path):
+    check(tmp_path, 1, gpu, "nccl", ["ddp", *SHARDED], "fp8")
+
+
+def check_far_gradients(tmp_path, ranks, device, backend):
+    job = JOB.with_name("far_gradients.py")
     output_of(run([sys.executable, job, device, backend, str(ranks), tmp_path]))
     for rank in range(ranks):
-        results = json.loads((tmp_path / f"{rank}.json").read_text())
-        for way, result in results["ways"].items():
-            assert result["moved"] == [False, True, False, True], (rank, way)
-            assert result["error"] < 0.01 and result["finite"], (rank, way)
-        assert results["own_shards_moved"] == [False, True, False, True], rank
-        assert results["finite_by_hand"] and results["trials_with_a_scaler"] == 0
+        for way, errors in json.loads((tmp_path / f"{rank}.json").read_text()).items():
+            assert all(0 < each < 0.01 for each in errors), (rank, way, errors)
 
 
 @pytest.mark.parametrize("ranks", [1, 4])
-def test_sharded_ranks_keep_small_gradients_and_skip_together(device, tmp_path, ranks):
-    check_skipping(tmp_path, ranks, device, "gloo")
+def test_ranks_with_tiny_and_huge_fp16_gradients_get_fp32s(device, tmp_path, ranks):
+    check_far_gradients(tmp_path, ranks, device, "gloo")
 
 
-def test_a_sharded_nccl_rank_keeps_small_gradients_and_skips(gpu, tmp_path):
-    check_skipping(tmp_path, 1, gpu, "nccl")
+def test_an_nccl_rank_with_tiny_and_huge_fp16_gradients(gpu, tmp_path):
+    check_far_gradients(tmp_path, 1, gpu, "nccl")
 
 
 @pytest.mark.parametrize(

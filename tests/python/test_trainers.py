@@ -27,8 +27,14 @@ def trained_weights(model):
 
 
 def watch_dtypes(layer):
+    """Pairs: of the layer's output, and of its gradient."""
     seen = set()
-    layer.register_forward_hook(lambda _layer, _inputs, output: seen.add(output.dtype))
+
+    def watch(_layer, _inputs, output):
+        if output.requires_grad:
+            output.register_hook(lambda gradient: seen.add((output.dtype, gradient.dtype)))
+
+    layer.register_forward_hook(watch)
     return seen
 
 
@@ -37,16 +43,15 @@ def check(train, device, own, ours, expected):
     if own == FP16 and device == "cpu":
         pytest.skip("the trainers scale fp16 only on a GPU")
     want, dtypes = train(None)
-    assert dtypes == {FP32}
+    assert dtypes == {(FP32, FP32)}
     before = dropcast.report()
     with enabled(device, ours):
         got, dtypes = train(own)
     after = dropcast.report()
-    assert dtypes == {expected}
+    has_true_gradients = own is None and ours == FP16
+    assert dtypes == {(expected, FP32 if has_true_gradients else expected)}
     assert got.dtype == FP32 and error(got, want) < 0.04
     assert after["lowered_calls"] > before["lowered_calls"]
-    scaled = after["loss_scale"]["trials"] > before["loss_scale"]["trials"]
-    assert scaled == (own is None and ours == FP16)
 
 
 def language_model():

@@ -119,6 +119,31 @@ def test_measuring_distilgpt2_finds_its_head(tmp_path, pytestconfig):
     assert [*rules_in(tmp_path / "dropcast.rules")] == ["module:lm_head=fp32"]
 
 
+WIDE = """
+import sys, torch
+from torch import nn
+model = nn.Sequential(nn.Linear(64, 64), nn.Linear(64, 64), nn.Linear(64, 64)).to(sys.argv[1])
+x = torch.randn(64, 64).to(sys.argv[1])
+with torch.no_grad():
+    got = model[0](x) / 100 + model[1](x) + model[2](x) / 100
+    model.double()
+    want = model[0](x.double()) / 100 + model[1](x.double()) + model[2](x.double()) / 100
+print("error", 1 + ((got - want).norm() / want.norm()).item())
+"""
+
+
+@pytest.mark.parametrize(
+    ("budget", "wanted"), [("1%", "module:1=bf16"), ("0.02%", "module:1=fp32")]
+)
+def test_it_can_start_from_fp8(device, needs_fp8, tmp_path, budget, wanted):
+    options = ["--dtype", "fp8", "--devices", device, "--rules", "linear=fp8", "--budget", budget]
+    printed = output_of(tune(tmp_path, *options, "--metric", r"error (\S+)", job=[WIDE, device]))
+    found = rules_in(tmp_path / "dropcast.rules")
+    assert f"within the budget of {budget}" in printed
+    assert [rule for rule in found if rule.startswith("module:")] == [wanted]
+    assert ("linear=bf16" in found) == wanted.endswith("fp32")
+
+
 def test_given_rules_are_kept_and_like_layers_share_a_rule(tmp_path):
     (tmp_path / "mine").write_bytes(b"\xef\xbb\xbfsoftmax=keep # why\r\n")
     options = ["--rules", "mine", "--output", "mine", "--report", "r.json", "--budget", "0.5"]

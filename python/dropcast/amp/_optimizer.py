@@ -9,7 +9,7 @@ from types import MethodType
 from typing import Any
 
 import torch
-from _dropcast_autoload import step_hooks
+from _dropcast_autoload import own_operators, step_hooks
 from torch import Tensor
 
 from dropcast.amp._masters import Masters, parameters_of
@@ -194,11 +194,12 @@ def scaled_backward(
     delay_unscale: bool = False,
     updates_scale: bool = True,
 ) -> Iterator[Tensor]:
-    torch.ops.dropcast.note_own_scaler()
+    scaled = loss.float() * scaler.loss_scale()
+    own_operators.notify("note_scaled_by_job", scaled)
     step_hooks.note_loss_scale(scaler.loss_scale())
     _scale_existing_gradients(optimizers, scaler)
     try:
-        yield loss.float() * scaler.loss_scale()
+        yield scaled
     finally:
         if not delay_unscale:
             unscale(optimizers, scaler, updates_scale)

@@ -26,12 +26,13 @@ def _setting(name: str) -> str:
 
 
 def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = None) -> None:
-    """On the devices of the settings and of `tensors`. The dtype is fp16 unless bf16 is named."""
+    """On the devices of the settings and of `tensors`. The dtype is fp16, or as named."""
     devices = set((_setting("DROPCAST_DEVICES") or "cuda").split(","))
     devices |= {tensor.device.type for tensor in tensors} & {"cpu", "cuda"}
-    named = torch.bfloat16 if _setting("DROPCAST").endswith(("bf16", "bfloat16")) else torch.float16
-    state.short_dtype = dtype or named
-    dropcast.enable(state.short_dtype, sorted(devices))
+    is_fp8 = dtype is None and _setting("DROPCAST").endswith(("fp8", "float8", "float8_e4m3fn"))
+    is_bf16 = is_fp8 or _setting("DROPCAST").endswith(("bf16", "bfloat16"))
+    state.short_dtype = dtype or (torch.bfloat16 if is_bf16 else torch.float16)
+    dropcast.enable("fp8" if is_fp8 else state.short_dtype, sorted(devices))
 
 
 def start_repairing(tensors: Iterable[torch.Tensor]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
+from _dropcast_autoload import own_operators
 from torch import Tensor, nn
 from torch.nn.utils import clip_grad_norm_ as clip_grad_norm
 
@@ -112,8 +113,9 @@ class LossScaler:
         pass
 
     def backward(self, loss: Tensor, retain_graph: bool = False) -> None:
-        getattr(torch.ops.dropcast, "note_own_scaler", lambda: None)()
-        (loss.float() * self.cur_scale).backward(retain_graph=retain_graph)
+        scaled = loss.float() * self.cur_scale
+        own_operators.notify("note_scaled_by_job", scaled)
+        scaled.backward(retain_graph=retain_graph)
 
 
 class DynamicLossScaler(LossScaler):

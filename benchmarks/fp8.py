@@ -1,0 +1,70 @@
+"""Times the workloads in FP8 beside dropcast's own bf16, and on request beside torchao's float8."""
+
+import argparse
+import statistics
+import sys
+
+import dropcast
+import modes
+import suite
+import torch
+import workloads
+from run import free_the_gpu, time_in_turns
+
+OURS = ["dropcast", "dropcast, fp8"]
+
+
+def for_torchao(workload: workloads.Workload) -> workloads.Workload:
+    """As its documentation advises: every linear layer that it can take, but for the head."""
+    from torchao.float8 import convert_to_float8_training
+
+    def suits(layer: torch.nn.Module, name: str) -> bool:
+        return "head" not in name and all(size % 16 == 0 for size in layer.weight.shape)
+
+    convert_to_float8_training(workload.model, module_filter_fn=suits)
+    return workload
+
+
+def share_in_fp8(workload: workloads.Workload) -> float:
+    with modes.switched_to("dropcast, fp8"):
+        before = dropcast.report()["matrix_flops"]
+        modes.forward(workload, "dropcast, fp8")
+        after = dropcast.report()["matrix_flops"]
+    return (after["in_fp8"] - before["in_fp8"]) / (after["all"] - before["all"])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    suite.add_only_option(parser, [*suite.WIDE, *suite.WORKLOADS])
+    parser.add_argument("--torchao", action="store_true", help="also time it, on the Llamas (slow)")
+    parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
+    parser.add_argument("--steps", type=int, default=4, help="steps in each run")
+    options = parser.parse_args()
+    if min(options.runs, options.steps) < 1:
+        parser.error("--runs and --steps must be at least 1")
+    if not torch.cuda.is_available():
+        sys.exit("The benchmark needs a CUDA GPU.")
+    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step\n")
+    titles = ["workload", "bf16", "fp8", "speed-up", "peak MiB", "FLOPs in FP8"]
+    titles += ["torchao", "torchao, compiled"] if options.torchao else []
+    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
+    ratios = []
+    for name in options.only:
+        workload = suite.build(name, "cuda")
+        plain, fp8 = time_in_turns(workload, OURS, options).values()
+        ratios.append(plain["ms"] / fp8["ms"])
+        cells = [name, f"{plain['ms']:.1f}", f"{fp8['ms']:.1f}", f"{ratios[-1]:.2f}"]
+        cells.append(f"{plain['peak_gib'] * 1024:.0f} → {fp8['peak_gib'] * 1024:.0f}")
+        cells.append(f"{share_in_fp8(workload):.0%}")
+        if options.torchao and name.endswith("llama_train"):
+            workload = for_torchao(workload)
+            for mode, each in (("autocast", workload), ("compiled", modes.compiled(workload))):
+                cells.append(f"{time_in_turns(each, [mode], options)[mode]['ms']:.1f}")
+        print("| " + " | ".join(cells) + " |", flush=True)
+        del workload
+        free_the_gpu()
+    print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.3f}")
+
+
+if __name__ == "__main__":
+    main()

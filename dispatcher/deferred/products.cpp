@@ -1,0 +1,81 @@
+#include "dispatcher/deferred/products.h"
+
+#include <ATen/ops/from_blob.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "dispatcher/deferred/admission.h"
+#include "kernels/linear.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::deferred {
+namespace {
+
+// It owns nothing, so it meets no barrier.
+at::Tensor tensor_at(void* address, const Value& product, at::IntArrayRef sizes, const View& view) {
+  const std::array<int64_t, 2> strides{view.strides[0], view.strides[1]};
+  const auto dtype = product.type == jit::Type::bf16 ? c10::kBFloat16 : c10::kHalf;
+  return at::for_blob(address, sizes)
+      .strides(at::IntArrayRef(strides.data(), sizes.size()))
+      .storage_offset(view.offset)
+      .options(at::TensorOptions(dtype).device(product.device))
+      .target_device(product.device)
+      .make_tensor();
+}
+
+}  // namespace
+
+at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
+  const int64_t elements = left.size(0) * right.size(1);
+  if (!is_worth_it(elements, kSmallestWaitingProduct) ||
+      elements > std::numeric_limits<int32_t>::max()) {
+    return {};
+  }
+  Sketch made(Value::Kind::product, left.device(), left.scalar_type(),
+              layout_in(c10::MemoryFormat::Contiguous, {left.size(0), right.size(1)}));
+  made.value->box = {2, {static_cast<int32_t>(left.size(0)), static_cast<int32_t>(right.size(1))}};
+  made.value->row_length = static_cast<int32_t>(left.size(1));
+  for (const at::Tensor* const factor : {&left, &right, &bias}) {
+    if (!is_in_reach(*factor, left.device())) return {};
+    Operand& operand = made.value->operands.emplace_back();
+    operand.type = made.value->type;
+    operand.view.offset = static_cast<int32_t>(factor->storage_offset());
+    std::ranges::copy(factor->strides(), operand.view.strides.begin());
+    made.sources.push_back(&kernels::storage_of(*factor));
+  }
+  Admission admission;
+  const auto is_pending = [&](const at::Tensor& each) { return admission.is_pending(each); };
+  if (admission.timing_of(made) != Timing::later || is_pending(left) || is_pending(right) ||
+      is_pending(bias)) {
+    return {};
+  }
+  return admission.add(std::move(made), Timing::later);
+}
+
+Value& result_of_product(Value& product) {
+  if (product.is_awaited() || product.is_wanted || product.readers.size() != 1) return product;
+  Value& reader = *product.readers[0];
+  const View& view = reader.operands[0].view;
+  const bool rectifies_all = reader.kind == Value::Kind::formula &&
+                             reader.formula == jit::Op::relu && reader.type == product.type &&
+                             !reader.overwrites() && reader.box.dims == 1 && view.strides[0] == 1 &&
+                             reader.box.count() == product.box.count();
+  return rectifies_all ? reader : product;
+}
+
+void launch_product(const Value& product, const Value& result, void* address) {
+  const kernels::UnseenOperators unseen;
+  const int32_t height = product.box.sizes[0];
+  const int32_t width = product.box.sizes[1];
+  const auto operand = [&](size_t index, at::IntArrayRef sizes) {
+    const Operand& given = product.operands[index];
+    return tensor_at(address_of(given.value->memory), product, sizes, given.view);
+  };
+  kernels::write_product({operand(0, {height, product.row_length}),
+                          operand(1, {product.row_length, width}), operand(2, {width})},
+                         tensor_at(address, product, {height, width}, {0, {width, 1}}),
+                         /*rectifies=*/&result != &product);
+}
+
+}  // namespace dropcast::deferred

@@ -1,0 +1,160 @@
+#include "dispatcher/rules/fp16_layer.h"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+#include <array>
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/stand_ins.h"
+#include "dispatcher/scaling/scaled_node.h"
+#include "dispatcher/state/options.h"
+#include "kernels/device.h"
+#include "kernels/gradient_scale.h"
+#include "kernels/launch.h"
+#include "kernels/linear.h"
+#include "kernels/profiler_range.h"
+#include "kernels/random_state.h"
+
+namespace dropcast {
+namespace {
+
+kernels::Tensors floats_of(const Call& call) {
+  kernels::Tensors floats;
+  const bool ignores_addend = call.plan().has_addend && is_zero(*call.argument("beta"));
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (is_castable(tensor.scalar_type()) && (slot.index != 0 || !ignores_addend)) {
+      floats.push_back(tensor);
+    }
+  });
+  return floats;
+}
+
+kernels::Tensors factors_of(const Call& call) {
+  kernels::Tensors factors;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    const bool is_added = slot.role == Role::bias || slot.role == Role::mask ||
+                          (slot.index == 0 && call.plan().has_addend);
+    if (is_castable(tensor.scalar_type()) && !is_added) factors.push_back(tensor);
+  });
+  return factors;
+}
+
+bool has_dropout(const Call& call) {
+  return std::ranges::any_of(std::array{"dropout", "dropout_p"}, [&](const char* name) {
+    const c10::IValue* const rate = call.argument(name);
+    return rate != nullptr && !is_zero(*rate);
+  });
+}
+
+// The cache would take a trial for a use that the weight has outlived, though FSDP may yet free it.
+void cast_weights_afresh(Call& call) {
+  if (call.plan().policy.form == Form::recurrent) return;
+  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+    const bool is_weight = slot.role == Role::weight || slot.role == Role::bias ||
+                           (is_parameter(tensor) && slot.role == Role::data);
+    return is_weight ? call.cast_copy(slot, tensor, Dtype::Half) : at::Tensor();
+  });
+}
+
+// Those of dropcast's own linear layer are written in fp32, where nothing overflows.
+bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
+  const auto is_own_half = [](const at::Tensor& each) {
+    return each.scalar_type() == Dtype::Half && is_parameter(each);
+  };
+  return result.grad_fn()->name() == "DropcastLinearBackward" &&
+         kernels::has_wide_product(result.device(), Dtype::Half) &&
+         std::ranges::none_of(factors, is_own_half);
+}
+
+}  // namespace
+
+Fp16Layer::Fp16Layer(Call& call, bool lowered) : call_(call), lowered_(lowered) {
+  const kernels::Tensors floats = floats_of(call);
+  if (!lowered || floats.empty() || !kernels::may_bypass_dispatcher(floats)) return;
+  device_ = floats[0].device();
+  range_ = scaling::LayerRange::of(call);
+  // With no flag the host would have to look, which a capture forbids.
+  if (!range_->flag_on(device_) && kernels::is_capturing(kernels::current_stream(device_))) {
+    range_.reset();
+  }
+}
+
+bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
+  if (range_) {
+    if (range_->is_wide() || (overflows_in_trial(run_operator) && range_->is_wide())) return false;
+    range_->note_call();
+  }
+  const internals::GraphPosition first_node = internals::next_node_position();
+  cast_operands();
+  const kernels::Tensors factors = factors_of(call_);
+  run_operator();
+  note_for_backward(first_node, factors);
+  if (has_overflowed_) range_->note_overflow(/*was_clipped=*/true);
+  return true;
+}
+
+bool Fp16Layer::overflows_in_trial(c10::function_ref<void()> run_operator) {
+  if (internals::backward_pass_id() >= 0 || !range_->is_unproven() ||
+      kernels::is_capturing(kernels::current_stream(device_))) {
+    return false;
+  }
+  range_->note_trial();
+  const kernels::ProfilerRange range("dropcast::try_layer");
+  const Call::Arguments given = call_.save_arguments();
+  const at::Tensor random_state =
+      has_dropout(call_) ? kernels::exchange_random_state(device_, {}) : at::Tensor();
+  {
+    const c10::NoGradGuard no_history;
+    is_trial_ = true;
+    cast_operands();
+    cast_weights_afresh(call_);
+    run_operator();
+    is_trial_ = false;
+  }
+  if (random_state.defined()) kernels::exchange_random_state(device_, random_state);
+  call_.restore_arguments(given);
+  tensors_ = {};
+  if (has_overflowed_) range_->note_overflow(/*was_clipped=*/false);
+  return std::exchange(has_overflowed_, false);
+}
+
+void Fp16Layer::cast_operands() {
+  if (range_) {
+    tensors_.casts = narrow_operands(call_, Dtype::Half);
+    tensors_.operands = floats_of(call_);
+  } else if (lowered_ && wants_fp32_outputs()) {
+    narrow_stand_ins(call_, Dtype::Half);
+  }
+}
+
+void Fp16Layer::keep_finite() {
+  if (!range_) return;
+  const kernels::ProfilerRange range("dropcast::guard");
+  call_.visit_results([&](const at::Tensor& result) {
+    if (result.scalar_type() == Dtype::Half && kernels::may_bypass_dispatcher(result)) {
+      tensors_.results.push_back(result);
+    }
+  });
+  const std::optional<kernels::DeviceFlag> flag = range_->flag_on(device_);
+  if (flag && !is_trial_) return kernels::keep_finite(tensors_, *flag);
+  // Inside a composite, an overflow may have become NaN.
+  has_overflowed_ =
+      kernels::keep_finite(tensors_) || (is_trial_ && !kernels::are_finite(tensors_.results) &&
+                                         kernels::are_finite(tensors_.operands));
+}
+
+void Fp16Layer::note_for_backward(internals::GraphPosition first_node,
+                                  at::TensorList factors) const {
+  kernels::Tensors results;
+  call_.visit_results([&](const at::Tensor& result) {
+    if (result.requires_grad() && result.grad_fn()) results.push_back(result);
+  });
+  if (results.empty() || !options().scales_loss) return;
+  const bool needs_norm = !factors.empty() && !has_wide_gradients(results[0], factors);
+  scaling::note_fp16_layer(results, first_node,
+                           needs_norm ? kernels::largest_norm(factors) : at::Tensor());
+}
+
+}  // namespace dropcast

@@ -1,0 +1,46 @@
+// Note [The guard]
+//
+// A layer's operands or result can be too large for fp16. Its first calls are tried beforehand, and
+// run in fp32 if they overflow. Later calls cannot be, since the host does not wait. So their casts
+// saturate, an Inf that finite operands gave is clipped, and a flag is raised. The job goes on with
+// finite numbers, and the layer runs in fp32 from the first call that finds the flag.
+//
+// - One call, one effect: no layer writes to its arguments, and a trial leaves no history and uses
+//   up no random numbers. The job's own Inf and NaN are left as they are.
+// - What is learnt of one model stays with its parameters. Layers that have none are told apart by
+//   the stack of calls that leads to them.
+#pragma once
+
+#include <memory>
+
+#include "dispatcher/call/call.h"
+#include "dispatcher/scaling/layer_range.h"
+
+namespace dropcast {
+
+// Lives while a layer runs in fp16. It guards a lowered one, and prepares any for its backward
+// pass.
+class Fp16Layer {
+ public:
+  Fp16Layer(Call& call, bool lowered);
+
+  // False if the call is to run in fp32 instead. `run_operator` calls `keep_finite`.
+  bool run(c10::function_ref<void()> run_operator);
+  // Straight after the operator.
+  void keep_finite();
+
+ private:
+  bool overflows_in_trial(c10::function_ref<void()> run_operator);
+  void cast_operands();
+  void note_for_backward(internals::GraphPosition first_node, at::TensorList factors) const;
+
+  Call& call_;
+  bool lowered_;
+  c10::Device device_{c10::kCPU};
+  std::shared_ptr<scaling::LayerRange> range_;  // null if it is not guarded
+  kernels::LayerTensors tensors_;
+  bool is_trial_ = false;
+  bool has_overflowed_ = false;
+};
+
+}  // namespace dropcast

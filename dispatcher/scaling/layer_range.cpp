@@ -1,0 +1,122 @@
+#include "dispatcher/scaling/layer_range.h"
+
+#include <c10/util/hash.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/internals/stack_fingerprint.h"
+#include "dispatcher/scaling/scaled_node.h"
+#include "dispatcher/state/attachment.h"
+#include "dispatcher/state/options.h"
+#include "kernels/forks.h"
+
+namespace dropcast::scaling {
+namespace {
+
+struct Ranges {
+  std::mutex mutex;
+  std::unordered_map<size_t, std::shared_ptr<LayerRange>> by_place;
+  std::vector<std::pair<kernels::DeviceFlag, const Site*>> flags;
+  std::vector<const Site*> overflows;
+};
+
+Ranges& ranges() {
+  return kernels::per_process<Ranges>();
+}
+
+// Once for each line, however many layers it calls.
+void tell_of_overflow(const Site& site, bool was_clipped) {
+  const auto is_same_line = [&](const Site* other) {
+    return fp32_rule_for(*other) == fp32_rule_for(site);
+  };
+  {
+    const std::lock_guard lock(ranges().mutex);
+    if (std::ranges::any_of(ranges().overflows, is_same_line)) return;
+    ranges().overflows.push_back(&site);
+  }
+  tell_user(fmt::format(
+      "{} overflowed fp16{}, so that layer now runs in fp32. The rule {} makes that permanent",
+      site.operator_name, was_clipped ? " and was clipped to 65,504" : "", fp32_rule_for(site)));
+}
+
+// A C++ job has no stack to go by, and one line may serve layers of many widths.
+std::shared_ptr<LayerRange> range_of_place(const Call& call) {
+  size_t place = c10::get_hash(internals::stack_fingerprint().value_or(0), call.plan().name);
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (slot.role == Role::weight) place = c10::hash_combine(place, tensor.numel());
+  });
+  const std::lock_guard lock(ranges().mutex);
+  std::shared_ptr<LayerRange>& range = ranges().by_place[place];
+  if (!range) range = std::make_shared<LayerRange>();
+  return range;
+}
+
+}  // namespace
+
+std::shared_ptr<LayerRange> LayerRange::of(const Call& call) {
+  std::shared_ptr<LayerRange> range;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    // An input can be a leaf too, and a new one at each call.
+    const bool is_weight = slot.role == Role::weight && is_parameter(tensor);
+    if (range || (!is_weight && !is_python_parameter(tensor))) return;
+    LayerRange* const own = attach(kernels::base_of(tensor), &Attachment::range);
+    if (own != nullptr) range = own->shared_from_this();
+  });
+  if (!range) range = range_of_place(call);
+  if (range->site_ == nullptr) range->site_ = &current_site(call.plan().name);
+  return range;
+}
+
+bool LayerRange::is_wide() {
+  std::unique_lock lock(mutex_);
+  const bool is_news = !has_overflowed_ && flag_ && flag_->is_raised();
+  has_overflowed_ = has_overflowed_ || is_news;
+  const bool is_wide = is_wide_.decide(has_overflowed_);
+  lock.unlock();
+  if (is_news) tell_of_overflow(*site_, /*was_clipped=*/true);
+  return is_wide;
+}
+
+std::optional<kernels::DeviceFlag> LayerRange::flag_on(c10::Device device) {
+  if (!device.is_cuda()) return std::nullopt;
+  const std::lock_guard lock(mutex_);
+  if (flag_) return flag_;
+  flag_ = kernels::DeviceFlag::make(device);
+  const std::lock_guard all(ranges().mutex);
+  if (flag_) ranges().flags.emplace_back(*flag_, site_);
+  return flag_;
+}
+
+void LayerRange::note_overflow(bool was_clipped) {
+  std::unique_lock lock(mutex_);
+  has_overflowed_ = true;
+  const bool must_wait = is_wide_.is_held();
+  lock.unlock();
+  tell_of_overflow(*site_, was_clipped || must_wait);
+}
+
+void LayerRange::note_call() {
+  const std::lock_guard lock(mutex_);
+  is_wide_.note_call();
+}
+
+void forget_places() {
+  const std::lock_guard lock(ranges().mutex);
+  ranges().by_place.clear();
+}
+
+Statistics statistics() {
+  std::unique_lock lock(ranges().mutex);
+  const auto flags = ranges().flags;
+  lock.unlock();
+  for (const auto& [flag, site] : flags) {
+    if (flag.is_raised()) tell_of_overflow(*site, /*was_clipped=*/true);
+  }
+  lock.lock();
+  return {reported_scale(), ranges().overflows};
+}
+
+}  // namespace dropcast::scaling

@@ -1,0 +1,168 @@
+#include "dispatcher/scaling/scaled_node.h"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "dispatcher/internals/autograd_nodes.h"
+#include "dispatcher/state/options.h"
+#include "kernels/autograd.h"
+#include "kernels/device.h"
+#include "kernels/gradient_scale.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
+#include "kernels/profiler_range.h"
+#include "policies/scaling.h"
+
+namespace dropcast::scaling {
+namespace {
+
+using torch::autograd::Node;
+using torch::autograd::variable_list;
+
+struct OfLayer final : internals::NodeMark {
+  explicit OfLayer(at::Tensor given) : norm(std::move(given)) {}
+  at::Tensor norm;
+};
+
+std::atomic<double> first_scale{0};
+
+void note_factor(const at::Tensor& factor) {
+  if (first_scale.load(std::memory_order_relaxed) != 0) return;
+  if (const std::optional<double> most = options().fixed_loss_scale) {
+    first_scale = *most;
+  } else if (kernels::may_bypass_dispatcher(factor) &&
+             !kernels::is_capturing(kernels::current_stream(factor.device()))) {
+    first_scale = factor.item<double>();
+  }
+}
+
+bool is_floating(const at::Tensor& tensor) {
+  return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
+}
+
+// What each thread that is inside the node has to undo.
+class Runs {
+ public:
+  struct Run {
+    at::Tensor inverse;
+    variable_list true_gradients;  // if other hooks follow
+  };
+
+  void begin(Run run) {
+    const std::lock_guard lock(mutex_);
+    std::swap(runs_[std::this_thread::get_id()], run);
+  }
+  Run end() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(runs_[std::this_thread::get_id()], {});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::thread::id, Run> runs_;
+};
+
+class ScaleGradients final : public torch::autograd::FunctionPreHook {
+ public:
+  ScaleGradients(Node& node, std::shared_ptr<Runs> runs) : node_(node), runs_(std::move(runs)) {}
+
+  variable_list operator()(const variable_list& gradients) override {
+    const kernels::ProfilerRange range("dropcast::scale_gradients");
+    const std::optional<kernels::Scale> scale = choose_scale(gradients);
+    runs_->begin({scale ? scale->inverse : at::Tensor(),
+                  node_.post_hooks().size() > 1 ? gradients : variable_list()});
+    variable_list scaled = gradients;
+    for (size_t i = 0; scale && i < scaled.size(); ++i) {
+      if (is_floating(scaled[i])) scaled[i] = as_input(i, kernels::times(scaled[i], scale->factor));
+    }
+    return scaled;
+  }
+
+ private:
+  std::optional<kernels::Scale> choose_scale(const variable_list& gradients) const {
+    constexpr int64_t kUnknownSize = int64_t{1} << 28;  // asking a compiler would add a guard
+    kernels::Tensors given;
+    int64_t elements = 0;
+    for (const at::Tensor& gradient : gradients) {
+      if (!is_floating(gradient)) continue;
+      given.push_back(gradient);
+      elements += gradient.sym_numel().maybe_as_int().value_or(kUnknownSize);
+    }
+    if (given.empty()) return std::nullopt;
+    const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
+    const kernels::Gain gain{least_gain(elements), layer != nullptr ? layer->norm : at::Tensor()};
+    kernels::Scale scale = kernels::scale_for(given, gain, options().fixed_loss_scale);
+    note_factor(scale.factor);
+    return scale;
+  }
+
+  at::Tensor as_input(size_t index, const at::Tensor& gradient) const {
+    const Dtype dtype = node_.input_metadata(index).dtype().toScalarType();
+    const bool was_relaid = std::ranges::any_of(
+        node_.post_hooks(), [](const auto& hook) { return kernels::only_passes_layout(*hook); });
+    const bool relays = was_relaid && dtype == Dtype::Half &&
+                        (gradient.dim() == 4 || gradient.dim() == 5) && !gradient.requires_grad() &&
+                        kernels::may_bypass_dispatcher(gradient);
+    return relays ? kernels::cast_to_channels_last(gradient, dtype) : gradient.to(dtype);
+  }
+
+  Node& node_;
+  std::shared_ptr<Runs> runs_;
+};
+
+class UnscaleResults final : public torch::autograd::FunctionPostHook {
+ public:
+  explicit UnscaleResults(std::shared_ptr<Runs> runs) : runs_(std::move(runs)) {}
+
+  variable_list operator()(const variable_list& results, const variable_list& gradients) override {
+    const kernels::ProfilerRange range("dropcast::unscale_gradients");
+    Runs::Run run = runs_->end();
+    if (!run.true_gradients.empty()) {
+      internals::show_later_hooks(gradients, std::move(run.true_gradients));
+    }
+    variable_list unscaled = results;
+    for (at::Tensor& result : unscaled) {
+      if (!run.inverse.defined() || !is_floating(result)) continue;
+      result = kernels::times(result, run.inverse).to(result.scalar_type());
+    }
+    return unscaled;
+  }
+
+ private:
+  std::shared_ptr<Runs> runs_;
+};
+
+}  // namespace
+
+void note_fp16_layer(at::TensorList results, internals::GraphPosition first,
+                     const at::Tensor& norm) {
+  internals::visit_nodes(results, first,
+                         [&](Node& node) { node.add_pre_hook(std::make_unique<OfLayer>(norm)); });
+}
+
+bool is_of_fp16_layer(const Node& node) {
+  return internals::find_pre_hook<OfLayer>(node) != nullptr;
+}
+
+void scale_around(Node& node) {
+  auto& before = node.pre_hooks();
+  const auto ours = std::ranges::find(before, internals::find_pre_hook<ScaleGradients>(node),
+                                      [](const auto& hook) { return hook.get(); });
+  // A graph that is kept may have gained hooks since its last pass.
+  if (ours != before.end()) return void(std::rotate(ours, ours + 1, before.end()));
+  const auto runs = std::make_shared<Runs>();
+  before.push_back(std::make_unique<ScaleGradients>(node, runs));
+  node.post_hooks().insert(node.post_hooks().begin(), std::make_unique<UnscaleResults>(runs));
+}
+
+std::optional<double> reported_scale() {
+  const double scale = first_scale;
+  return scale != 0 ? std::optional(scale) : std::nullopt;
+}
+
+}  // namespace dropcast::scaling

@@ -1,0 +1,172 @@
+#include "kernels/cuda/device_code.h"
+
+namespace dropcast::kernels::cuda {
+namespace {
+
+constexpr int kThreads = 256;
+constexpr int kBlocksPerMultiprocessor = 8;
+
+int64_t blocks_for(int64_t accesses, LaunchContext context, int64_t most = INT_MAX) {
+  const int64_t filling = int64_t{context.multiprocessors} * kBlocksPerMultiprocessor;
+  return std::clamp<int64_t>(divide_up(accesses, kThreads), 1, std::min(filling, most));
+}
+
+__device__ int64_t first_access() {
+  return int64_t{blockIdx.x} * kThreads + threadIdx.x;
+}
+
+__device__ int64_t threads_in_grid() {
+  return int64_t{gridDim.x} * kThreads;
+}
+
+__device__ bool starts_aligned(const void* data) {
+  return reinterpret_cast<uintptr_t>(data) % kAlignment == 0;
+}
+
+// In thread 0, and in a fixed order.
+__device__ double sum_over_block(double value) {
+  __shared__ double sums[kThreads];
+  sums[threadIdx.x] = value;
+  for (unsigned half = kThreads / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
+  }
+  return sums[threadIdx.x];
+}
+
+__device__ double square_if_finite(float value) {
+  return isfinite(value) ? static_cast<double>(value) * value : 0;
+}
+
+__global__ void __launch_bounds__(kThreads) sum_squares(GradientScale job) {
+  constexpr int kLanes = 4;
+  const int64_t packs = starts_aligned(job.gradient) ? job.size / kLanes : 0;
+  double sum = 0;
+  for (int64_t pack = first_access(); pack < packs; pack += threads_in_grid()) {
+    const auto values = load<kLanes>(job.gradient + pack * kLanes);
+    for (int lane = 0; lane < kLanes; ++lane) sum += square_if_finite(values[lane]);
+  }
+  for (int64_t at = packs * kLanes + first_access(); at < job.size; at += threads_in_grid()) {
+    sum += square_if_finite(job.gradient[at]);
+  }
+  sum = sum_over_block(sum);
+  if (threadIdx.x == 0) job.scratch[blockIdx.x] = sum;
+}
+
+__global__ void __launch_bounds__(kThreads) choose_factor(GradientScale job, int sums) {
+  double sum = 0;
+  for (int at = static_cast<int>(threadIdx.x); at < sums; at += kThreads) sum += job.scratch[at];
+  sum = sum_over_block(sum);
+  if (threadIdx.x != 0) return;
+  const double gain = job.gain != nullptr && isfinite(*job.gain) ? *job.gain : 0;
+  const double room = sum == 0 ? 1 : kScaledLimit / (sqrt(sum) * fmax(gain, job.least_gain));
+  const int exponent = ilogb(fmax(fmin(room, job.most_factor), 1 / kMostFactor));
+  job.factors[0] = ldexpf(1, exponent);
+  job.factors[1] = ldexpf(1, -exponent);
+}
+
+constexpr int kHalvesInAccess = 8;
+constexpr uint16_t kMagnitude = 0x7FFF;
+constexpr uint16_t kInfinite = 0x7C00;
+constexpr uint16_t kLargest = kInfinite - 1;
+
+// Among the elements of an fp16 run that are this thread's.
+__device__ bool has_magnitude(const Run& run, uint16_t wanted) {
+  const auto* const halves = static_cast<const uint16_t*>(run.data);
+  const bool is_aligned = starts_aligned(halves);
+  bool found = false;
+  for (int64_t first = first_access() * kHalvesInAccess; first < run.size;
+       first += threads_in_grid() * kHalvesInAccess) {
+    if (is_aligned && first + kHalvesInAccess <= run.size) {
+      const uint4 words = *reinterpret_cast<const uint4*>(halves + first);
+      for (const uint32_t word : {words.x, words.y, words.z, words.w}) {
+        found |= (word & kMagnitude) == wanted || (word >> 16U & kMagnitude) == wanted;
+      }
+      continue;
+    }
+    for (int64_t at = first; at < min(first + kHalvesInAccess, run.size); ++at) {
+      found |= (halves[at] & kMagnitude) == wanted;
+    }
+  }
+  return found;
+}
+
+// The same elements.
+__device__ void clip_infinities(const Run& run) {
+  auto* const halves = static_cast<uint16_t*>(run.data);
+  for (int64_t first = first_access() * kHalvesInAccess; first < run.size;
+       first += threads_in_grid() * kHalvesInAccess) {
+    for (int64_t at = first; at < min(first + kHalvesInAccess, run.size); ++at) {
+      if ((halves[at] & kMagnitude) == kInfinite) --halves[at];
+    }
+  }
+}
+
+__device__ float element_of(const Run& run, int64_t at) {
+  if (run.element == Element::f32) return static_cast<const float*>(run.data)[at];
+  if (run.element == Element::f16) return __half2float(static_cast<const __half*>(run.data)[at]);
+  return __bfloat162float(static_cast<const __nv_bfloat16*>(run.data)[at]);
+}
+
+// The block reads all of it, or up to the first that is not.
+__device__ bool is_finite_for_block(const Run& run) {
+  constexpr int64_t kStretch = int64_t{16} * kThreads;
+  for (int64_t first = 0; first < run.size; first += kStretch) {
+    bool found = false;
+    for (int64_t at = first + threadIdx.x; at < min(first + kStretch, run.size); at += kThreads) {
+      found |= !isfinite(element_of(run, at));
+    }
+    if (__syncthreads_or(static_cast<int>(found)) != 0) return false;
+  }
+  return true;
+}
+
+// Threads that race for the flag all write the same.
+__global__ void __launch_bounds__(kThreads) keep_finite(KeepFinite job) {
+  for (int i = 0; i < job.casts.count; ++i) {
+    if (has_magnitude(job.casts.runs[i], kLargest)) *job.flag = 1;
+  }
+  bool has_infinity = false;
+  for (int i = 0; i < job.results.count; ++i) {
+    has_infinity |= has_magnitude(job.results.runs[i], kInfinite);
+  }
+  if (__syncthreads_or(static_cast<int>(has_infinity)) == 0) return;
+  for (int i = 0; i < job.operands.count; ++i) {
+    if (!is_finite_for_block(job.operands.runs[i])) return;
+  }
+  *job.flag = 1;
+  for (int i = 0; i < job.results.count; ++i) clip_infinities(job.results.runs[i]);
+}
+
+}  // namespace
+
+template <>
+const char* launch(const GradientScale& job, LaunchContext context) {
+  const int64_t blocks = blocks_for(job.size / 4, context, kMostSquareSums);
+  const char* const error = enqueue(sum_squares, blocks, kThreads, context, job);
+  if (error != nullptr) return error;
+  return enqueue(choose_factor, 1, kThreads, context, job, static_cast<int>(blocks));
+}
+
+template <>
+const char* launch(const KeepFinite& job, LaunchContext context) {
+  int64_t longest = 0;
+  for (const Runs* const list : {&job.casts, &job.results}) {
+    for (int i = 0; i < list->count; ++i) longest = std::max(longest, list->runs[i].size);
+  }
+  return enqueue(keep_finite, blocks_for(longest / kHalvesInAccess, context), kThreads, context,
+                 job);
+}
+
+void* map_for_devices(void* memory, size_t bytes) {
+  void* address = nullptr;
+  if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped) !=
+          cudaSuccess ||
+      cudaHostGetDevicePointer(&address, memory, 0) != cudaSuccess) {
+    cudaGetLastError();
+    return nullptr;
+  }
+  return address;
+}
+
+}  // namespace dropcast::kernels::cuda

@@ -1,0 +1,30 @@
+// Picks the power of two that brings a gradient into fp16's range, on the device and with no wait.
+// Only ATen's operators touch tensors that are not plain, so tracers and transforms can follow.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+
+namespace dropcast::kernels {
+
+// How many times the gradients' norm a result can be.
+struct Gain {
+  double least;
+  at::Tensor of_operands;  // may be undefined
+};
+
+// The largest of the tensors' norms. No element of a product exceeds its factors' norms multiplied.
+at::Tensor largest_norm(at::TensorList operands);
+
+struct Scale {
+  at::Tensor factor;
+  at::Tensor inverse;
+};
+// Values that are not finite do not count, so they spoil no others.
+Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most);
+
+// In fp32 at least. It is differentiable.
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor);
+
+}  // namespace dropcast::kernels

@@ -1,0 +1,107 @@
+#include "kernels/keep_finite.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "kernels/cast.h"
+#include "kernels/device.h"
+#include "kernels/forks.h"
+#include "kernels/launch.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+struct FlagPage {
+  static constexpr size_t kFlags = size_t{1} << 14;
+
+  bool renew() {
+    constexpr size_t kBytes = kFlags * sizeof(int);
+    void* const memory =
+        mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return false;
+    const BesideCapture may_map;
+    on_device = static_cast<int*>(cuda::map_for_devices(memory, kBytes));
+    if (on_device == nullptr) {
+      munmap(memory, kBytes);
+      return false;
+    }
+    on_host = static_cast<int*>(memory);
+    used = 0;
+    return true;
+  }
+
+  std::mutex mutex;
+  int* on_host = nullptr;
+  int* on_device = nullptr;
+  size_t used = kFlags;
+};
+
+// From a tensor's first element to its last, with whatever lies between. Only a recurrent layer has
+// more tensors than fit, and those are weights.
+template <typename Address>
+cuda::Runs runs_of(const Tensors& tensors, Address address_of) {
+  cuda::Runs list{};
+  for (const at::Tensor& tensor : tensors) {
+    if (list.count == cuda::Runs::kMost) break;
+    int64_t size = 1;
+    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+      size += (tensor.size(dim) - 1) * tensor.stride(dim);
+    }
+    list.runs[list.count++] = {address_of(tensor), size, *element_of(tensor.scalar_type())};
+  }
+  return list;
+}
+
+void* only_read(const at::Tensor& tensor) {
+  return const_cast<void*>(tensor.const_data_ptr());
+}
+
+double largest_in(const at::Tensor& tensor) {
+  const auto [least, most] = tensor.aminmax();
+  return least.neg().maximum(most).item<double>();
+}
+
+}  // namespace
+
+std::optional<DeviceFlag> DeviceFlag::make(c10::Device device) {
+  if (info_of(device).multiprocessors == 0) return std::nullopt;
+  const c10::DeviceGuard guard(device);
+  FlagPage& page = per_process<FlagPage>();
+  const std::lock_guard lock(page.mutex);
+  if (page.used == FlagPage::kFlags && !page.renew()) return std::nullopt;
+  const size_t index = page.used++;
+  return DeviceFlag(page.on_host + index, page.on_device + index);
+}
+
+void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed) {
+  run(cuda::KeepFinite{runs_of(layer.operands, only_read), runs_of(layer.casts, only_read),
+                       runs_of(layer.results, target<void>), overflowed.on_device()},
+      layer.operands[0].device());
+}
+
+bool keep_finite(const LayerTensors& layer) {
+  const UnseenOperators unseen;
+  const double limit = largest(c10::kHalf);
+  const bool has_infinity =
+      std::ranges::any_of(
+          layer.results, [](const at::Tensor& result) { return std::isinf(largest_in(result)); }) &&
+      are_finite(layer.operands);
+  if (has_infinity) {
+    for (const at::Tensor& result : layer.results) result.clamp_(-limit, limit);
+  }
+  return has_infinity || std::ranges::any_of(layer.casts, [&](const at::Tensor& cast) {
+           return largest_in(cast) == limit;
+         });
+}
+
+bool are_finite(at::TensorList tensors) {
+  const UnseenOperators unseen;
+  return std::ranges::all_of(
+      tensors, [](const at::Tensor& tensor) { return std::isfinite(largest_in(tensor)); });
+}
+
+}  // namespace dropcast::kernels

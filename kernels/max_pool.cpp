@@ -1,0 +1,101 @@
+#include "kernels/max_pool.h"
+
+#include <ATen/native/Pool.h>
+#include <ATen/ops/arange.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "kernels/autograd.h"
+#include "kernels/launch.h"
+#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
+
+namespace dropcast::kernels {
+namespace {
+
+constexpr auto kChannelsLast = c10::MemoryFormat::ChannelsLast;
+
+std::optional<cuda::PoolAxis> axis_of(const MaxPool& pool, size_t axis) {
+  constexpr int64_t kLongestWindow = 16;  // so that a byte names any place in it
+  const auto along = [&](const at::DimVector& given) -> int64_t {
+    return given.size() == 1 || given.size() == 2 ? given[std::min(axis, given.size() - 1)] : -1;
+  };
+  const int64_t inputs = pool.input.size(2 + static_cast<int64_t>(axis));
+  const int64_t kernel = along(pool.kernel);
+  const int64_t stride = pool.stride.empty() ? kernel : along(pool.stride);
+  const int64_t padding = along(pool.padding);
+  if (std::min(kernel, stride) < 1 || std::max(kernel, stride) > kLongestWindow || padding < 0 ||
+      padding > kernel / 2 || along(pool.dilation) != 1 || inputs < kernel) {
+    return std::nullopt;
+  }
+  const auto outputs =
+      at::native::pooling_output_shape<int64_t>(inputs, kernel, padding, stride, 1, pool.rounds_up);
+  return cuda::PoolAxis{static_cast<int>(inputs), static_cast<int>(outputs),
+                        static_cast<int>(kernel), static_cast<int>(stride),
+                        static_cast<int>(padding)};
+}
+
+struct MaxPoolGradients {
+  cuda::Pooling pool;
+
+  Tensors use_aten(const at::Tensor& gradient, const at::Tensor& saved) const {
+    const auto& [images, channels, down, across] = pool;
+    const at::Tensor places = saved.to(c10::kLong);
+    const auto starts = [&](const cuda::PoolAxis& axis) {
+      return at::arange(axis.outputs, places.options()).mul(axis.stride).sub(axis.padding);
+    };
+    const at::Tensor rows = places.div(across.kernel, "floor").add(starts(down).unsqueeze(1));
+    const at::Tensor columns = places.remainder(across.kernel).add(starts(across));
+    const at::Tensor terms = gradient.to(c10::kFloat).reshape({images, channels, -1});
+    const at::Tensor sums =
+        terms.new_zeros({images, channels, int64_t{down.inputs} * across.inputs})
+            .scatter_add(2, columns.add(rows, across.inputs).reshape({images, channels, -1}),
+                         terms);
+    return {sums.view({images, channels, down.inputs, across.inputs})};
+  }
+
+  Tensors operator()(const Backward& backward) const {
+    if (backward.use_aten) return use_aten(backward.gradients[0], backward.saved[0]);
+    const at::Tensor gradient = for_kernel(backward.gradients[0], kChannelsLast);
+    const at::Tensor places = for_kernel(backward.saved[0], kChannelsLast);
+    const at::Tensor result = uninitialised(
+        gradient.device(), {pool.images, pool.channels, pool.down.inputs, pool.across.inputs},
+        gradient.scalar_type(), kChannelsLast);
+    run(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places),
+                              target(result)},
+        gradient.device());
+    return {result};
+  }
+};
+
+}  // namespace
+
+at::Tensor MaxPool::run() const {
+  // Padding can make the output over twice as large, and indices are 32-bit.
+  constexpr int64_t kMostElements = std::numeric_limits<int>::max() / 4;
+  if (!may_use_kernels(input) || input.dim() != 4 || !is_channels_last(input) ||
+      input.suggest_memory_format() != kChannelsLast || !element_of(input.scalar_type()) ||
+      input.scalar_type() == c10::kFloat || !is_kernel_width(input.size(1)) ||
+      input.numel() > kMostElements) {
+    return {};
+  }
+  const std::optional<cuda::PoolAxis> down = axis_of(*this, 0);
+  const std::optional<cuda::PoolAxis> across = axis_of(*this, 1);
+  // A checkpoint may find the input in another layout when it recomputes.
+  const bool saves = needs_history(input);
+  if (!down || !across || (saves && saved_tensors_are_hooked()) || !is_aligned(input)) return {};
+
+  const cuda::Pooling pool{static_cast<int>(input.size(0)), static_cast<int>(input.size(1)), *down,
+                           *across};
+  const std::array<int64_t, 4> sizes{pool.images, pool.channels, down->outputs, across->outputs};
+  at::Tensor output = uninitialised(input.device(), sizes, input.scalar_type(), kChannelsLast);
+  const at::Tensor places =
+      saves ? uninitialised(input.device(), sizes, c10::kByte, kChannelsLast) : at::Tensor();
+  kernels::run(cuda::MaxPool{pool, typed_source(input), target(output), target<uint8_t>(places)},
+               input.device());
+  if (saves) record("DropcastMaxPoolBackward", input, output, places, MaxPoolGradients{pool});
+  return output;
+}
+
+}  // namespace dropcast::kernels

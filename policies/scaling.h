@@ -1,0 +1,29 @@
+// Which backward nodes get fp16's gradients scaled, and how much room they are left.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <string_view>
+
+namespace dropcast {
+
+// Whether one of PyTorch's or dropcast's nodes, by its name, is known to take an fp32 gradient
+// beside fp16 saved tensors, and to round nothing to fp16. Any other that touches fp16 is scaled.
+bool takes_true_gradients(std::string_view node_name);
+
+// Whether an autograd.Function is known to be linear in its gradient and to compute in 16 bits. Any
+// other may be neither, so it gets the true gradient.
+bool takes_scaled_gradients(std::string_view node_name);
+
+// How many times its gradient's norm a node's results may be, whatever its operands. A sum of all
+// the elements is at most their norm times the root of their number.
+inline double least_gain(int64_t elements) {
+  constexpr double kOfAnyFormula = 1024;
+  return std::max(kOfAnyFormula, std::sqrt(static_cast<double>(elements)));
+}
+
+// So many of a layer's calls are tried beforehand, to see whether fp16 overflows.
+constexpr int kTriedCalls = 3;
+
+}  // namespace dropcast
