@@ -52,8 +52,17 @@ def _forget_compiled_casts() -> None:
         dynamo.reset()
 
 
-_outputs_in_turn: deque[str] = deque(maxlen=2)  # of the latest calls of `enable`
+_outputs_in_turn: deque[str] = deque(maxlen=2)
 _follow_backend_once = functools.cache(follow_backend)
+
+
+def _note_outputs() -> None:
+    """Dynamo guards on the dtype but not on this, which the launcher or C++ may have set too."""
+    if (state := _library.query("state"))["dtype"] is not None:
+        _outputs_in_turn.append(state["outputs"])
+    if len(set(_outputs_in_turn)) > 1:
+        _outputs_in_turn.popleft()
+        _forget_compiled_casts()
 
 
 def _switch(function: str, dtype: str | None, *arguments: object) -> None:
@@ -71,14 +80,14 @@ def enable(dtype: Dtype = None, devices: Devices = None, outputs: Dtype = None) 
     `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
     `DROPCAST_DEVICES`, or else to CUDA. With `outputs="fp32"`, layers hand back float32.
     """
+    _note_outputs()
     _switch("enable_with", _dtype_name(dtype), _device_names(devices), _outputs_name(outputs))
-    _outputs_in_turn.append(_library.query("state")["outputs"])
-    if len(set(_outputs_in_turn)) > 1:
-        _forget_compiled_casts()
+    _note_outputs()
 
 
 def disable() -> None:
     """Stop casting in every thread, and free the 16-bit copies of weights."""
+    _note_outputs()
     _library.call("disable")
 
 

@@ -23,9 +23,9 @@ needs_kernels = pytest.mark.skipif(not _build.info().cuda_kernels, reason="built
 
 
 @contextlib.contextmanager
-def enabled(device, dtype=BF16):
+def enabled(device, dtype=BF16, outputs=None):
     """On in every thread, as under the launcher."""
-    dropcast.enable(dtype, device)
+    dropcast.enable(dtype, device, outputs)
     try:
         yield
     finally:
@@ -72,13 +72,13 @@ def error(got, want):
     return float((got - want).norm() / want.norm().clamp(min=1e-300))
 
 
-def both_ways(program, device, dtype=BF16):
+def both_ways(program, device, dtype=BF16, outputs=None):
     """The results of `program()` in plain PyTorch and under dropcast, from the same seed."""
     torch.manual_seed(0)
     want = program()
     torch.manual_seed(0)
     before = dropcast.report()["lowered_calls"]
-    with enabled(device, dtype):
+    with enabled(device, dtype, outputs):
         got = program()
     assert dropcast.report()["lowered_calls"] > before, "nothing was lowered"
     return want, got

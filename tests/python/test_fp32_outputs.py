@@ -12,19 +12,13 @@ import torch
 import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
-from support import BF16, FP16, FP32, ON_CPU, error, mlp, output_of, run_preloaded
+from support import BF16, FP16, FP32, ON_CPU, both_ways, error, mlp, output_of, run_preloaded
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 
 def assert_agrees(program, device, tolerance=0.02, dtype=BF16):
-    torch.manual_seed(0)
-    want = program()
-    torch.manual_seed(0)
-    before = dropcast.report()["lowered_calls"]
-    dropcast.enable(dtype, device, outputs="fp32")
-    got = program()
-    assert dropcast.report()["lowered_calls"] > before, "nothing was lowered"
+    want, got = both_ways(program, device, dtype, outputs="fp32")
     for index, (ours, theirs) in enumerate(zip(got, want, strict=True)):
         assert ours.dtype == theirs.dtype and error(ours, theirs) < tolerance, f"result {index}"
 
@@ -62,6 +56,18 @@ def test_compiled_code_follows_enable(device):
         dropcast.enable(BF16, device, outputs)
         dtypes.append(compiled(torch.ones(4, 16, device=device)).dtype)
     assert dtypes == [BF16, FP32]
+
+
+@pytest.mark.parametrize("between", ["", "dropcast.disable()"])
+def test_compiled_code_follows_the_first_enable_after_the_settings(between):
+    code = f"""import torch, dropcast
+layer, x = torch.compile(torch.nn.Linear(8, 8), backend="aot_eager"), torch.ones(4, 8)
+print(layer(x).dtype)
+{between}
+dropcast.enable(outputs="fp32")
+print(layer(x).dtype)"""
+    job = run_forked(["-c", code], DROPCAST="bf16", DROPCAST_DEVICES="cpu")
+    assert output_of(job).split() == [str(BF16), str(FP32)]
 
 
 LAYERS = {
