@@ -36,10 +36,12 @@ def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int]
     for run in range(runs):
         for mode in times:
             with modes.switched_to(mode, torch.float16):
-                milliseconds_per_step(step, mode, CHECKED_STEPS if run else SETTLING_STEPS)
-                skipped += int(scaler.get_scale()).bit_length()
-                times[mode].append(milliseconds_per_step(step, mode, STEPS))
-                skipped -= int(scaler.get_scale()).bit_length()
+                # From one line, as in a job's loop: the guard knows some layers by their callers.
+                for steps in (CHECKED_STEPS if run else SETTLING_STEPS, STEPS):
+                    scale = scaler.get_scale()
+                    milliseconds = milliseconds_per_step(step, mode, steps)
+                times[mode].append(milliseconds)
+                skipped += int(scale).bit_length() - int(scaler.get_scale()).bit_length()
     return *map(statistics.median, times.values()), skipped
 
 

@@ -1,9 +1,15 @@
 #include "kernels/gradient_scale.h"
 
 #include <ATen/ops/linalg_vector_norm.h>
+#include <ATen/ops/where.h>
 #include <c10/core/GradMode.h>
 
+#include <algorithm>
+
+#include "kernels/autograd.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
+#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -27,35 +33,78 @@ at::Tensor norm_of_finite(const at::Tensor& gradient) {
                                 2, std::nullopt, false, c10::kDouble);
 }
 
-Scale scale_by_aten(at::TensorList gradients, const Gain& gain, double most) {
+at::Tensor norm_of_finite(at::TensorList gradients) {
   at::Tensor norm = norm_of_finite(gradients[0]);
   for (const at::Tensor& other : gradients.slice(1)) {
     norm = norm.add(norm_of_finite(other).to(norm.device()));
   }
-  const at::Tensor largest =
-      gain.of_operands.defined()
-          ? norm.mul(gain.of_operands.nan_to_num(0, 0, 0).clamp_min(gain.least))
-          : norm.mul(gain.least);
+  return norm;
+}
+
+bool suits_kernel(at::TensorList tensors) {
+  return tensors.size() <= cuda::Runs::kMost && may_use_kernels(tensors) &&
+         std::ranges::all_of(tensors, [](const at::Tensor& each) {
+           return element_of(each.scalar_type()).has_value();
+         });
+}
+
+at::Tensor sum_squares(at::TensorList runs) {
+  constexpr int64_t kTermsOfPart = 4096;
+  const int64_t longest = std::ranges::max(runs, {}, &at::Tensor::numel).numel();
+  const int64_t parts = std::min(1 + longest / kTermsOfPart, cuda::kMostSquareSums);
+  at::Tensor sums = uninitialised(runs[0].device(), {2 * parts}, c10::kFloat);
+  run(cuda::SumSquares{runs_of(runs), target<float>(sums), static_cast<int>(parts)}, sums.device());
+  return sums;
+}
+
+// Undefined if that is left to ATen.
+at::Tensor square_sums_of(at::TensorList gradients) {
+  if (gradients.size() == 1 && may_bypass_dispatcher(gradients)) {
+    if (at::Tensor sums = sum_squares_later(gradients[0]); sums.defined()) return sums;
+  }
+  if (!suits_kernel(gradients)) return {};
+  Tensors runs;
+  for (const at::Tensor& each : gradients) {
+    runs.push_back(is_plain_run(each) ? each : for_kernel(each));
+  }
+  return sum_squares(runs);
+}
+
+at::Tensor value_of(const at::Tensor& norm) {
+  if (norm.dim() == 0) return norm.nan_to_num(0, 0, 0);
+  const at::Tensor roots = norm.view({2, -1}).sum(1, false, c10::kDouble).sqrt();
+  return at::where(roots[0].isfinite(), roots[0].div(cuda::kEnlarging),
+                   roots[1].div(cuda::kReducing));
+}
+
+Scale scale_by_aten(const at::Tensor& norm, const Gain& gain, double most) {
+  const at::Tensor largest = gain.of_operands.defined()
+                                 ? norm.mul(value_of(gain.of_operands).clamp_min(gain.least))
+                                 : norm.mul(gain.least);
   const at::Tensor room = largest.reciprocal().mul(cuda::kScaledLimit).masked_fill(norm.eq(0), 1);
   const at::Tensor factor =
       room.clamp(1 / cuda::kMostFactor, most).log2().floor().exp2().to(c10::kFloat);
   return {factor, factor.reciprocal()};
 }
 
-Scale scale_by_kernel(const at::Tensor& gradient, const Gain& gain, double most) {
-  const c10::Device device = gradient.device();
-  const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
-  const at::Tensor scratch = uninitialised(device, {cuda::kMostSquareSums}, c10::kDouble);
-  run(cuda::GradientScale{source<float>(gradient), gradient.numel(),
-                          source<float>(gain.of_operands), gain.least, most, target<float>(factors),
-                          target<double>(scratch)},
-      device);
+cuda::Norm norm_for_kernel(const at::Tensor& norm) {
+  return {source<float>(norm), norm.defined() ? static_cast<int>(norm.numel() / 2) : 0};
+}
+
+Scale scale_by_kernel(const at::Tensor& sums, const Gain& gain, double most) {
+  const at::Tensor factors = uninitialised(sums.device(), {2}, c10::kFloat);
+  run(cuda::ChooseFactor{norm_for_kernel(sums), norm_for_kernel(gain.of_operands), gain.least, most,
+                         target<float>(factors)},
+      sums.device());
   return {strided(factors, {}, {}), strided(factors, {}, {}, 1)};
 }
 
 }  // namespace
 
-at::Tensor largest_norm(at::TensorList operands) {
+at::Tensor bound_on_norms(at::TensorList operands) {
+  if (suits_kernel(operands) && std::ranges::all_of(operands, is_plain_run)) {
+    return sum_squares(operands);
+  }
   const WithoutDerivatives constant;
   std::optional<BareOperators> in_any_layout;
   if (may_bypass_dispatcher(operands)) in_any_layout.emplace();
@@ -70,17 +119,22 @@ at::Tensor largest_norm(at::TensorList operands) {
 
 Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most) {
   const WithoutDerivatives constant;
-  const at::Tensor& first = gradients[0];
-  const bool suits_kernel = gradients.size() == 1 && first.scalar_type() == c10::kFloat &&
-                            may_use_kernels({first, gain.of_operands}) && is_plain_run(first);
-  return (suits_kernel ? scale_by_kernel(first, gain, most.value_or(cuda::kMostFactor))
-                       : scale_by_aten(gradients, gain, most.value_or(cuda::kMostFactor)));
+  const double limit = most.value_or(cuda::kMostFactor);
+  const at::Tensor sums = square_sums_of(gradients);
+  if (!sums.defined()) return scale_by_aten(norm_of_finite(gradients), gain, limit);
+  return may_use_kernels({sums, gain.of_operands}) ? scale_by_kernel(sums, gain, limit)
+                                                   : scale_by_aten(value_of(sums), gain, limit);
 }
 
-at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor) {
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype) {
+  if (may_bypass_dispatcher({tensor, factor}) && !is_auto_channels_last(tensor) &&
+      !needs_history(tensor)) {
+    if (at::Tensor later = multiply_later(tensor, factor, dtype); later.defined()) return later;
+  }
   const bool is_elsewhere = factor.device() != tensor.device() && !factor.is_cpu();
   return tensor.to(c10::promoteTypes(tensor.scalar_type(), c10::kFloat))
-      .mul(is_elsewhere ? factor.to(tensor.device()) : factor);
+      .mul(is_elsewhere ? factor.to(tensor.device()) : factor)
+      .to(dtype);
 }
 
 }  // namespace dropcast::kernels

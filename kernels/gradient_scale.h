@@ -14,8 +14,9 @@ struct Gain {
   at::Tensor of_operands;  // may be undefined
 };
 
-// The largest of the tensors' norms. No element of a product exceeds its factors' norms multiplied.
-at::Tensor largest_norm(at::TensorList operands);
+// At least the largest of the tensors' norms: a number, or a vector of sums for `scale_for` to
+// finish. No element of a product exceeds its factors' norms multiplied.
+at::Tensor bound_on_norms(at::TensorList operands);
 
 struct Scale {
   at::Tensor factor;
@@ -24,7 +25,7 @@ struct Scale {
 // Values that are not finite do not count, so they spoil no others.
 Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most);
 
-// In fp32 at least. It is differentiable.
-at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor);
+// Computed in fp32 at least. It is differentiable.
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype);
 
 }  // namespace dropcast::kernels

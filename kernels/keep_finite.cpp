@@ -40,26 +40,6 @@ struct FlagPage {
   size_t used = kFlags;
 };
 
-// From a tensor's first element to its last, with whatever lies between. Only a recurrent layer has
-// more tensors than fit, and those are weights.
-template <typename Address>
-cuda::Runs runs_of(const Tensors& tensors, Address address_of) {
-  cuda::Runs list{};
-  for (const at::Tensor& tensor : tensors) {
-    if (list.count == cuda::Runs::kMost) break;
-    int64_t size = 1;
-    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-      size += (tensor.size(dim) - 1) * tensor.stride(dim);
-    }
-    list.runs[list.count++] = {address_of(tensor), size, *element_of(tensor.scalar_type())};
-  }
-  return list;
-}
-
-void* only_read(const at::Tensor& tensor) {
-  return const_cast<void*>(tensor.const_data_ptr());
-}
-
 double largest_in(const at::Tensor& tensor) {
   const auto [least, most] = tensor.aminmax();
   return least.neg().maximum(most).item<double>();
@@ -77,9 +57,10 @@ std::optional<DeviceFlag> DeviceFlag::make(c10::Device device) {
   return DeviceFlag(page.on_host + index, page.on_device + index);
 }
 
+// Only a recurrent layer has more tensors than fit, and those are weights.
 void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed) {
-  run(cuda::KeepFinite{runs_of(layer.operands, only_read), runs_of(layer.casts, only_read),
-                       runs_of(layer.results, target<void>), overflowed.on_device()},
+  run(cuda::KeepFinite{runs_of(layer.operands), runs_of(layer.casts),
+                       runs_of(layer.results, /*to_write=*/true), overflowed.on_device()},
       layer.operands[0].device());
 }
 

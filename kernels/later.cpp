@@ -33,6 +33,15 @@ at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const 
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
 }
 
+at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
+                          c10::ScalarType dtype) {
+  return may_be_deferred(tensor) ? deferrer.multiply(tensor, factor, dtype) : at::Tensor();
+}
+
+at::Tensor sum_squares_later(const at::Tensor& tensor) {
+  return may_be_deferred(tensor) ? deferrer.sum_squares(tensor) : at::Tensor();
+}
+
 at::Tensor sum_columns_later(const at::Tensor& matrix) {
   return may_be_deferred(matrix) ? deferrer.sum_columns(matrix) : at::Tensor();
 }

@@ -24,8 +24,14 @@ at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::Mem
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
 
+// tensor * factor, rounded once, in the tensor's layout. The factor has no dimensions.
+at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
+                          c10::ScalarType dtype);
+
 // In fp32.
 at::Tensor sum_columns_later(const at::Tensor& matrix);
+// The sums of `cuda::SumSquares`, as a vector. A cheap pending tensor stays pending.
+at::Tensor sum_squares_later(const at::Tensor& tensor);
 
 // left @ right + bias, for 16-bit tensors that are in memory.
 at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
@@ -55,7 +61,9 @@ struct Deferrer {
   decltype(&widen_later) widen;
   decltype(&find_original) original;
   decltype(&scale_later) scale;
+  decltype(&multiply_later) multiply;
   decltype(&sum_columns_later) sum_columns;
+  decltype(&sum_squares_later) sum_squares;
   decltype(&product_later) product;
   decltype(&loss_gradient_later) loss_gradient;
   bool (*read_original)(const at::Tensor&, Reader);

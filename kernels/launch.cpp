@@ -73,6 +73,20 @@ at::Tensor for_kernel(const at::Tensor& tensor, c10::MemoryFormat format) {
   return tensor.clone(format);
 }
 
+cuda::Runs runs_of(at::TensorList tensors, bool to_write) {
+  cuda::Runs list{};
+  for (const at::Tensor& tensor : tensors) {
+    if (list.count == cuda::Runs::kMost) break;
+    int64_t size = 1;
+    for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+      size += (tensor.size(dim) - 1) * tensor.stride(dim);
+    }
+    void* const data = to_write ? target(tensor) : const_cast<void*>(source(tensor));
+    list.runs[list.count++] = {data, size, *element_of(tensor.scalar_type())};
+  }
+  return list;
+}
+
 at::Tensor column_scratch(c10::Device device, int width) {
   return uninitialised(
       device, {cuda::column_scratch_floats(width, info_of(device).multiprocessors)}, c10::kFloat);

@@ -50,6 +50,9 @@ inline bool is_kernel_width(int64_t width) {
   return width % cuda::kWidthStep == 0 && width <= cuda::kLongestSide;
 }
 
+// From each tensor's first element to its last, with whatever lies between, for as many as fit.
+cuda::Runs runs_of(at::TensorList tensors, bool to_write = false);
+
 at::Tensor column_scratch(c10::Device device, int width);
 
 cuda::LaunchContext context_of(c10::Device device);

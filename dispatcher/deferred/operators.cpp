@@ -173,4 +173,13 @@ at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
              : at::Tensor();
 }
 
+at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
+                           c10::ScalarType dtype) {
+  const c10::Device device = tensor.device();
+  if (!is_in_reach(tensor, device) || !is_in_reach(factor, device) || !type_of(dtype)) return {};
+  Sketch made(Value::Kind::formula, device, dtype, layout_like(tensor));
+  made.value->formula = jit::Op::mul;
+  return made.take({Term{&tensor}, Term{&factor}}) ? admit(std::move(made)) : at::Tensor();
+}
+
 }  // namespace dropcast::deferred

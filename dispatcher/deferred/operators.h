@@ -14,5 +14,7 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
                        kernels::Overflow overflow = kernels::Overflow::infinity);
 at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift);
+at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
+                           c10::ScalarType dtype);
 
 }  // namespace dropcast::deferred

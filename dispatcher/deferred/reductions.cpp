@@ -1,6 +1,7 @@
 #include "dispatcher/deferred/reductions.h"
 
 #include "dispatcher/deferred/steps.h"
+#include "kernels/cuda/jobs.h"
 
 namespace dropcast::deferred {
 namespace {
@@ -116,6 +117,23 @@ at::Tensor record_variance(Arguments arguments, bool takes_root) {
 at::Tensor record_column_sums(const at::Tensor& matrix) {
   if (!is_worth_it(matrix.numel(), kSmallestFusedBiasGradient)) return {};
   return record_sum(matrix, Dims().set(0), /*keeps_dims=*/false, c10::kFloat, /*is_mean=*/false);
+}
+
+at::Tensor record_square_sums(const at::Tensor& tensor) {
+  if (!is_worth_it(tensor.numel(), kSmallestBandedSum) || jit::row_fits(tensor.numel()) ||
+      tensor.dim() >= jit::kMaxDims || length_if_taken(tensor, ~Dims()) == 0) {
+    return {};
+  }
+  Steps steps;
+  if (!steps.take(tensor)) return {};
+  kernels::Tensors squares;
+  for (const float factor : {kernels::cuda::kEnlarging, kernels::cuda::kReducing}) {
+    squares.push_back(
+        steps.formula(jit::Op::finite_square, {{&tensor}, {nullptr, factor}}, tensor));
+  }
+  at::Tensor sums = steps.add(Summation(squares[0], ~Dims()).sketch_bands(squares));
+  squares.clear();
+  return steps.finish(std::move(sums));
 }
 
 }  // namespace dropcast::deferred

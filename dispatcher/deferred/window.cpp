@@ -59,8 +59,8 @@ void install() {
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
   kernels::defer_with({is_open_for_tensor, record_copy, record_widening, find_original,
-                       record_scaling, record_column_sums, record_product, record_loss_gradient,
-                       read_original});
+                       record_scaling, record_multiple, record_column_sums, record_square_sums,
+                       record_product, record_loss_gradient, read_original});
   set_level(options().fusion);
 }
 
@@ -152,14 +152,15 @@ void end_step() {
 }
 
 void flush_all() {
-  if (!Engine::has_awaited()) return;
+  if (!Engine::has_awaited() || this_thread().waits_for_itself) return;
   const Engine::Access engine;
   if (!engine.is_nested()) engine->compute_all(Flush::wait);
 }
 
-void record_without_flush(c10::Event& event, c10::Stream stream) {
-  const Engine::Access nests_the_hook;
-  event.record(stream);
+OwnWaits::OwnWaits() : before_(std::exchange(this_thread().waits_for_itself, true)) {}
+
+OwnWaits::~OwnWaits() {
+  this_thread().waits_for_itself = before_;
 }
 
 Statistics statistics() {

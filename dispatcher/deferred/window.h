@@ -22,7 +22,6 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <c10/core/Event.h>
 #include <c10/util/FunctionRef.h>
 
 #include <array>
@@ -113,8 +112,19 @@ void before_write(const c10::Storage& storage);
 void note_other_work();
 void end_step();
 void flush_all();
-// For an event of dropcast's own, which vouches for no work of the job's.
-void record_without_flush(c10::Event& event, c10::Stream stream);
+
+// While it lives, this thread's events and waits are dropcast's own. They vouch for no work of the
+// job's, so what is pending stays so, and takes no memory.
+class OwnWaits {
+ public:
+  OwnWaits();
+  OwnWaits(const OwnWaits&) = delete;
+  OwnWaits& operator=(const OwnWaits&) = delete;
+  ~OwnWaits();
+
+ private:
+  bool before_;
+};
 
 struct Statistics {
   int64_t operators = 0;

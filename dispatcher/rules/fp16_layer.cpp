@@ -6,6 +6,7 @@
 #include <array>
 
 #include "dispatcher/call/operands.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/stand_ins.h"
 #include "dispatcher/scaling/scaled_node.h"
@@ -139,6 +140,7 @@ void Fp16Layer::keep_finite() {
   });
   const std::optional<kernels::DeviceFlag> flag = range_->flag_on(device_);
   if (flag && !is_trial_) return kernels::keep_finite(tensors_, *flag);
+  const deferred::OwnWaits no_flush;
   // Inside a composite, an overflow may have become NaN.
   has_overflowed_ =
       kernels::keep_finite(tensors_) || (is_trial_ && !kernels::are_finite(tensors_.results) &&
@@ -154,7 +156,7 @@ void Fp16Layer::note_for_backward(internals::GraphPosition first_node,
   if (results.empty() || !options().scales_loss) return;
   const bool needs_norm = !factors.empty() && !has_wide_gradients(results[0], factors);
   scaling::note_fp16_layer(results, first_node,
-                           needs_norm ? kernels::largest_norm(factors) : at::Tensor());
+                           needs_norm ? kernels::bound_on_norms(factors) : at::Tensor());
 }
 
 }  // namespace dropcast

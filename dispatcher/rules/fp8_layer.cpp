@@ -3,6 +3,7 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/numbers.h"
@@ -104,6 +105,7 @@ kernels::Fp8Pair fp8_input(const LinearCall& layer, kernels::Fp8Wish wish) {
 
 void sample(const kernels::Fp8Linear& linear, scaling::Fp8Choice& choice, const Call& call) {
   const kernels::ProfilerRange range("dropcast::guard");
+  const deferred::OwnWaits no_flush;
   const double error = linear.sampled_error();
   if (error > kLargestFp8Error) choice.move_back(current_site(call.plan().name), error);
 }

@@ -13,6 +13,7 @@
 #include "kernels/autograd.h"
 #include "kernels/device.h"
 #include "kernels/gradient_scale.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
 #include "kernels/profiler_range.h"
@@ -45,6 +46,12 @@ bool is_floating(const at::Tensor& tensor) {
   return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
 }
 
+at::Tensor channels_last_if_free(const at::Tensor& gradient) {
+  at::Tensor copy =
+      kernels::copy_later(gradient, gradient.scalar_type(), kernels::channels_innermost(gradient));
+  return copy.defined() ? copy : gradient;
+}
+
 // What each thread that is inside the node has to undo.
 class Runs {
  public:
@@ -73,12 +80,16 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
 
   variable_list operator()(const variable_list& gradients) override {
     const kernels::ProfilerRange range("dropcast::scale_gradients");
-    const std::optional<kernels::Scale> scale = choose_scale(gradients);
+    variable_list scaled = gradients;
+    for (size_t i = 0; i < scaled.size(); ++i) {
+      // Its norm is then found in the order in which its sources lie.
+      if (relays(i, scaled[i])) scaled[i] = channels_last_if_free(scaled[i]);
+    }
+    const std::optional<kernels::Scale> scale = choose_scale(scaled);
     runs_->begin({scale ? scale->inverse : at::Tensor(),
                   node_.post_hooks().size() > 1 ? gradients : variable_list()});
-    variable_list scaled = gradients;
     for (size_t i = 0; scale && i < scaled.size(); ++i) {
-      if (is_floating(scaled[i])) scaled[i] = as_input(i, kernels::times(scaled[i], scale->factor));
+      if (is_floating(scaled[i])) scaled[i] = as_input(i, scaled[i], scale->factor);
     }
     return scaled;
   }
@@ -101,14 +112,19 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
     return scale;
   }
 
-  at::Tensor as_input(size_t index, const at::Tensor& gradient) const {
-    const Dtype dtype = node_.input_metadata(index).dtype().toScalarType();
-    const bool was_relaid = std::ranges::any_of(
-        node_.post_hooks(), [](const auto& hook) { return kernels::only_passes_layout(*hook); });
-    const bool relays = was_relaid && dtype == Dtype::Half &&
-                        (gradient.dim() == 4 || gradient.dim() == 5) && !gradient.requires_grad() &&
-                        kernels::may_bypass_dispatcher(gradient);
-    return relays ? kernels::cast_to_channels_last(gradient, dtype) : gradient.to(dtype);
+  Dtype dtype_of(size_t index) const { return node_.input_metadata(index).dtype().toScalarType(); }
+
+  // True gradients are fp32, and so in the job's layout.
+  bool relays(size_t index, const at::Tensor& gradient) const {
+    const auto passes_layout = [](const auto& hook) { return kernels::only_passes_layout(*hook); };
+    return gradient.defined() && std::ranges::any_of(node_.post_hooks(), passes_layout) &&
+           dtype_of(index) == Dtype::Half && (gradient.dim() == 4 || gradient.dim() == 5) &&
+           !gradient.requires_grad() && kernels::may_bypass_dispatcher(gradient);
+  }
+
+  at::Tensor as_input(size_t index, const at::Tensor& gradient, const at::Tensor& factor) const {
+    const at::Tensor scaled = kernels::times(gradient, factor, dtype_of(index));
+    return relays(index, gradient) ? kernels::cast_to_channels_last(scaled, Dtype::Half) : scaled;
   }
 
   Node& node_;
@@ -128,7 +144,7 @@ class UnscaleResults final : public torch::autograd::FunctionPostHook {
     variable_list unscaled = results;
     for (at::Tensor& result : unscaled) {
       if (!run.inverse.defined() || !is_floating(result)) continue;
-      result = kernels::times(result, run.inverse).to(result.scalar_type());
+      result = kernels::times(result, run.inverse, result.scalar_type());
     }
     return unscaled;
   }

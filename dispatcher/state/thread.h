@@ -52,6 +52,7 @@ struct ThreadState {
   // deferred/
   bool is_inside_window = false;
   bool only_makes_views = false;
+  bool waits_for_itself = false;
   int64_t flushes = 0;  // that this thread has caused
 
   // rules/attention

@@ -238,18 +238,6 @@ struct LstmCellBackward {
 // Scaled gradients stay under half of fp16's largest number, and factors within fp32's range.
 constexpr double kScaledLimit = 0x1p15;
 constexpr double kMostFactor = 0x1p126;
-constexpr int64_t kMostSquareSums = 1024;
-
-// The gradient may have any size and alignment.
-struct GradientScale {
-  const float* gradient;
-  int64_t size;
-  const float* gain;  // may be null
-  double least_gain;
-  double most_factor;
-  float* factors;   // the factor, and its inverse
-  double* scratch;  // kMostSquareSums
-};
 
 // Elements with any alignment.
 struct Run {
@@ -262,6 +250,32 @@ struct Runs {
   static constexpr int kMost = 6;
   Run runs[kMost];
   int count;
+};
+
+// fp32 cannot hold the squares of all of its numbers, so they are summed twice: enlarged, and
+// reduced. The second sum serves where the first has overflowed.
+constexpr float kEnlarging = 0x1p52F;
+constexpr float kReducing = 0x1p-64F;
+constexpr int64_t kMostSquareSums = 1024;
+
+// Of the finite elements.
+struct SumSquares {
+  Runs terms;
+  float* sums;  // `parts` enlarged ones, and then as many reduced
+  int parts;
+};
+
+struct Norm {
+  const float* values;  // may be null
+  int parts;            // of such sums; with none, the one value is the norm
+};
+
+struct ChooseFactor {
+  Norm gradient;
+  Norm gain;
+  double least_gain;
+  double most_factor;
+  float* factors;  // the factor, and its inverse
 };
 
 // Casts and results are fp16, and only results are written.

@@ -6,9 +6,9 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kBlocksPerMultiprocessor = 8;
 
-int64_t blocks_for(int64_t accesses, LaunchContext context, int64_t most = INT_MAX) {
+int64_t blocks_for(int64_t accesses, LaunchContext context) {
   const int64_t filling = int64_t{context.multiprocessors} * kBlocksPerMultiprocessor;
-  return std::clamp<int64_t>(divide_up(accesses, kThreads), 1, std::min(filling, most));
+  return std::clamp<int64_t>(divide_up(accesses, kThreads), 1, filling);
 }
 
 __device__ int64_t first_access() {
@@ -23,43 +23,68 @@ __device__ bool starts_aligned(const void* data) {
   return reinterpret_cast<uintptr_t>(data) % kAlignment == 0;
 }
 
-// In thread 0, and in a fixed order.
-__device__ double sum_over_block(double value) {
+// In a fixed order.
+__device__ double sum_over_block(const float* terms, int count) {
   __shared__ double sums[kThreads];
+  double value = 0;
+  for (int at = static_cast<int>(threadIdx.x); at < count; at += kThreads) value += terms[at];
+  __syncthreads();
   sums[threadIdx.x] = value;
   for (unsigned half = kThreads / 2; half > 0; half /= 2) {
     __syncthreads();
     if (threadIdx.x < half) sums[threadIdx.x] += sums[threadIdx.x + half];
   }
-  return sums[threadIdx.x];
+  __syncthreads();
+  return sums[0];
 }
 
-__device__ double square_if_finite(float value) {
-  return isfinite(value) ? static_cast<double>(value) * value : 0;
+__device__ void add_square(float value, float (&sums)[2]) {
+  if (!isfinite(value)) return;
+  sums[0] = fmaf(value * kEnlarging, value * kEnlarging, sums[0]);
+  sums[1] = fmaf(value * kReducing, value * kReducing, sums[1]);
 }
 
-__global__ void __launch_bounds__(kThreads) sum_squares(GradientScale job) {
-  constexpr int kLanes = 4;
-  const int64_t packs = starts_aligned(job.gradient) ? job.size / kLanes : 0;
-  double sum = 0;
+template <typename T>
+__device__ void add_squares(const Run& run, float (&sums)[2]) {
+  constexpr int kLanes = 8;
+  const auto* const values = static_cast<const T*>(run.data);
+  const int64_t packs = starts_aligned(values) ? run.size / kLanes : 0;
   for (int64_t pack = first_access(); pack < packs; pack += threads_in_grid()) {
-    const auto values = load<kLanes>(job.gradient + pack * kLanes);
-    for (int lane = 0; lane < kLanes; ++lane) sum += square_if_finite(values[lane]);
+    const auto loaded = load<kLanes>(values + pack * kLanes);
+    for (int lane = 0; lane < kLanes; ++lane) add_square(loaded[lane], sums);
   }
-  for (int64_t at = packs * kLanes + first_access(); at < job.size; at += threads_in_grid()) {
-    sum += square_if_finite(job.gradient[at]);
+  for (int64_t at = packs * kLanes + first_access(); at < run.size; at += threads_in_grid()) {
+    add_square(static_cast<float>(values[at]), sums);
   }
-  sum = sum_over_block(sum);
-  if (threadIdx.x == 0) job.scratch[blockIdx.x] = sum;
 }
 
-__global__ void __launch_bounds__(kThreads) choose_factor(GradientScale job, int sums) {
-  double sum = 0;
-  for (int at = static_cast<int>(threadIdx.x); at < sums; at += kThreads) sum += job.scratch[at];
-  sum = sum_over_block(sum);
+__global__ void __launch_bounds__(kThreads) sum_squares(SumSquares job) {
+  float sums[2] = {};
+  for (int i = 0; i < job.terms.count; ++i) {
+    const Run run = job.terms.runs[i];
+    if (run.element == Element::f32) add_squares<float>(run, sums);
+    if (run.element == Element::f16) add_squares<__half>(run, sums);
+    if (run.element == Element::bf16) add_squares<__nv_bfloat16>(run, sums);
+  }
+  reduce_along_x(sums);
+  if (threadIdx.x < 2) {
+    job.sums[threadIdx.x * job.parts + blockIdx.x] = threadIdx.x == 0 ? sums[0] : sums[1];
+  }
+}
+
+// The whole block must call it.
+__device__ double value_of(const Norm& norm) {
+  if (norm.parts == 0) return norm.values != nullptr && isfinite(*norm.values) ? *norm.values : 0;
+  const double enlarged = sum_over_block(norm.values, norm.parts);
+  if (isfinite(enlarged)) return sqrt(enlarged) / kEnlarging;
+  return sqrt(sum_over_block(norm.values + norm.parts, norm.parts)) / kReducing;
+}
+
+__global__ void __launch_bounds__(kThreads) choose_factor(ChooseFactor job) {
+  const double norm = value_of(job.gradient);
+  const double gain = fmax(value_of(job.gain), job.least_gain);
   if (threadIdx.x != 0) return;
-  const double gain = job.gain != nullptr && isfinite(*job.gain) ? *job.gain : 0;
-  const double room = sum == 0 ? 1 : kScaledLimit / (sqrt(sum) * fmax(gain, job.least_gain));
+  const double room = norm == 0 ? 1 : kScaledLimit / (norm * gain);
   const int exponent = ilogb(fmax(fmin(room, job.most_factor), 1 / kMostFactor));
   job.factors[0] = ldexpf(1, exponent);
   job.factors[1] = ldexpf(1, -exponent);
@@ -141,11 +166,13 @@ __global__ void __launch_bounds__(kThreads) keep_finite(KeepFinite job) {
 }  // namespace
 
 template <>
-const char* launch(const GradientScale& job, LaunchContext context) {
-  const int64_t blocks = blocks_for(job.size / 4, context, kMostSquareSums);
-  const char* const error = enqueue(sum_squares, blocks, kThreads, context, job);
-  if (error != nullptr) return error;
-  return enqueue(choose_factor, 1, kThreads, context, job, static_cast<int>(blocks));
+const char* launch(const SumSquares& job, LaunchContext context) {
+  return enqueue(sum_squares, job.parts, kThreads, context, job);
+}
+
+template <>
+const char* launch(const ChooseFactor& job, LaunchContext context) {
+  return enqueue(choose_factor, 1, kThreads, context, job);
 }
 
 template <>

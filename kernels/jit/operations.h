@@ -23,6 +23,7 @@
   X(trunc, 1, return truncf(a);) \
   X(reciprocal, 1, return 1 / a;) \
   X(square, 1, return a * a;) \
+  X(finite_square, 2, return fabsf(a) <= 3.4028235e38F ? a * b * (a * b) : 0;) \
   X(cube, 1, return narrow(a * a, type) * a;) \
   X(inverse_square, 1, return 1 / narrow(a * a, type);) \
   X(sqrt, 1, return sqrtf(a);) \

@@ -25,7 +25,7 @@ bool overflows(const dropcast::kernels::LayerTensors& layer) {
 
 TEST_CASE("a gradient's factor is the largest power of two that leaves room for its gain") {
   for (const c10::Device device : test_devices()) {
-    for (const double size : {1e-30, 1e-7, 1.0, 1e30}) {
+    for (const double size : {1e-33, 1e-7, 1.0, 1e3, 1e30}) {
       for (const int64_t length : {3, 1001, 3'000'001}) {
         const at::Tensor gradient = at::randn({length + 1}, device).mul(size).slice(0, length % 2);
         const double norm = gradient.slice(0, 1).to(at::kDouble).norm().item<double>();
@@ -43,6 +43,19 @@ TEST_CASE("a gradient's factor is the largest power of two that leaves room for 
     };
     REQUIRE(factor_of(0, std::nullopt) == 1);
     REQUIRE(factor_of(1e-9, 100) == 64);
+  }
+}
+
+TEST_CASE("the factor leaves room for the largest operand, of any dtype") {
+  for (const c10::Device device : test_devices()) {
+    for (const auto dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
+      const at::Tensor small = at::randn({100}, device);
+      const at::Tensor large = at::full({90'001}, 20.0, device).to(dtype);  // a norm of 6,000
+      const at::Tensor gain = dropcast::kernels::bound_on_norms({small, large});
+      const at::Tensor gradient = at::full({4}, 0.5, device);
+      const auto scale = dropcast::kernels::scale_for(gradient, {1024, gain}, std::nullopt);
+      REQUIRE(scale.factor.item<double>() == 4);
+    }
   }
 }
 

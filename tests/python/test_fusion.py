@@ -70,6 +70,25 @@ def test_each_formula_gives_atens_result(formula, stored, device):
     torch.testing.assert_close(got, want, rtol=slack, atol=2 * slack, equal_nan=True)
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "aten.threshold_backward(g, x, 0), aten.leaky_relu_backward(g, x, 0.2, False)",
+        "aten.hardtanh_backward(g, x, -1, 1), aten.silu_backward(g, x)",
+        "aten.sigmoid_backward(g, x), aten.tanh_backward(g, x)",
+        "aten.gelu_backward(g, x), aten.gelu_backward(g, x, approximate='tanh')",
+    ],
+)
+def test_an_activations_gradient_may_be_wider_than_its_input(formula, device):
+    def program(rand):
+        return eval(formula, {"g": rand(32, 64), "x": rand(32, 64, dtype=FP16), "aten": aten})
+
+    want, _ = outcome(program, device, "off")
+    got, recorded = outcome(program, device, "always")
+    assert recorded == len(got) and got[0].dtype == FP32
+    torch.testing.assert_close(got, want)
+
+
 @pytest.mark.parametrize("scale", [1, 9])
 def test_random_chains_of_views_and_writes(scale, device):
     seeds = range(100 * scale, 100 * scale + (120 if device == "cpu" else 4))

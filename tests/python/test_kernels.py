@@ -102,7 +102,8 @@ def test_a_norm_makes_the_next_layers_cast(gpu, dtype):
     norm, layer = nn.LayerNorm(64, device=gpu), nn.Linear(64, 64, device=gpu)
     x = torch.randn(5, 64, device=gpu)
     with enabled(gpu, dtype):
-        want = layer(norm(x).clone())
+        for _ in range(3):  # fp16's trials make casts of their own
+            want = layer(norm(x).clone())
         before = dropcast.report()["cast_kernel_launches"]
         assert torch.equal(layer(norm(x)), want)
         assert dropcast.report()["cast_kernel_launches"] == before
@@ -230,13 +231,14 @@ def test_other_batch_norms_go_to_aten(channels, arrange, gpu):
 def test_running_statistics(affine, gpu, dtype):
     x = (torch.randn(3, 16, 2, 2, device=gpu) * 2 + 5).to(dtype).float()
     norm, exact = (nn.BatchNorm2d(16, affine=affine).to(gpu, each) for each in (FP32, FP64))
-    before = dropcast.report()["fused_kernel_calls"]
     for training in (True, True, False):
         with enabled(gpu, dtype), torch.no_grad():
-            got = norm.train(training)(channels_last(stored_short(x)))
+            short = channels_last(stored_short(x))
+            before = dropcast.report()["fused_kernel_calls"]
+            got = norm.train(training)(short)
         assert error(got, exact.train(training)(x.double())) < rounding(dtype)
-    # Each has one call for the statistics, and one for an output that is too small for the window.
-    assert dropcast.report()["fused_kernel_calls"] == before + 6
+        # One for the statistics, and one for an output that is too small for the window.
+        assert dropcast.report()["fused_kernel_calls"] == before + 2
     assert error(norm.running_mean, exact.running_mean) < 1e-6
     assert error(norm.running_var, exact.running_var) < 1e-6
 

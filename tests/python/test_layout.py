@@ -146,8 +146,10 @@ def test_a_resnet_stays_channels_last_throughout(device):
         assert all(p.grad.stride() == p.stride() for p in net.parameters())
         return [output, gradients(net), net.bn1.running_var]
 
-    before = counts()
     assert_agrees(program, device, torch.float16 if device == "cuda" else BF16, tolerance=0.25)
+    before = counts()
+    with enabled(device):  # fp16's gradients are fp32, which is always in the job's layout
+        program()
     assert counts() == {"relaid": before["relaid"] + 1, "restored": before["restored"]}
 
 

@@ -397,6 +397,33 @@ def test_a_captured_step_scales_each_replay_afresh(gpu):
     agrees(program, gpu)
 
 
+@pytest.mark.parametrize("size", [1e-28, 1e-3, 1e9, 1e30])
+@pytest.mark.parametrize("kind", ["linear", "convolution"])
+def test_the_window_finds_the_norm_of_a_large_gradient(device, kind, size):
+    def program():
+        if kind == "linear":
+            layers = [nn.Linear(16, 64), nn.GELU(), nn.Linear(64, 64), nn.Tanh()]
+            x = batch(device, 4100)
+        else:
+            layers = [nn.Conv2d(8, 16, 1), nn.BatchNorm2d(16), nn.SiLU(), nn.Conv2d(16, 16, 1)]
+            x = torch.randn(16, 8, 33, 33, device=device)
+        model = nn.Sequential(*layers).to(device)
+        output = model(x.requires_grad_())
+        output.backward(torch.randn(output.shape, device=device) * size)
+        assert x.grad.is_contiguous()
+        return [x.grad.double() / size, gradients(model).double() / size]
+
+    agrees(program, device)
+
+
+def test_a_large_gradients_nan_spoils_no_other_row(device):
+    layer, x = nn.Linear(16, 64).to(device), batch(device, 4096).requires_grad_()
+    seed = torch.randn(4096, 64, device=device) * TINY
+    seed[0, 0], seed[1, 0] = math.nan, math.inf
+    want, got = both_ways(lambda: torch.autograd.grad(layer(x).float(), x, seed)[0], device, FP16)
+    assert not got[:2].isfinite().any() and error(got[2:], want[2:]) < 0.01
+
+
 def test_a_steady_step_waits_for_nothing(gpu):
     model = nn.Sequential(nn.Conv1d(32, 32, 1), mlp(gpu)).to(gpu)
     optimizer, x = torch.optim.Adam(model.parameters()), batch(gpu)

@@ -14,7 +14,8 @@ import pytest
 import torch
 from dropcast import saved_reports
 from forked import run_forked
-from fusion import counting, fusing
+from fp8_support import ruled
+from fusion import counting, fusing, launches_of
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
 from torch.utils import cpp_extension
 
@@ -349,3 +350,13 @@ def test_doctor_says_why_fusion_is_slower(tmp_path):
     text = output_of(run([*LAUNCHER, "doctor"], **variables))
     assert "off, so jobs are slower: DROPCAST_FUSION is off" in text
     assert "it is not a folder, so each job compiles afresh" in text
+
+
+@pytest.mark.usefixtures("needs_fp8")
+@pytest.mark.parametrize("dtype", ["fp16", "fp8"])
+def test_the_guards_own_wait_leaves_it_pending(gpu, dtype):
+    layer, x = torch.nn.Linear(64, 64, device=gpu), torch.randn(64, 64, device=gpu)
+    with ruled(gpu, {"linear": "fp8"} if dtype == "fp8" else None, dtype):
+        kept = torch.randn(64, 64, device=gpu).sin()
+        layer(x)
+        assert launches_of(lambda: kept) == 1
