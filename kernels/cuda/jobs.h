@@ -247,7 +247,7 @@ struct Run {
 };
 
 struct Runs {
-  static constexpr int kMost = 6;
+  static constexpr int kMost = 8;
   Run runs[kMost];
   int count;
 };
