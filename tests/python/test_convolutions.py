@@ -4,7 +4,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from fusion import assert_unseen, counting, fusing
+from fusion import assert_unseen, counting, fusing, set_level
 from support import assert_agrees, error, gradients
 from torch import nn
 
@@ -33,6 +33,7 @@ def test_a_3d_unet_changes_layout_only_at_its_ends(device):
         assert y.is_contiguous() and all(each.grad.is_contiguous() for each in net.parameters())
         return y, gradients(net)
 
+    set_level("always")  # ATen would take norms that are so small
     assert_agrees(program, device)
 
 

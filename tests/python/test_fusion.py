@@ -172,7 +172,7 @@ def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu
             y = layer(rand(8, 16, 16, 16))
             with counting("launches") as count:
                 output = norm.train(training)(y).add_(y).relu_()
-                output.amax()
+                layer(output)
                 launches.append(count())
         return output, norm.running_var
 
