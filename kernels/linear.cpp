@@ -82,14 +82,16 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
                                  at::IntArrayRef input_sizes) {
   const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
   const bool out_in = order == WeightOrder::out_in;
+  const c10::ScalarType dtype = gradient.scalar_type();  // fp32, if fp16 could not hold it
   Tensors results(3);
   if (backward.needs(kInput)) {
-    const at::Tensor weight = backward.as_input(kWeight, weight_values);
+    const at::Tensor weight = backward.as_input(kWeight, weight_values).to(dtype);
     results[kInput] = gradient.mm(out_in ? weight : weight.t()).reshape(input_sizes);
   }
   if (backward.needs(kWeight)) {
     const at::Tensor input = backward.as_input(kInput, input_values.reshape(input_sizes))
-                                 .reshape({-1, input_sizes.back()});
+                                 .reshape({-1, input_sizes.back()})
+                                 .to(dtype);
     results[kWeight] = out_in ? gradient.t().mm(input) : input.t().mm(gradient);
   }
   if (backward.needs(kBias)) results[kBias] = gradient.sum(0, false, c10::kFloat);
@@ -118,11 +120,11 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
   const std::array inputs{input.source, weight.source, bias.source};
   if (!needs_history(inputs)) return output;
   const bool row_major = weight.source.stride(1) <= weight.source.stride(0);
-  record("DropcastLinearBackward", inputs, output,
+  record(kLinearNode, inputs, output,
          {weight.source.requires_grad() ? matrix : at::Tensor(),
           input.source.requires_grad() ? weight.values : at::Tensor()},
          [=](const Backward& backward) {
-           return backward.use_aten
+           return backward.use_aten || backward.gradients[0].scalar_type() == c10::kFloat
                       ? linear_gradients_by_aten(backward, backward.saved[kInput],
                                                  backward.saved[kWeight], order, input_sizes)
                       : gradients(backward, order, input_sizes, row_major);

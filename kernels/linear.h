@@ -8,6 +8,8 @@
 
 namespace dropcast::kernels {
 
+constexpr const char* kLinearNode = "DropcastLinearBackward";
+
 // An argument, and its values in 16 bits. They are one tensor if it needed no cast.
 struct Operand {
   at::Tensor source;

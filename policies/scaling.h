@@ -26,4 +26,9 @@ inline double least_gain(int64_t elements) {
 // So many of a layer's calls are tried beforehand, to see whether fp16 overflows.
 constexpr int kTriedCalls = 3;
 
+// A row of a scaled gradient that stays under this keeps at most four bits.
+constexpr double kSmallestScaledRow = 0x1p-20;
+// Of a weight's gradient, in such rows. With more, the layer is not for fp16.
+constexpr double kLargestLostShare = 0.1;
+
 }  // namespace dropcast

@@ -122,7 +122,7 @@ std::string table_of(const Report& report) {
   text += fmt::format("\n  Weight cache: {} hits, {} recasts, {:.1f} MiB", report.cache.hits,
                       report.cache.recasts, static_cast<double>(report.cache.bytes) / 0x1p20);
   for (const Site* const site : report.scaling.overflows) {
-    text += fmt::format("\n  fp16 overflowed in {} at {}. Its rule: {}", site->operator_name,
+    text += fmt::format("\n  fp16 was too narrow for {} at {}. Its rule: {}", site->operator_name,
                         place_of(*site), fp32_rule_for(*site));
   }
   if (report.fusion.operators > 0) text += fusion_text(report);

@@ -9,6 +9,7 @@
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/stand_ins.h"
+#include "dispatcher/scaling/lost_rows.h"
 #include "dispatcher/scaling/scaled_node.h"
 #include "dispatcher/state/options.h"
 #include "kernels/device.h"
@@ -64,7 +65,7 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
   const auto is_own_half = [](const at::Tensor& each) {
     return each.scalar_type() == Dtype::Half && is_parameter(each);
   };
-  return result.grad_fn()->name() == "DropcastLinearBackward" &&
+  return result.grad_fn()->name() == kernels::kLinearNode &&
          kernels::has_wide_product(result.device(), Dtype::Half) &&
          std::ranges::none_of(factors, is_own_half);
 }
@@ -92,7 +93,7 @@ bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
   const kernels::Tensors factors = factors_of(call_);
   run_operator();
   note_for_backward(first_node, factors);
-  if (has_overflowed_) range_->note_overflow(/*was_clipped=*/true);
+  if (has_overflowed_) range_->note_misfit(scaling::Misfit::clipped_overflow);
   return true;
 }
 
@@ -102,6 +103,7 @@ bool Fp16Layer::overflows_in_trial(c10::function_ref<void()> run_operator) {
     return false;
   }
   range_->note_trial();
+  was_tried_ = true;
   const kernels::ProfilerRange range("dropcast::try_layer");
   const Call::Arguments given = call_.save_arguments();
   const at::Tensor random_state =
@@ -117,7 +119,7 @@ bool Fp16Layer::overflows_in_trial(c10::function_ref<void()> run_operator) {
   if (random_state.defined()) kernels::exchange_random_state(device_, random_state);
   call_.restore_arguments(given);
   tensors_ = {};
-  if (has_overflowed_) range_->note_overflow(/*was_clipped=*/false);
+  if (has_overflowed_) range_->note_misfit(scaling::Misfit::overflow);
   return std::exchange(has_overflowed_, false);
 }
 
@@ -154,9 +156,15 @@ void Fp16Layer::note_for_backward(internals::GraphPosition first_node,
     if (result.requires_grad() && result.grad_fn()) results.push_back(result);
   });
   if (results.empty() || !options().scales_loss) return;
-  const bool needs_norm = !factors.empty() && !has_wide_gradients(results[0], factors);
-  scaling::note_fp16_layer(results, first_node,
-                           needs_norm ? kernels::bound_on_norms(factors) : at::Tensor());
+  scaling::LayerNote note;
+  if (!factors.empty() && !has_wide_gradients(results[0], factors)) {
+    note.norm = kernels::bound_on_norms(factors);
+  }
+  if (was_tried_ && results[0].grad_fn()->name() == kernels::kLinearNode) {
+    note.input_row_sizes = scaling::row_sizes(factors[0]);
+    note.on_lost_rows = [range = range_] { range->note_misfit(scaling::Misfit::lost_rows); };
+  }
+  scaling::note_fp16_layer(results, first_node, note);
 }
 
 }  // namespace dropcast

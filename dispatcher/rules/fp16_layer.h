@@ -3,7 +3,8 @@
 // A layer's operands or result can be too large for fp16. Its first calls are tried beforehand, and
 // run in fp32 if they overflow. Later calls cannot be, since the host does not wait. So their casts
 // saturate, an Inf that finite operands gave is clipped, and a flag is raised. The job goes on with
-// finite numbers, and the layer runs in fp32 from the first call that finds the flag.
+// finite numbers, and the layer runs in fp32 from the first call that finds the flag. A linear
+// layer also moves if a tried call's gradient does not fit: see scaling/lost_rows.h.
 //
 // - One call, one effect: no layer writes to its arguments, and a trial leaves no history and uses
 //   up no random numbers. The job's own Inf and NaN are left as they are.
@@ -40,6 +41,7 @@ class Fp16Layer {
   std::shared_ptr<scaling::LayerRange> range_;  // null if it is not guarded
   kernels::LayerTensors tensors_;
   bool is_trial_ = false;
+  bool was_tried_ = false;
   bool has_overflowed_ = false;
 };
 

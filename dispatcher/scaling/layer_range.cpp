@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "dispatcher/call/operands.h"
@@ -28,7 +29,9 @@ Ranges& ranges() {
 }
 
 // Once for each line, however many layers it calls.
-void tell_of_overflow(const Site& site, bool was_clipped) {
+void tell_of(Misfit misfit, const Site& site) {
+  constexpr std::array kWhatHappened{"overflowed fp16", "overflowed fp16 and was clipped to 65,504",
+                                     "has a gradient whose rows are too far apart for fp16"};
   const auto is_same_line = [&](const Site* other) {
     return fp32_rule_for(*other) == fp32_rule_for(site);
   };
@@ -37,9 +40,9 @@ void tell_of_overflow(const Site& site, bool was_clipped) {
     if (std::ranges::any_of(ranges().overflows, is_same_line)) return;
     ranges().overflows.push_back(&site);
   }
-  tell_user(fmt::format(
-      "{} overflowed fp16{}, so that layer now runs in fp32. The rule {} makes that permanent",
-      site.operator_name, was_clipped ? " and was clipped to 65,504" : "", fp32_rule_for(site)));
+  tell_user(fmt::format("{} {}, so that layer now runs in fp32. The rule {} makes that permanent",
+                        site.operator_name, kWhatHappened.at(static_cast<size_t>(misfit)),
+                        fp32_rule_for(site)));
 }
 
 // A C++ job has no stack to go by, and one line may serve layers of many widths.
@@ -72,11 +75,11 @@ std::shared_ptr<LayerRange> LayerRange::of(const Call& call) {
 
 bool LayerRange::is_wide() {
   std::unique_lock lock(mutex_);
-  const bool is_news = !has_overflowed_ && flag_ && flag_->is_raised();
-  has_overflowed_ = has_overflowed_ || is_news;
-  const bool is_wide = is_wide_.decide(has_overflowed_);
+  const bool is_news = !is_misfit_ && flag_ && flag_->is_raised();
+  is_misfit_ = is_misfit_ || is_news;
+  const bool is_wide = is_wide_.decide(is_misfit_);
   lock.unlock();
-  if (is_news) tell_of_overflow(*site_, /*was_clipped=*/true);
+  if (is_news) tell_of(Misfit::clipped_overflow, *site_);
   return is_wide;
 }
 
@@ -90,12 +93,12 @@ std::optional<kernels::DeviceFlag> LayerRange::flag_on(c10::Device device) {
   return flag_;
 }
 
-void LayerRange::note_overflow(bool was_clipped) {
+void LayerRange::note_misfit(Misfit misfit) {
   std::unique_lock lock(mutex_);
-  has_overflowed_ = true;
+  is_misfit_ = true;
   const bool must_wait = is_wide_.is_held();
   lock.unlock();
-  tell_of_overflow(*site_, was_clipped || must_wait);
+  tell_of(misfit == Misfit::overflow && must_wait ? Misfit::clipped_overflow : misfit, *site_);
 }
 
 void LayerRange::note_call() {
@@ -113,7 +116,7 @@ Statistics statistics() {
   const auto flags = ranges().flags;
   lock.unlock();
   for (const auto& [flag, site] : flags) {
-    if (flag.is_raised()) tell_of_overflow(*site, /*was_clipped=*/true);
+    if (flag.is_raised()) tell_of(Misfit::clipped_overflow, *site);
   }
   lock.lock();
   return {reported_scale(), ranges().overflows};

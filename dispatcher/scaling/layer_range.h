@@ -15,6 +15,12 @@
 
 namespace dropcast::scaling {
 
+enum class Misfit : uint8_t {
+  overflow,
+  clipped_overflow,  // the job has been given the result
+  lost_rows,         // of the gradient
+};
+
 class LayerRange : public std::enable_shared_from_this<LayerRange> {
  public:
   // It belongs to the call's first parameter, or else to the place in the job that it comes from.
@@ -26,8 +32,7 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
   void note_trial() { ++trials_; }
   // Nothing if the host has to look for overflows itself.
   std::optional<kernels::DeviceFlag> flag_on(c10::Device device);
-  // `was_clipped`: the job has been given the result.
-  void note_overflow(bool was_clipped);
+  void note_misfit(Misfit misfit);
   // Before the operator runs in fp16 for the job.
   void note_call();
 
@@ -36,7 +41,7 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
   std::atomic<int> trials_{0};
   std::mutex mutex_;
   std::optional<kernels::DeviceFlag> flag_;
-  bool has_overflowed_ = false;
+  bool is_misfit_ = false;
   SteadyChoice<bool> is_wide_{false};
 };
 

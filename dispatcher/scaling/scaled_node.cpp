@@ -8,7 +8,9 @@
 #include <mutex>
 #include <thread>
 
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/autograd_nodes.h"
+#include "dispatcher/scaling/lost_rows.h"
 #include "dispatcher/state/options.h"
 #include "kernels/autograd.h"
 #include "kernels/device.h"
@@ -16,6 +18,7 @@
 #include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
+#include "kernels/linear.h"
 #include "kernels/profiler_range.h"
 #include "policies/scaling.h"
 
@@ -26,8 +29,8 @@ using torch::autograd::Node;
 using torch::autograd::variable_list;
 
 struct OfLayer final : internals::NodeMark {
-  explicit OfLayer(at::Tensor given) : norm(std::move(given)) {}
-  at::Tensor norm;
+  explicit OfLayer(LayerNote given) : note(std::move(given)) {}
+  LayerNote note;
 };
 
 std::atomic<double> first_scale{0};
@@ -38,6 +41,7 @@ void note_factor(const at::Tensor& factor) {
     first_scale = *most;
   } else if (kernels::may_bypass_dispatcher(factor) &&
              !kernels::is_capturing(kernels::current_stream(factor.device()))) {
+    const deferred::OwnWaits no_flush;
     first_scale = factor.item<double>();
   }
 }
@@ -85,7 +89,8 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
       // Its norm is then found in the order in which its sources lie.
       if (relays(i, scaled[i])) scaled[i] = channels_last_if_free(scaled[i]);
     }
-    const std::optional<kernels::Scale> scale = choose_scale(scaled);
+    std::optional<kernels::Scale> scale = choose_scale(scaled);
+    if (scale && leaves_fp16(scaled[0], scale->factor)) scale.reset();
     runs_->begin({scale ? scale->inverse : at::Tensor(),
                   node_.post_hooks().size() > 1 ? gradients : variable_list()});
     for (size_t i = 0; scale && i < scaled.size(); ++i) {
@@ -106,10 +111,22 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
     }
     if (given.empty()) return std::nullopt;
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
-    const kernels::Gain gain{least_gain(elements), layer != nullptr ? layer->norm : at::Tensor()};
+    const kernels::Gain gain{least_gain(elements),
+                             layer != nullptr ? layer->note.norm : at::Tensor()};
     kernels::Scale scale = kernels::scale_for(given, gain, options().fixed_loss_scale);
     note_factor(scale.factor);
     return scale;
+  }
+
+  // Given the true gradient, that node computes in fp32.
+  bool leaves_fp16(const at::Tensor& gradient, const at::Tensor& factor) const {
+    const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
+    if (layer == nullptr || !layer->note.on_lost_rows || node_.name() != kernels::kLinearNode ||
+        !loses_rows(gradient, factor, layer->note.input_row_sizes)) {
+      return false;
+    }
+    layer->note.on_lost_rows();
+    return true;
   }
 
   Dtype dtype_of(size_t index) const { return node_.input_metadata(index).dtype().toScalarType(); }
@@ -156,9 +173,9 @@ class UnscaleResults final : public torch::autograd::FunctionPostHook {
 }  // namespace
 
 void note_fp16_layer(at::TensorList results, internals::GraphPosition first,
-                     const at::Tensor& norm) {
+                     const LayerNote& note) {
   internals::visit_nodes(results, first,
-                         [&](Node& node) { node.add_pre_hook(std::make_unique<OfLayer>(norm)); });
+                         [&](Node& node) { node.add_pre_hook(std::make_unique<OfLayer>(note)); });
 }
 
 bool is_of_fp16_layer(const Node& node) {

@@ -194,7 +194,9 @@ def layout(report: Report) -> str:
     cache: Counter[str] = Counter(report["cache"])
     size = f"{cache['bytes'] / 2**20:.1f} MiB"
     lines.append(f"Weight cache: {cache['hits']} hits, {cache['recasts']} recasts, {size}")
-    lines += [f"fp16 overflowed in {_place(s)}. Its rule: {s['rule']}" for s in report["overflows"]]
+    lines += [
+        f"fp16 was too narrow for {_place(s)}. Its rule: {s['rule']}" for s in report["overflows"]
+    ]
     if scaling["skipped_steps"]:  # only in the reports of earlier releases
         lines.append(f"Loss scale: {scaling['scale']:g}; {scaling['skipped_steps']} steps skipped")
     if report["fusion"]["operators"]:

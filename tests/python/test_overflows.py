@@ -241,3 +241,37 @@ def test_one_line_and_the_report_give_a_rule_that_works(device, tmp_path, calls_
 
     ruled = run_forked(["job.py", calls_before], tmp_path, DROPCAST_RULES=found["rule"], **settings)
     assert output_of(ruled) == "torch.float32 torch.float16" and "overflowed" not in ruled.stderr
+
+
+@pytest.mark.parametrize("checkpointed", [False, True])
+@pytest.mark.parametrize("padding", [1, 60])
+def test_normalised_padding_does_not_drown_the_other_rows(device, padding, checkpointed):
+    dtypes = []
+
+    def program():
+        first, second = (nn.Linear(16, 16, bias=False, device=device) for _ in range(2))
+        second.register_forward_hook(lambda _layer, _x, y: dtypes.append(y.dtype))
+        x, seed = torch.randn(4, 16, device=device), torch.randn(4 + padding, 16, device=device)
+
+        def keys(h):
+            return F.normalize(second(F.pad(h, (0, 0, 0, padding))))
+
+        steps = []
+        for _ in range(PAST_THE_FIRST_CALLS):
+            h = first(x)
+            y = checkpoint(keys, h, use_reentrant=False) if checkpointed else keys(h)
+            steps += torch.autograd.grad(y, [first.weight, second.weight], seed)
+        assert first(x).dtype == (FP16 if dropcast.is_enabled() else FP32)
+        return steps
+
+    assert_agrees(program, device, FP16, tolerance=0.01)
+    assert FP16 in dtypes and dtypes[-1] == FP32
+
+
+def test_rows_that_count_for_little_may_underflow(device):
+    layer, x = nn.Linear(16, 16, device=device), torch.randn(64, 16, device=device)
+    seed = torch.randn(64, 16, device=device) * 1e-12
+    seed[0] = 1  # as from a classifier that is sure of all but one
+    with enabled(device, FP16):
+        layer(x).float().backward(seed)
+        assert layer(x).dtype == FP16

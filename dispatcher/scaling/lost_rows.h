@@ -1,0 +1,16 @@
+// Finds a linear layer whose gradient no one factor can bring into fp16's range. Normalising rows
+// of zeros, such as padding, gives them gradients 1e12 times those of the rows that count.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace dropcast::scaling {
+
+// The largest finite magnitude in each row of a plain tensor, as a vector.
+at::Tensor row_sizes(const at::Tensor& tensor);
+
+// Whether much of the weight's gradient would come from rows that underflow. It waits.
+bool loses_rows(const at::Tensor& gradient, const at::Tensor& factor,
+                const at::Tensor& input_row_sizes);
+
+}  // namespace dropcast::scaling
