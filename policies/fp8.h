@@ -55,7 +55,7 @@ constexpr bool is_sampled_call(uint64_t number) {
   return std::has_single_bit(number) || number % 64 == 0;
 }
 
-// Rounding alone gives about 4%.
-constexpr double kLargestFp8Error = 0.1;
+// Twice what rounding gives without outliers.
+constexpr double kLargestFp8Error = 0.08;
 
 }  // namespace dropcast
