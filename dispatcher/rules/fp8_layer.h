@@ -11,8 +11,7 @@
 //   holds the quantising itself, and is not sampled.
 // - One call, one effect: a result that is given up has saved nothing, and left no history.
 // - What is learnt of a layer stays with its weight. Only the search for heads looks at the order
-// of
-//   a thread's calls, and all it can do is to keep a layer in bf16.
+//   of a thread's calls, and all it can do is to keep a layer in bf16.
 #pragma once
 
 #include "dispatcher/call/call.h"
