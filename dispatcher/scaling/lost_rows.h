@@ -6,7 +6,7 @@
 
 namespace dropcast::scaling {
 
-// The largest finite magnitude in each row of a plain tensor, as a vector.
+// The largest magnitude in each row of a plain tensor, as a vector. It is 0 if that is not finite.
 at::Tensor row_sizes(const at::Tensor& tensor);
 
 // Whether much of the weight's gradient would come from rows that underflow. It waits.

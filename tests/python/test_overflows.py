@@ -1,4 +1,4 @@
-"""A layer that overflows fp16 in the forward pass moves to fp32, and leaves nothing spoilt."""
+"""A layer whose values or gradient do not fit fp16 moves to fp32, and leaves nothing spoilt."""
 
 import json
 import math
