@@ -19,6 +19,24 @@ c10::StorageImpl* storage_awaiting(const Value& value) {
   return value.owner ? value.owner->_unsafe_get_target() : value.memory.unsafeGetStorageImpl();
 }
 
+// What has been stored no longer counts towards the chains that rested on it.
+void shorten_chains_after(const Value& value) {
+  for (Value* const reader : value.readers) {
+    int depth = 0;
+    int generation = 0;
+    for (const Operand& operand : reader->operands) {
+      const Value* const source = operand.value;
+      if (source == nullptr || !source->is_pending()) continue;
+      depth = std::max(depth, source->depth + 1);
+      generation = std::max(generation, source->generation + (source->is_kept ? 1 : 0));
+    }
+    if (depth >= reader->depth && generation >= reader->generation) continue;
+    reader->depth = depth;
+    reader->generation = std::min(reader->generation, generation);
+    shorten_chains_after(*reader);
+  }
+}
+
 }  // namespace
 
 void* address_of(const c10::Storage& storage) {
@@ -167,6 +185,7 @@ void Graph::commit(Result& result) {
   set_contents(storage, {nullptr, &value});
   if (overwrote) count_overwrites(-1);
   unlink_operands(value);
+  shorten_chains_after(value);
 }
 
 void Graph::unlink_operands(Value& value) {
