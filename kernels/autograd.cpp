@@ -87,6 +87,8 @@ class FormulaBackward final : public autograd::Node {
     }
   }
 
+  void vouch_for_input_gradient() { input_gradient_fits_ = true; }
+
   std::string name() const override { return name_; }
 
   void release_variables() override {
@@ -101,6 +103,7 @@ class FormulaBackward final : public autograd::Node {
     bool needs(size_t input) const override { return node.task_should_compute_output(input); }
     c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
     c10::ScalarType gradient_dtype_of(size_t input) const override {
+      if (input == kInput && node.input_gradient_fits_) return dtype_of(input);
       return gradient_dtype_at(node.next_edge(input), dtype_of(input));
     }
     at::Tensor as_input(size_t input, const at::Tensor& data) const override {
@@ -148,6 +151,7 @@ class FormulaBackward final : public autograd::Node {
 
   const char* name_ = "";
   Formula formula_;
+  bool input_gradient_fits_ = false;
   Dtypes input_dtypes_;
   Dtypes saved_dtypes_;
   std::vector<autograd::SavedVariable> saved_;
@@ -197,6 +201,10 @@ void record(const char* name, at::TensorList inputs, at::TensorList outputs, at:
   for (const at::Tensor& output : outputs) {
     autograd::impl::set_gradient_edge(output, {node, node->add_input_metadata(output)});
   }
+}
+
+void vouch_for_input_gradient(const at::Tensor& output) {
+  dynamic_cast<FormulaBackward&>(*output.grad_fn()).vouch_for_input_gradient();
 }
 
 void record_casts(at::TensorList sources, at::TensorList copies) {

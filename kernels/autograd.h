@@ -28,7 +28,8 @@ class Backward {
 
   virtual bool needs(size_t input) const = 0;
   virtual c10::ScalarType dtype_of(size_t input) const = 0;
-  // The same, but fp32 where the input is an fp16 tensor that takes true gradients.
+  // The same, but fp32 where the input is an fp16 tensor that takes true gradients, unless
+  // `vouch_for_input_gradient` has been called.
   virtual c10::ScalarType gradient_dtype_of(size_t input) const = 0;
   // Saved data as a function of the input or output that it holds the values of.
   virtual at::Tensor as_input(size_t input, const at::Tensor& data) const = 0;
@@ -62,6 +63,10 @@ bool needs_history(at::TensorList inputs);
 // undefined. As in ATen, writing to a saved tensor makes the backward pass raise.
 void record(const char* name, at::TensorList inputs, at::TensorList outputs, at::TensorList saved,
             Formula formula);
+
+// Says that whoever scales the gradient of a recorded output leaves room in fp16 for the first
+// input's.
+void vouch_for_input_gradient(const at::Tensor& output);
 
 // Tells autograd that each of the new `copies` is its source in another dtype. They share one
 // node, so their gradients are cast back in one launch. Call it for each use of cached data: a

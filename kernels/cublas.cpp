@@ -18,6 +18,7 @@
 #include "kernels/device.h"
 #include "kernels/forks.h"
 #include "kernels/jit/library.h"
+#include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -29,8 +30,22 @@ using jit::Function;
 constexpr int kCompute32F = 68;
 constexpr int kNotSupported = 15;
 constexpr int kAlgorithmId = 0;
-enum DataType : uint8_t { kReal32F = 0, kReal16F = 2, kReal16BF = 14 };
-enum Attribute : uint8_t { kTransA = 3, kTransB = 4, kEpilogue = 7, kBiasPointer = 8 };
+enum DataType : uint8_t {
+  kReal32F = 0,
+  kReal16F = 2,
+  kReal16BF = 14,
+  kReal8FE4M3 = 28,
+  kReal8FE5M2 = 29
+};
+enum Attribute : uint8_t {
+  kTransA = 3,
+  kTransB = 4,
+  kEpilogue = 7,
+  kBiasPointer = 8,
+  kScaleOfA = 17,
+  kScaleOfB = 18,
+  kSumsFast = 25
+};
 enum Epilogue : uint8_t { kNoEpilogue = 1, kBiasEpilogue = 4, kReluBiasEpilogue = 6 };
 enum Preference : uint8_t { kMaxWorkspace = 1, kAlignmentOfA = 5, kAlignmentOfD = 8 };
 struct HeuristicResult {
@@ -91,6 +106,8 @@ struct Matrix {
 };
 
 int data_type_of(c10::ScalarType dtype) {
+  if (dtype == c10::kFloat8_e4m3fn) return kReal8FE4M3;
+  if (dtype == c10::kFloat8_e5m2) return kReal8FE5M2;
   return dtype == c10::kFloat ? kReal32F : dtype == c10::kHalf ? kReal16F : kReal16BF;
 }
 
@@ -111,15 +128,28 @@ struct Problem {
   Matrix b;
   Matrix result;
   int epilogue;
+  bool sums_fast;
   uint32_t alignment;  // of every address
   c10::DeviceIndex device;
 
   auto operator<=>(const Problem&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
+// The addresses that are part of cuBLASLt's operation. Any may be null.
+struct SideInputs {
+  explicit SideInputs(const Product& product)
+      : bias(source(product.bias)),
+        scale_of_a(product.scales != nullptr ? source(product.scales->right) : nullptr),
+        scale_of_b(product.scales != nullptr ? source(product.scales->left) : nullptr) {}
+
+  const void* bias;
+  const void* scale_of_a;
+  const void* scale_of_b;
+};
+
 class ProductPlan {
  public:
-  ProductPlan(void* handle, const Problem& problem, const void* bias)
+  ProductPlan(void* handle, const Problem& problem, const SideInputs& side)
       : handle_(handle),
         a_(layout_of(problem.a)),
         b_(layout_of(problem.b)),
@@ -128,7 +158,8 @@ class ProductPlan {
     set(kTransA, problem.a.is_transposed);
     set(kTransB, problem.b.is_transposed);
     set(kEpilogue, problem.epilogue);
-    set(kBiasPointer, bias);
+    if (problem.sums_fast) set(kSumsFast, int8_t{1});
+    point_to(side);
     const Owned preference = create(cublas().new_preference, cublas().end_preference);
     const auto prefer = [&](int which, auto value) {
       check_cublas(cublas().prefer(preference.get(), which, &value, sizeof(value)));
@@ -157,7 +188,7 @@ class ProductPlan {
   bool run(const Product& product, const at::Tensor& output, bool rectifies) {
     const void* const a = product.right.const_data_ptr();
     const void* const b = product.left.const_data_ptr();
-    const void* const bias = product.bias.defined() ? product.bias.const_data_ptr() : nullptr;
+    const SideInputs side(product);
     void* const result = output.mutable_data_ptr();
     const c10::Device device = output.device();
     constexpr float kOne = 1;
@@ -167,7 +198,7 @@ class ProductPlan {
     const c10::DataPtr workspace =
         bytes > 0 ? allocator_of(device).allocate(bytes) : c10::DataPtr();
     const std::lock_guard lock(mutex_);
-    if (bias != nullptr) set(kBiasPointer, bias);
+    point_to(side);
     if (std::exchange(rectifies_, rectifies) != rectifies) {
       set(kEpilogue, int{rectifies ? kReluBiasEpilogue : kBiasEpilogue});
     }
@@ -189,9 +220,15 @@ class ProductPlan {
     check_cublas(
         cublas().set(operation_.get(), which, static_cast<const void*>(&value), sizeof(T)));
   }
+  void point_to(const SideInputs& side) {
+    if (side.bias != nullptr) set(kBiasPointer, side.bias);
+    if (side.scale_of_a == nullptr) return;
+    set(kScaleOfA, side.scale_of_a);
+    set(kScaleOfB, side.scale_of_b);
+  }
 
   void* handle_;
-  std::mutex mutex_;  // for the bias's address and the ReLU, which are part of the operation
+  std::mutex mutex_;  // for the side inputs and the ReLU, which are part of the operation
   bool rectifies_ = false;
   Owned operation_ = create(cublas().new_operation, cublas().end_operation, kCompute32F, kReal32F);
   Owned a_;
@@ -203,7 +240,7 @@ class ProductPlan {
 
 class ProductPlans {
  public:
-  std::shared_ptr<ProductPlan> find(const Problem& problem, const void* bias) {
+  std::shared_ptr<ProductPlan> find(const Problem& problem, const SideInputs& side) {
     constexpr size_t kMostPlans = 4096;  // a mixture of experts has new shapes for ever
     const std::lock_guard lock(mutex_);
     if (const auto found = plans_.find(problem); found != plans_.end()) return found->second;
@@ -211,7 +248,7 @@ class ProductPlans {
     const BesideCapture beside;
     void*& handle = handles_[problem.device];
     if (handle == nullptr) check_cublas(cublas().new_handle(&handle));
-    return plans_.emplace(problem, std::make_shared<ProductPlan>(handle, problem, bias))
+    return plans_.emplace(problem, std::make_shared<ProductPlan>(handle, problem, side))
         .first->second;
   }
 
@@ -235,7 +272,7 @@ bool has_usual_settings(c10::ScalarType dtype) {
 std::shared_ptr<ProductPlan> plan_of(const Product& product, c10::ScalarType dtype) {
   constexpr uintptr_t kLeastAlignment = 16;
   constexpr uintptr_t kMostAlignment = 256;
-  const auto& [left, right, bias] = product;
+  const auto& [left, right, bias, scales] = product;
   if (!left.is_cuda() || !cublas().multiply.exists() || !has_usual_settings(left.scalar_type()) ||
       (bias.defined() && !bias.is_contiguous())) {
     return nullptr;
@@ -243,8 +280,8 @@ std::shared_ptr<ProductPlan> plan_of(const Product& product, c10::ScalarType dty
   const std::optional<Matrix> a = matrix_of(right);
   const std::optional<Matrix> b = matrix_of(left);
   if (!a || !b) return nullptr;
-  const std::array data{right.const_data_ptr(), left.const_data_ptr(),
-                        bias.defined() ? bias.const_data_ptr() : nullptr};
+  const SideInputs side(product);
+  const std::array data{right.const_data_ptr(), left.const_data_ptr(), side.bias};
   uintptr_t addresses = kMostAlignment;
   for (const void* const each : data) addresses |= reinterpret_cast<uintptr_t>(each);
   if (addresses % kLeastAlignment != 0 || !thread_has_cuda_context()) return nullptr;
@@ -254,9 +291,10 @@ std::shared_ptr<ProductPlan> plan_of(const Product& product, c10::ScalarType dty
                         *b,
                         {width, left.sizes()[0], width, 0, data_type_of(dtype)},
                         bias.defined() ? kBiasEpilogue : kNoEpilogue,
+                        scales != nullptr && scales->sums_fast,
                         1U << std::countr_zero(addresses),
                         left.device().index()};
-  std::shared_ptr<ProductPlan> plan = per_process<ProductPlans>().find(problem, data[2]);
+  std::shared_ptr<ProductPlan> plan = per_process<ProductPlans>().find(problem, side);
   return plan->has_kernel() ? plan : nullptr;
 }
 
@@ -282,9 +320,9 @@ bool relu_keeps_nans(ProductPlan& plan, const Product& product, const at::Tensor
 }  // namespace
 
 at::Tensor planned_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias,
-                           c10::ScalarType dtype) {
+                           c10::ScalarType dtype, const Fp8Scales* scales) {
   const c10::DeviceGuard on_device(left.device());
-  const Product product{left, right, bias};
+  const Product product{left, right, bias, scales};
   const std::shared_ptr<ProductPlan> plan = plan_of(product, dtype);
   if (!plan) return {};
   at::Tensor result = uninitialised(left.device(), {left.sizes()[0], right.sizes()[1]}, dtype);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/cublas.h"
 #include "kernels/launch.h"
 #include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
@@ -41,12 +42,13 @@ at::Tensor scale_of(const Fp8Matrix& matrix) {
   return part_of(matrix, matrix.rows * matrix.width, {}, c10::kFloat);
 }
 
-void emulate(const at::Tensor& matrix, const Fp8Pair& pair) {
+void emulate(const at::Tensor& matrix, const Fp8Pair& pair, const at::Tensor& maxima) {
   const UnseenOperators unseen;
   const at::Tensor values = matrix.to(c10::kFloat);
   const Fp8Kind kind = pair.straight.kind;
   const float limit = kind == Fp8Kind::gradient ? cuda::kLargestE5M2 : cuda::kLargestE4M3;
-  const auto largest = values.nan_to_num(0, 0, 0).abs_().max().item<float>();
+  const auto largest =
+      (maxima.defined() ? maxima : values.nan_to_num(0, 0, 0).abs_()).max().item<float>();
   const float room = std::min(limit / largest, cuda::kMostFp8Factor);
   const float factor = cuda::takes_power_of_two(kind) ? std::ldexp(1.0F, std::ilogb(room)) : room;
   const at::Tensor scaled = values.sub(values).add_(values, factor);
@@ -70,7 +72,7 @@ bool is_fp8_width(int64_t width) {
   return width % cuda::kFp8Step == 0 && width <= cuda::kLongestSide;
 }
 
-Fp8Pair quantise(const at::Tensor& matrix, Fp8Wish wish) {
+Fp8Pair quantise(const at::Tensor& matrix, Fp8Wish wish, const at::Tensor& maxima) {
   finish(matrix);
   Fp8Pair pair = shapes_of_pair(matrix.size(0), matrix.size(1), wish.kind);
   const auto give_memory = [&](Fp8Matrix& layout) {
@@ -78,7 +80,7 @@ Fp8Pair quantise(const at::Tensor& matrix, Fp8Wish wish) {
   };
   if (wish.straight) give_memory(pair.straight);
   if (wish.transposed) give_memory(pair.transposed);
-  if (wish.straight || wish.transposed) quantise_into(matrix, pair);
+  if (wish.straight || wish.transposed) quantise_into(matrix, pair, maxima);
   return pair;
 }
 
@@ -95,15 +97,17 @@ Fp8Pair pair_in(const c10::Storage& buffer, int64_t rows, int64_t width) {
   return pair;
 }
 
-void quantise_into(const at::Tensor& matrix, const Fp8Pair& pair) {
+void quantise_into(const at::Tensor& matrix, const Fp8Pair& pair, const at::Tensor& maxima) {
   const ProfilerRange range("dropcast::quantise");
   const at::Tensor dense = for_kernel(matrix);
   const c10::Device device = dense.device();
-  if (device.is_cpu()) return emulate(dense, pair);
-  const at::Tensor scratch = uninitialised(device, {cuda::kMostFp8Maxima}, c10::kFloat);
+  if (device.is_cpu()) return emulate(dense, pair, maxima);
+  const at::Tensor parts =
+      maxima.defined() ? maxima : uninitialised(device, {cuda::kMostFp8Maxima}, c10::kFloat);
   run(cuda::Quantise{rows_of(dense, dense.size(1)), typed_source(dense),
                      target<uint8_t>(pair.straight.bytes), target<uint8_t>(pair.transposed.bytes),
-                     target<float>(scratch), pair.straight.kind},
+                     target<float>(parts), maxima.defined() ? static_cast<int>(maxima.numel()) : 0,
+                     pair.straight.kind},
       device);
 }
 
@@ -117,10 +121,17 @@ at::Tensor fp8_product(const Fp8Matrix& left, const Fp8Matrix& right, const at::
   const BareOperators bare;
   // The tensor cores' own sums keep fewer digits, which would add up in gradients.
   const bool sums_fast = left.kind != Fp8Kind::gradient && right.kind != Fp8Kind::gradient;
-  return at::_scaled_mm(numbers_of(left), transposed(numbers_of(right)), scale_of(left),
-                        scale_of(right),
-                        bias.defined() ? std::optional(for_kernel(bias)) : std::nullopt,
-                        std::nullopt, dtype, sums_fast);
+  const at::Tensor first = numbers_of(left);
+  const at::Tensor second = transposed(numbers_of(right));
+  const at::Tensor addend = for_kernel(bias);
+  const Fp8Scales scales{scale_of(left), scale_of(right), sums_fast};
+  if (at::Tensor result = planned_product(first, second, addend, dtype, &scales);
+      result.defined()) {
+    return result;
+  }
+  return at::_scaled_mm(first, second, scales.left, scales.right,
+                        addend.defined() ? std::optional(addend) : std::nullopt, std::nullopt,
+                        dtype, sums_fast);
 }
 
 }  // namespace dropcast::kernels

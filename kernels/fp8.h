@@ -35,12 +35,13 @@ bool has_fp8(c10::Device device);
 bool is_fp8_width(int64_t width);
 
 // Of a plain matrix with such a width. Its Inf and NaN become NaN, and leave the scale alone.
-Fp8Pair quantise(const at::Tensor& matrix, Fp8Wish wish);
+// `maxima` is what `maxima_later` gave for it, and may be undefined.
+Fp8Pair quantise(const at::Tensor& matrix, Fp8Wish wish, const at::Tensor& maxima = {});
 
 // Both layouts of a weight in one buffer, as the weight cache keeps them.
 int64_t bytes_of_pair(int64_t rows, int64_t width);
 Fp8Pair pair_in(const c10::Storage& buffer, int64_t rows, int64_t width);
-void quantise_into(const at::Tensor& matrix, const Fp8Pair& pair);
+void quantise_into(const at::Tensor& matrix, const Fp8Pair& pair, const at::Tensor& maxima = {});
 
 // In fp32.
 at::Tensor dequantised(const Fp8Matrix& matrix);

@@ -5,6 +5,7 @@
 
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -48,10 +49,9 @@ struct Fp8Formula {
 
   Tensors in_fp8(const Backward& backward, const Fp8Matrix& input) const {
     Tensors results(3);
-    const Fp8Pair gradient =
-        quantise(gradient_matrix(backward, results[kBias]), {.straight = backward.needs(kInput),
-                                                             .transposed = backward.needs(kWeight),
-                                                             .kind = Fp8Kind::gradient});
+    const Fp8Wish wish{backward.needs(kInput), backward.needs(kWeight), Fp8Kind::gradient};
+    const at::Tensor maxima = maxima_later(backward.gradients[0]);
+    const Fp8Pair gradient = quantise(gradient_matrix(backward, results[kBias]), wish, maxima);
     const bool out_in = order == WeightOrder::out_in;
     if (backward.needs(kInput)) {
       const at::Tensor& saved = backward.saved[kWeight];

@@ -57,17 +57,25 @@ at::Tensor sum_squares(at::TensorList runs) {
   return sums;
 }
 
+Tensors as_runs(at::TensorList tensors) {
+  Tensors runs;
+  for (const at::Tensor& each : tensors)
+    runs.push_back(is_plain_run(each) ? each : for_kernel(each));
+  return runs;
+}
+
 // Undefined if that is left to ATen.
 at::Tensor square_sums_of(at::TensorList gradients) {
   if (gradients.size() == 1 && may_bypass_dispatcher(gradients)) {
     if (at::Tensor sums = sum_squares_later(gradients[0]); sums.defined()) return sums;
   }
-  if (!suits_kernel(gradients)) return {};
-  Tensors runs;
-  for (const at::Tensor& each : gradients) {
-    runs.push_back(is_plain_run(each) ? each : for_kernel(each));
-  }
-  return sum_squares(runs);
+  return suits_kernel(gradients) ? sum_squares(as_runs(gradients)) : at::Tensor();
+}
+
+bool fit_one_block(at::TensorList tensors) {
+  int64_t elements = 0;
+  for (const at::Tensor& each : tensors) elements += each.numel();
+  return elements <= cuda::kMostTermsOfBlock;
 }
 
 at::Tensor value_of(const at::Tensor& norm) {
@@ -91,12 +99,20 @@ cuda::Norm norm_for_kernel(const at::Tensor& norm) {
   return {source<float>(norm), norm.defined() ? static_cast<int>(norm.numel() / 2) : 0};
 }
 
-Scale scale_by_kernel(const at::Tensor& sums, const Gain& gain, double most) {
-  const at::Tensor factors = uninitialised(sums.device(), {2}, c10::kFloat);
-  run(cuda::ChooseFactor{norm_for_kernel(sums), norm_for_kernel(gain.of_operands), gain.least, most,
-                         target<float>(factors)},
-      sums.device());
+// From the gradients' terms, or else from the sums of their squares.
+Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain, double most) {
+  const c10::Device device = (terms.empty() ? sums : terms[0]).device();
+  const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
+  run(cuda::ChooseFactor{runs_of(terms), norm_for_kernel(sums), norm_for_kernel(gain.of_operands),
+                         gain.least, most, target<float>(factors)},
+      device);
   return {strided(factors, {}, {}), strided(factors, {}, {}, 1)};
+}
+
+// The window would give each of these a launch of its own, or leave it to ATen.
+bool is_small_result(const at::Tensor& tensor, const at::Tensor& factor) {
+  return may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
+         fit_one_block(tensor) && tensor.is_contiguous() && !needs_history(tensor);
 }
 
 }  // namespace
@@ -120,9 +136,13 @@ at::Tensor bound_on_norms(at::TensorList operands) {
 Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most) {
   const WithoutDerivatives constant;
   const double limit = most.value_or(cuda::kMostFactor);
+  if (suits_kernel(gradients) && fit_one_block(gradients) &&
+      may_use_kernels({gradients[0], gain.of_operands})) {
+    return scale_by_kernel(as_runs(gradients), {}, gain, limit);
+  }
   const at::Tensor sums = square_sums_of(gradients);
   if (!sums.defined()) return scale_by_aten(norm_of_finite(gradients), gain, limit);
-  return may_use_kernels({sums, gain.of_operands}) ? scale_by_kernel(sums, gain, limit)
+  return may_use_kernels({sums, gain.of_operands}) ? scale_by_kernel({}, sums, gain, limit)
                                                    : scale_by_aten(value_of(sums), gain, limit);
 }
 
@@ -135,6 +155,23 @@ at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::Scalar
   return tensor.to(c10::promoteTypes(tensor.scalar_type(), c10::kFloat))
       .mul(is_elsewhere ? factor.to(tensor.device()) : factor)
       .to(dtype);
+}
+
+void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor) {
+  Tensors terms;
+  Tensors products;
+  for (at::Tensor& each : tensors) {
+    if (!each.defined() || !(each.is_floating_point() || each.is_complex())) continue;
+    if (terms.size() < cuda::Runs::kMost && is_small_result(each, factor)) {
+      terms.push_back(each);
+      each = products.emplace_back(uninitialised_like(each, c10::kFloat));
+    } else {
+      each = times(each, factor, each.scalar_type());
+    }
+  }
+  if (terms.empty()) return;
+  run(cuda::Multiply{runs_of(terms), runs_of(products, /*to_write=*/true), source<float>(factor)},
+      factor.device());
 }
 
 }  // namespace dropcast::kernels

@@ -5,6 +5,7 @@
 #include <ATen/core/Tensor.h>
 
 #include <optional>
+#include <vector>
 
 namespace dropcast::kernels {
 
@@ -27,5 +28,7 @@ Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double
 
 // Computed in fp32 at least. It is differentiable.
 at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype);
+// The same for each of the tensors that is defined and not of integers, in its own dtype.
+void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor);
 
 }  // namespace dropcast::kernels

@@ -41,11 +41,15 @@ struct FlagPage {
 };
 
 double largest_in(const at::Tensor& tensor) {
-  const auto [least, most] = tensor.aminmax();
-  return least.neg().maximum(most).item<double>();
+  return largest_magnitudes(tensor, std::nullopt).item<double>();
 }
 
 }  // namespace
+
+at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim) {
+  const auto [least, most] = tensor.aminmax(dim);
+  return least.neg().maximum(most);
+}
 
 std::optional<DeviceFlag> DeviceFlag::make(c10::Device device) {
   if (info_of(device).multiprocessors == 0) return std::nullopt;

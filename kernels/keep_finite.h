@@ -39,6 +39,9 @@ void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed);
 // The same with a wait, on any device. True after an overflow.
 bool keep_finite(const LayerTensors& layer);
 
+// Along `dim`, or else over all. Nothing of the tensor's size is allocated.
+at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim);
+
 // It waits too.
 bool are_finite(at::TensorList tensors);
 

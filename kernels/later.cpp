@@ -2,6 +2,7 @@
 
 #include <ATen/record_function.h>
 
+#include "kernels/keep_finite.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -42,6 +43,10 @@ at::Tensor sum_squares_later(const at::Tensor& tensor) {
   return may_be_deferred(tensor) ? deferrer.sum_squares(tensor) : at::Tensor();
 }
 
+at::Tensor maxima_later(const at::Tensor& tensor) {
+  return may_be_deferred(tensor) ? deferrer.maxima(tensor) : at::Tensor();
+}
+
 at::Tensor sum_columns_later(const at::Tensor& matrix) {
   return may_be_deferred(matrix) ? deferrer.sum_columns(matrix) : at::Tensor();
 }
@@ -50,6 +55,11 @@ at::Tensor sum_columns_later(const at::Tensor& matrix) {
 at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias) {
   return may_be_deferred(left) && !at::hasCallbacks() ? deferrer.product(left, right, bias)
                                                       : at::Tensor();
+}
+
+bool keep_finite_later(const LayerTensors& layer, const DeviceFlag& overflowed) {
+  return layer.results.size() == 1 && may_be_deferred(layer.results[0]) &&
+         deferrer.keep_finite(layer, overflowed);
 }
 
 at::Tensor loss_gradient_later(const LossTerms& loss) {

@@ -9,6 +9,9 @@
 
 namespace dropcast::kernels {
 
+class DeviceFlag;
+struct LayerTensors;
+
 bool may_be_deferred(const at::Tensor& tensor);
 
 // Only one to fp16 can saturate.
@@ -32,9 +35,14 @@ at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
 at::Tensor sum_columns_later(const at::Tensor& matrix);
 // The sums of `cuda::SumSquares`, as a vector. A cheap pending tensor stays pending.
 at::Tensor sum_squares_later(const at::Tensor& tensor);
+// The largest finite magnitudes of a pending tensor's parts, from the launch that will store it.
+at::Tensor maxima_later(const at::Tensor& tensor);
 
 // left @ right + bias, for 16-bit tensors that are in memory.
 at::Tensor product_later(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+// Has `keep_finite` follow such a product, or the ReLU that it takes in. False if the layer's one
+// result is not such a product.
+bool keep_finite_later(const LayerTensors& layer, const DeviceFlag& overflowed);
 
 // What cross-entropy's backward pass has. The statistics and gradients are columns, with one value
 // for each row of the logits.
@@ -64,7 +72,9 @@ struct Deferrer {
   decltype(&multiply_later) multiply;
   decltype(&sum_columns_later) sum_columns;
   decltype(&sum_squares_later) sum_squares;
+  decltype(&maxima_later) maxima;
   decltype(&product_later) product;
+  decltype(&keep_finite_later) keep_finite;
   decltype(&loss_gradient_later) loss_gradient;
   bool (*read_original)(const at::Tensor&, Reader);
 };

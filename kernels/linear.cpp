@@ -3,6 +3,7 @@
 #include <ATen/Context.h>
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
+#include <c10/core/GradMode.h>
 
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
@@ -58,6 +59,11 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
          has_sizes_of_linear(input, weight, bias, order);
 }
 
+bool can_sum_in_fp32(const at::Tensor& gradient) {
+  return !c10::GradMode::is_enabled() && may_bypass_dispatcher(gradient) &&
+         has_wide_product(gradient.device(), c10::kHalf);
+}
+
 at::Tensor as_matrix(const at::Tensor& tensor) {
   if (tensor.dim() == 2) return tensor;
   return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
@@ -80,9 +86,12 @@ at::Tensor gradient_matrix(const Backward& backward, at::Tensor& bias_gradient) 
 Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
                                  const at::Tensor& weight_values, WeightOrder order,
                                  at::IntArrayRef input_sizes) {
-  const at::Tensor gradient = backward.gradients[0].reshape({-1, backward.gradients[0].size(-1)});
+  const at::Tensor& given = backward.gradients[0];
+  // Its factor may count on sums in fp32. It comes in fp32 if fp16 could not hold it.
+  const bool widens = given.scalar_type() == c10::kHalf && can_sum_in_fp32(given);
+  const c10::ScalarType dtype = widens ? c10::kFloat : given.scalar_type();
+  const at::Tensor gradient = given.reshape({-1, given.size(-1)}).to(dtype);
   const bool out_in = order == WeightOrder::out_in;
-  const c10::ScalarType dtype = gradient.scalar_type();  // fp32, if fp16 could not hold it
   Tensors results(3);
   if (backward.needs(kInput)) {
     const at::Tensor weight = backward.as_input(kWeight, weight_values).to(dtype);

@@ -25,6 +25,9 @@ bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::T
 at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bias,
                   WeightOrder order);
 
+// Whether the layer, given such a gradient now, can write its sums in fp32 without a stop in fp16.
+bool can_sum_in_fp32(const at::Tensor& gradient);
+
 // The layer in FP8 shares these.
 bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                          WeightOrder order);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernels/device.h"
+#include "kernels/keep_finite.h"
 #include "kernels/launch.h"
 #include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
@@ -129,8 +130,7 @@ void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64
   if (!element || !is_plain_run(tensor) || info_of(tensor.device()).multiprocessors == 0) {
     const BareOperators bare;
     // A sum would overflow, and isfinite would need memory for its result.
-    const auto [least, most] = tensor.aminmax();
-    flags.select(0, index).add_(least.isfinite().logical_and_(most.isfinite()).logical_not_());
+    flags.select(0, index).add_(largest_magnitudes(tensor, std::nullopt).isfinite().logical_not_());
     return;
   }
   const c10::DeviceGuard guard(tensor.device());

@@ -22,13 +22,13 @@ struct LayerSizes {
   int64_t outputs;
 };
 
-// FP8 takes two fifths off a product's time, and the costs are given in as many multiplications as
-// it takes to make up for them. They are estimates for Hopper, from its bandwidth. Inference has a
-// third of the gain and half of the cost, but follows the same rule, so that it agrees with
-// training.
-constexpr int64_t kCostOfAnActivation = 700;  // reading it twice, and writing both layouts
-constexpr int64_t kCostOfAWeight = 400;       // the same, less its cast to bf16
-constexpr int64_t kCostOfLaunches = 15'000'000'000;
+// FP8 takes over two fifths off a product's time, and the costs are given in as many
+// multiplications as it takes to make up for them. They come from the kernels' times on an H100.
+// Inference has a third of the gain and half of the cost, but follows the same rule, so that it
+// agrees with training.
+constexpr int64_t kCostOfAnActivation = 620;  // reading it twice, and writing both layouts
+constexpr int64_t kCostOfAWeight = 500;       // the same, less its cast to bf16
+constexpr int64_t kCostOfLaunches = 12'000'000'000;
 
 constexpr bool fp8_pays_with_enough_rows(const LayerSizes& layer) {
   return layer.inputs * layer.outputs > kCostOfAnActivation * (layer.inputs + layer.outputs);

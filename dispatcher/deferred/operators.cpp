@@ -135,6 +135,17 @@ class Recorder final : public c10::OperatorKernel {
   size_t argument_count_;
 };
 
+at::Tensor record_formula(jit::Op op, const at::Tensor& like, c10::ScalarType dtype,
+                          const Terms& terms) {
+  const auto is_readable = [&](const Term& term) {
+    return term.tensor == nullptr || is_in_reach(*term.tensor, like.device());
+  };
+  if (!std::ranges::all_of(terms, is_readable) || !type_of(dtype)) return {};
+  Sketch made(Value::Kind::formula, like.device(), dtype, layout_like(like));
+  made.value->formula = op;
+  return made.take(terms) ? admit(std::move(made)) : at::Tensor();
+}
+
 }  // namespace
 
 void register_recorders() {
@@ -165,21 +176,13 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
 
 at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift) {
-  if (!is_in_reach(tensor, tensor.device())) return {};
-  Sketch made(Value::Kind::formula, tensor.device(), tensor.scalar_type(), layout_like(tensor));
-  made.value->formula = jit::Op::addcmul;
-  return made.take({Term{&shift}, Term{&tensor}, Term{&scale}, Term{nullptr, 1}})
-             ? admit(std::move(made))
-             : at::Tensor();
+  return record_formula(jit::Op::addcmul, tensor, tensor.scalar_type(),
+                        {{&shift}, {&tensor}, {&scale}, {nullptr, 1}});
 }
 
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
                            c10::ScalarType dtype) {
-  const c10::Device device = tensor.device();
-  if (!is_in_reach(tensor, device) || !is_in_reach(factor, device) || !type_of(dtype)) return {};
-  Sketch made(Value::Kind::formula, device, dtype, layout_like(tensor));
-  made.value->formula = jit::Op::mul;
-  return made.take({Term{&tensor}, Term{&factor}}) ? admit(std::move(made)) : at::Tensor();
+  return record_formula(jit::Op::mul, tensor, dtype, {{&tensor}, {&factor}});
 }
 
 }  // namespace dropcast::deferred

@@ -6,6 +6,9 @@
 #include <limits>
 
 #include "dispatcher/deferred/admission.h"
+#include "dispatcher/internals/storage_barrier.h"
+#include "kernels/keep_finite.h"
+#include "kernels/launch.h"
 #include "kernels/linear.h"
 #include "kernels/raw_tensor.h"
 
@@ -22,6 +25,24 @@ at::Tensor tensor_at(void* address, const Value& product, at::IntArrayRef sizes,
       .options(at::TensorOptions(dtype).device(product.device))
       .target_device(product.device)
       .make_tensor();
+}
+
+constexpr size_t kOwnOperands = 3;
+
+void keep_finite(const Value& product, void* result) {
+  namespace cuda = kernels::cuda;
+  const cuda::Run stored{result, product.box.count(), kernels::Element::f16};
+  cuda::KeepFinite job{{}, {}, {{stored}, 1}, product.overflow_flag};
+  for (const Operand& each : c10::ArrayRef<Operand>(product.operands).slice(kOwnOperands)) {
+    const cuda::Run run{
+        static_cast<char*>(address_of(each.value->memory)) +
+            int64_t{each.view.offset} * size_of(each.type),
+        each.view.strides[0],
+        each.type == jit::Type::f16 ? kernels::Element::f16 : kernels::Element::f32};
+    job.operands.runs[job.operands.count++] = run;
+    if (each.number != 0) job.casts.runs[job.casts.count++] = run;
+  }
+  kernels::run(job, product.device);
 }
 
 }  // namespace
@@ -53,6 +74,35 @@ at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const
   return admission.add(std::move(made), Timing::later);
 }
 
+bool guard_product(const kernels::LayerTensors& layer, const kernels::DeviceFlag& overflowed) {
+  if (!internals::is_held_back(*kernels::storage_of(layer.results[0]).unsafeGetStorageImpl()))
+    return false;
+  const Admission admission;
+  Graph& graph = admission.engine().graph;
+  Value* const product =
+      graph.contents_of(kernels::storage_of(layer.results[0]).unsafeGetStorageImpl()).pending;
+  const auto can_wait = [&](const at::Tensor& each) {
+    return (each.scalar_type() == c10::kHalf || each.scalar_type() == c10::kFloat) &&
+           each.is_non_overlapping_and_dense() && admission.timing_of(each) == Timing::later &&
+           !admission.is_pending(each);
+  };
+  if (product == nullptr || product->kind != Value::Kind::product ||
+      !std::ranges::all_of(layer.operands, can_wait)) {
+    return false;
+  }
+  for (const at::Tensor& each : layer.operands) {
+    const auto is_it = [&](const at::Tensor& cast) { return cast.is_same(each); };
+    graph.add_operand(*product,
+                      {.number = std::ranges::any_of(layer.casts, is_it) ? 1.F : 0.F,
+                       .type = *type_of(each.scalar_type()),
+                       .view = {static_cast<int32_t>(each.storage_offset()),
+                                {static_cast<int32_t>(each.numel())}}},
+                      kernels::storage_of(each));
+  }
+  product->overflow_flag = overflowed.on_device();
+  return true;
+}
+
 Value& result_of_product(Value& product) {
   if (product.is_awaited() || product.is_wanted || product.readers.size() != 1) return product;
   Value& reader = *product.readers[0];
@@ -76,6 +126,7 @@ void launch_product(const Value& product, const Value& result, void* address) {
                           operand(1, {product.row_length, width}), operand(2, {width})},
                          tensor_at(address, product, {height, width}, {0, {width, 1}}),
                          /*rectifies=*/&result != &product);
+  if (product.overflow_flag != nullptr) keep_finite(product, address);
 }
 
 }  // namespace dropcast::deferred

@@ -5,11 +5,13 @@
 #include <ATen/core/Tensor.h>
 
 #include "dispatcher/deferred/value.h"
+#include "kernels/later.h"
 
 namespace dropcast::deferred {
 
 // For kernels/later.h.
 at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+bool guard_product(const kernels::LayerTensors& layer, const kernels::DeviceFlag& overflowed);
 
 // What the product's launch stores: its ReLU, or else itself.
 Value& result_of_product(Value& product);

@@ -1,7 +1,10 @@
 #include "dispatcher/deferred/reductions.h"
 
+#include <algorithm>
+
 #include "dispatcher/deferred/steps.h"
 #include "kernels/cuda/jobs.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
 namespace {
@@ -89,6 +92,29 @@ std::optional<double> real_number(const c10::IValue& given) {
                                            : std::nullopt;
 }
 
+bool takes_bands_of_all(const at::Tensor& tensor) {
+  return is_worth_it(tensor.numel(), kSmallestBandedSum) && !jit::row_fits(tensor.numel()) &&
+         tensor.dim() < jit::kMaxDims && length_if_taken(tensor, ~Dims()) > 0;
+}
+
+// Whether one launch over bands can compute it. A sum among its steps would need another.
+bool is_pending_without_sums(const at::Tensor& tensor) {
+  const Engine::Access engine;
+  const Value* const pending =
+      engine->graph.contents_of(kernels::storage_of(tensor).unsafeGetStorageImpl()).pending;
+  if (pending == nullptr) return false;
+  c10::SmallVector<const Value*, 16> met{pending};
+  for (size_t next = 0; next < met.size(); ++next) {
+    if (met[next]->kind == Value::Kind::row_sum) return false;
+    for (const Operand& operand : met[next]->operands) {
+      if (operand.value != nullptr && std::ranges::find(met, operand.value) == met.end()) {
+        met.push_back(operand.value);
+      }
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 at::Tensor record_sum(Arguments arguments, bool is_mean) {
@@ -120,10 +146,7 @@ at::Tensor record_column_sums(const at::Tensor& matrix) {
 }
 
 at::Tensor record_square_sums(const at::Tensor& tensor) {
-  if (!is_worth_it(tensor.numel(), kSmallestBandedSum) || jit::row_fits(tensor.numel()) ||
-      tensor.dim() >= jit::kMaxDims || length_if_taken(tensor, ~Dims()) == 0) {
-    return {};
-  }
+  if (!takes_bands_of_all(tensor)) return {};
   Steps steps;
   if (!steps.take(tensor)) return {};
   kernels::Tensors squares;
@@ -134,6 +157,16 @@ at::Tensor record_square_sums(const at::Tensor& tensor) {
   at::Tensor sums = steps.add(Summation(squares[0], ~Dims()).sketch_bands(squares));
   squares.clear();
   return steps.finish(std::move(sums));
+}
+
+at::Tensor record_maxima(const at::Tensor& tensor) {
+  if (!tensor.is_contiguous() || !takes_bands_of_all(tensor) || !is_pending_without_sums(tensor)) {
+    return {};
+  }
+  Steps steps;
+  if (!steps.take(tensor)) return {};
+  return steps.finish(
+      steps.add(Summation(tensor, ~Dims()).sketch_bands(tensor, jit::Op::band_max)));
 }
 
 }  // namespace dropcast::deferred

@@ -13,5 +13,6 @@ at::Tensor record_variance(Arguments arguments, bool takes_root);
 // For kernels/later.h.
 at::Tensor record_column_sums(const at::Tensor& matrix);
 at::Tensor record_square_sums(const at::Tensor& tensor);
+at::Tensor record_maxima(const at::Tensor& tensor);
 
 }  // namespace dropcast::deferred

@@ -64,7 +64,7 @@ Sketch Summation::sketch_rows(const at::Tensor& terms, c10::ScalarType dtype, do
   return made;
 }
 
-Sketch Summation::sketch_bands(at::TensorList terms) const {
+Sketch Summation::sketch_bands(at::TensorList terms, jit::Op op) const {
   Layout walked{at::DimVector(terms[0].sizes()), at::DimVector(terms[0].dim(), 1)};
   int64_t stride = 1;
   for (auto dim = walk_.rbegin(); dim != walk_.rend(); ++dim) {
@@ -75,6 +75,7 @@ Sketch Summation::sketch_bands(at::TensorList terms) const {
   for (const at::Tensor& each : terms) operands.push_back({&each});
   const bool fits = made.take(operands);
   DROPCAST_ASSERT(fits);
+  made.value->formula = op;
   made.value->bands = bands_;
   made.layout = {{bands_.sums() * std::ssize(terms)}, {1}};
   return made;

@@ -26,7 +26,7 @@ class Summation {
   Sketch sketch_rows(const at::Tensor& terms, c10::ScalarType dtype, double factor) const;
 
   // For tensors with the same sizes and strides.
-  Sketch sketch_bands(at::TensorList terms) const;
+  Sketch sketch_bands(at::TensorList terms, jit::Op op = jit::Op::band_sum) const;
   // The sums of the tensor at `position`. They have one more dimension, which is left to add up.
   at::Tensor sums_in(const at::Tensor& bands, size_t position) const;
 

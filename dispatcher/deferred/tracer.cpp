@@ -237,7 +237,7 @@ class Tracer {
     for (const Operand& terms : value.operands) {
       const uint8_t summed = read(terms, value, at.through(terms.view));
       if (obstacle_) break;
-      emit(Op::band_sum, value.type, {add_buffer(&value, sums, value.type), summed});
+      emit(value.formula, value.type, {add_buffer(&value, sums, value.type), summed});
       sums.offset += static_cast<int32_t>(value.bands.sums());
     }
     return 0;

@@ -93,11 +93,15 @@ void follow_passes() {
 
 void start_afresh() {
   scaling::forget_places();
-  deferred::flush_all();
   Job::reset();
   release_script_fusion();
   sharded_weights::forget_latest_use();
   weight_cache::expire_all();
+  try {
+    deferred::flush_all();
+  } catch (const c10::OutOfMemoryError&) {  // NOLINT(bugprone-empty-catch)
+    // What does not fit stays pending, and raises where it is read.
+  }
 }
 
 }  // namespace dropcast::training_loop

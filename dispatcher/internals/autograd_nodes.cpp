@@ -35,6 +35,13 @@ bool touches_fp16(const torch::autograd::Node& node) {
   });
 }
 
+bool gives_only_fp32_gradients(const torch::autograd::Node& node) {
+  return std::ranges::all_of(node.next_edges(), [](const torch::autograd::Edge& edge) {
+    return !edge.is_valid() ||
+           edge.function->input_metadata(edge.input_nr).grad_dtype() == c10::kFloat;
+  });
+}
+
 void admit_fp32_gradients(torch::autograd::Node& node) {
   for (uint32_t i = 0; i < node.num_inputs(); ++i) {
     torch::autograd::InputMetadata& input = node.mutable_input_metadata(i);

@@ -14,6 +14,7 @@
 #include "dispatcher/state/options.h"
 #include "kernels/device.h"
 #include "kernels/gradient_scale.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/linear.h"
 #include "kernels/profiler_range.h"
@@ -141,7 +142,10 @@ void Fp16Layer::keep_finite() {
     }
   });
   const std::optional<kernels::DeviceFlag> flag = range_->flag_on(device_);
-  if (flag && !is_trial_) return kernels::keep_finite(tensors_, *flag);
+  if (flag && !is_trial_) {
+    if (!kernels::keep_finite_later(tensors_, *flag)) kernels::keep_finite(tensors_, *flag);
+    return;
+  }
   const deferred::OwnWaits no_flush;
   // Inside a composite, an overflow may have become NaN.
   has_overflowed_ =
@@ -159,6 +163,10 @@ void Fp16Layer::note_for_backward(internals::GraphPosition first_node,
   scaling::LayerNote note;
   if (!factors.empty() && !has_wide_gradients(results[0], factors)) {
     note.norm = kernels::bound_on_norms(factors);
+  } else if (!factors.empty() && factors[0].requires_grad() &&
+             pays_to_narrow_input_gradient(factors[0].numel(), factors[1].numel())) {
+    note.norm = kernels::bound_on_norms(factors[1]);
+    kernels::vouch_for_input_gradient(results[0]);
   }
   if (was_tried_ && results[0].grad_fn()->name() == kernels::kLinearNode) {
     note.input_row_sizes = scaling::row_sizes(factors[0]);

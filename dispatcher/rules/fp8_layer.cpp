@@ -96,9 +96,11 @@ kernels::Fp8Pair fp8_input(const LinearCall& layer, kernels::Fp8Wish wish) {
   return activation_cache::fetch_fp8(layer.input, wish, reader, [&] {
     // The window writes a pending fp32 input in bf16 alone.
     const at::Tensor values = short_data(layer.input, Dtype::BFloat16, reader).values;
+    const at::Tensor matrix = kernels::as_matrix(values);
+    const at::Tensor maxima = kernels::maxima_later(matrix);
     kernels::Fp8Pair pair;
-    kernels::read_values(kernels::as_matrix(values),
-                         [&](const at::Tensor& matrix) { pair = kernels::quantise(matrix, wish); });
+    kernels::read_values(
+        matrix, [&](const at::Tensor& stored) { pair = kernels::quantise(stored, wish, maxima); });
     return pair;
   });
 }

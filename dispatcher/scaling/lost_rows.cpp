@@ -2,6 +2,7 @@
 
 #include "dispatcher/deferred/window.h"
 #include "kernels/device.h"
+#include "kernels/keep_finite.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 #include "policies/scaling.h"
@@ -10,8 +11,7 @@ namespace dropcast::scaling {
 
 at::Tensor row_sizes(const at::Tensor& tensor) {
   const kernels::UnseenOperators unseen;
-  const auto [least, most] = tensor.aminmax(-1);
-  return least.neg().maximum(most).nan_to_num(0, 0, 0).flatten().to(c10::kDouble);
+  return kernels::largest_magnitudes(tensor, -1).nan_to_num(0, 0, 0).flatten().to(c10::kDouble);
 }
 
 bool loses_rows(const at::Tensor& gradient, const at::Tensor& factor,

@@ -80,7 +80,8 @@ class Runs {
 
 class ScaleGradients final : public torch::autograd::FunctionPreHook {
  public:
-  ScaleGradients(Node& node, std::shared_ptr<Runs> runs) : node_(node), runs_(std::move(runs)) {}
+  ScaleGradients(Node& node, std::shared_ptr<Runs> runs)
+      : node_(node), runs_(std::move(runs)), is_linear_(node.name() == kernels::kLinearNode) {}
 
   variable_list operator()(const variable_list& gradients) override {
     const kernels::ProfilerRange range("dropcast::scale_gradients");
@@ -111,17 +112,23 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
     }
     if (given.empty()) return std::nullopt;
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
-    const kernels::Gain gain{least_gain(elements),
+    const kernels::Gain gain{sums_in_fp32(given[0]) ? 1 : least_gain(elements),
                              layer != nullptr ? layer->note.norm : at::Tensor()};
     kernels::Scale scale = kernels::scale_for(given, gain, options().fixed_loss_scale);
     note_factor(scale.factor);
     return scale;
   }
 
+  // Then only the gradient has to fit, and its product with a weight whose norm is known.
+  bool sums_in_fp32(const at::Tensor& gradient) const {
+    return is_linear_ && kernels::can_sum_in_fp32(gradient) &&
+           internals::gives_only_fp32_gradients(node_);
+  }
+
   // Given the true gradient, that node computes in fp32.
   bool leaves_fp16(const at::Tensor& gradient, const at::Tensor& factor) const {
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
-    if (layer == nullptr || !layer->note.on_lost_rows || node_.name() != kernels::kLinearNode ||
+    if (layer == nullptr || !layer->note.on_lost_rows || !is_linear_ ||
         !loses_rows(gradient, factor, layer->note.input_row_sizes)) {
       return false;
     }
@@ -146,6 +153,7 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
 
   Node& node_;
   std::shared_ptr<Runs> runs_;
+  bool is_linear_;
 };
 
 class UnscaleResults final : public torch::autograd::FunctionPostHook {
@@ -159,10 +167,7 @@ class UnscaleResults final : public torch::autograd::FunctionPostHook {
       internals::show_later_hooks(gradients, std::move(run.true_gradients));
     }
     variable_list unscaled = results;
-    for (at::Tensor& result : unscaled) {
-      if (!run.inverse.defined() || !is_floating(result)) continue;
-      result = kernels::times(result, run.inverse, result.scalar_type());
-    }
+    if (run.inverse.defined()) kernels::multiply_floats(unscaled, run.inverse);
     return unscaled;
   }
 

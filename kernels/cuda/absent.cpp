@@ -51,6 +51,7 @@ template const char* launch(const CrossEntropy&, LaunchContext);
 template const char* launch(const CrossEntropyBackward&, LaunchContext);
 template const char* launch(const SumSquares&, LaunchContext);
 template const char* launch(const ChooseFactor&, LaunchContext);
+template const char* launch(const Multiply&, LaunchContext);
 template const char* launch(const KeepFinite&, LaunchContext);
 template const char* launch(const Quantise&, LaunchContext);
 template const char* launch(const LstmCell&, LaunchContext);

@@ -270,12 +270,23 @@ struct Norm {
   int parts;            // of such sums; with none, the one value is the norm
 };
 
+// One block can sum so many in about the time that a launch costs the host.
+constexpr int64_t kMostTermsOfBlock = 1 << 16;
+
 struct ChooseFactor {
+  Runs terms;  // of the gradient, or else none
   Norm gradient;
   Norm gain;
   double least_gain;
   double most_factor;
   float* factors;  // the factor, and its inverse
+};
+
+// In fp32. Each of `products` is as long as its run of `terms`.
+struct Multiply {
+  Runs terms;
+  Runs products;
+  const float* factor;
 };
 
 // Casts and results are fp16, and only results are written.
@@ -310,7 +321,8 @@ struct Quantise {
   Input input;
   uint8_t* straight;
   uint8_t* transposed;  // its rows are padded with zeros
-  float* scratch;       // kMostFp8Maxima
+  float* maxima;        // of the finite magnitudes, in parts
+  int parts;            // with none they have yet to be found, and there is room for kMostFp8Maxima
   Fp8Kind kind;
 };
 

@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(kThreads) find_largest(Quantise job) {
     }
   }
   largest = largest_in_block(largest);
-  if (threadIdx.x == 0) job.scratch[blockIdx.x] = largest;
+  if (threadIdx.x == 0) job.maxima[blockIdx.x] = largest;
 }
 
 // The conversion would saturate an Inf, so that becomes NaN first.
@@ -89,11 +89,12 @@ __device__ void write_patch(const Quantise& job, int64_t top, int left, float fa
 }
 
 template <typename T, __nv_fp8_interpretation_t kFormat>
-__global__ void __launch_bounds__(kThreads) write_bytes(Quantise job, int maxima) {
+__global__ void __launch_bounds__(kThreads) write_bytes(Quantise job, int parts) {
   const auto [rows, width] = job.shape;
   float largest = 0;
-  for (int at = static_cast<int>(threadIdx.x); at < maxima; at += kThreads) {
-    largest = fmaxf(largest, job.scratch[at]);
+#pragma unroll 8
+  for (int at = static_cast<int>(threadIdx.x); at < parts; at += kThreads) {
+    largest = fmaxf(largest, job.maxima[at]);
   }
   const float limit = kFormat == __NV_E5M2 ? kLargestE5M2 : kLargestE4M3;
   const float room = fminf(limit / largest_in_block(largest), kMostFp8Factor);
@@ -126,16 +127,18 @@ const char* launch(const Quantise& job, LaunchContext context) {
   const auto [rows, width] = job.shape;
   const int64_t filling =
       std::min(int64_t{context.multiprocessors} * kBlocksPerMultiprocessor, kMostFp8Maxima);
-  const int64_t maxima = std::min(divide_up(rows * width / kLanes, kThreads), filling);
+  const int64_t parts =
+      job.parts > 0 ? job.parts : std::min(divide_up(rows * width / kLanes, kThreads), filling);
   const int64_t tiles = divide_up(rows, kTile) * divide_up(width, kTile);
   const int64_t blocks = std::min(divide_up(tiles, kThreads / kWarp), filling);
   return with_type(job.input.element, [&](auto element) {
     using T = decltype(element);
-    const char* const error = enqueue(find_largest<T>, maxima, kThreads, context, job);
+    const char* const error =
+        job.parts > 0 ? nullptr : enqueue(find_largest<T>, parts, kThreads, context, job);
     if (error != nullptr) return error;
     return enqueue(
         job.kind == Fp8Kind::gradient ? write_bytes<T, __NV_E5M2> : write_bytes<T, __NV_E4M3>,
-        blocks, kThreads, context, job, static_cast<int>(maxima));
+        blocks, kThreads, context, job, static_cast<int>(parts));
   });
 }
 

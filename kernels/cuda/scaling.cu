@@ -11,6 +11,12 @@ int64_t blocks_for(int64_t accesses, LaunchContext context) {
   return std::clamp<int64_t>(divide_up(accesses, kThreads), 1, filling);
 }
 
+int64_t longest_of(const Runs& list) {
+  int64_t longest = 0;
+  for (int i = 0; i < list.count; ++i) longest = std::max(longest, list.runs[i].size);
+  return longest;
+}
+
 __device__ int64_t first_access() {
   return int64_t{blockIdx.x} * kThreads + threadIdx.x;
 }
@@ -49,6 +55,7 @@ __device__ void add_squares(const Run& run, float (&sums)[2]) {
   constexpr int kLanes = 8;
   const auto* const values = static_cast<const T*>(run.data);
   const int64_t packs = starts_aligned(values) ? run.size / kLanes : 0;
+#pragma unroll 4
   for (int64_t pack = first_access(); pack < packs; pack += threads_in_grid()) {
     const auto loaded = load<kLanes>(values + pack * kLanes);
     for (int lane = 0; lane < kLanes; ++lane) add_square(loaded[lane], sums);
@@ -58,21 +65,26 @@ __device__ void add_squares(const Run& run, float (&sums)[2]) {
   }
 }
 
-__global__ void __launch_bounds__(kThreads) sum_squares(SumSquares job) {
-  float sums[2] = {};
-  for (int i = 0; i < job.terms.count; ++i) {
-    const Run run = job.terms.runs[i];
+// The whole block must call it, and each thread gets the block's sums.
+__device__ void sum_squares_of(const Runs& terms, float (&sums)[2]) {
+  for (int i = 0; i < terms.count; ++i) {
+    const Run run = terms.runs[i];
     if (run.element == Element::f32) add_squares<float>(run, sums);
     if (run.element == Element::f16) add_squares<__half>(run, sums);
     if (run.element == Element::bf16) add_squares<__nv_bfloat16>(run, sums);
   }
   reduce_along_x(sums);
+}
+
+__global__ void __launch_bounds__(kThreads) sum_squares(SumSquares job) {
+  float sums[2] = {};
+  sum_squares_of(job.terms, sums);
   if (threadIdx.x < 2) {
     job.sums[threadIdx.x * job.parts + blockIdx.x] = threadIdx.x == 0 ? sums[0] : sums[1];
   }
 }
 
-// The whole block must call it.
+// The whole block must call these too.
 __device__ double value_of(const Norm& norm) {
   if (norm.parts == 0) return norm.values != nullptr && isfinite(*norm.values) ? *norm.values : 0;
   const double enlarged = sum_over_block(norm.values, norm.parts);
@@ -80,14 +92,30 @@ __device__ double value_of(const Norm& norm) {
   return sqrt(sum_over_block(norm.values + norm.parts, norm.parts)) / kReducing;
 }
 
+__device__ double norm_of(const Runs& terms) {
+  float sums[2] = {};
+  sum_squares_of(terms, sums);
+  return isfinite(sums[0]) ? sqrt(double{sums[0]}) / kEnlarging : sqrt(double{sums[1]}) / kReducing;
+}
+
 __global__ void __launch_bounds__(kThreads) choose_factor(ChooseFactor job) {
-  const double norm = value_of(job.gradient);
+  const double norm = job.terms.count > 0 ? norm_of(job.terms) : value_of(job.gradient);
   const double gain = fmax(value_of(job.gain), job.least_gain);
   if (threadIdx.x != 0) return;
   const double room = norm == 0 ? 1 : kScaledLimit / (norm * gain);
   const int exponent = ilogb(fmax(fmin(room, job.most_factor), 1 / kMostFactor));
   job.factors[0] = ldexpf(1, exponent);
   job.factors[1] = ldexpf(1, -exponent);
+}
+
+__global__ void __launch_bounds__(kThreads) multiply(Multiply job) {
+  for (int i = 0; i < job.terms.count; ++i) {
+    const auto* const terms = static_cast<const float*>(job.terms.runs[i].data);
+    auto* const products = static_cast<float*>(job.products.runs[i].data);
+    for (int64_t at = first_access(); at < job.terms.runs[i].size; at += threads_in_grid()) {
+      products[at] = terms[at] * *job.factor;
+    }
+  }
 }
 
 constexpr int kHalvesInAccess = 8;
@@ -176,11 +204,13 @@ const char* launch(const ChooseFactor& job, LaunchContext context) {
 }
 
 template <>
+const char* launch(const Multiply& job, LaunchContext context) {
+  return enqueue(multiply, blocks_for(longest_of(job.terms), context), kThreads, context, job);
+}
+
+template <>
 const char* launch(const KeepFinite& job, LaunchContext context) {
-  int64_t longest = 0;
-  for (const Runs* const list : {&job.casts, &job.results}) {
-    for (int i = 0; i < list->count; ++i) longest = std::max(longest, list->runs[i].size);
-  }
+  const int64_t longest = std::max(longest_of(job.casts), longest_of(job.results));
   return enqueue(keep_finite, blocks_for(longest / kHalvesInAccess, context), kThreads, context,
                  job);
 }

@@ -112,7 +112,13 @@ void for_each_offset(const Tape& tape, const Buffer& buffer, Stretch stretch, Ac
   }
 }
 
-void add_to_bands(const Tape& tape, const Buffer& sums, Stretch stretch, const float* terms) {
+float add_to(float total, float term, Op op) {
+  if (op == Op::band_sum) return total + term;
+  return std::isfinite(term) ? std::max(total, std::abs(term)) : total;
+}
+
+void add_to_bands(const Tape& tape, Op op, const Buffer& sums, Stretch stretch,
+                  const float* terms) {
   const Bands& bands = tape.bands;
   int64_t place = stretch.row * tape.box.inner() + stretch.begin;
   for (size_t i = 0; i < stretch.length; ++i, ++place) {
@@ -120,7 +126,7 @@ void add_to_bands(const Tape& tape, const Buffer& sums, Stretch stretch, const f
     const int64_t row = place / bands.width % bands.rows;
     const int64_t offset =
         (matrix * bands.width + place % bands.width) * bands.count + row / bands.height;
-    write(sums, offset, (row % bands.height == 0 ? 0 : read(sums, offset)) + terms[i]);
+    write(sums, offset, add_to(row % bands.height == 0 ? 0 : read(sums, offset), terms[i], op));
   }
 }
 
@@ -192,8 +198,8 @@ void run_stretch(const Tape& tape, Stretch stretch, float* registers,
       for (size_t i = 0; i < length; ++i, ++place) {
         destinations[place / tape.bands.width][place % tape.bands.width] += source(1)[i];
       }
-    } else if (op == Op::band_sum) {
-      add_to_bands(tape, tape.buffers[operands[0]], stretch, source(1));
+    } else if (op == Op::band_sum || op == Op::band_max) {
+      add_to_bands(tape, op, tape.buffers[operands[0]], stretch, source(1));
     } else if (op == Op::row_sum) {
       const auto sum = static_cast<float>(std::accumulate(source(0), source(0) + length, 0.0));
       std::ranges::fill(results, narrow(sum * *source(1), type));

@@ -100,6 +100,7 @@ enum class Op : uint8_t {
   row_sum,      // a result, and the factor of its sum
   store,        // a buffer, and a result
   band_sum,     // a buffer for the sums of the tape's `Bands`, and a result
+  band_max,     // the same for their largest finite magnitudes
   gather,       // a table's buffer, a buffer of indices, and the first word of its `Rows`
   segment_sum,  // as `band_sum`; then the first of the three buffers, and of the words, of
                 // `Segments`

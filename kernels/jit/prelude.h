@@ -182,14 +182,21 @@ DEVICE float sum_of_row(const Lanes& x, bool is_active) {
   return sum;
 }
 
+template <bool kTakesLargest> DEVICE void add_to(float& total, float term) {
+  if (!kTakesLargest) total += term;
+  if (kTakesLargest && fabsf(term) <= 3.4028235e38F) total = fmaxf(total, fabsf(term));
+}
+
 // Adds up what the threads of each column have, and stores it `gap` apart for the lanes.
+template <bool kTakesLargest>
 DEVICE void store_band_sums(Lanes& x, char* base, u32 offset, u32 gap, bool is_active) {
   __shared__ float slots[kLanes][kAcross * kDown];
   const u32 own = threadIdx.y * blockDim.x + threadIdx.x;
   for (u32 half = blockDim.y / 2; half > 0; half /= 2) {
     if (threadIdx.y >= half && threadIdx.y < 2 * half) EACH_LANE slots[lane][own] = x[lane];
     __syncthreads();
-    if (threadIdx.y < half) EACH_LANE x[lane] += slots[lane][own + half * blockDim.x];
+    const u32 other = own + half * blockDim.x;
+    if (threadIdx.y < half) EACH_LANE add_to<kTakesLargest>(x[lane], slots[lane][other]);
   }
   __syncthreads();
   if (is_active && threadIdx.y == 0) store<Type::f32, strided>(x, base, offset, gap);

@@ -89,11 +89,11 @@ class SourceWriter {
     line("  }}");
     line("  const u32 first_sum = (matrix * given.steps + step) * kLanes * given.bands + band;");
     for (const auto& [op, type, operands] : tape_.instructions) {
-      if (op != Op::band_sum) continue;
+      if (op != Op::band_sum && op != Op::band_max) continue;
       line(
-          "  store_band_sums(totals[{0}], given.base[{0}], first_sum, given.bands, step < "
+          "  store_band_sums<{1}>(totals[{0}], given.base[{0}], first_sum, given.bands, step < "
           "given.steps);",
-          int{operands[0]});
+          int{operands[0]}, op == Op::band_max);
     }
   }
 
@@ -243,8 +243,9 @@ class SourceWriter {
     } else if (op == Op::draw) {
       line("  draw<{}>(x[{}], {}, given.word + {});", stepping_of(first), index, place_of(first),
            second);
-    } else if (op == Op::band_sum) {
-      line("  if (is_active) EACH_LANE totals[{}][lane] += x[{}][lane];", first, second);
+    } else if (op == Op::band_sum || op == Op::band_max) {
+      line("  if (is_active) EACH_LANE add_to<{}>(totals[{}][lane], x[{}][lane]);",
+           op == Op::band_max, first, second);
     } else if (op == Op::row_sum) {
       line("  const float sum{} = sum_of_row(x[{}], is_active) * x[{}][0];", index, first, second);
       line("  EACH_LANE x[{0}][lane] = narrow(sum{0}, {1});", index, type);

@@ -193,7 +193,8 @@ TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
   Tape of_long_rows = short_tape(4096, 4096, 0, Type::bf16);
   of_long_rows.box.has_rows = true;
   REQUIRE(compiles(of_long_rows, variant_of(of_long_rows), 90));
-  for (const Tape& tape : {tape_of_bands(Op::band_sum), tape_of_bands(Op::segment_sum)}) {
+  for (const Tape& tape :
+       {tape_of_bands(Op::band_sum), tape_of_bands(Op::band_max), tape_of_bands(Op::segment_sum)}) {
     REQUIRE(variant_of(tape).grid == (tape.has_segments ? Grid::segments : Grid::bands));
     REQUIRE(compiles(tape, variant_of(tape), 90));
   }

@@ -60,6 +60,29 @@ def test_the_cache_is_given_up_before_the_job_runs_out_of_memory(gpu):
     assert lines == ["raised True 256", "0", "True"]
 
 
+TOO_LARGE_TO_STORE = """
+import dropcast, torch
+column = torch.ones(8192, 1, device="cuda")
+table = column * column.T
+torch.cuda.set_per_process_memory_fraction(2**27 / torch.cuda.get_device_properties().total_memory)
+dropcast.disable()
+try:
+    table.data_ptr()
+except torch.OutOfMemoryError:
+    print("raised", dropcast.is_enabled())
+torch.cuda.set_per_process_memory_fraction(1.0)
+print(table.min().item())
+"""
+
+
+def test_what_does_not_fit_raises_where_it_is_read_and_not_in_disable(gpu):
+    assert output_of(run_preloaded(TOO_LARGE_TO_STORE, **ON_GPU)).split() == [
+        "raised",
+        "False",
+        "1.0",
+    ]
+
+
 def keys_of_this_thread():
     keys = torch._C._dispatch_tls_local_include_set(), torch._C._dispatch_tls_local_exclude_set()
     return [*map(str, keys), torch.is_grad_enabled()]

@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fp8_support import FP8_ERROR, fp8_flops, ruled
+from fusion import assert_unseen
 from support import BF16, FP32, TINY, both_ways, enabled, error, gradients
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -94,6 +95,22 @@ def test_the_jobs_own_nan_stays_in_its_row(device):
         got = layer(x)
     assert counted[0] > 0 and torch.equal(got.isfinite(), want.isfinite())
     assert error(got[6:], want[6:]) < FP8_ERROR
+
+
+@pytest.mark.parametrize("rows", [256, 4099])
+@pytest.mark.parametrize("fault", [0, math.inf, math.nan])
+def test_the_window_finds_the_same_factors(device, rows, fault):
+    def program(rand):
+        model, x, seed = mlp(device), rand(rows, 32), rand(rows, 48)
+        x[1, 1], x[-1, -1], seed[2, 2] = fault, -40, fault
+        dropcast.set_rules("linear=fp8")
+        try:
+            y = model(x.requires_grad_() * 2)
+        finally:
+            dropcast.set_rules(None)
+        return y, torch.autograd.grad((y * seed).sum(), x)
+
+    assert_unseen(program, device, "fp8", rtol=0, atol=0)
 
 
 def test_hooks_meet_no_fp8_and_half_the_bytes(device):

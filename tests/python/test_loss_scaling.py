@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
+from fusion import counting, fusing
 from support import (
     FP16,
     FP32,
@@ -414,6 +415,56 @@ def test_the_window_finds_the_norm_of_a_large_gradient(device, kind, size):
         return [x.grad.double() / size, gradients(model).double() / size]
 
     agrees(program, device)
+
+
+@sizes
+@pytest.mark.parametrize("weights", [2e-4, 1.0, 3e3])
+@pytest.mark.parametrize("keeps_graph", [False, True])
+def test_a_large_inputs_gradient_fits_whatever_the_weights(gpu, size, weights, keeps_graph):
+    def program():
+        layer = nn.Linear(1024, 4096, device=gpu)
+        nn.init.uniform_(layer.weight, weights / 2, weights)
+        x = (torch.randn(8192, 1024, device=gpu) / 100).requires_grad_()
+        seed = torch.rand(8192, 4096, device=gpu) * size
+        seed[0] *= 1e4  # most of the norm, and in line with the weight's columns
+        wanted = [x, *layer.parameters()]
+        found = torch.autograd.grad(layer(x).float(), wanted, seed, create_graph=keeps_graph)
+        return [each.double() / size for each in (found[0][1:], *found)]
+
+    agrees(program, gpu)
+
+
+def test_saved_tensors_that_come_back_as_a_subclass_do_not_overflow(device):
+    class Traced(torch.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, operator, types, arguments=(), keywords=None):
+            return super().__torch_dispatch__(operator, types, arguments, keywords or {})
+
+    def program():
+        layer, x = nn.Linear(16, 16, device=device), batch(device).abs() * 100
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t.as_subclass(Traced)):
+            output = layer(x).float()
+        found = torch.autograd.grad(output, layer.weight, torch.ones_like(output))
+        return torch.empty_like(layer.weight).copy_(found[0])
+
+    agrees(program, device)
+
+
+def test_each_residual_block_costs_the_same_launches(device):
+    block = pytest.importorskip("torchvision.models.resnet").Bottleneck
+
+    def launches_in_backward(blocks):
+        model = nn.Sequential(nn.Conv2d(32, 32, 1), nn.ReLU())
+        model.extend(block(32, 8) for _ in range(blocks)).to(device)
+        for _ in range(4):
+            loss = model(torch.randn(16, 32, 32, 32, device=device)).mean()
+            with counting("launches") as launches:
+                loss.backward()
+        return launches()
+
+    with fusing(device, dtype=FP16):
+        two, three, eight = map(launches_in_backward, (2, 3, 8))
+    assert eight - three == 5 * (three - two)
 
 
 def test_a_large_gradients_nan_spoils_no_other_row(device):

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
+from fusion import fusing
 from support import FP16, FP32, assert_agrees, enabled, error, gradients, output_of
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -74,6 +75,26 @@ def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
             settle(device)
     assert results[-2].isfinite().all()
     assert results[-1].dtype == FP32 and error(results[-1], want) < 0.002
+
+
+@pytest.mark.parametrize("cause", ["input", "result", "weight", "the job's own"])
+@pytest.mark.parametrize("rectifies", [False, True])
+def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies):
+    layer = with_weight(nn.Linear(16, 8), 1e-3 if cause == "input" else 1).to(device)
+    size = {"input": 1e6, "result": 1e4, "weight": 1, "the job's own": math.inf}[cause]
+
+    def call(size):
+        y = layer(data(device, size))
+        y = y.relu() if rectifies else y
+        return y.dtype, y.isfinite().unique().tolist()
+
+    with fusing(device, dtype=FP16), torch.no_grad():
+        for _ in range(PAST_THE_FIRST_CALLS):
+            call(1)
+        layer.weight.mul_(1e5 if cause == "weight" else 1)
+        first, second = call(size), call(size)
+    is_ours = cause != "the job's own"
+    assert first == (FP16, [is_ours]) and second == (FP32 if is_ours else FP16, [is_ours])
 
 
 @pytest.mark.parametrize("size", [1e4, 1e6])
