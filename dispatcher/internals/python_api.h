@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include <cstdint>
-#include <exception>
 #include <memory>
 
 namespace dropcast::internals {
@@ -38,8 +37,6 @@ struct PythonApi {
   void (*clear_error)() = python_function<void()>("PyErr_Clear");
   void (*keep)(void*) = python_function<void(void*)>("Py_IncRef");
   void (*release)(void*) = python_function<void(void*)>("Py_DecRef");
-  void (*raise)(void*, const char*) = python_function<void(void*, const char*)>("PyErr_SetString");
-  void** runtime_error = static_cast<void**>(dlsym(RTLD_DEFAULT, "PyExc_RuntimeError"));
   void* (*type_slot)(void*, int) = python_function<void*(void*, int)>("PyType_GetSlot");
   int (*is_subtype)(void*, void*) = python_function<int(void*, void*)>("PyType_IsSubtype");
   void* (*call_method)(void*, const char*, const char*, ...) =
@@ -63,19 +60,6 @@ struct PythonApi {
 inline const PythonApi& python() {
   static const PythonApi api;
   return api;
-}
-
-// No C++ exception, such as running out of memory, may cross the interpreter. Returns false, with
-// Python's error set, if `action` threw.
-template <typename Action>
-bool run_for_python(const Action& action) {
-  try {
-    action();
-    return true;
-  } catch (const std::exception& error) {
-    python().raise(*python().runtime_error, error.what());
-    return false;
-  }
 }
 
 struct Release {

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <exception>
 #include <utility>
 
 #include "dispatcher/internals/import_slots.h"
@@ -35,19 +36,30 @@ struct TensorObject {
   at::Tensor tensor;
 };
 
+void* find_in_bindings(const char* symbol) {
+  void* const library = dlopen(kPythonBindings, RTLD_LAZY | RTLD_NOLOAD);
+  return library == nullptr ? nullptr : dlsym(library, symbol);
+}
+
 void* tensor_class() {
-  static void* const* const found = [] {
-    void* const library = dlopen(kPythonBindings, RTLD_LAZY | RTLD_NOLOAD);
-    return library == nullptr ? nullptr : static_cast<void**>(dlsym(library, "THPVariableClass"));
-  }();
+  static const auto* const found = static_cast<void**>(find_in_bindings("THPVariableClass"));
   return found == nullptr ? nullptr : *found;
+}
+
+using Translator = void(const std::exception_ptr&);
+
+Translator* translator() {
+  static auto* const found = reinterpret_cast<Translator*>(find_in_bindings(
+      "_ZN5torch29translate_exception_to_pythonERKNSt15__exception_ptr13exception_ptrE"));
+  return found;
 }
 
 // The descriptors of torch._C.TensorBase read its tables at each call.
 template <typename Row, typename Function>
 bool replace_in_table(int slot, Patch patch, Function*& original, Function* replacement) {
   const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
-  if (tensor_class() == nullptr || is_free_threaded) return patch.record(false);
+  if (tensor_class() == nullptr || translator() == nullptr || is_free_threaded)
+    return patch.record(false);
   void* const base = python().type_slot(tensor_class(), kBaseSlot);
   for (auto* row = static_cast<Row*>(python().type_slot(base, slot));
        row != nullptr && row->name != nullptr; ++row) {
@@ -67,6 +79,16 @@ bool replace_tensor_method(Patch method, Method*& original, Method* replacement)
 
 bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement) {
   return replace_in_table<PropertyRow>(kPropertiesSlot, property, original, replacement);
+}
+
+bool run_for_python(c10::function_ref<void()> action) {
+  try {
+    action();
+    return true;
+  } catch (const std::exception&) {
+    translator()(std::current_exception());
+    return false;
+  }
 }
 
 bool has_tensor_class() {

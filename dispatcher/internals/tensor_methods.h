@@ -3,6 +3,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
 
 #include "dispatcher/internals/patches.h"
 
@@ -16,6 +17,10 @@ bool replace_tensor_method(Patch method, Method*& original, Method* replacement)
 
 using Getter = void*(void* self, void* closure);
 bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement);
+
+// For a replacement, since no C++ exception may cross the interpreter. Returns false if `action`
+// threw, with Python's error set as PyTorch would set it.
+bool run_for_python(c10::function_ref<void()> action);
 
 bool has_tensor_class();
 bool is_tensor_object(void* object);
