@@ -75,7 +75,7 @@ jit::Op formula_of_power(double exponent);
 // Smaller tensors start no window: each new kind of window costs a compile.
 constexpr int64_t kSmallestFused = 1024;
 // In a list, smaller tensors would cost the host more than they save the GPU, so ATen takes them.
-constexpr int64_t kSmallestFusedInList = 1 << 19;
+constexpr int64_t kSmallestFusedInList = 1 << 20;
 // A sum down columns takes two launches, and a norm several. With fewer elements, ATen's are
 // quicker.
 constexpr int64_t kSmallestBandedSum = 1 << 18;

@@ -59,6 +59,9 @@ constexpr auto kRows = std::to_array<PatchRow>({
      "stringIcSt11char_traitsIcESaIcEEE",
      "a hook that returns fp32 for a lowered tensor raises"},
 
+    // It is only called, but no method is replaced without it.
+    {"translate_exception", kNoSlot,
+     "_ZN5torch29translate_exception_to_pythonERKNSt15__exception_ptr13exception_ptrE", kStrides},
     {"Tensor.stride", kNoSlot, "stride", kStrides},
     {"Tensor.is_contiguous", kNoSlot, "is_contiguous", kStrides},
     {"Tensor.contiguous", kNoSlot, "contiguous", kStrides},

@@ -48,9 +48,11 @@ void* tensor_class() {
 
 using Translator = void(const std::exception_ptr&);
 
+constexpr Patch kTranslator("translate_exception");
+
 Translator* translator() {
-  static auto* const found = reinterpret_cast<Translator*>(find_in_bindings(
-      "_ZN5torch29translate_exception_to_pythonERKNSt15__exception_ptr13exception_ptrE"));
+  static auto* const found =
+      reinterpret_cast<Translator*>(find_in_bindings(kTranslator.row().symbol));
   return found;
 }
 
@@ -58,7 +60,7 @@ Translator* translator() {
 template <typename Row, typename Function>
 bool replace_in_table(int slot, Patch patch, Function*& original, Function* replacement) {
   const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
-  if (tensor_class() == nullptr || translator() == nullptr || is_free_threaded)
+  if (tensor_class() == nullptr || is_free_threaded || !kTranslator.record(translator() != nullptr))
     return patch.record(false);
   void* const base = python().type_slot(tensor_class(), kBaseSlot);
   for (auto* row = static_cast<Row*>(python().type_slot(base, slot));

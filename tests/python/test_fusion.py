@@ -399,10 +399,10 @@ def test_a_list_is_shared_with_aten(device):
     def program(rand):
         tensors = [
             rand(8),
-            rand(1024, 512),
-            rand(1024, 1024)[:, ::2],
+            rand(1024, 1024),
+            rand(1024, 2048)[:, ::2],
             rand(5).double(),
-            rand(2**19),
+            rand(2**20),
         ]
         sums = torch._foreach_add(tensors, [1.0, 2.0, 3.0, 4.0, 5.0])
         torch._foreach_mul_(tensors, sums)
