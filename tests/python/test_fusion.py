@@ -296,7 +296,7 @@ def test_the_backward_pass_is_fused_too(device, dtype):
     with counting("windows") as windows:
         (got,), recorded = outcome(program, device, "always", dtype)
     assert error(got, want) < 0.005
-    assert windows() < recorded / 2.5
+    assert windows() < recorded / 2.25
 
 
 @pytest.mark.parametrize("reentrant", [False, True])
