@@ -85,8 +85,10 @@ constexpr auto kScaledFunctions = std::to_array<std::string_view>({
 
 }  // namespace
 
-bool takes_true_gradients(std::string_view node_name) {
+bool takes_true_gradients(std::string_view node_name, bool is_on_cpu) {
   const std::string_view formula = node_name.substr(0, node_name.rfind("Backward"));
+  // On a CPU with fp16 arithmetic, oneDNN rounds this gradient to its input's dtype.
+  if (is_on_cpu && formula == "Gelu") return false;
   return std::ranges::find(kTrueGradientNodes, formula) != kTrueGradientNodes.end();
 }
 

@@ -10,7 +10,7 @@ namespace dropcast {
 
 // Whether one of PyTorch's or dropcast's nodes, by its name, is known to take an fp32 gradient
 // beside fp16 saved tensors, and to round nothing to fp16. Any other that touches fp16 is scaled.
-bool takes_true_gradients(std::string_view node_name);
+bool takes_true_gradients(std::string_view node_name, bool is_on_cpu);
 
 // Whether an autograd.Function is known to be linear in its gradient and to compute in 16 bits. Any
 // other may be neither, so it gets the true gradient.

@@ -35,6 +35,10 @@ bool touches_fp16(const torch::autograd::Node& node) {
   });
 }
 
+bool is_on_cpu(const torch::autograd::Node& node) {
+  return node.num_inputs() > 0 && node.input_metadata(0).device().is_cpu();
+}
+
 bool gives_only_fp32_gradients(const torch::autograd::Node& node) {
   return std::ranges::all_of(node.next_edges(), [](const torch::autograd::Edge& edge) {
     return !edge.is_valid() ||

@@ -32,6 +32,8 @@ const torch::autograd::Node& formula_of(const torch::autograd::Node& node);
 // Whether it takes or gives the gradient of an fp16 tensor.
 bool touches_fp16(const torch::autograd::Node& node);
 
+bool is_on_cpu(const torch::autograd::Node& node);
+
 // Whether every node that follows takes its gradient in fp32.
 bool gives_only_fp32_gradients(const torch::autograd::Node& node);
 

@@ -58,7 +58,7 @@ void prepare(Node& node) {
   if (is_function && !takes_scaled_gradients(formula.name())) {
     internals::mark_true_gradients(node);
   } else if (internals::touches_fp16(node) &&
-             (is_function || !takes_true_gradients(formula.name()))) {
+             (is_function || !takes_true_gradients(formula.name(), internals::is_on_cpu(node)))) {
     scale_around(node);
   }
   internals::admit_fp32_gradients(node);

@@ -59,6 +59,12 @@ def atens_bits():
 
 
 @pytest.fixture
+def without_onednn(monkeypatch):
+    """Its 16-bit kernels differ from one CPU to the next, and some are wrong."""
+    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+
+
+@pytest.fixture
 def casting(device):
     """The device, with dropcast on for it in bf16."""
     dropcast.enable(torch.bfloat16, device)

@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
-from fusion import counting, fusing
+from fusion import counting, fusing, set_level
 from support import (
     FP16,
     FP32,
@@ -47,6 +47,17 @@ def test_the_first_pass_gives_true_gradients(device, size):
         loss_of(model(batch(device)), size).backward()
         return [each.grad for each in model.parameters()]
 
+    agrees(program, device)
+
+
+@sizes
+def test_a_transformer_layer_does_without_the_window(device, size):
+    def program():
+        layer = nn.TransformerEncoderLayer(16, 2, 32, 0, "gelu", device=device)
+        (layer(batch(device)) * batch(device) * size).sum().backward()
+        return layer.linear1.weight.grad, layer.self_attn.in_proj_weight.grad
+
+    set_level("off")
     agrees(program, device)
 
 
@@ -450,7 +461,7 @@ def test_saved_tensors_that_come_back_as_a_subclass_do_not_overflow(device):
     agrees(program, device)
 
 
-def test_each_residual_block_costs_the_same_launches(device):
+def test_each_residual_block_costs_the_same_launches(device, without_onednn):
     block = pytest.importorskip("torchvision.models.resnet").Bottleneck
 
     def launches_in_backward(blocks):
