@@ -62,6 +62,12 @@ void emulate(const at::Tensor& matrix, const Fp8Pair& pair, const at::Tensor& ma
   write(pair.transposed, scaled.t());
 }
 
+// On CPUs with AMX, ATen's own goes to oneDNN, and takes hundreds of times as long.
+at::Tensor emulated_product(const Fp8Matrix& left, const Fp8Matrix& right, const at::Tensor& bias) {
+  const at::Tensor product = dequantised(left).mm(transposed(dequantised(right)));
+  return bias.defined() ? product.add_(bias) : product;
+}
+
 }  // namespace
 
 bool has_fp8(c10::Device device) {
@@ -119,6 +125,7 @@ at::Tensor dequantised(const Fp8Matrix& matrix) {
 at::Tensor fp8_product(const Fp8Matrix& left, const Fp8Matrix& right, const at::Tensor& bias,
                        c10::ScalarType dtype) {
   const BareOperators bare;
+  if (left.bytes.is_cpu()) return emulated_product(left, right, bias).to(dtype);
   // The tensor cores' own sums keep fewer digits, which would add up in gradients.
   const bool sums_fast = left.kind != Fp8Kind::gradient && right.kind != Fp8Kind::gradient;
   const at::Tensor first = numbers_of(left);
