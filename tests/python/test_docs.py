@@ -83,7 +83,8 @@ def test_the_commands_run(page, tmp_path, shell_variables):
     for command in commands_on(page):
         printed = output_of(run(["sh", "-c", command], tmp_path, **shell_variables))
         runs_to_its_end = ".py" in command and not re.search("compare|tune", command)
-        assert re.search("ran in torch.b?float16" if runs_to_its_end else r"\w", printed), command
+        dtype = "float32" if "--outputs fp32" in command else "b?float16"
+        assert re.search(f"ran in torch.{dtype}" if runs_to_its_end else r"\w", printed), command
 
 
 def test_the_command_for_several_nodes_leaves_each_ranks_report(tmp_path, shell_variables):
