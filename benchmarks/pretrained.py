@@ -74,6 +74,7 @@ def measure(task: Task, device: str, dtype: torch.dtype) -> dict[str, dict[str, 
         result = {
             "predictions": len(got),
             "agreement": (got.argmax(1) == want.argmax(1)).double().mean().item(),
+            "error": ((got - want).norm() / want.norm()).item(),
             "divergence": F.kl_div(got, want, reduction="batchmean", log_target=True).item(),
         }
         if task.labels is not None:

@@ -48,4 +48,5 @@ def test_pretrained_models_are_as_close_to_fp32_as_under_autocast(device, name):
     except OSError as error:
         pytest.skip(f"the weights could not be downloaded: {type(error).__name__}")
     figures = pretrained.measure(task, device, BF16)
-    assert 0 < figures["dropcast"]["divergence"] < 1.5 * figures["autocast"]["divergence"]
+    # Over one batch, a single close call would decide the divergence.
+    assert 0 < figures["dropcast"]["error"] < 1.5 * figures["autocast"]["error"]

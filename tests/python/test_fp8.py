@@ -99,7 +99,7 @@ def test_the_jobs_own_nan_stays_in_its_row(device):
 
 @pytest.mark.parametrize("rows", [256, 4099])
 @pytest.mark.parametrize("fault", [0, math.inf, math.nan])
-def test_the_window_finds_the_same_factors(device, rows, fault):
+def test_the_window_finds_the_same_factors(device, rows, fault, without_onednn):
     def program(rand):
         model, x, seed = mlp(device), rand(rows, 32), rand(rows, 48)
         x[1, 1], x[-1, -1], seed[2, 2] = fault, -40, fault

@@ -79,7 +79,7 @@ def test_each_formula_gives_atens_result(formula, stored, device):
         "aten.gelu_backward(g, x), aten.gelu_backward(g, x, approximate='tanh')",
     ],
 )
-def test_an_activations_gradient_may_be_wider_than_its_input(formula, device):
+def test_an_activations_gradient_may_be_wider_than_its_input(formula, device, without_onednn):
     def program(rand):
         return eval(formula, {"g": rand(32, 64), "x": rand(32, 64, dtype=FP16), "aten": aten})
 

@@ -83,8 +83,9 @@ def test_it_takes_the_memory_of_the_default(device, name):
         dropcast.enable(BF16, device, outputs)
         step(model, x)
         used[outputs] = bytes_allocated(lambda: step(model, x))
-    for ours, default in zip(used["fp32"], used["lowered"], strict=True):
-        assert ours <= 1.1 * default
+    (written, peak), (written_by_default, peak_by_default) = used["fp32"], used["lowered"]
+    assert peak <= 1.1 * peak_by_default
+    assert written <= 1.15 * written_by_default  # which has a scratch space that varies by CPU
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -203,7 +204,7 @@ def test_sizes_of_one_are_no_other_layout(device, sizes):
     assert_as_close_as_the_default(model, x, device)
 
 
-def test_a_second_derivative(device):
+def test_a_second_derivative(device, without_onednn):
     model, x = built("group norm", device)
 
     def penalty():
