@@ -111,7 +111,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::fp32, Form::plain, kIsPower, "power: widened, except for a bf16 polynomial's terms"},
      "pow.Tensor_Scalar"},
     {{Rule::fp32, Form::plain, 0, "special function: few have 16-bit kernels"},
-     "special_* lgamma mvlgamma digamma polygamma igamma igammac i0"},
+     "special_* lgamma mvlgamma digamma polygamma igamma igammac i0 sinc"},
     {{Rule::fp32, Form::plain, 0, "sampling: small probabilities need their digits"},
      "multinomial bernoulli binomial poisson normal _standard_gamma _sample_dirichlet"},
     {{Rule::fp32, Form::plain, kSolves, "linear algebra: no 16-bit kernels, and ill-conditioned"},

@@ -184,6 +184,14 @@ def test_integers_keep_their_digits(operator, casting):
     assert torch.equal(operator(digits, places), want)
 
 
+def test_the_gradient_of_sinc_does_not_cancel_near_zero(device):
+    def program():
+        x = (torch.arange(1, 33, device=device) / 1024).requires_grad_()
+        return torch.autograd.grad(stored_short(x).sinc().sum(), x)
+
+    assert_agrees(program, device, tolerance=0.01)
+
+
 def test_an_index_or_a_mask_is_no_number(casting):
     x, index = lowered(casting, 4, 4), torch.arange(4, device=casting)
     picked = x[index], x.gather(0, index[None]), x.index_select(0, index), x * (index > 1), x * 3
