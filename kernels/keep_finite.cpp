@@ -40,11 +40,12 @@ struct FlagPage {
   size_t used = kFlags;
 };
 
+}  // namespace
+
 double largest_in(const at::Tensor& tensor) {
+  const UnseenOperators unseen;
   return largest_magnitudes(tensor, std::nullopt).item<double>();
 }
-
-}  // namespace
 
 at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim) {
   const auto [least, most] = tensor.aminmax(dim);
@@ -84,7 +85,6 @@ bool keep_finite(const LayerTensors& layer) {
 }
 
 bool are_finite(at::TensorList tensors) {
-  const UnseenOperators unseen;
   return std::ranges::all_of(
       tensors, [](const at::Tensor& tensor) { return std::isfinite(largest_in(tensor)); });
 }

@@ -42,7 +42,8 @@ bool keep_finite(const LayerTensors& layer);
 // Along `dim`, or else over all. Nothing of the tensor's size is allocated.
 at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim);
 
-// It waits too.
+// These wait too.
+double largest_in(const at::Tensor& tensor);
 bool are_finite(at::TensorList tensors);
 
 }  // namespace dropcast::kernels

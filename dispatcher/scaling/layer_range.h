@@ -18,6 +18,7 @@ namespace dropcast::scaling {
 enum class Misfit : uint8_t {
   overflow,
   clipped_overflow,  // the job has been given the result
+  underflow,
   lost_rows,         // of the gradient
 };
 
@@ -29,7 +30,8 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
   // Whether this call is to run in fp32.
   bool is_wide();
   bool is_unproven() const { return trials_.load(std::memory_order_relaxed) < kTriedCalls; }
-  void note_trial() { ++trials_; }
+  // True for the first.
+  bool note_trial() { return trials_++ == 0; }
   // Nothing if the host has to look for overflows itself.
   std::optional<kernels::DeviceFlag> flag_on(c10::Device device);
   void note_misfit(Misfit misfit);

@@ -1,5 +1,6 @@
 """A layer whose values or gradient do not fit fp16 moves to fp32, and leaves nothing spoilt."""
 
+import functools
 import json
 import math
 
@@ -10,8 +11,9 @@ import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
 from fusion import fusing
-from support import FP16, FP32, assert_agrees, enabled, error, gradients, output_of
+from support import FP16, FP32, assert_agrees, both_ways, enabled, error, gradients, output_of
 from torch import nn
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 PAST_THE_FIRST_CALLS = 5
@@ -75,6 +77,44 @@ def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
             settle(device)
     assert results[-2].isfinite().all()
     assert results[-1].dtype == FP32 and error(results[-1], want) < 0.002
+
+
+FAINT = {"input": (1e-8, 1), "weight": (1, 1e-8), "result": (1e-4, 1e-3)}
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("cause", FAINT)
+@pytest.mark.parametrize(
+    "kind",
+    [nn.Linear, functools.partial(nn.Conv1d, kernel_size=3), nn.RNN],
+    ids=["linear", "convolution", "recurrent"],
+)
+def test_a_layer_whose_values_are_too_small_runs_in_fp32(device, kind, cause, outputs):
+    of_input, of_weights = FAINT[cause]
+
+    def program():
+        before, layer = nn.Linear(16, 16).to(device), kind(16, 8, bias=False).to(device)
+        for each in layer.parameters():
+            each.data *= of_weights
+        y = tree_leaves(layer(before(data(device)).float() * of_input))[0]
+        y.backward(torch.ones_like(y))
+        return y, gradients(layer), gradients(before)
+
+    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.005
+
+
+def test_a_layer_that_begins_as_zeros_stays_fp16(device):
+    adapter, after = with_weight(nn.Linear(16, 16, bias=False), 0), nn.Linear(16, 16, bias=False)
+    model = nn.Sequential(adapter, after).to(device)
+    optimizer = torch.optim.Adam(model.parameters(), 1e-6)
+    with enabled(device, FP16):
+        for _ in range(PAST_THE_FIRST_CALLS):
+            hidden = adapter(data(device))
+            y = after(hidden)
+            assert hidden.dtype == y.dtype == FP16
+            y.sum().backward()
+            optimizer.step()
 
 
 @pytest.mark.parametrize("cause", ["input", "result", "weight", "the job's own"])
