@@ -19,7 +19,7 @@ struct ElementwiseFacts {
   bool has_complex = false;
   bool rounds_integers = false;
   bool has_misfit_number = false;
-  bool may_overflow = false;
+  bool may_leave_range = false;
   int additions = 0;
 };
 
@@ -28,7 +28,7 @@ constexpr bool needs_fp32(const ElementwiseFacts& facts) {
   if (facts.phase == Phase::forward && facts.rounds_integers) return true;
   return facts.has_lowered &&
          (facts.phase == Phase::cast_disabled || facts.has_complex || facts.has_misfit_number ||
-          facts.may_overflow || facts.additions > kMaxShortAdditions);
+          facts.may_leave_range || facts.additions > kMaxShortAdditions);
 }
 
 // The same, asked of a call whose tensors all stand in for lowered ones.
@@ -41,14 +41,16 @@ inline bool is_misfit(double number, bool is_operand, const Policy& policy, Dtyp
   return !fits(number, dtype) || (is_operand && policy.has(kAdds) && is_wide_addend(number));
 }
 
-// No guard watches pointwise work, so what can grow by much gets fp32's range. `factors` counts the
-// floating tensors, whose values are unknown.
-inline bool may_overflow(const Policy& policy, Dtype dtype, int factors,
-                         std::span<const double> numbers) {
+// No guard watches pointwise work, so what can grow or shrink by much gets fp32's range. `factors`
+// counts the floating tensors, whose values are unknown.
+inline bool may_leave_range(const Policy& policy, Dtype dtype, int factors,
+                            std::span<const double> numbers) {
   constexpr double kLargestFp16Factor = 64;
   if (dtype != Dtype::Half || (!policy.has(kMultiplies) && !policy.has(kDivides))) return false;
   return factors > 1 || std::ranges::any_of(numbers, [&](double number) {
-           return std::abs(policy.has(kDivides) ? 1 / number : number) > kLargestFp16Factor;
+           const double size = std::abs(number);
+           if (size == 0) return policy.has(kDivides);
+           return std::max(size, 1 / size) > kLargestFp16Factor;
          });
 }
 

@@ -60,7 +60,7 @@ ElementwiseFacts FastPath::facts_in(Phase phase, Dtype dtype) const {
   return {.phase = phase,
           .has_lowered = true,
           .has_misfit_number = std::ranges::any_of(numbers_, misfits),
-          .may_overflow = may_overflow(plan_.policy, dtype, terms_, numbers_),
+          .may_leave_range = may_leave_range(plan_.policy, dtype, terms_, numbers_),
           .additions = additions()};
 }
 

@@ -44,7 +44,7 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
   return misfit;
 }
 
-bool may_overflow(const Call& call, Dtype dtype) {
+bool may_leave_range(const Call& call, Dtype dtype) {
   if (dtype != Dtype::Half) return false;
   int factors = 0;
   c10::SmallVector<double, 2> numbers;
@@ -60,7 +60,7 @@ bool may_overflow(const Call& call, Dtype dtype) {
       ++factors;
     }
   });
-  return may_overflow(call.plan().policy, dtype, factors, numbers);
+  return may_leave_range(call.plan().policy, dtype, factors, numbers);
 }
 
 bool range_collapses(const Call& call, Dtype dtype) {

@@ -12,7 +12,7 @@ bool is_zero(const c10::IValue& factor);
 bool has_misfit_number(const Call& call, Dtype dtype);
 
 // Whether the call is a product that could outgrow `dtype`.
-bool may_overflow(const Call& call, Dtype dtype);
+bool may_leave_range(const Call& call, Dtype dtype);
 
 // For arange and linspace: whether neighbouring values would be equal in `dtype`.
 bool range_collapses(const Call& call, Dtype dtype);

@@ -14,7 +14,7 @@ ElementwiseFacts facts_of(Call& call, Dtype dtype, int additions) {
           .has_complex = call.dtypes().has_complex,
           .rounds_integers = rounds_integers(call),
           .has_misfit_number = has_misfit_number(call, dtype),
-          .may_overflow = may_overflow(call, dtype),
+          .may_leave_range = may_leave_range(call, dtype),
           .additions = additions};
 }
 

@@ -19,7 +19,7 @@ enum class Misfit : uint8_t {
   overflow,
   clipped_overflow,  // the job has been given the result
   underflow,
-  lost_rows,         // of the gradient
+  lost_rows,  // of the gradient
 };
 
 class LayerRange : public std::enable_shared_from_this<LayerRange> {

@@ -174,10 +174,18 @@ def test_a_pointwise_product_keeps_its_range(device, name):
     assert_agrees(program, device, FP16, 0.005)
 
 
+def test_small_factors_in_a_row_do_not_underflow(device):
+    def program():
+        h = nn.Linear(16, 16).to(device)(data(device))
+        return h * 1e-4 * 1e-4, h / 2048 / 2048, h.clone().mul_(1e-3).div_(1e4)
+
+    assert_agrees(program, device, FP16, 0.002)
+
+
 def test_what_cannot_grow_by_much_stays_fp16(device):
     with enabled(device, FP16):
         h = nn.Linear(16, 16).to(device)(data(device))
-        results = [h * 0.125, h * 30, h / 8, h * (h > 0), h + h]
+        results = [h * 0.125, h * 30, h / 8, h * 0, h * (h > 0), h + h]
     assert [each.dtype for each in results] == [FP16] * len(results)
 
 
