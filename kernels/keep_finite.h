@@ -33,8 +33,8 @@ struct LayerTensors {
   Tensors results;
 };
 
-// An overflow is a cast that saturated, or an Inf in the fp16 results of finite operands. The Inf
-// then becomes the largest finite number, in place.
+// An overflow is a cast that saturated, or an fp16 result of finite operands that is beyond
+// `kLargestFp16Result`. The result is then clipped to that, in place.
 void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed);
 // The same with a wait, on any device. True after an overflow.
 bool keep_finite(const LayerTensors& layer);

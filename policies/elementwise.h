@@ -45,12 +45,12 @@ inline bool is_misfit(double number, bool is_operand, const Policy& policy, Dtyp
 // counts the floating tensors, whose values are unknown.
 inline bool may_leave_range(const Policy& policy, Dtype dtype, int factors,
                             std::span<const double> numbers) {
-  constexpr double kLargestFp16Factor = 64;
+  constexpr double kMostGrowth = 4;  // the room that the guard leaves above a layer's result
+  constexpr double kMostShrinking = 64;
   if (dtype != Dtype::Half || (!policy.has(kMultiplies) && !policy.has(kDivides))) return false;
   return factors > 1 || std::ranges::any_of(numbers, [&](double number) {
-           const double size = std::abs(number);
-           if (size == 0) return policy.has(kDivides);
-           return std::max(size, 1 / size) > kLargestFp16Factor;
+           const double factor = std::abs(policy.has(kDivides) ? 1 / number : number);
+           return factor > kMostGrowth || (factor > 0 && factor < 1 / kMostShrinking);
          });
 }
 

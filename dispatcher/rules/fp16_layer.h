@@ -2,8 +2,8 @@
 //
 // A layer's operands or result can be too large for fp16. Its first calls are tried beforehand, and
 // run in fp32 if they overflow. Later calls cannot be, since the host does not wait. So their casts
-// saturate, an Inf that finite operands gave is clipped, and a flag is raised. The job goes on with
-// finite numbers, and the layer runs in fp32 from the first call that finds the flag. A linear
+// saturate, too large a result of finite operands is clipped, and a flag is raised. The job goes on
+// with finite numbers, and the layer runs in fp32 from the first call that finds the flag. A linear
 // layer also moves if a tried call's gradient does not fit (see scaling/lost_rows.h), and any layer
 // if a factor or result of its first call is too small throughout.
 //

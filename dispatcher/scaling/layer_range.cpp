@@ -30,7 +30,8 @@ Ranges& ranges() {
 
 // Once for each line, however many layers it calls.
 void tell_of(Misfit misfit, const Site& site) {
-  constexpr std::array kWhatHappened{"overflowed fp16", "overflowed fp16 and was clipped to 65,504",
+  constexpr std::array kWhatHappened{"overflowed fp16's safe range",
+                                     "overflowed fp16's safe range and was clipped",
                                      "has values that are too small for fp16",
                                      "has a gradient whose rows are too far apart for fp16"};
   const auto is_same_line = [&](const Site* other) {

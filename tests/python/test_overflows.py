@@ -152,6 +152,26 @@ def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
     assert optimizer.state[first.weight]["step"] == PAST_THE_FIRST_CALLS + 2
 
 
+AFTER_A_LAYER = {
+    "dropout": lambda h: F.dropout(h, 0.5),
+    "sum": lambda h: h + h + h + h,
+    "sum and dropout": lambda h: h + F.dropout(h, 0.5),
+    "small factor": lambda h: h * 4,
+    "larger factor": lambda h: h * 8,
+}
+
+
+@pytest.mark.parametrize("name", AFTER_A_LAYER)
+@pytest.mark.parametrize("size", [2e3, 1e4, 1e6])
+@pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
+def test_what_follows_a_large_result_does_not_overflow(device, name, size, calls_before):
+    first, last = with_weight(nn.Linear(16, 8), 1).to(device), nn.Linear(8, 2).to(device)
+    with enabled(device, FP16):
+        for factor in [1] * calls_before + [size]:
+            last(AFTER_A_LAYER[name](first(data(device, factor)))).square().mean().backward()
+    assert gradients(first, last).isfinite().all()
+
+
 POINTWISE = {
     "gate": lambda a, b: F.silu(a) * b,
     "in place": lambda a, b: a.clone().mul_(b),
@@ -185,7 +205,7 @@ def test_small_factors_in_a_row_do_not_underflow(device):
 def test_what_cannot_grow_by_much_stays_fp16(device):
     with enabled(device, FP16):
         h = nn.Linear(16, 16).to(device)(data(device))
-        results = [h * 0.125, h * 30, h / 8, h * 0, h * (h > 0), h + h]
+        results = [h * 0.125, h * 3, h / 8, h * 0, h * (h > 0), h + h]
     assert [each.dtype for each in results] == [FP16] * len(results)
 
 
@@ -273,7 +293,7 @@ def test_a_replay_clips_and_is_reported(gpu):
             result = layer(x)
         x *= 1e4
         graph.replay()
-        assert (result == 65504).all()
+        assert (result == 16376).all()
         assert len(dropcast.report()["overflows"]) == before + 1
 
 
@@ -282,7 +302,7 @@ def test_a_side_stream(gpu):
     side.wait_stream(torch.cuda.current_stream())
     with enabled(gpu, FP16), torch.cuda.stream(side):
         results = [layer(data(gpu, size)) for size in [1] * PAST_THE_FIRST_CALLS + [1e4]]
-        assert (results[-1] == 65504).all()
+        assert (results[-1] == 16376).all()
         assert layer(data(gpu)).dtype == FP32
 
 
