@@ -136,6 +136,8 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::promote, Form::plain, kMixesNatively | kScales | kMultiplies,
       "product: fp32 where it could overflow fp16"},
      "mul multiply"},
+    {{Rule::promote, Form::plain, kMultiplies, "product of pairs: fp32 instead of fp16"},
+     "outer ger kron cross"},
     {{Rule::promote, Form::plain, kMixesNatively | kScales | kDivides,
       "quotient: fp32 where it could overflow fp16"},
      "div divide true_divide"},

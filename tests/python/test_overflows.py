@@ -178,6 +178,8 @@ POINTWISE = {
     "quotient": lambda a, b: a / (b * 1e-3 * 1e-3),
     "large factor": lambda a, b: a * 1000 + b,
     "temperature": lambda a, b: a / 0.001 + b,
+    "outer": lambda a, b: torch.outer(a[0, 0], b[0, 0]),
+    "kron": lambda a, b: torch.kron(a[0, :, :4].clone(), b[0, :, :4].clone()),
     "added": lambda a, b: torch.addcmul(a, a, b),
 }
 
