@@ -116,10 +116,7 @@ bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
 }
 
 bool Fp16Layer::misfits_in_trial(c10::function_ref<void()> run_operator) {
-  if (internals::backward_pass_id() >= 0 || !range_->is_unproven() ||
-      kernels::is_capturing(kernels::current_stream(device_))) {
-    return false;
-  }
+  if (!range_->is_due_for_trial(device_)) return false;
   const bool is_first = range_->note_trial();
   was_tried_ = true;
   const kernels::ProfilerRange range("dropcast::try_layer");

@@ -15,7 +15,8 @@ using internals::is_lowered;
 
 namespace {
 
-// `total += term` gives the dtype that `total + term` would.
+// `total += term` gives the dtype that `total + term` would, and in fp16 `x.exp_()` that of
+// `x.exp()`.
 bool outgrows_16_bits(const Call& call, const at::Tensor& total) {
   const Policy& policy = call.plan().policy;
   if (may_leave_range(call, total.scalar_type())) return true;

@@ -29,7 +29,7 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
 
   // Whether this call is to run in fp32.
   bool is_wide();
-  bool is_unproven() const { return trials_.load(std::memory_order_relaxed) < kTriedCalls; }
+  bool is_due_for_trial(c10::Device device) const;
   // True for the first.
   bool note_trial() { return trials_++ == 0; }
   // Nothing if the host has to look for overflows itself.

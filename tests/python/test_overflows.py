@@ -158,6 +158,10 @@ AFTER_A_LAYER = {
     "sum and dropout": lambda h: h + F.dropout(h, 0.5),
     "small factor": lambda h: h * 4,
     "larger factor": lambda h: h * 8,
+    "heavy dropout": lambda h: F.dropout(h, 0.9),
+    "heavy dropout in place": lambda h: F.dropout(h, 0.9, inplace=True),
+    "sum with a factor": lambda h: h.add(h, alpha=16),
+    "pooled sum": lambda h: F.avg_pool2d(h, (16, 1), divisor_override=1),
 }
 
 
@@ -181,6 +185,11 @@ POINTWISE = {
     "outer": lambda a, b: torch.outer(a[0, 0], b[0, 0]),
     "kron": lambda a, b: torch.kron(a[0, :, :4].clone(), b[0, :, :4].clone()),
     "added": lambda a, b: torch.addcmul(a, a, b),
+    "alpha": lambda a, b: a.add(b, alpha=1000),
+    "alpha in place": lambda a, b: a.add_(b, alpha=1000),
+    "square in place": lambda a, b: a.pow_(2) + b,
+    "exponential in place": lambda a, b: a.clamp(max=12).exp_() + a + b,
+    "list": lambda a, b: torch._foreach_mul([a], [b])[0],
 }
 
 
@@ -208,7 +217,36 @@ def test_what_cannot_grow_by_much_stays_fp16(device):
     with enabled(device, FP16):
         h = nn.Linear(16, 16).to(device)(data(device))
         results = [h * 0.125, h * 3, h / 8, h * 0, h * (h > 0), h + h]
+        results += [h + 6, 6 - h, h.sub(h, alpha=2), h.clamp(max=100), F.leaky_relu(h, 0.01)]
+        results += [F.dropout(h, 0.75), F.dropout(h, 0.9, training=False), F.avg_pool2d(h, 2)]
     assert [each.dtype for each in results] == [FP16] * len(results)
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("checkpointed", [False, True])
+@pytest.mark.parametrize("kind", [nn.BatchNorm2d, nn.InstanceNorm2d])
+def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, outputs):
+    def program():
+        norm = kind(16, affine=True, track_running_stats=True).eval()
+        norm.running_var.zero_()
+        model = nn.Sequential(nn.Conv2d(4, 16, 3), norm, nn.Tanhshrink(), nn.Conv2d(16, 8, 3))
+        model.to(device)
+        for _ in range(PAST_THE_FIRST_CALLS):
+            x = data(device, 300)[None]
+            y = checkpoint(model, x, use_reentrant=False) if checkpointed else model(x)
+            (y.square().mean() * 1e-9).backward()
+        return y.view(-1), gradients(model)
+
+    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.005
+
+
+def test_a_frozen_norm_that_fits_stays_fp16_and_keeps_its_statistics(device):
+    layer, norm = nn.Conv1d(16, 8, 3).to(device), nn.BatchNorm1d(8).to(device).eval()
+    with enabled(device, FP16):
+        for size in (1, math.inf, 1, 1):
+            assert norm(layer(data(device, size))).dtype == FP16
+    assert (norm.running_mean == 0).all() and (norm.running_var == 1).all()
 
 
 def test_only_that_layer_moves(device):
