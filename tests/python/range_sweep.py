@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves, tree_unflatten
 LARGEST = 16000
 # Backward kernels, and functions that read their input's dtype and ask for a result in it.
 LEFT_IN_FP16 = ("_softmax_backward_data", "native_dropout_backward", "masked.")
-FLOATS_ARE_SIZES = ("nn.functional.interpolate", "nn.functional.upsample")
+FLOATS_ARE_SIZES = ("nn.functional.interpolate", "nn.functional.upsample", "_upsample")
 
 
 def enlarged(tensor):
