@@ -40,11 +40,12 @@ struct FlagPage {
   size_t used = kFlags;
 };
 
+}  // namespace
+
 double largest_in(const at::Tensor& tensor) {
+  const UnseenOperators unseen;
   return largest_magnitudes(tensor, std::nullopt).item<double>();
 }
-
-}  // namespace
 
 at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim) {
   const auto [least, most] = tensor.aminmax(dim);
@@ -70,21 +71,17 @@ void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed) {
 
 bool keep_finite(const LayerTensors& layer) {
   const UnseenOperators unseen;
-  const double limit = largest(c10::kHalf);
-  const bool has_infinity =
-      std::ranges::any_of(
-          layer.results, [](const at::Tensor& result) { return std::isinf(largest_in(result)); }) &&
-      are_finite(layer.operands);
-  if (has_infinity) {
-    for (const at::Tensor& result : layer.results) result.clamp_(-limit, limit);
+  constexpr double kLimit = cuda::kLargestFp16Result;
+  const auto is_too_large = [](const at::Tensor& result) { return largest_in(result) > kLimit; };
+  if (std::ranges::any_of(layer.results, is_too_large) && are_finite(layer.operands)) {
+    for (const at::Tensor& result : layer.results) result.clamp_(-kLimit, kLimit);
+    return true;
   }
-  return has_infinity || std::ranges::any_of(layer.casts, [&](const at::Tensor& cast) {
-           return largest_in(cast) == limit;
-         });
+  return std::ranges::any_of(
+      layer.casts, [](const at::Tensor& cast) { return largest_in(cast) == largest(c10::kHalf); });
 }
 
 bool are_finite(at::TensorList tensors) {
-  const UnseenOperators unseen;
   return std::ranges::all_of(
       tensors, [](const at::Tensor& tensor) { return std::isfinite(largest_in(tensor)); });
 }

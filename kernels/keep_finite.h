@@ -33,8 +33,8 @@ struct LayerTensors {
   Tensors results;
 };
 
-// An overflow is a cast that saturated, or an Inf in the fp16 results of finite operands. The Inf
-// then becomes the largest finite number, in place.
+// An overflow is a cast that saturated, or an fp16 result of finite operands that is beyond
+// `kLargestFp16Result`. The result is then clipped to that, in place.
 void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed);
 // The same with a wait, on any device. True after an overflow.
 bool keep_finite(const LayerTensors& layer);
@@ -42,7 +42,8 @@ bool keep_finite(const LayerTensors& layer);
 // Along `dim`, or else over all. Nothing of the tensor's size is allocated.
 at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim);
 
-// It waits too.
+// These wait too.
+double largest_in(const at::Tensor& tensor);
 bool are_finite(at::TensorList tensors);
 
 }  // namespace dropcast::kernels

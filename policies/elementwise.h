@@ -19,7 +19,7 @@ struct ElementwiseFacts {
   bool has_complex = false;
   bool rounds_integers = false;
   bool has_misfit_number = false;
-  bool may_overflow = false;
+  bool may_leave_range = false;
   int additions = 0;
 };
 
@@ -28,7 +28,7 @@ constexpr bool needs_fp32(const ElementwiseFacts& facts) {
   if (facts.phase == Phase::forward && facts.rounds_integers) return true;
   return facts.has_lowered &&
          (facts.phase == Phase::cast_disabled || facts.has_complex || facts.has_misfit_number ||
-          facts.may_overflow || facts.additions > kMaxShortAdditions);
+          facts.may_leave_range || facts.additions > kMaxShortAdditions);
 }
 
 // The same, asked of a call whose tensors all stand in for lowered ones.
@@ -36,20 +36,41 @@ constexpr bool stands_in_too(const ElementwiseFacts& facts) {
   return facts.phase == Phase::forward && !needs_fp32(facts);
 }
 
-// Whether the number could not do its work in `dtype`. A factor such as `alpha` is no operand.
-inline bool is_misfit(double number, bool is_operand, const Policy& policy, Dtype dtype) {
-  return !fits(number, dtype) || (is_operand && policy.has(kAdds) && is_wide_addend(number));
+struct Number {
+  double value;
+  bool is_operand;  // it stands where a tensor could, as `alpha` does not
+};
+
+// Whether the number could not do its work in `dtype`.
+inline bool is_misfit(Number number, const Policy& policy, Dtype dtype) {
+  return !fits(number.value, dtype) ||
+         (number.is_operand && policy.has(kAdds) && is_wide_addend(number.value));
 }
 
-// No guard watches pointwise work, so what can grow by much gets fp32's range. `factors` counts the
-// floating tensors, whose values are unknown.
-inline bool may_overflow(const Policy& policy, Dtype dtype, int factors,
-                         std::span<const double> numbers) {
-  constexpr double kLargestFp16Factor = 64;
-  if (dtype != Dtype::Half || (!policy.has(kMultiplies) && !policy.has(kDivides))) return false;
-  return factors > 1 || std::ranges::any_of(numbers, [&](double number) {
-           return std::abs(policy.has(kDivides) ? 1 / number : number) > kLargestFp16Factor;
-         });
+struct RangeFacts {
+  int tensors;  // the floating ones, whose values are unknown
+  std::span<const Number> numbers;
+  double dropout_rate = 0;
+};
+
+// No guard watches work between layers, so what can grow or shrink by much gets fp32's range.
+inline bool may_leave_range(const Policy& policy, Dtype dtype, const RangeFacts& facts) {
+  constexpr double kMostGrowth = 4;  // the room that the guard leaves above a layer's result
+  constexpr double kMostShrinking = 64;
+  if (dtype != Dtype::Half) return false;
+  if (policy.has(kGrows) || policy.rule == Rule::fp32 || policy.rule == Rule::lower) return true;
+  if (policy.has(kDrops)) return (1 - facts.dropout_rate) * kMostGrowth < 1;
+  if (policy.has(kMultiplies) || policy.has(kDivides)) {
+    return facts.tensors > 1 || std::ranges::any_of(facts.numbers, [&](Number number) {
+             const double factor = std::abs(policy.has(kDivides) ? 1 / number.value : number.value);
+             return factor > kMostGrowth || (factor > 0 && factor < 1 / kMostShrinking);
+           });
+  }
+  // Any number that is not known to be stored, added or compared may be a factor.
+  return !policy.has(kStoresScalar) && std::ranges::any_of(facts.numbers, [&](Number number) {
+    return std::abs(number.value) > kMostGrowth &&
+           !(number.is_operand && policy.has(kMixesNatively));
+  });
 }
 
 // How many additions in a row a result will have behind it. `terms` counts the tensor arguments,

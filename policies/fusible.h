@@ -96,8 +96,8 @@ constexpr int64_t kNarrowestSortedRow = 32;
 // Along an inner dimension, they also transpose their target. It may be this much larger than the
 // terms.
 constexpr int64_t kSparsestTurnedSum = 4;
-// Upsampling's gradient takes two steps for each time that it enlarges.
-constexpr int64_t kMostUpsampling = 32;
+// Upsampling's gradient takes two steps for each time that it enlarges, or beyond that one sum.
+constexpr int64_t kMostChainedTaps = 64;
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
 // Each thread of a concatenation works through all of its pieces. If there are more, each has a

@@ -29,6 +29,12 @@ constexpr int64_t kSmallestLayer = 64;
 // Under this many features a product is bound by memory, and is one of points, distances or codes.
 constexpr int64_t kNarrowestLowered = 16;
 
+// A Gram product's two gradients can be one, if the result's is first added to its transpose.
+constexpr bool pays_to_join_gradients(int64_t elements_of_factor, int64_t rows, int64_t terms) {
+  constexpr int64_t kFewest = 1 << 20;
+  return elements_of_factor >= kFewest && rows <= terms;
+}
+
 constexpr bool is_model_product(const ProductFacts& facts) {
   const auto& [left, right, inner_size, is_gram] = facts;
   // Rounding a Gram matrix to 16 bits can cost it its positive definiteness, and a product of

@@ -111,9 +111,9 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::fp32, Form::plain, kIsPower, "power: widened, except for a bf16 polynomial's terms"},
      "pow.Tensor_Scalar"},
     {{Rule::fp32, Form::plain, 0, "special function: few have 16-bit kernels"},
-     "special_* lgamma mvlgamma digamma polygamma igamma igammac i0"},
+     "special_* lgamma mvlgamma digamma polygamma igamma igammac i0 sinc"},
     {{Rule::fp32, Form::plain, 0, "sampling: small probabilities need their digits"},
-     "multinomial bernoulli binomial poisson normal _standard_gamma _sample_dirichlet"},
+     "multinomial bernoulli binomial poisson normal log_normal _standard_gamma _sample_dirichlet"},
     {{Rule::fp32, Form::plain, kSolves, "linear algebra: no 16-bit kernels, and ill-conditioned"},
      "linalg_* _linalg_* cholesky* det logdet slogdet inverse pinverse geqrf orgqr ormqr qr svd "
      "lu_solve lu_unpack _lu_with_info triangular_solve matrix_exp matrix_power vander"},
@@ -132,10 +132,17 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::promote, Form::plain, kMixesNatively | kAdds | kMultiplies,
       "addition of a product: long sums become fp32, and so does fp16"},
      "addcmul addcdiv"},
-    {{Rule::promote, Form::plain, kAdds, "moving average: long ones become fp32"}, "lerp"},
+    {{Rule::promote, Form::plain, kAdds | kGrows,
+      "moving average: long ones become fp32, and so does fp16"},
+     "lerp"},
     {{Rule::promote, Form::plain, kMixesNatively | kScales | kMultiplies,
       "product: fp32 where it could overflow fp16"},
      "mul multiply"},
+    {{Rule::promote, Form::plain, kGrows, "can grow by much: fp32 instead of fp16"},
+     "outer ger kron cross floor_divide rad2deg diff gradient col2im embedding_bag _embedding_bag "
+     "_embedding_bag_forward_only adaptive_avg_pool3d _adaptive_avg_pool3d"},
+    {{Rule::promote, Form::plain, kDrops, "dropout: fp32 where its rate could overflow fp16"},
+     "dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout"},
     {{Rule::promote, Form::plain, kMixesNatively | kScales | kDivides,
       "quotient: fp32 where it could overflow fp16"},
      "div divide true_divide"},
@@ -158,7 +165,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
     {{Rule::promote, Form::normalization, 0, "accumulates in fp32 by itself"},
      "batch_norm native_batch_norm _native_batch_norm_legit* _batch_norm_* instance_norm "
      "batch_norm_update_stats"},
-    {{Rule::promote, Form::per_index, 0, "list operator: tensors meet by position"},
+    {{Rule::promote, Form::per_index, kGrows, "list operator: tensors meet by position"},
      "_foreach_* _fused_adam _fused_adamw _fused_sgd _fused_adagrad"},
 });
 

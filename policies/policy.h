@@ -51,7 +51,7 @@ enum class Fusion : uint8_t {
   cross_entropy,
 };
 
-enum Trait : uint16_t {
+enum Trait : uint32_t {
   kMixesNatively = 1U << 0U,       // promotes by itself, forward and backward
   kAccumulates = 1U << 1U,         // its `dtype` argument widens without a copy of the input
   kAdds = 1U << 2U,                // lengthens a running sum
@@ -68,6 +68,8 @@ enum Trait : uint16_t {
   kMultiplies = 1U << 13U,         // its result can be as large as two operands multiplied
   kDivides = 1U << 14U,            // the same, with one of them inverted
   kLooksUp = 1U << 15U,            // its first tensor is a table of embeddings
+  kGrows = 1U << 16U,              // its result can be many times as large as its input
+  kDrops = 1U << 17U,              // takes a rate, and enlarges what it does not drop
 };
 
 struct Policy {

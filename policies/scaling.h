@@ -33,6 +33,9 @@ constexpr bool pays_to_narrow_input_gradient(int64_t input_elements, int64_t wei
 // So many of a layer's calls are tried beforehand, to see whether fp16 overflows.
 constexpr int kTriedCalls = 3;
 
+// fp16's smallest normal number. A tensor that stays under it keeps fewer digits than in bf16.
+constexpr double kSmallestInFp16 = 0x1p-14;
+
 // A row of a scaled gradient that stays under this keeps at most four bits.
 constexpr double kSmallestScaledRow = 0x1p-20;
 // Of a weight's gradient, in such rows. With more, the layer is not for fp16.

@@ -2,8 +2,10 @@
 
 #include <ATen/native/UpSample.h>
 #include <ATen/ops/zeros.h>
+#include <c10/util/accumulate.h>
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "dispatcher/deferred/gathers.h"
@@ -80,6 +82,31 @@ at::Tensor gather_taps(Steps& steps, const at::Tensor& gradient, int64_t dim, co
         picked);
   }
   return total;
+}
+
+// The same as one sum, which takes the same few steps however many taps there are.
+at::Tensor sum_taps(Steps& steps, const at::Tensor& gradient, int64_t dim, const Taps& taps) {
+  const at::IntArrayRef sizes = gradient.sizes();
+  const int64_t most = taps.outputs.size(0);
+  const int64_t inputs = taps.outputs.size(1);
+  const at::Tensor dense =
+      gradient.is_contiguous()
+          ? gradient
+          : steps.formula(Op::copy, {{&gradient}}, layout_in(MemoryFormat::Contiguous, sizes),
+                          c10::kFloat);
+  const at::Tensor table =
+      kernels::reshaped(dense, {c10::multiply_integers(sizes.slice(0, dim)), sizes[dim],
+                                c10::multiply_integers(sizes.slice(dim + 1))});
+  const at::Tensor outputs = kernels::transposed(taps.outputs);
+  const at::Tensor weights = kernels::strided(taps.weights, {inputs, most, 1}, {1, inputs, 1});
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the table has few enough dimensions
+  at::Tensor step = steps.add(sketch_selection(table, 1, outputs).value());
+  step = steps.formula(Op::mul, {{&step}, {&weights}}, step);
+  step = steps.sums(step, Dims().set(2))[0];
+  at::DimVector reduced(sizes);
+  reduced[dim] = inputs;
+  step.unsafeGetTensorImpl()->set_sizes_contiguous(reduced);
+  return step;
 }
 
 // Channels-last, with each pixel four times, and multiplied by `factor`.
@@ -186,11 +213,12 @@ at::Tensor record_interpolation_gradient(Arguments arguments) {
   std::vector<Taps> taps;
   for (size_t axis = 0; axis < axes; ++axis) {
     const int64_t inputs = sizes[axis + 2];
-    if (inputs < 1 || outputs[axis] <= inputs || outputs[axis] > kMostUpsampling * inputs)
-      return {};
+    if (inputs < 1 || outputs[axis] <= inputs) return {};
     const kernels::BareOperators bare;
     const auto [indices, weights] = taps_of(inputs, outputs[axis], arguments[3].toBool(),
                                             arguments[kFirstScale + axis].toOptional<double>());
+    if (gradient.numel() / outputs[axis] * indices.numel() > std::numeric_limits<int32_t>::max())
+      return {};
     const auto send = [&](const at::Tensor& table) {
       return table.to(gradient.device(), table.scalar_type(), /*non_blocking=*/true);
     };
@@ -200,7 +228,8 @@ at::Tensor record_interpolation_gradient(Arguments arguments) {
   if (!steps.take(gradient)) return {};
   at::Tensor total = gradient;
   for (size_t axis = 0; axis < axes; ++axis) {
-    total = gather_taps(steps, total, static_cast<int64_t>(axis) + 2, taps[axis]);
+    const auto add_up = taps[axis].outputs.size(0) > kMostChainedTaps ? sum_taps : gather_taps;
+    total = add_up(steps, total, static_cast<int64_t>(axis) + 2, taps[axis]);
   }
   return steps.finish(std::move(total));
 }

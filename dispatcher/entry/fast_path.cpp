@@ -21,7 +21,7 @@ c10::DeviceType device_among(c10::DispatchKeySet keys) {
 void FastPath::add_unusual(const at::Tensor& tensor) {
   const bool is_readable = kernels::only_ordinary(tensor.key_set());
   if (const auto number = is_readable ? internals::value_of_number(tensor) : std::nullopt) {
-    numbers_.push_back(*number);
+    numbers_.push_back({.value = *number, .is_operand = true});
   } else {
     has_other_kind_ = true;
   }
@@ -54,14 +54,13 @@ Context FastPath::context_on(c10::DeviceType device, c10::DispatchKeySet keys) c
 
 // Integer and complex tensors are not elementary.
 ElementwiseFacts FastPath::facts_in(Phase phase, Dtype dtype) const {
-  const auto misfits = [&](double number) {
-    return is_misfit(number, /*is_operand=*/true, plan_.policy, dtype);
-  };
-  return {.phase = phase,
-          .has_lowered = true,
-          .has_misfit_number = std::ranges::any_of(numbers_, misfits),
-          .may_overflow = may_overflow(plan_.policy, dtype, terms_, numbers_),
-          .additions = additions()};
+  const auto misfits = [&](Number number) { return is_misfit(number, plan_.policy, dtype); };
+  return {
+      .phase = phase,
+      .has_lowered = true,
+      .has_misfit_number = std::ranges::any_of(numbers_, misfits),
+      .may_leave_range = may_leave_range(plan_.policy, dtype, {terms_, numbers_, dropout_rate_}),
+      .additions = additions()};
 }
 
 FastPath::Verdict FastPath::verdict_on_stand_ins(c10::DispatchKeySet keys,

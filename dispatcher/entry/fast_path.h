@@ -25,6 +25,7 @@ class FastPath {
       : plan_(plan), thread_(thread), makes_weights_(plan.policy.has(kScales) && !plan.writes) {}
 
   void add(const at::Tensor& tensor) {
+    ++arguments_;
     if (!tensor.defined()) return;
     has_autograd_data_ = has_autograd_data_ || internals::has_autograd_data(tensor);
     const Dtype dtype = tensor.scalar_type();
@@ -40,12 +41,14 @@ class FastPath {
     if (lowered) longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
   }
   void add(const c10::Scalar& number) {
+    ++arguments_;
     if (number.isComplex() || number.isSymbolic()) {
       has_other_kind_ = true;
     } else if (!number.equal(1)) {  // the usual `alpha`, which suits every dtype
-      numbers_.push_back(number.toDouble());
+      numbers_.push_back({.value = number.toDouble(), .is_operand = arguments_ == 2});
     }
   }
+  void add(double rate) { dropout_rate_ = rate; }
   void add(const at::ITensorListRef& tensors);
   void add(at::TensorList tensors) { add(at::ITensorListRef(tensors)); }
   template <typename T>
@@ -116,7 +119,9 @@ class FastPath {
   Promotion stored_;
   int terms_ = 0;
   int longest_sum_ = 0;
-  c10::SmallVector<double, 4> numbers_;
+  int arguments_ = 0;  // tensors and numbers
+  c10::SmallVector<Number, 4> numbers_;
+  double dropout_rate_ = 0;
   bool has_autograd_data_ = false;
   bool has_grad_mark_ = false;
   bool has_lowered_ = false;

@@ -74,12 +74,19 @@ void* to_like(void* self, void* arguments, void* keywords) {
 Method* real_new = nullptr;
 Method* real_new_tensor = nullptr;
 
-// `x.new(tensor)` makes an alias, and needs the dtypes to agree.
+// `x.new(tensor)` and `x.new(storage)` make an alias, and need the dtypes to agree.
+bool is_given_own_dtype(void* self, void* arguments) {
+  if (python().tuple_size(arguments) == 0) return false;
+  const Object given(python().attribute(python().tuple_item(arguments, 0), "dtype"));
+  if (!given) python().clear_error();
+  return given && given == Object(python().attribute(self, "dtype"));
+}
+
 template <Method*& kReal>
 void* new_like(void* self, void* arguments, void* keywords) {
   const bool is_special =
       internals::is_lowered(tensor_in(self)) || kernels::is_auto_channels_last(tensor_in(self));
-  if (!is_special || (&kReal == &real_new && tensor_among(arguments, 0) != nullptr)) {
+  if (!is_special || (&kReal == &real_new && is_given_own_dtype(self, arguments))) {
     return kReal(self, arguments, keywords);
   }
   const Object wide = template_for(self);

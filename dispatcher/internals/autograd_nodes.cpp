@@ -2,6 +2,7 @@
 
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
 #include <torch/csrc/autograd/functions/tensor.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 #include <algorithm>
 
@@ -24,6 +25,25 @@ const torch::autograd::Node& formula_of(const torch::autograd::Node& node) {
   if (typeid(node) != typeid(Write)) return node;
   const auto& wrapped = static_cast<const Write&>(node).fn;
   return wrapped ? *wrapped : node;
+}
+
+bool only_permutes(const at::Tensor& view, const at::Tensor& source) {
+  const auto& node = view.grad_fn();
+  if (!node) return false;
+  const std::string name = node->name();
+  return (name == "TransposeBackward0" || name == "TBackward0" || name == "PermuteBackward0") &&
+         node->next_edge(0) == torch::autograd::impl::gradient_edge(source);
+}
+
+bool is_observed(torch::autograd::Node& node) {
+  if (!node.pre_hooks().empty() || !node.post_hooks().empty() || !node.tensor_pre_hooks().empty() ||
+      !node.retains_grad_hooks().empty()) {
+    return true;
+  }
+  const auto* const wanted = torch::autograd::get_current_graph_task_exec_info();
+  if (wanted == nullptr) return false;
+  const auto found = wanted->find(&node);
+  return found != wanted->end() && found->second.captures_ != nullptr;
 }
 
 bool touches_fp16(const torch::autograd::Node& node) {

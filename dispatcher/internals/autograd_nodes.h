@@ -29,6 +29,13 @@ const at::Tensor* tensor_of_leaf(const torch::autograd::Node& node);
 // The node that an in-place write to a view wraps, or else the node itself.
 const torch::autograd::Node& formula_of(const torch::autograd::Node& node);
 
+// Whether autograd has `view` as the result of reordering the dimensions of `source`.
+bool only_permutes(const at::Tensor& view, const at::Tensor& source);
+
+// Whether a hook, or the running `autograd.grad`, would be given the gradient that reaches the
+// node.
+bool is_observed(torch::autograd::Node& node);
+
 // Whether it takes or gives the gradient of an fp16 tensor.
 bool touches_fp16(const torch::autograd::Node& node);
 

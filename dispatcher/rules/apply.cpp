@@ -4,6 +4,7 @@
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/errors.h"
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/rules/frozen_norms.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/rules.h"
@@ -52,6 +53,10 @@ void apply_rule(Call& call) {
   if (is_left_to_pytorch(call)) {
     call.run();
     return call.inherit_marks();
+  }
+  if (frozen_norm_outgrows_fp16(call)) {
+    call.widen_lowered();
+    call.read_dtypes();
   }
   if (run_fused(call)) return;
   if (call.plan().writes && call.dtypes().has_lowered) widen_accumulators(call);

@@ -61,6 +61,23 @@ void cast_weights_afresh(Call& call) {
   });
 }
 
+// Zeros are exact, and so is their product. A cast to fp16 is read first, since the factor that was
+// given may be pending.
+bool underflows(at::TensorList given_factors, at::TensorList factors, at::TensorList results) {
+  const deferred::OwnWaits no_flush;
+  bool has_zeros = false;
+  for (size_t i = 0; i < factors.size(); ++i) {
+    if (kernels::largest_in(factors[i]) < kSmallestInFp16) {
+      if (kernels::largest_in(given_factors[i]) > 0) return true;
+      has_zeros = true;
+    }
+  }
+  return std::ranges::any_of(results, [&](const at::Tensor& result) {
+    const double largest = kernels::largest_in(result);
+    return largest < kSmallestInFp16 && (largest > 0 || !has_zeros);
+  });
+}
+
 // Those of dropcast's own linear layer are written in fp32, where nothing overflows.
 bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
   const auto is_own_half = [](const at::Tensor& each) {
@@ -86,7 +103,7 @@ Fp16Layer::Fp16Layer(Call& call, bool lowered) : call_(call), lowered_(lowered) 
 
 bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
   if (range_) {
-    if (range_->is_wide() || (overflows_in_trial(run_operator) && range_->is_wide())) return false;
+    if (range_->is_wide() || (misfits_in_trial(run_operator) && range_->is_wide())) return false;
     range_->note_call();
   }
   const internals::GraphPosition first_node = internals::next_node_position();
@@ -98,30 +115,34 @@ bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
   return true;
 }
 
-bool Fp16Layer::overflows_in_trial(c10::function_ref<void()> run_operator) {
-  if (internals::backward_pass_id() >= 0 || !range_->is_unproven() ||
-      kernels::is_capturing(kernels::current_stream(device_))) {
-    return false;
-  }
-  range_->note_trial();
+bool Fp16Layer::misfits_in_trial(c10::function_ref<void()> run_operator) {
+  if (!range_->is_due_for_trial(device_)) return false;
+  const bool is_first = range_->note_trial();
   was_tried_ = true;
   const kernels::ProfilerRange range("dropcast::try_layer");
   const Call::Arguments given = call_.save_arguments();
   const at::Tensor random_state =
       has_dropout(call_) ? kernels::exchange_random_state(device_, {}) : at::Tensor();
+  bool has_underflowed = false;
   {
     const c10::NoGradGuard no_history;
     is_trial_ = true;
+    const kernels::Tensors given_factors = factors_of(call_);
     cast_operands();
     cast_weights_afresh(call_);
+    const kernels::Tensors factors = factors_of(call_);
     run_operator();
     is_trial_ = false;
+    // By the second call, a weight that began as zeros may be faint on its way up.
+    has_underflowed = is_first && underflows(given_factors, factors, tensors_.results);
   }
   if (random_state.defined()) kernels::exchange_random_state(device_, random_state);
   call_.restore_arguments(given);
   tensors_ = {};
-  if (has_overflowed_) range_->note_misfit(scaling::Misfit::overflow);
-  return std::exchange(has_overflowed_, false);
+  const bool has_overflowed = std::exchange(has_overflowed_, false);
+  if (!has_overflowed && !has_underflowed) return false;
+  range_->note_misfit(has_overflowed ? scaling::Misfit::overflow : scaling::Misfit::underflow);
+  return true;
 }
 
 void Fp16Layer::cast_operands() {

@@ -2,9 +2,10 @@
 //
 // A layer's operands or result can be too large for fp16. Its first calls are tried beforehand, and
 // run in fp32 if they overflow. Later calls cannot be, since the host does not wait. So their casts
-// saturate, an Inf that finite operands gave is clipped, and a flag is raised. The job goes on with
-// finite numbers, and the layer runs in fp32 from the first call that finds the flag. A linear
-// layer also moves if a tried call's gradient does not fit: see scaling/lost_rows.h.
+// saturate, too large a result of finite operands is clipped, and a flag is raised. The job goes on
+// with finite numbers, and the layer runs in fp32 from the first call that finds the flag. A linear
+// layer also moves if a tried call's gradient does not fit (see scaling/lost_rows.h), and any layer
+// if a factor or result of its first call is too small throughout.
 //
 // - One call, one effect: no layer writes to its arguments, and a trial leaves no history and uses
 //   up no random numbers. The job's own Inf and NaN are left as they are.
@@ -31,7 +32,7 @@ class Fp16Layer {
   void keep_finite();
 
  private:
-  bool overflows_in_trial(c10::function_ref<void()> run_operator);
+  bool misfits_in_trial(c10::function_ref<void()> run_operator);
   void cast_operands();
   void note_for_backward(internals::GraphPosition first_node, at::TensorList factors) const;
 

@@ -84,6 +84,12 @@ void convert(Call& call) {
     call.run();
     return call.inherit_marks();
   }
+  // `torch.tensor(x)` repeats the dtype too. Nothing else tells it from a call that names one.
+  if (device != nullptr && device->toDevice().type() == self.device().type() &&
+      call.argument("copy")->toBool()) {
+    call.run();
+    return call.inherit_marks();
+  }
   // The job has named a 16-bit dtype, so the result is its own: a 16-bit kernel may be next.
   call.run();
   call.replace_results([&](const at::Tensor& result) {

@@ -13,6 +13,7 @@
 #include "dispatcher/rules/fp16_layer.h"
 #include "dispatcher/rules/fp8_layer.h"
 #include "dispatcher/rules/fused.h"
+#include "dispatcher/rules/gram.h"
 #include "dispatcher/rules/layer_dtype.h"
 #include "dispatcher/rules/model_maths.h"
 #include "dispatcher/rules/numbers.h"
@@ -125,6 +126,8 @@ void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies&
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
   if (form == Form::convolution) return run_convolution(call);
+  if (dtype == Dtype::Float && call.context().phase == Phase::forward && run_gram_product(call))
+    return;
   route ? route->run(call) : call.run();
 }
 

@@ -15,6 +15,25 @@ std::optional<double> real_value(const c10::IValue& value) {
   return std::nullopt;
 }
 
+c10::SmallVector<Number, 4> numbers_in(const Call& call) {
+  c10::SmallVector<Number, 4> numbers;
+  const auto add = [&](std::optional<double> value, bool is_operand) {
+    if (value) numbers.push_back({*value, is_operand});
+  };
+  for (const uint32_t index : call.plan().scalars)
+    add(real_value(call.argument(index)), index == 1);
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    add(internals::value_of_number(tensor), true);
+  });
+  return numbers;
+}
+
+double dropout_rate(const Call& call) {
+  const bool drops =
+      call.plan().policy.has(kDrops) && call.argument(2).toOptional<bool>().value_or(true);
+  return drops ? call.argument(1).toDouble() : 0;
+}
+
 }  // namespace
 
 bool is_one(const c10::IValue& factor) {
@@ -27,16 +46,12 @@ bool is_zero(const c10::IValue& factor) {
 
 bool has_misfit_number(const Call& call, Dtype dtype) {
   const Policy& policy = call.plan().policy;
-  bool misfit = false;
-  const auto check = [&](std::optional<double> value, bool is_operand) {
-    misfit = misfit || (value && is_misfit(*value, is_operand, policy, dtype));
-  };
+  bool misfit = std::ranges::any_of(
+      numbers_in(call), [&](Number number) { return is_misfit(number, policy, dtype); });
   for (const uint32_t index : call.plan().scalars) {
     misfit = misfit || call.argument(index).isComplexDouble();
-    check(real_value(call.argument(index)), index == 1);
   }
   call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
-    check(internals::value_of_number(tensor), true);
     // Reading a 0-dim tensor's value would wait for the device, so assume the worst.
     misfit = misfit || (policy.has(kStoresScalar) && tensor.dim() == 0 && !is_number(tensor) &&
                         is_castable(tensor.scalar_type()) && !is_16bit(tensor.scalar_type()));
@@ -44,23 +59,20 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
   return misfit;
 }
 
-bool may_overflow(const Call& call, Dtype dtype) {
+bool may_leave_range(const Call& call, Dtype dtype) {
   if (dtype != Dtype::Half) return false;
-  int factors = 0;
-  c10::SmallVector<double, 2> numbers;
-  for (const uint32_t index : call.plan().scalars) {
-    if (const std::optional<double> value = real_value(call.argument(index))) {
-      numbers.push_back(*value);
-    }
-  }
+  // It turns an average into a sum.
+  const c10::IValue* const divisor = call.argument("divisor_override");
+  if (divisor != nullptr && !divisor->isNone()) return true;
+  int tensors = 0;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (const std::optional<double> value = internals::value_of_number(tensor)) {
-      numbers.push_back(*value);
-    } else if (is_castable(tensor.scalar_type()) && !(slot.written && call.plan().writes_to_out)) {
-      ++factors;
+    if (is_castable(tensor.scalar_type()) && !internals::value_of_number(tensor) &&
+        !(slot.written && call.plan().writes_to_out)) {
+      ++tensors;
     }
   });
-  return may_overflow(call.plan().policy, dtype, factors, numbers);
+  return may_leave_range(call.plan().policy, dtype,
+                         {tensors, numbers_in(call), dropout_rate(call)});
 }
 
 bool range_collapses(const Call& call, Dtype dtype) {

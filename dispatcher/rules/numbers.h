@@ -11,8 +11,8 @@ bool is_zero(const c10::IValue& factor);
 // Whether a number in the call could not do its work in `dtype`.
 bool has_misfit_number(const Call& call, Dtype dtype);
 
-// Whether the call is a product that could outgrow `dtype`.
-bool may_overflow(const Call& call, Dtype dtype);
+// Whether the call could give values that are too large or small for `dtype`.
+bool may_leave_range(const Call& call, Dtype dtype);
 
 // For arange and linspace: whether neighbouring values would be equal in `dtype`.
 bool range_collapses(const Call& call, Dtype dtype);

@@ -14,7 +14,7 @@ ElementwiseFacts facts_of(Call& call, Dtype dtype, int additions) {
           .has_complex = call.dtypes().has_complex,
           .rounds_integers = rounds_integers(call),
           .has_misfit_number = has_misfit_number(call, dtype),
-          .may_overflow = may_overflow(call, dtype),
+          .may_leave_range = may_leave_range(call, dtype),
           .additions = additions};
 }
 
@@ -63,7 +63,9 @@ void promote_normalization(Call& call) {
 
 void promote_per_index(Call& call) {
   const Policy& element = call.plan().element_policy;
-  const bool widens = element.rule == Rule::fp32 && fp32_rule_widens(call);
+  const bool needs_range =
+      call.dtypes().has_lowered && may_leave_range(call, call.context().target);
+  const bool widens = (element.rule == Rule::fp32 || needs_range) && fp32_rule_widens(call);
   if (!widens && (!call.dtypes().mixed() || element.has(kMixesNatively))) return;
 
   std::vector<DtypeSet> columns;

@@ -15,10 +15,11 @@ using internals::is_lowered;
 
 namespace {
 
-// `total += term` gives the dtype that `total + term` would.
+// `total += term` gives the dtype that `total + term` would, and in fp16 `x.exp_()` that of
+// `x.exp()`.
 bool outgrows_16_bits(const Call& call, const at::Tensor& total) {
   const Policy& policy = call.plan().policy;
-  if (may_overflow(call, total.scalar_type())) return true;
+  if (may_leave_range(call, total.scalar_type())) return true;
   if (!policy.has(kAdds)) return policy.has(kScales) && rounds_integers(call);
   // Every replay of a graph adds to a tensor from outside it again.
   const bool is_replayed = current_capture(total.device()) != 0 && !is_exposed(total.storage());

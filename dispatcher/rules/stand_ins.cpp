@@ -105,7 +105,7 @@ std::optional<int> additions_behind_results(Call& call) {
                                .has_lowered = true,
                                .has_complex = call.dtypes().has_complex,
                                .has_misfit_number = has_misfit_number(call, call.context().target),
-                               .may_overflow = may_overflow(call, call.context().target),
+                               .may_leave_range = may_leave_range(call, call.context().target),
                                .additions = additions_after(policy, terms, longest)};
   return all && stands_in_too(facts) ? std::optional(facts.additions) : std::nullopt;
 }

@@ -8,10 +8,12 @@
 #include <unordered_map>
 
 #include "dispatcher/call/operands.h"
+#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/stack_fingerprint.h"
 #include "dispatcher/scaling/scaled_node.h"
 #include "dispatcher/state/attachment.h"
 #include "dispatcher/state/options.h"
+#include "kernels/device.h"
 #include "kernels/forks.h"
 
 namespace dropcast::scaling {
@@ -30,7 +32,9 @@ Ranges& ranges() {
 
 // Once for each line, however many layers it calls.
 void tell_of(Misfit misfit, const Site& site) {
-  constexpr std::array kWhatHappened{"overflowed fp16", "overflowed fp16 and was clipped to 65,504",
+  constexpr std::array kWhatHappened{"overflowed fp16's safe range",
+                                     "overflowed fp16's safe range and was clipped",
+                                     "has values that are too small for fp16",
                                      "has a gradient whose rows are too far apart for fp16"};
   const auto is_same_line = [&](const Site* other) {
     return fp32_rule_for(*other) == fp32_rule_for(site);
@@ -81,6 +85,13 @@ bool LayerRange::is_wide() {
   lock.unlock();
   if (is_news) tell_of(Misfit::clipped_overflow, *site_);
   return is_wide;
+}
+
+// A recomputation must choose as its first run did, and a capture forbids the wait.
+bool LayerRange::is_due_for_trial(c10::Device device) const {
+  return trials_.load(std::memory_order_relaxed) < kTriedCalls &&
+         internals::backward_pass_id() < 0 &&
+         !kernels::is_capturing(kernels::current_stream(device));
 }
 
 std::optional<kernels::DeviceFlag> LayerRange::flag_on(c10::Device device) {

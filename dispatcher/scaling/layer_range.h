@@ -18,7 +18,8 @@ namespace dropcast::scaling {
 enum class Misfit : uint8_t {
   overflow,
   clipped_overflow,  // the job has been given the result
-  lost_rows,         // of the gradient
+  underflow,
+  lost_rows,  // of the gradient
 };
 
 class LayerRange : public std::enable_shared_from_this<LayerRange> {
@@ -28,8 +29,9 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
 
   // Whether this call is to run in fp32.
   bool is_wide();
-  bool is_unproven() const { return trials_.load(std::memory_order_relaxed) < kTriedCalls; }
-  void note_trial() { ++trials_; }
+  bool is_due_for_trial(c10::Device device) const;
+  // True for the first.
+  bool note_trial() { return trials_++ == 0; }
   // Nothing if the host has to look for overflows itself.
   std::optional<kernels::DeviceFlag> flag_on(c10::Device device);
   void note_misfit(Misfit misfit);

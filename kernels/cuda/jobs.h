@@ -289,6 +289,9 @@ struct Multiply {
   const float* factor;
 };
 
+// Pointwise work is not guarded, so a layer leaves it room: for a sum of four, or dropout's factor.
+constexpr float kLargestFp16Result = 65504.F / 4;
+
 // Casts and results are fp16, and only results are written.
 struct KeepFinite {
   Runs operands;

@@ -122,9 +122,15 @@ constexpr int kHalvesInAccess = 8;
 constexpr uint16_t kMagnitude = 0x7FFF;
 constexpr uint16_t kInfinite = 0x7C00;
 constexpr uint16_t kLargest = kInfinite - 1;
+constexpr uint16_t kClipped = kLargest - (2 << 10);  // two less in the exponent
+static_assert(kLargestFp16Result == 65504.F / 4);
+
+__device__ bool is_within(uint32_t bits, uint16_t least, uint16_t most) {
+  return (bits & kMagnitude) >= least && (bits & kMagnitude) <= most;
+}
 
 // Among the elements of an fp16 run that are this thread's.
-__device__ bool has_magnitude(const Run& run, uint16_t wanted) {
+__device__ bool has_magnitude(const Run& run, uint16_t least, uint16_t most) {
   const auto* const halves = static_cast<const uint16_t*>(run.data);
   const bool is_aligned = starts_aligned(halves);
   bool found = false;
@@ -133,24 +139,26 @@ __device__ bool has_magnitude(const Run& run, uint16_t wanted) {
     if (is_aligned && first + kHalvesInAccess <= run.size) {
       const uint4 words = *reinterpret_cast<const uint4*>(halves + first);
       for (const uint32_t word : {words.x, words.y, words.z, words.w}) {
-        found |= (word & kMagnitude) == wanted || (word >> 16U & kMagnitude) == wanted;
+        found |= is_within(word, least, most) || is_within(word >> 16U, least, most);
       }
       continue;
     }
     for (int64_t at = first; at < min(first + kHalvesInAccess, run.size); ++at) {
-      found |= (halves[at] & kMagnitude) == wanted;
+      found |= is_within(halves[at], least, most);
     }
   }
   return found;
 }
 
 // The same elements.
-__device__ void clip_infinities(const Run& run) {
+__device__ void clip(const Run& run) {
   auto* const halves = static_cast<uint16_t*>(run.data);
   for (int64_t first = first_access() * kHalvesInAccess; first < run.size;
        first += threads_in_grid() * kHalvesInAccess) {
     for (int64_t at = first; at < min(first + kHalvesInAccess, run.size); ++at) {
-      if ((halves[at] & kMagnitude) == kInfinite) --halves[at];
+      if (is_within(halves[at], kClipped + 1, kInfinite)) {
+        halves[at] = (halves[at] & ~kMagnitude) | kClipped;
+      }
     }
   }
 }
@@ -177,18 +185,18 @@ __device__ bool is_finite_for_block(const Run& run) {
 // Threads that race for the flag all write the same.
 __global__ void __launch_bounds__(kThreads) keep_finite(KeepFinite job) {
   for (int i = 0; i < job.casts.count; ++i) {
-    if (has_magnitude(job.casts.runs[i], kLargest)) *job.flag = 1;
+    if (has_magnitude(job.casts.runs[i], kLargest, kLargest)) *job.flag = 1;
   }
-  bool has_infinity = false;
+  bool is_too_large = false;
   for (int i = 0; i < job.results.count; ++i) {
-    has_infinity |= has_magnitude(job.results.runs[i], kInfinite);
+    is_too_large |= has_magnitude(job.results.runs[i], kClipped + 1, kInfinite);
   }
-  if (__syncthreads_or(static_cast<int>(has_infinity)) == 0) return;
+  if (__syncthreads_or(static_cast<int>(is_too_large)) == 0) return;
   for (int i = 0; i < job.operands.count; ++i) {
     if (!is_finite_for_block(job.operands.runs[i])) return;
   }
   *job.flag = 1;
-  for (int i = 0; i < job.results.count; ++i) clip_infinities(job.results.runs[i]);
+  for (int i = 0; i < job.results.count; ++i) clip(job.results.runs[i]);
 }
 
 }  // namespace

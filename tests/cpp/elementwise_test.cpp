@@ -12,7 +12,7 @@ TEST_CASE("each hazard widens a lowered result, but never a backward formula's")
   REQUIRE_FALSE(needs_fp32(kPlain));
   for (bool ElementwiseFacts::*hazard :
        {&ElementwiseFacts::has_complex, &ElementwiseFacts::rounds_integers,
-        &ElementwiseFacts::has_misfit_number, &ElementwiseFacts::may_overflow}) {
+        &ElementwiseFacts::has_misfit_number, &ElementwiseFacts::may_leave_range}) {
     ElementwiseFacts facts = kPlain;
     facts.*hazard = true;
     REQUIRE(needs_fp32(facts));

@@ -59,7 +59,7 @@ TEST_CASE("the factor leaves room for the largest operand, of any dtype") {
   }
 }
 
-TEST_CASE("an Inf is clipped only if the operands are finite") {
+TEST_CASE("a large result is clipped only if the operands are finite") {
   for (const c10::Device device : test_devices()) {
     for (const int64_t length : {5, 4096, 3'000'001}) {
       const auto halves = [&] { return at::randn({length}, device).to(at::kHalf); };
@@ -70,10 +70,12 @@ TEST_CASE("an Inf is clipped only if the operands are finite") {
       REQUIRE_FALSE(overflows(layer));
 
       const at::Tensor before = result.slice(0, 0, -1).clone();
-      result[-1].fill_(-kInfinity);
-      REQUIRE(overflows(layer));
-      REQUIRE(result[-1].item<float>() == -65504);
-      REQUIRE(result.slice(0, 0, -1).equal(before));
+      for (const float value : {-kInfinity, 65504.F, 16384.F, -16376.F}) {
+        result[-1].fill_(value);
+        REQUIRE(overflows(layer) == (value != -16376));
+        REQUIRE(result[-1].item<float>() == std::copysign(16376.F, value));
+        REQUIRE(result.slice(0, 0, -1).equal(before));
+      }
 
       result[-1].fill_(kInfinity);
       weight[-1].fill_(kInfinity);

@@ -178,6 +178,32 @@ def test_the_gradient_of_interpolation(mode, size, scale, aligns_corners, device
     assert_unseen(program, device, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("aligns_corners", [False, True])
+@pytest.mark.parametrize(
+    ("mode", "small", "large"),
+    [
+        ("linear", (3,), (500,)),
+        ("bilinear", (1, 1), (65, 65)),
+        ("bilinear", (2, 6), (96, 24)),
+        ("trilinear", (2, 1, 2), (4, 70, 90)),
+    ],
+    ids=str,
+)
+def test_the_gradient_of_a_pooled_map_that_is_enlarged(mode, small, large, aligns_corners, device):
+    x = torch.randn(2, 3, *small, device=device, requires_grad=True)
+    seed = torch.randn(2, 5, *large, device=device)[:, 1:4]  # as from a concatenation
+
+    def slope():
+        enlarged = F.interpolate(x, large, mode=mode, align_corners=aligns_corners)
+        return torch.autograd.grad(enlarged, x, seed)[0]
+
+    want = slope()
+    with fusing(device), counting("operators") as recorded:
+        got = slope()
+    assert recorded() > 0
+    torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-3, check_stride=True)
+
+
 def test_an_infinite_gradient_of_interpolation_stays_near(device):
     x = torch.zeros(1, 1, 8, 8, device=device, requires_grad=True)
     seed = torch.ones(1, 1, 32, 32, device=device)

@@ -184,6 +184,14 @@ def test_integers_keep_their_digits(operator, casting):
     assert torch.equal(operator(digits, places), want)
 
 
+def test_the_gradient_of_sinc_does_not_cancel_near_zero(device):
+    def program():
+        x = (torch.arange(1, 33, device=device) / 1024).requires_grad_()
+        return torch.autograd.grad(stored_short(x).sinc().sum(), x)
+
+    assert_agrees(program, device, tolerance=0.01)
+
+
 def test_an_index_or_a_mask_is_no_number(casting):
     x, index = lowered(casting, 4, 4), torch.arange(4, device=casting)
     picked = x[index], x.gather(0, index[None]), x.index_select(0, index), x * (index > 1), x * 3
@@ -197,6 +205,34 @@ def test_whatever_takes_a_lowered_tensors_dtype_from_the_tensor_is_fp32(casting)
         assert each.device == x.device and torch.equal(each.cpu(), positions)
     assert x.to(lowered(casting, 2, 2)) is x
     assert positions.to(x.to(BF16)).dtype == BF16
+
+
+@pytest.mark.filterwarnings("ignore:TypedStorage is deprecated")
+def test_a_lowered_tensor_makes_aliases_of_either_dtype(casting):
+    x = lowered(casting, 2, 4)
+    for source in (lowered(casting, 2, 4), torch.randn(8, device=casting)):
+        for given in (source, source.storage()):
+            alias = x.new(given)
+            assert (alias.dtype, alias.data_ptr()) == (source.dtype, source.data_ptr())
+
+
+@pytest.mark.filterwarnings("ignore:To copy construct")
+def test_a_new_tensor_of_a_layers_result_can_be_optimized(device, dtype):
+    def program():
+        start = stored_short(torch.arange(1.0, 65.0, device=device))
+        latent = torch.tensor(start, requires_grad=True)
+        (latent * torch.randn(64, device=device)).sum().backward()
+        torch.optim.Adam([latent], 1e-3).step()
+        return [latent - start]
+
+    assert_agrees(program, device, dtype, 0.01)
+
+
+def test_a_loaders_worker_collates_lowered_tensors():
+    with enabled("cpu"):
+        features = lowered("cpu", 8, 4)
+        batches = torch.utils.data.DataLoader(features, batch_size=4, num_workers=1)
+        assert torch.equal(torch.cat(list(batches)).float(), features.float())
 
 
 def test_boxes_of_many_classes_stay_apart(casting):

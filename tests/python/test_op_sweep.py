@@ -8,6 +8,7 @@ import unittest
 import op_sweep
 import path_sweep
 import pytest
+import range_sweep
 import torch
 import transform_sweep
 
@@ -35,13 +36,24 @@ def no_stack_walks(operators, monkeypatch):
     monkeypatch.setattr(traceback, "format_stack", list)
 
 
+def assert_no_faults(kind, operators, device):
+    ops = [op for op in operators if torch.float32 in op.supported_dtypes(device)]
+    assert len(ops) > 50
+    faults = [fault for op in ops for fault in kind.sweep(op, device)]
+    assert not faults, "\n".join(faults)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize(
     "kind", [op_sweep, transform_sweep, path_sweep], ids=["dtypes", "transforms", "paths"]
 )
 def test_no_operator_fails(kind, shard, operators, device):
-    ops = [op for op in operators[shard::SHARDS] if torch.float32 in op.supported_dtypes(device)]
-    assert len(ops) > 50
-    faults = [fault for op in ops for fault in kind.sweep(op, device)]
-    assert not faults, "\n".join(faults)
+    assert_no_faults(kind, operators[shard::SHARDS], device)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_no_operator_overflows_fp16(shard, operators):
+    """Not on CUDA, where a value outside an operator's domain trips a device assertion."""
+    assert_no_faults(range_sweep, operators[shard::SHARDS], "cpu")

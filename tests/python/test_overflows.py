@@ -1,5 +1,6 @@
 """A layer whose values or gradient do not fit fp16 moves to fp32, and leaves nothing spoilt."""
 
+import functools
 import json
 import math
 
@@ -10,8 +11,9 @@ import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
 from fusion import fusing
-from support import FP16, FP32, assert_agrees, enabled, error, gradients, output_of
+from support import FP16, FP32, assert_agrees, both_ways, enabled, error, gradients, output_of
 from torch import nn
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 PAST_THE_FIRST_CALLS = 5
@@ -77,6 +79,44 @@ def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
     assert results[-1].dtype == FP32 and error(results[-1], want) < 0.002
 
 
+FAINT = {"input": (1e-8, 1), "weight": (1, 1e-8), "result": (1e-4, 1e-3)}
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("cause", FAINT)
+@pytest.mark.parametrize(
+    "kind",
+    [nn.Linear, functools.partial(nn.Conv1d, kernel_size=3), nn.RNN],
+    ids=["linear", "convolution", "recurrent"],
+)
+def test_a_layer_whose_values_are_too_small_runs_in_fp32(device, kind, cause, outputs):
+    of_input, of_weights = FAINT[cause]
+
+    def program():
+        before, layer = nn.Linear(16, 16).to(device), kind(16, 8, bias=False).to(device)
+        for each in layer.parameters():
+            each.data *= of_weights
+        y = tree_leaves(layer(before(data(device)).float() * of_input))[0]
+        y.backward(torch.ones_like(y))
+        return y, gradients(layer), gradients(before)
+
+    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.005
+
+
+def test_a_layer_that_begins_as_zeros_stays_fp16(device):
+    adapter, after = with_weight(nn.Linear(16, 16, bias=False), 0), nn.Linear(16, 16, bias=False)
+    model = nn.Sequential(adapter, after).to(device)
+    optimizer = torch.optim.Adam(model.parameters(), 1e-6)
+    with enabled(device, FP16):
+        for _ in range(PAST_THE_FIRST_CALLS):
+            hidden = adapter(data(device))
+            y = after(hidden)
+            assert hidden.dtype == y.dtype == FP16
+            y.sum().backward()
+            optimizer.step()
+
+
 @pytest.mark.parametrize("cause", ["input", "result", "weight", "the job's own"])
 @pytest.mark.parametrize("rectifies", [False, True])
 def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies):
@@ -112,13 +152,44 @@ def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
     assert optimizer.state[first.weight]["step"] == PAST_THE_FIRST_CALLS + 2
 
 
+AFTER_A_LAYER = {
+    "dropout": lambda h: F.dropout(h, 0.5),
+    "sum": lambda h: h + h + h + h,
+    "sum and dropout": lambda h: h + F.dropout(h, 0.5),
+    "small factor": lambda h: h * 4,
+    "larger factor": lambda h: h * 8,
+    "heavy dropout": lambda h: F.dropout(h, 0.9),
+    "heavy dropout in place": lambda h: F.dropout(h, 0.9, inplace=True),
+    "sum with a factor": lambda h: h.add(h, alpha=16),
+    "pooled sum": lambda h: F.avg_pool2d(h, (16, 1), divisor_override=1),
+}
+
+
+@pytest.mark.parametrize("name", AFTER_A_LAYER)
+@pytest.mark.parametrize("size", [2e3, 1e4, 1e6])
+@pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
+def test_what_follows_a_large_result_does_not_overflow(device, name, size, calls_before):
+    first, last = with_weight(nn.Linear(16, 8), 1).to(device), nn.Linear(8, 2).to(device)
+    with enabled(device, FP16):
+        for factor in [1] * calls_before + [size]:
+            last(AFTER_A_LAYER[name](first(data(device, factor)))).square().mean().backward()
+    assert gradients(first, last).isfinite().all()
+
+
 POINTWISE = {
     "gate": lambda a, b: F.silu(a) * b,
     "in place": lambda a, b: a.clone().mul_(b),
     "quotient": lambda a, b: a / (b * 1e-3 * 1e-3),
     "large factor": lambda a, b: a * 1000 + b,
     "temperature": lambda a, b: a / 0.001 + b,
+    "outer": lambda a, b: torch.outer(a[0, 0], b[0, 0]),
+    "kron": lambda a, b: torch.kron(a[0, :, :4].clone(), b[0, :, :4].clone()),
     "added": lambda a, b: torch.addcmul(a, a, b),
+    "alpha": lambda a, b: a.add(b, alpha=1000),
+    "alpha in place": lambda a, b: a.add_(b, alpha=1000),
+    "square in place": lambda a, b: a.pow_(2) + b,
+    "exponential in place": lambda a, b: a.clamp(max=12).exp_() + a + b,
+    "list": lambda a, b: torch._foreach_mul([a], [b])[0],
 }
 
 
@@ -134,11 +205,48 @@ def test_a_pointwise_product_keeps_its_range(device, name):
     assert_agrees(program, device, FP16, 0.005)
 
 
+def test_small_factors_in_a_row_do_not_underflow(device):
+    def program():
+        h = nn.Linear(16, 16).to(device)(data(device))
+        return h * 1e-4 * 1e-4, h / 2048 / 2048, h.clone().mul_(1e-3).div_(1e4)
+
+    assert_agrees(program, device, FP16, 0.002)
+
+
 def test_what_cannot_grow_by_much_stays_fp16(device):
     with enabled(device, FP16):
         h = nn.Linear(16, 16).to(device)(data(device))
-        results = [h * 0.125, h * 30, h / 8, h * (h > 0), h + h]
+        results = [h * 0.125, h * 3, h / 8, h * 0, h * (h > 0), h + h]
+        results += [h + 6, 6 - h, h.sub(h, alpha=2), h.clamp(max=100), F.leaky_relu(h, 0.01)]
+        results += [F.dropout(h, 0.75), F.dropout(h, 0.9, training=False), F.avg_pool2d(h, 2)]
     assert [each.dtype for each in results] == [FP16] * len(results)
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("checkpointed", [False, True])
+@pytest.mark.parametrize("kind", [nn.BatchNorm2d, nn.InstanceNorm2d])
+def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, outputs):
+    def program():
+        norm = kind(16, affine=True, track_running_stats=True).eval()
+        norm.running_var.zero_()
+        model = nn.Sequential(nn.Conv2d(4, 16, 3), norm, nn.Tanhshrink(), nn.Conv2d(16, 8, 3))
+        model.to(device)
+        for _ in range(PAST_THE_FIRST_CALLS):
+            x = data(device, 300)[None]
+            y = checkpoint(model, x, use_reentrant=False) if checkpointed else model(x)
+            (y.square().mean() * 1e-9).backward()
+        return y.view(-1), gradients(model)
+
+    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.005
+
+
+def test_a_frozen_norm_that_fits_stays_fp16_and_keeps_its_statistics(device):
+    layer, norm = nn.Conv1d(16, 8, 3).to(device), nn.BatchNorm1d(8).to(device).eval()
+    with enabled(device, FP16):
+        for size in (1, math.inf, 1, 1):
+            assert norm(layer(data(device, size))).dtype == FP16
+    assert (norm.running_mean == 0).all() and (norm.running_var == 1).all()
 
 
 def test_only_that_layer_moves(device):
@@ -225,7 +333,7 @@ def test_a_replay_clips_and_is_reported(gpu):
             result = layer(x)
         x *= 1e4
         graph.replay()
-        assert (result == 65504).all()
+        assert (result == 16376).all()
         assert len(dropcast.report()["overflows"]) == before + 1
 
 
@@ -234,7 +342,7 @@ def test_a_side_stream(gpu):
     side.wait_stream(torch.cuda.current_stream())
     with enabled(gpu, FP16), torch.cuda.stream(side):
         results = [layer(data(gpu, size)) for size in [1] * PAST_THE_FIRST_CALLS + [1e4]]
-        assert (results[-1] == 65504).all()
+        assert (results[-1] == 16376).all()
         assert layer(data(gpu)).dtype == FP32
 
 
