@@ -35,7 +35,7 @@ def share_in_fp8(workload: workloads.Workload) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    suite.add_only_option(parser, [*suite.WIDE, *suite.WORKLOADS])
+    suite.add_only_option(parser, ["wide_llama_train", *suite.WORKLOADS])
     parser.add_argument("--torchao", action="store_true", help="also time it, on the Llamas (slow)")
     parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
     parser.add_argument("--steps", type=int, default=4, help="steps in each run")

@@ -1,18 +1,15 @@
 """Five library models that nothing may be tuned on: they show how far a gain carries."""
 
 import torch
-import torch.nn.functional as F
 from workloads import Workload, adamw, classify, sgd, tokens
 
 
-def deeplab_train():
-    from torchvision.models.segmentation import deeplabv3_resnet50
+def segformer_train():
+    from transformers import SegformerConfig, SegformerForSemanticSegmentation
 
-    def loss(model, images, labels):
-        return F.cross_entropy(model(images)["out"], labels)
-
-    inputs = (torch.randn(16, 3, 520, 520), tokens(21, 16, 520, 520))
-    return Workload(deeplabv3_resnet50(weights_backbone=None), inputs, loss, sgd)
+    model = SegformerForSemanticSegmentation(SegformerConfig(num_labels=21))
+    inputs = (torch.randn(32, 3, 512, 512), tokens(21, 32, 512, 512))
+    return Workload(model, inputs, lambda m, images, y: m(images, labels=y).loss, adamw)
 
 
 def video_resnet_train():
@@ -58,5 +55,5 @@ def deberta_train():
 
 WORKLOADS = {
     f.__name__: f
-    for f in (deeplab_train, video_resnet_train, maxvit_train, whisper_train, deberta_train)
+    for f in (segformer_train, video_resnet_train, maxvit_train, whisper_train, deberta_train)
 }

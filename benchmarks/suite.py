@@ -8,7 +8,8 @@ import torch
 import workloads
 
 WORKLOADS = workloads.WORKLOADS | more_workloads.WORKLOADS
-WIDE = {"wide_llama_train": workloads.wide_llama_train}  # for FP8, and in no mean over the twenty
+# For FP8 and for upsampling's gradient. They are in no mean.
+EXTRA = {f.__name__: f for f in (workloads.wide_llama_train, workloads.deeplab_train)}
 GROUPS = {
     "all twenty": WORKLOADS,
     "first ten": workloads.WORKLOADS,
@@ -20,9 +21,9 @@ GROUPS = {
 def build(name: str, device: str) -> workloads.Workload:
     torch.manual_seed(0)
     with torch.device(device):
-        return (WORKLOADS | WIDE | held_out.WORKLOADS)[name]()
+        return (WORKLOADS | EXTRA | held_out.WORKLOADS)[name]()
 
 
 def add_only_option(parser: argparse.ArgumentParser, names=tuple(WORKLOADS)) -> None:
-    choices = list(dict.fromkeys([*names, *WIDE, *held_out.WORKLOADS]))
+    choices = list(dict.fromkeys([*names, *EXTRA, *held_out.WORKLOADS]))
     parser.add_argument("--only", nargs="+", choices=choices, default=names, metavar="WORKLOAD")

@@ -128,6 +128,16 @@ def resnet_train():
     return Workload(vision("resnet50"), inputs, classify, sgd)
 
 
+def deeplab_train():
+    from torchvision.models.segmentation import deeplabv3_resnet50
+
+    def loss(model, images, labels):
+        return F.cross_entropy(model(images)["out"], labels)
+
+    inputs = (torch.randn(16, 3, 520, 520), tokens(21, 16, 520, 520))
+    return Workload(deeplabv3_resnet50(weights_backbone=None), inputs, loss, sgd)
+
+
 def lstm_train():
     def loss(model, ids):
         return F.cross_entropy(model(ids[:-1]).flatten(0, 1), ids[1:].flatten())
