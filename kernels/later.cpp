@@ -34,6 +34,10 @@ at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const 
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
 }
 
+bool clip_later(const at::Tensor& result, const DeviceFlag& overflowed) {
+  return may_be_deferred(result) && deferrer.clip(result, overflowed);
+}
+
 at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
                           c10::ScalarType dtype) {
   return may_be_deferred(tensor) ? deferrer.multiply(tensor, factor, dtype) : at::Tensor();

@@ -26,6 +26,9 @@ at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::Mem
 
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
+// Does the work of `keep_finite` for such a result in fp16, in the launch that computes it. False
+// if it is no such result, or is computed already.
+bool clip_later(const at::Tensor& result, const DeviceFlag& overflowed);
 
 // tensor * factor, rounded once, in the tensor's layout. The factor has no dimensions.
 at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
@@ -69,6 +72,7 @@ struct Deferrer {
   decltype(&widen_later) widen;
   decltype(&find_original) original;
   decltype(&scale_later) scale;
+  decltype(&clip_later) clip;
   decltype(&multiply_later) multiply;
   decltype(&sum_columns_later) sum_columns;
   decltype(&sum_squares_later) sum_squares;

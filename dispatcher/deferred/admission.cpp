@@ -17,14 +17,6 @@ void forget_dropped(void* storage) {
   if (awaited != nullptr) engine->graph.abandon(*awaited);
 }
 
-// Some jobs keep integers in fp16 tensors, and a trip through floats would change those that look
-// like NaN.
-bool copies_fp16_bits(const Value& value, const Operand& operand) {
-  const bool only_moves = value.kind == Value::Kind::pieces ||
-                          value.kind == Value::Kind::gathered || value.is_plain_copy();
-  return only_moves && value.type == jit::Type::f16 && operand.type == jit::Type::f16;
-}
-
 }  // namespace
 
 Graph::Contents Admission::contents_of(const c10::Storage& storage) const {
@@ -75,14 +67,8 @@ Timing Admission::timing_of(const Sketch& sketch) const {
     must_run = must_run || may_change_unseen(storage);
     return can_hold(storage);
   };
-  for (size_t i = 0; i < sketch.sources.size(); ++i) {
-    const c10::Storage* const source = sketch.sources[i];
-    if (source == nullptr) continue;
-    if (!admits(*source)) return Timing::declined;
-    if (!sketch.holds_floats && copies_fp16_bits(value, value.operands[i]) &&
-        contents_of(*source).pending == nullptr) {
-      return Timing::declined;
-    }
+  for (const c10::Storage* const source : sketch.sources) {
+    if (source != nullptr && !admits(*source)) return Timing::declined;
   }
   if (const at::Tensor* const target = sketch.target) {
     if (!admits(kernels::storage_of(*target))) return Timing::declined;

@@ -12,7 +12,9 @@
 #include "dispatcher/deferred/resampling.h"
 #include "dispatcher/deferred/scatters.h"
 #include "dispatcher/deferred/shaped.h"
+#include "kernels/keep_finite.h"
 #include "kernels/key_bits.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
 namespace {
@@ -169,7 +171,6 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
                        kernels::Overflow overflow) {
   std::optional<Sketch> sketch = sketch_copy(tensor, dtype, format);
   if (!sketch) return {};
-  sketch->holds_floats = true;
   if (overflow == kernels::Overflow::saturate) sketch->value->formula = jit::Op::fit_fp16;
   return admit(std::move(sketch));
 }
@@ -178,6 +179,15 @@ at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift) {
   return record_formula(jit::Op::addcmul, tensor, tensor.scalar_type(),
                         {{&shift}, {&tensor}, {&scale}, {nullptr, 1}});
+}
+
+bool clip_scaling(const at::Tensor& result, const kernels::DeviceFlag& overflowed) {
+  const Engine::Access engine;
+  Value* const value =
+      engine->graph.contents_of(kernels::storage_of(result).unsafeGetStorageImpl()).pending;
+  if (value == nullptr || value->formula != jit::Op::addcmul) return false;
+  value->overflow_flag = overflowed.on_device();
+  return true;
 }
 
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,

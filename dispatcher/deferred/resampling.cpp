@@ -126,7 +126,6 @@ at::Tensor doubled(const at::Tensor& images, double factor) {
   if (!made.take(terms)) return {};
   made.layout =
       layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], 2 * sizes[2], 2 * sizes[3]});
-  made.holds_floats = true;
   return admit(std::move(made));
 }
 

@@ -61,7 +61,6 @@ struct Sketch {
   c10::ScalarType dtype;
   Layout layout;
   const at::Tensor* target = nullptr;  // to be overwritten
-  bool holds_floats = false;           // for sure, so a NaN may lose its bits
   int64_t work = 0;                    // elements to read or write
 };
 

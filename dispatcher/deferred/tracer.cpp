@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/cuda/jobs.h"
 #include "policies/fusible.h"
 
 namespace dropcast::deferred {
@@ -173,9 +174,19 @@ class Tracer {
     for (size_t i = 0; i < value.operands.size(); ++i) {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
+    if (value.overflow_flag != nullptr) {
+      return clip(emit(value.formula, jit::Type::f32, operands), value.overflow_flag);
+    }
     const bool changes_nothing = value.is_plain_copy() && value.operands[0].value != nullptr &&
                                  value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
+  }
+
+  uint8_t clip(uint8_t unrounded, const int* flag) {
+    if (obstacle_ || !has_room()) return 0;
+    const jit::Clipping clipping{reinterpret_cast<uintptr_t>(flag),
+                                 kernels::cuda::kLargestFp16Result, 0};
+    return emit(Op::clip, jit::Type::f16, {unrounded, add_words(clipping)});
   }
 
   bool locate(Value& value, const View& view, Coordinates& at) {

@@ -78,8 +78,8 @@ struct Value {
   jit::Rows table_rows{};    // the operands are a table and its indices
   jit::Draws draws{};
   c10::SmallVector<Operand, 4> operands;
-  // Of a product in fp16. Its own three operands are then followed by those of its layer, which
-  // are runs, with the number 1 if they are casts that saturate.
+  // Of a formula or a product that is clipped in fp16. A product's three operands are then followed
+  // by those of its layer, which are runs, with the number 1 if they are casts that saturate.
   int* overflow_flag = nullptr;
   bool is_stand_in = false;  // it widens one run of a sealed value
   bool is_sealed = false;    // nothing writes to its memory, so that need not be watched

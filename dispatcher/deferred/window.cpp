@@ -59,9 +59,9 @@ void install() {
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
   kernels::defer_with({is_open_for_tensor, record_copy, record_widening, find_original,
-                       record_scaling, record_multiple, record_column_sums, record_square_sums,
-                       record_maxima, record_product, guard_product, record_loss_gradient,
-                       read_original});
+                       record_scaling, clip_scaling, record_multiple, record_column_sums,
+                       record_square_sums, record_maxima, record_product, guard_product,
+                       record_loss_gradient, read_original});
   set_level(options().fusion);
 }
 

@@ -49,15 +49,7 @@ bool is_left_to_pytorch(const Call& call) {
          (policy.rule != Rule::keep || policy.form == Form::collective);
 }
 
-void apply_rule(Call& call) {
-  if (is_left_to_pytorch(call)) {
-    call.run();
-    return call.inherit_marks();
-  }
-  if (frozen_norm_outgrows_fp16(call)) {
-    call.widen_lowered();
-    call.read_dtypes();
-  }
+void run_by_rule(Call& call) {
   if (run_fused(call)) return;
   if (call.plan().writes && call.dtypes().has_lowered) widen_accumulators(call);
   if (run_scattered_sum(call)) return;
@@ -71,6 +63,15 @@ void apply_rule(Call& call) {
     case Rule::keep:
       return apply_keep(call);
   }
+}
+
+void apply_rule(Call& call) {
+  if (is_left_to_pytorch(call)) {
+    call.run();
+    return call.inherit_marks();
+  }
+  if (is_frozen_norm_in_fp16(call)) return guard_frozen_norm(call, [&] { run_by_rule(call); });
+  run_by_rule(call);
 }
 
 bool may_try_again(const Call& call, const std::exception& error) {

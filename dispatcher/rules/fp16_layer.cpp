@@ -23,17 +23,6 @@
 namespace dropcast {
 namespace {
 
-kernels::Tensors floats_of(const Call& call) {
-  kernels::Tensors floats;
-  const bool ignores_addend = call.plan().has_addend && is_zero(*call.argument("beta"));
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (is_castable(tensor.scalar_type()) && (slot.index != 0 || !ignores_addend)) {
-      floats.push_back(tensor);
-    }
-  });
-  return floats;
-}
-
 kernels::Tensors factors_of(const Call& call) {
   kernels::Tensors factors;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
@@ -89,6 +78,17 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
 }
 
 }  // namespace
+
+kernels::Tensors floats_of(const Call& call) {
+  kernels::Tensors floats;
+  const bool ignores_addend = call.plan().has_addend && is_zero(*call.argument("beta"));
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (is_castable(tensor.scalar_type()) && (slot.index != 0 || !ignores_addend)) {
+      floats.push_back(tensor);
+    }
+  });
+  return floats;
+}
 
 Fp16Layer::Fp16Layer(Call& call, bool lowered) : call_(call), lowered_(lowered) {
   const kernels::Tensors floats = floats_of(call);
@@ -151,6 +151,16 @@ void Fp16Layer::cast_operands() {
     tensors_.operands = floats_of(call_);
   } else if (lowered_ && wants_fp32_outputs()) {
     narrow_stand_ins(call_, Dtype::Half);
+  }
+}
+
+void Fp16Layer::follow_padding() {
+  if (!range_) return;
+  const kernels::Tensors padded = floats_of(call_);
+  for (size_t i = 0; i < padded.size(); ++i) {
+    for (at::Tensor& cast : tensors_.casts) {
+      if (cast.is_same(tensors_.operands[i])) tensors_.operands[i] = cast = padded[i];
+    }
   }
 }
 

@@ -20,6 +20,9 @@
 
 namespace dropcast {
 
+// The operands whose own Inf or NaN would reach the result.
+kernels::Tensors floats_of(const Call& call);
+
 // Lives while a layer runs in fp16. It guards a lowered one, and prepares any for its backward
 // pass.
 class Fp16Layer {
@@ -28,6 +31,8 @@ class Fp16Layer {
 
   // False if the call is to run in fp32 instead. `run_operator` calls `keep_finite`.
   bool run(c10::function_ref<void()> run_operator);
+  // The guard then reads the padded casts, so the others need never be stored.
+  void follow_padding();
   // Straight after the operator.
   void keep_finite();
 

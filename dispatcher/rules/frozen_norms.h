@@ -1,13 +1,13 @@
-// A batch norm that uses its running statistics can enlarge its input hundreds of times. In fp16
-// its first calls are tried as a layer's are: see Note [The guard]. Later ones are not watched,
-// since that would store a result that is otherwise fused with its readers.
+// A batch norm that uses its running statistics can enlarge its input hundreds of times. In fp16 it
+// is guarded as a layer is: see Note [The guard]. A pending result stays so, and is clipped by
+// whichever kernel computes it.
 #pragma once
 
 #include "dispatcher/call/call.h"
 
 namespace dropcast {
 
-// Whether the call is such a norm, and is to run in fp32.
-bool frozen_norm_outgrows_fp16(Call& call);
+bool is_frozen_norm_in_fp16(Call& call);
+void guard_frozen_norm(Call& call, c10::function_ref<void()> run_operator);
 
 }  // namespace dropcast

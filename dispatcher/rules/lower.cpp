@@ -135,6 +135,7 @@ void run_layer(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
   if (!lowered) return run_unfused(call, dtype, lowered, uncached);
   const Padding padding(call, dtype);
+  if (fp16 != nullptr && padding.is_used()) fp16->follow_padding();
   if (!run_fused_layer(call, dtype, uncached)) run_unfused(call, dtype, lowered, uncached);
   if (fp16 != nullptr) fp16->keep_finite();
   padding.crop_result(call);

@@ -43,6 +43,20 @@ void apply_formula(Op op, Type result_type, const Sources& sources, std::span<fl
 #undef DROPCAST_CASE
 }
 
+// A NaN keeps its bits, as in generated kernels.
+float widen(c10::Half half) {
+  const float value = half;
+  const auto extended = static_cast<uint32_t>(std::bit_cast<int16_t>(half.x));
+  return std::isnan(value) ? std::bit_cast<float>(extended << 13U | 0x70000000U) : value;
+}
+
+c10::Half shorten(float narrowed) {
+  if (!std::isnan(narrowed)) return narrowed;
+  const auto wide = std::bit_cast<uint32_t>(narrowed);
+  return {static_cast<uint16_t>((wide >> 16U & 0x8000U) | (wide >> 13U & 0x7FFFU)),
+          c10::Half::from_bits()};
+}
+
 // NOLINTBEGIN(performance-no-int-to-ptr): a tape holds addresses as kernels take them
 float read(const Buffer& buffer, int64_t offset) {
   switch (buffer.type) {
@@ -51,7 +65,7 @@ float read(const Buffer& buffer, int64_t offset) {
     case Type::bf16:
       return reinterpret_cast<const c10::BFloat16*>(buffer.address)[offset];
     case Type::f16:
-      return reinterpret_cast<const c10::Half*>(buffer.address)[offset];
+      return widen(reinterpret_cast<const c10::Half*>(buffer.address)[offset]);
     default:
       return reinterpret_cast<const uint8_t*>(buffer.address)[offset] != 0 ? 1 : 0;
   }
@@ -66,7 +80,7 @@ void write(const Buffer& buffer, int64_t offset, float value) {
       reinterpret_cast<uint16_t*>(buffer.address)[offset] = std::bit_cast<uint32_t>(value) >> 16U;
       return;
     case Type::f16:
-      reinterpret_cast<c10::Half*>(buffer.address)[offset] = value;
+      reinterpret_cast<c10::Half*>(buffer.address)[offset] = shorten(value);
       return;
     default:
       reinterpret_cast<uint8_t*>(buffer.address)[offset] = value != 0 ? 1 : 0;

@@ -97,6 +97,7 @@ enum class Op : uint8_t {
   number,       // a word
   draw,         // a buffer that gives each element's place, and the first word of a `Draws`
   is_before,    // a dimension, and a word to compare the coordinate along it with
+  clip,         // a result, and the first word of a `Clipping`
   row_sum,      // a result, and the factor of its sum
   store,        // a buffer, and a result
   band_sum,     // a buffer for the sums of the tape's `Bands`, and a result

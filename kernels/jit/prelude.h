@@ -55,8 +55,14 @@ template <> struct Stored<Type::bf16> {
 };
 template <> struct Stored<Type::f16> {
   u16 bits;
-  DEVICE float get() const { return from_f16(bits); }
-  DEVICE void set(float x) { bits = to_f16(x); }
+  DEVICE float get() const {
+    const float x = from_f16(bits);
+    return kKeepsNanBits && x != x ? __uint_as_float(u32(short(bits)) << 13 | 0x70000000) : x;
+  }
+  DEVICE void set(float x) {
+    const u32 wide = __float_as_uint(x);
+    bits = kKeepsNanBits && x != x ? (wide >> 16 & 0x8000) | (wide >> 13 & 0x7FFF) : to_f16(x);
+  }
 };
 template <> struct Stored<Type::boolean> {
   u8 bits;
@@ -112,6 +118,13 @@ DEVICE void gather(Lanes& x, const char* base, u32 offset, u32 stride, const cha
   if (kOfIndices == same) return load<kType, kStepping>(x, base, start_of_row(0), stride);
   const auto* table = reinterpret_cast<const Stored<kType>*>(base);
   EACH_LANE x[lane] = table[start_of_row(lane) + lane * stride].get();
+}
+
+DEVICE float clip(float x, const u32* clipping) {
+  const float rounded = narrow(x, Type::f16), limit = __uint_as_float(clipping[2]);
+  if (!(fabsf(rounded) > limit && fabsf(x) <= 3.4028235e38F)) return rounded;
+  *reinterpret_cast<int*>(u64(clipping[1]) << 32 | clipping[0]) = 1;
+  return x > 0 ? limit : -limit;
 }
 
 // One thread's walk down a band of sorted rows.

@@ -23,11 +23,22 @@ constexpr std::array kFormulaTexts{DROPCAST_FORMULAS(DROPCAST_TEXT)};
 constexpr std::array kTypeNames{"Type::f32", "Type::bf16", "Type::f16", "Type::boolean"};
 constexpr std::array kSteppingNames{"packed", "same", "strided", "strided"};
 
+// Some jobs keep integers in fp16 tensors, and the GPU's conversions change those that look like
+// NaN. Avoiding that takes time, so only kernels that store what no formula has rounded do so.
+bool moves_fp16(const Tape& tape) {
+  return std::ranges::any_of(tape.instructions, [&](const Instruction& each) {
+    if (each.op != Op::store || each.type != Type::f16) return false;
+    const Instruction& stored = tape.instructions[each.operands[1]];
+    return stored.op == Op::load || stored.op == Op::gather || stored.type != Type::f16;
+  });
+}
+
 class SourceWriter {
  public:
   SourceWriter(const Tape& tape, const Variant& variant) : tape_(tape), variant_(variant) {}
 
   std::string write() && {
+    line("constexpr bool kKeepsNanBits = {};", moves_fp16(tape_));
     line("constexpr int kLanes = {}, kTurns = {}, kAcross = {}, kDown = {};{}", variant_.lanes,
          variant_.turns(), kTileAcross, kTileDown, kPrelude);
     write_formulas();
@@ -240,6 +251,8 @@ class SourceWriter {
       line("  EACH_LANE x[{}][lane] = __uint_as_float(given.word[{}]);", index, first);
     } else if (op == Op::is_before) {
       line("  EACH_LANE x[{}][lane] = at{} < given.word[{}];", index, first, second);
+    } else if (op == Op::clip) {
+      line("  EACH_LANE x[{}][lane] = clip(x[{}][lane], given.word + {});", index, first, second);
     } else if (op == Op::draw) {
       line("  draw<{}>(x[{}], {}, given.word + {});", stepping_of(first), index, place_of(first),
            second);

@@ -105,6 +105,13 @@ struct Draws {
 };
 constexpr int kDrawWords = sizeof(Draws) / sizeof(uint32_t);
 
+// A finite number that would round to more than the limit in fp16 becomes that, and sets the flag.
+struct Clipping {
+  uintptr_t flag;
+  float limit;
+  uint32_t unused;
+};
+
 constexpr int kMaxInstructions = 128;
 constexpr int kMaxBuffers = 20;
 constexpr int kMaxWords = 72;

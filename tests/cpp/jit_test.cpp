@@ -60,6 +60,7 @@ Tape tape_of_everything(int32_t length, bool has_rows) {
   for (int op = 0; op < kFormulaCount; ++op) {
     last = tape.instructions.add({static_cast<Op>(op), kTypes.at(op % 3), {last, drawn, 0, 1}});
   }
+  last = tape.instructions.add({Op::clip, Type::f16, {last, draws}});
   tape.buffers[1].bounds = {2, draws};
   last = tape.instructions.add(
       {Op::where,

@@ -10,8 +10,18 @@ import torch
 import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
-from fusion import fusing
-from support import FP16, FP32, assert_agrees, both_ways, enabled, error, gradients, output_of
+from fusion import counting, fusing
+from support import (
+    FP16,
+    FP32,
+    assert_agrees,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    needs_kernels,
+    output_of,
+)
 from torch import nn
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
@@ -137,6 +147,25 @@ def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies):
     assert first == (FP16, [is_ours]) and second == (FP32 if is_ours else FP16, [is_ours])
 
 
+@pytest.mark.parametrize("size", [1e6, math.inf])
+def test_a_padded_layer_is_guarded_through_its_padded_input(device, size):
+    layer, results = with_weight(nn.Linear(61, 200), 1e-3).to(device), []
+    with fusing(device, dtype=FP16), torch.no_grad():
+        for factor in [1] * PAST_THE_FIRST_CALLS + [size, size]:
+            x = torch.full((400, 61), factor, dtype=FP32, device=device)
+            with counting("launches") as launches:
+                y = layer(x)
+                results.append((launches(), y.dtype, bool(y.isfinite().all())))
+    with fusing(device), torch.no_grad(), counting("launches") as in_bf16:
+        layer(x)
+        assert results[-3][0] == in_bf16()
+    is_ours = size != math.inf
+    assert [each[1:] for each in results[-2:]] == [
+        (FP16, is_ours),
+        (FP32 if is_ours else FP16, is_ours),
+    ]
+
+
 @pytest.mark.parametrize("size", [1e4, 1e6])
 def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
     first = with_weight(nn.Conv1d(16, 8, 3), 1)
@@ -239,6 +268,72 @@ def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, o
 
     for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
         assert error(got, want) < 0.005
+
+
+def with_frozen_norm(device):
+    """The norm makes its input 316 times as large, and the images are enough to be relaid."""
+    norm = nn.BatchNorm2d(16).eval()
+    norm.running_var.zero_()
+    first, last = with_weight(nn.Conv2d(8, 16, 1), 1 / 8), nn.Conv2d(16, 8, 1)
+    model = nn.Sequential(first, norm, nn.ReLU(inplace=True), last).to(device)
+    return model, torch.rand(4, 8, 32, 32, device=device) + 1
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("learns", [False, True])
+def test_a_frozen_norms_late_overflow_stays_finite_and_the_next_call_is_right(
+    device, learns, outputs
+):
+    def program():
+        model, x = with_frozen_norm(device)
+        for size in [1] * PAST_THE_FIRST_CALLS + [300, 300]:
+            with torch.set_grad_enabled(learns):
+                hidden = model[:3](x * size)
+            (model[3](hidden).square().mean() * 1e-9).backward()
+            assert gradients(model if learns else model[3]).isfinite().all()
+        return hidden.view(-1)
+
+    want, got = both_ways(program, device, FP16, outputs)
+    assert error(got, want) < 0.005
+
+
+@pytest.mark.parametrize("fault", [math.inf, math.nan])
+def test_a_frozen_norm_passes_the_jobs_own_fault_on(device, fault):
+    model, x = with_frozen_norm(device)
+    with enabled(device, FP16), torch.no_grad():
+        for corner in [1] * PAST_THE_FIRST_CALLS + [fault, fault]:
+            x[0, 0, 0, 0] = corner
+            hidden = model[:3](x)
+            assert hidden.dtype == FP16 and (~hidden.isfinite()).sum() == 16 * (corner != 1)
+
+
+@needs_kernels
+def test_a_frozen_norms_guard_stores_nothing(gpu):
+    model, x = with_frozen_norm(gpu)
+    with enabled(gpu, FP16), torch.no_grad():
+        for _ in range(PAST_THE_FIRST_CALLS):
+            hidden = model[0](x)
+            with counting("launches") as launches:
+                result = model[1:3](hidden)
+                launched_before_reading = launches()
+                result.sum().item()
+    assert launched_before_reading == 0 < launches()
+
+
+@pytest.mark.parametrize("is_replayed", [False, True])
+def test_a_frozen_norm_is_clipped_on_a_side_stream_and_in_a_replay(gpu, is_replayed):
+    (model, x), side, graph = with_frozen_norm(gpu), torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with enabled(gpu, FP16), torch.no_grad(), torch.cuda.stream(side):
+        for _ in range(PAST_THE_FIRST_CALLS):
+            model[:3](x)
+        with torch.cuda.graph(graph):
+            captured = model[:3](x)
+        x *= 300
+        if is_replayed:
+            graph.replay()
+        assert ((captured if is_replayed else model[:3](x)) == 16376).all()
+        assert model[:3](x).dtype == FP32
 
 
 def test_a_frozen_norm_that_fits_stays_fp16_and_keeps_its_statistics(device):

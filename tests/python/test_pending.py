@@ -199,11 +199,26 @@ def test_results_do_not_hold_large_inputs_for_long(gathers, device):
         assert results[-1].max() == (1024 if gathers == "sums" else 30)
 
 
-def test_fp16_bits_are_copied_whole(device):
-    bits = torch.arange(-(2**15), 2**15, device=device).short()
+MOVES = {
+    "clone": lambda x, _: x.clone(),
+    "copy": lambda x, _: x.neg().copy_(x),
+    "cat": lambda x, _: torch.cat([x.clone(), x], 1),
+    "stack": lambda x, _: torch.stack([x] * 6),
+    "transpose": lambda x, _: x.t().contiguous(),
+    "padding": lambda x, _: torch.constant_pad_nd(x, (3, 1)),
+    "rows": lambda x, order: x.index_select(0, order),
+}
+
+
+@pytest.mark.parametrize("name", MOVES)
+def test_fp16_bits_are_copied_whole(device, name):
+    bits = torch.arange(-(2**15), 2**15, device=device).short().view(256, 256)
+    order = torch.randperm(256, device=device)
     with fusing(device):
-        as_floats = bits.view(torch.float16)
-        assert torch.equal(torch.cat([as_floats.clone()] * 2).view(torch.int16), bits.repeat(2))
+        with counting("operators") as recorded:
+            moved = MOVES[name](bits.view(torch.float16), order)
+        assert recorded() > 0
+    assert torch.equal(moved.view(torch.int16), MOVES[name](bits, order))
 
 
 EXTENSION = """
