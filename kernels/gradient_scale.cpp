@@ -72,6 +72,20 @@ at::Tensor square_sums_of(at::TensorList gradients) {
   return suits_kernel(gradients) ? sum_squares(as_runs(gradients)) : at::Tensor();
 }
 
+// The memory that the views share out, as a fused projection's query, key and value do. Undefined
+// if they do not.
+at::Tensor shared_run(at::TensorList views) {
+  const at::Tensor& first = views[0];
+  int64_t elements = 0;
+  for (const at::Tensor& view : views) {
+    if (!is_same_storage(storage_of(view), storage_of(first)) || view.dtype() != first.dtype())
+      return {};
+    elements += view.numel();
+  }
+  if (elements * first.itemsize() != storage_of(first).nbytes()) return {};
+  return strided(first, {elements}, {1}, -first.storage_offset());
+}
+
 bool fit_one_block(at::TensorList tensors) {
   int64_t elements = 0;
   for (const at::Tensor& each : tensors) elements += each.numel();
@@ -109,17 +123,21 @@ Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& 
   return {strided(factors, {}, {}), strided(factors, {}, {}, 1)};
 }
 
-// The window would give each of these a launch of its own, or leave it to ATen.
-bool is_small_result(const at::Tensor& tensor, const at::Tensor& factor) {
-  return may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
-         fit_one_block(tensor) && tensor.is_contiguous() && !needs_history(tensor);
+// The window would give each of these a launch of its own, or leave it to ATen. The first result is
+// usually an activation's gradient, which other work joins; a weight's waits for the optimizer.
+bool is_small_result(const at::Tensor& tensor, bool is_first, const at::Tensor& factor) {
+  constexpr int64_t kSmallestWaitingWeight = 1 << 20;
+  const bool is_small = is_first ? fit_one_block(tensor) : tensor.numel() < kSmallestWaitingWeight;
+  return is_small && may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
+         tensor.is_contiguous() && !needs_history(tensor);
 }
 
 }  // namespace
 
 at::Tensor bound_on_norms(at::TensorList operands) {
-  if (suits_kernel(operands) && std::ranges::all_of(operands, is_plain_run)) {
-    return sum_squares(operands);
+  if (suits_kernel(operands)) {
+    if (std::ranges::all_of(operands, is_plain_run)) return sum_squares(operands);
+    if (const at::Tensor all = shared_run(operands); all.defined()) return sum_squares(all);
   }
   const WithoutDerivatives constant;
   std::optional<BareOperators> in_any_layout;
@@ -162,7 +180,8 @@ void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor)
   Tensors products;
   for (at::Tensor& each : tensors) {
     if (!each.defined() || !(each.is_floating_point() || each.is_complex())) continue;
-    if (terms.size() < cuda::Runs::kMost && is_small_result(each, factor)) {
+    if (terms.size() < cuda::Runs::kMost &&
+        is_small_result(each, &each == tensors.data(), factor)) {
       terms.push_back(each);
       each = products.emplace_back(uninitialised_like(each, c10::kFloat));
     } else {

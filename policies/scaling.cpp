@@ -20,15 +20,20 @@ constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     "IndexSelect",
     "Permute",
     "PixelShuffle",
+    "PixelUnshuffle",
     "Repeat",
+    "ReshapeAlias",
     "Roll",
     "Select",
     "Slice",
+    "Sort",
     "Split",
     "SplitWithSizes",
     "Squeeze",
     "Stack",
     "T",
+    "ToCopy",
+    "Topk",
     "Transpose",
     "Tril",
     "Triu",
@@ -42,6 +47,8 @@ constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     // Arithmetic and activations.
     "Abs",
     "Add",
+    "Amax",
+    "Amin",
     "Clamp",
     "Cos",
     "Div",
@@ -71,6 +78,7 @@ constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     "DropcastAttention",
     "DropcastAttentionGate",
     "DropcastCrossEntropy",
+    "DropcastGroupNorm",
 });
 
 // Parts of names.

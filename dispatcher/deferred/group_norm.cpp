@@ -151,8 +151,9 @@ struct GroupNormGradients {
 
     Tensors results(3);
     if (backward.needs(kInput)) {
-      results[kInput] = laid_out(
-          input_gradient(steps, {x, gradient, weight, mean, inverse, slopes}), layout_like(input));
+      results[kInput] = laid_out(input_gradient(steps, {x, gradient, weight, mean, inverse, slopes},
+                                                backward.gradient_dtype_of(kInput)),
+                                 layout_like(input));
     }
     if (backward.needs(kWeight) || backward.needs(kBias)) {
       const Tensors totals = steps.sums(slopes, kImages);
@@ -175,7 +176,7 @@ struct GroupNormGradients {
   };
 
   // scale * gradient + tilt * x + shift
-  static at::Tensor input_gradient(Steps& steps, const Grouped& grouped) {
+  static at::Tensor input_gradient(Steps& steps, const Grouped& grouped, c10::ScalarType dtype) {
     const auto& [x, gradient, weight, mean, inverse, slopes] = grouped;
     const at::Tensor scale = scale_of(steps, x, inverse, weight);
     const auto group_mean = [&, &x = x](const at::Tensor& slope) {
@@ -188,8 +189,7 @@ struct GroupNormGradients {
     shift = steps.formula(Op::addcmul, {{&shift}, {&tilt}, {&mean}, {nullptr, -1}}, scale);
     steps.compute({shift, tilt, scale});
     const at::Tensor rest = steps.formula(Op::addcmul, {{&shift}, {&x}, {&tilt}, {nullptr, 1}}, x);
-    return steps.formula(Op::addcmul, {{&rest}, {&gradient}, {&scale}, {nullptr, 1}}, x,
-                         x.scalar_type());
+    return steps.formula(Op::addcmul, {{&rest}, {&gradient}, {&scale}, {nullptr, 1}}, x, dtype);
   }
 
   Tensors operator()(const kernels::Backward& backward) const {

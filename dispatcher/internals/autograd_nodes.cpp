@@ -2,6 +2,7 @@
 
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
 #include <torch/csrc/autograd/functions/tensor.h>
+#include <torch/csrc/autograd/generated/Functions.h>
 #include <torch/csrc/autograd/graph_task.h>
 
 #include <algorithm>
@@ -71,6 +72,13 @@ void admit_fp32_gradients(torch::autograd::Node& node) {
     torch::autograd::InputMetadata& input = node.mutable_input_metadata(i);
     if (is_for_fp16(input) && input.grad_dtype() == c10::kHalf) input.set_grad_dtype(c10::kFloat);
   }
+}
+
+void keep_cast_from_rounding(torch::autograd::Node& node) {
+  using Cast = torch::autograd::generated::ToCopyBackward0;
+  if (typeid(node) != typeid(Cast)) return;
+  at::TensorOptions& of_source = static_cast<Cast&>(node).self_options;
+  if (of_source.dtype() == c10::kHalf) of_source = of_source.dtype(c10::kFloat);
 }
 
 }  // namespace dropcast::internals

@@ -47,6 +47,9 @@ bool gives_only_fp32_gradients(const torch::autograd::Node& node);
 // The engine would otherwise round the gradients of the node's fp16 tensors to fp16.
 void admit_fp32_gradients(torch::autograd::Node& node);
 
+// The node of `Tensor.to` would do the same to its source's. Other nodes are left as they are.
+void keep_cast_from_rounding(torch::autograd::Node& node);
+
 // In a post hook. The engine hands each of a node's post hooks the same list, `given`.
 inline void show_later_hooks(const std::vector<at::Tensor>& given,
                              std::vector<at::Tensor> instead) {

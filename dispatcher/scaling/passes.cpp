@@ -61,6 +61,7 @@ void prepare(Node& node) {
              (is_function || !takes_true_gradients(formula.name(), internals::is_on_cpu(node)))) {
     scale_around(node);
   }
+  internals::keep_cast_from_rounding(node);
   internals::admit_fp32_gradients(node);
 }
 

@@ -8,12 +8,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
-from fusion import counting, fusing, set_level
+from fp16_support import agrees, batch, loss_of, sizes
+from fusion import set_level
 from support import (
     FP16,
     FP32,
     TINY,
-    assert_agrees,
     both_ways,
     enabled,
     error,
@@ -24,20 +24,6 @@ from support import (
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
-
-sizes = pytest.mark.parametrize("size", [1e-15, 1.0, 1e15], ids=["tiny", "usual", "huge"])
-
-
-def agrees(program, device, tolerance=0.01):
-    assert_agrees(program, device, FP16, tolerance)
-
-
-def batch(device, rows=32):
-    return torch.randn(rows, 16, device=device)
-
-
-def loss_of(output, size):
-    return output.square().mean() * size
 
 
 @sizes
@@ -61,7 +47,7 @@ def test_a_transformer_layer_does_without_the_window(device, size):
     agrees(program, device)
 
 
-@pytest.mark.parametrize("kind", ["lstm", "convolution", "attention", "sparse embedding"])
+@pytest.mark.parametrize("kind", ["lstm", "convolution", "norms", "attention", "sparse embedding"])
 def test_other_layers_keep_tiny_gradients(device, kind):
     def program():
         x = torch.randn(4, 8, 16, device=device)
@@ -71,6 +57,11 @@ def test_other_layers_keep_tiny_gradients(device, kind):
         elif kind == "convolution":
             model = nn.Sequential(nn.Conv2d(8, 8, 3), nn.Tanh(), nn.Conv2d(8, 8, 3)).to(device)
             output = model(torch.randn(8, 8, 24, 24, device=device))
+        elif kind == "norms":
+            norms = nn.GroupNorm(2, 16), nn.InstanceNorm2d(16, affine=True)
+            layers = [(nn.Conv2d(16, 16, 1, bias=False), norm, nn.Tanh()) for norm in norms]
+            model = nn.Sequential(*layers[0], *layers[1]).to(device)
+            output = model(torch.randn(8, 16, 48, 48, device=device))
         elif kind == "attention":
             model = nn.MultiheadAttention(16, 2).to(device)
             output = model(x, x, x)[0]
@@ -409,143 +400,6 @@ def test_a_captured_step_scales_each_replay_afresh(gpu):
     agrees(program, gpu)
 
 
-@pytest.mark.parametrize("size", [1e-28, 1e-3, 1e9, 1e30])
-@pytest.mark.parametrize("kind", ["linear", "convolution"])
-def test_the_window_finds_the_norm_of_a_large_gradient(device, kind, size):
-    def program():
-        if kind == "linear":
-            layers = [nn.Linear(16, 64), nn.GELU(), nn.Linear(64, 64), nn.Tanh()]
-            x = batch(device, 4100)
-        else:
-            layers = [nn.Conv2d(8, 16, 1), nn.BatchNorm2d(16), nn.SiLU(), nn.Conv2d(16, 16, 1)]
-            x = torch.randn(16, 8, 33, 33, device=device)
-        model = nn.Sequential(*layers).to(device)
-        output = model(x.requires_grad_())
-        output.backward(torch.randn(output.shape, device=device) * size)
-        assert x.grad.is_contiguous()
-        return [x.grad.double() / size, gradients(model).double() / size]
-
-    agrees(program, device)
-
-
-@sizes
-@pytest.mark.parametrize("weights", [2e-4, 1.0, 3e3])
-@pytest.mark.parametrize("keeps_graph", [False, True])
-def test_a_large_inputs_gradient_fits_whatever_the_weights(gpu, size, weights, keeps_graph):
-    def program():
-        layer = nn.Linear(1024, 4096, device=gpu)
-        nn.init.uniform_(layer.weight, weights / 2, weights)
-        x = (torch.randn(8192, 1024, device=gpu) / 100).requires_grad_()
-        seed = torch.rand(8192, 4096, device=gpu) * size
-        seed[0] *= 1e4  # most of the norm, and in line with the weight's columns
-        wanted = [x, *layer.parameters()]
-        found = torch.autograd.grad(layer(x).float(), wanted, seed, create_graph=keeps_graph)
-        return [each.double() / size for each in (found[0][1:], *found)]
-
-    agrees(program, gpu)
-
-
-def test_saved_tensors_that_come_back_as_a_subclass_do_not_overflow(device):
-    class Traced(torch.Tensor):
-        @classmethod
-        def __torch_dispatch__(cls, operator, types, arguments=(), keywords=None):
-            return super().__torch_dispatch__(operator, types, arguments, keywords or {})
-
-    def program():
-        layer, x = nn.Linear(16, 16, device=device), batch(device).abs() * 100
-        with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t.as_subclass(Traced)):
-            output = layer(x).float()
-        found = torch.autograd.grad(output, layer.weight, torch.ones_like(output))
-        return torch.empty_like(layer.weight).copy_(found[0])
-
-    agrees(program, device)
-
-
-def test_each_residual_block_costs_the_same_launches(device, without_onednn):
-    block = pytest.importorskip("torchvision.models.resnet").Bottleneck
-
-    def launches_in_backward(blocks):
-        model = nn.Sequential(nn.Conv2d(32, 32, 1), nn.ReLU())
-        model.extend(block(32, 8) for _ in range(blocks)).to(device)
-        for _ in range(4):
-            loss = model(torch.randn(16, 32, 32, 32, device=device)).mean()
-            with counting("launches") as launches:
-                loss.backward()
-        return launches()
-
-    with fusing(device, dtype=FP16):
-        two, three, eight = map(launches_in_backward, (2, 3, 8))
-    assert eight - three == 5 * (three - two)
-
-
-def test_a_large_gradients_nan_spoils_no_other_row(device):
-    layer, x = nn.Linear(16, 64).to(device), batch(device, 4096).requires_grad_()
-    seed = torch.randn(4096, 64, device=device) * TINY
-    seed[0, 0], seed[1, 0] = math.nan, math.inf
-    want, got = both_ways(lambda: torch.autograd.grad(layer(x).float(), x, seed)[0], device, FP16)
-    assert not got[:2].isfinite().any() and error(got[2:], want[2:]) < 0.01
-
-
-def test_a_steady_step_waits_for_nothing(gpu):
-    model = nn.Sequential(nn.Conv1d(32, 32, 1), mlp(gpu)).to(gpu)
-    optimizer, x = torch.optim.Adam(model.parameters()), batch(gpu)
-    with enabled(gpu, FP16):
-        try:
-            for step in range(6):
-                torch.cuda.set_sync_debug_mode("error" if step > 2 else "default")
-                loss_of(model(x), 1).backward()
-                optimizer.step()
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-    assert gradients(model).isfinite().all()
-
-
-def test_sizes_that_change_at_each_step_skip_none(device):
-    def program():
-        models, found = [mlp(device), mlp(device)], []
-        for size in (1, 1, 1, 1, 1e12, 1e-12, 1, 1e30, 1e-30):
-            for model, own_size in zip(models, (size, 1 / size), strict=True):
-                model.zero_grad()
-                loss_of(model(batch(device)), own_size).backward()
-                found.append(gradients(model))
-                torch.optim.SGD(model.parameters(), 0.1 / own_size).step()
-        return *found, models[0][0].weight
-
-    agrees(program, device)
-
-
-LARGE_PRODUCTS = {
-    "linear": lambda x, w: F.linear(x, w),
-    "matmul": lambda x, w: x.view(8, -1, 16) @ w,
-    "convolution": lambda x, w: F.conv1d(x.view(8, 16, -1), w[..., None]),
-}
-
-
-@pytest.mark.parametrize("name", LARGE_PRODUCTS)
-@pytest.mark.parametrize(("data", "weights"), [(3e4, 1e-2), (1e-2, 3e4)])
-def test_long_sums_of_large_operands_do_not_overflow(device, name, data, weights):
-    def program():
-        x = (torch.rand(512, 16, device=device) * data).requires_grad_()
-        w = nn.Parameter(torch.rand(16, 16, device=device) * weights)
-        LARGE_PRODUCTS[name](x * 1, w).sum().backward()
-        return x.grad, w.grad
-
-    agrees(program, device)
-
-
-def test_a_high_derivative_may_pass_fp16s_range(device):
-    def program():
-        first, rest = nn.Linear(1, 16).to(device), mlp(device)
-        first.weight.data *= 2000
-        x = (torch.rand(64, 1, device=device) / 1000).requires_grad_()
-        (slope,) = torch.autograd.grad(rest(first(x).tanh()).sum(), x, create_graph=True)
-        (curvature,) = torch.autograd.grad(slope.sum(), x)
-        assert curvature.abs().max() > 65504
-        return slope, curvature
-
-    agrees(program, device)
-
-
 @sizes
 def test_a_function_whose_backward_is_differentiated(device, size):
     def program():
@@ -610,8 +464,8 @@ def test_a_pass_long_after_its_scope(device):
 
 SETTING_JOB = """
 import torch, dropcast
-layer = torch.nn.Linear(4, 4)
-(layer(torch.ones(4)).float().sum() * 2.0**-30).backward()
+layer = torch.nn.Conv1d(4, 4, 1)
+(layer(torch.ones(4, 1)).float().sum() * 2.0**-30).backward()
 print(float(layer.bias.grad[0]) * 2**30, *dropcast.report()["loss_scale"].values())
 """
 
