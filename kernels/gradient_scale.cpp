@@ -127,8 +127,8 @@ Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& 
 // usually an activation's gradient, which other work joins; a weight's waits for the optimizer.
 bool is_small_result(const at::Tensor& tensor, bool is_first, const at::Tensor& factor) {
   constexpr int64_t kSmallestWaitingWeight = 1 << 20;
-  const bool is_small = is_first ? fit_one_block(tensor) : tensor.numel() < kSmallestWaitingWeight;
-  return is_small && may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
+  return may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
+         (is_first ? fit_one_block(tensor) : tensor.numel() < kSmallestWaitingWeight) &&
          tensor.is_contiguous() && !needs_history(tensor);
 }
 

@@ -6,7 +6,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP32, FP64, ON_GPU, enabled, error, needs_kernels, run, stored_short
+from support import BF16, FP16, FP32, FP64, ON_GPU, enabled, error, needs_kernels, run, stored_short
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -238,7 +238,8 @@ def test_running_statistics(affine, gpu, dtype):
             got = norm.train(training)(short)
         assert error(got, exact.train(training)(x.double())) < rounding(dtype)
         # One for the statistics, and one for an output that is too small for the window.
-        assert dropcast.report()["fused_kernel_calls"] == before + 2
+        is_guarded = dtype == FP16 and not training
+        assert dropcast.report()["fused_kernel_calls"] == before + 2 + is_guarded
     assert error(norm.running_mean, exact.running_mean) < 1e-6
     assert error(norm.running_var, exact.running_var) < 1e-6
 
