@@ -42,8 +42,9 @@ class _Node:
         self.children: dict[str, _Node] = {}
         self.names = [""]
 
-    def _end(self, _module: object) -> None:
-        if sys.is_finalizing():
+    # By the time that a model ends at exit, this module's globals may have been cleared.
+    def _end(self, _module: object, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if is_finalizing():
             return
         del _nodes[self.key]
         NAMES.pop(self.key, None)

@@ -294,3 +294,19 @@ def test_a_rule_can_ask_for_fp32_outputs(casting):
     dropcast.set_rules("outputs = fp32")
     before = dropcast.report()["lowered_calls"]
     assert layer(x).dtype == FP32 and dropcast.report()["lowered_calls"] == before + 1
+
+
+OUTLIVES_THE_NAMES = """import json, sys, torch, dropcast
+from _dropcast_autoload import module_tree
+dropcast.enable(torch.bfloat16, "cpu")
+dropcast.set_rules("module:1=fp32")
+# At exit Python clears the globals of the modules that are still held, the newest first.
+json.model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+json.model(torch.ones(2))
+sys.held = module_tree, json, list(module_tree._nodes.values())
+"""
+
+
+def test_a_model_that_lives_until_exit_ends_quietly():
+    finished = run([sys.executable, "-c", OUTLIVES_THE_NAMES])
+    assert (finished.returncode, finished.stderr) == (0, "")
