@@ -2,10 +2,6 @@
 // that a result does not depend on the path that its call took.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <span>
-
 #include "policies/phase.h"
 #include "policies/policy.h"
 #include "policies/scalars.h"
@@ -45,32 +41,6 @@ struct Number {
 inline bool is_misfit(Number number, const Policy& policy, Dtype dtype) {
   return !fits(number.value, dtype) ||
          (number.is_operand && policy.has(kAdds) && is_wide_addend(number.value));
-}
-
-struct RangeFacts {
-  int tensors;  // the floating ones, whose values are unknown
-  std::span<const Number> numbers;
-  double dropout_rate = 0;
-};
-
-// No guard watches work between layers, so what can grow or shrink by much gets fp32's range.
-inline bool may_leave_range(const Policy& policy, Dtype dtype, const RangeFacts& facts) {
-  constexpr double kMostGrowth = 4;  // the room that the guard leaves above a layer's result
-  constexpr double kMostShrinking = 64;
-  if (dtype != Dtype::Half) return false;
-  if (policy.has(kGrows) || policy.rule == Rule::fp32 || policy.rule == Rule::lower) return true;
-  if (policy.has(kDrops)) return (1 - facts.dropout_rate) * kMostGrowth < 1;
-  if (policy.has(kMultiplies) || policy.has(kDivides)) {
-    return facts.tensors > 1 || std::ranges::any_of(facts.numbers, [&](Number number) {
-             const double factor = std::abs(policy.has(kDivides) ? 1 / number.value : number.value);
-             return factor > kMostGrowth || (factor > 0 && factor < 1 / kMostShrinking);
-           });
-  }
-  // Any number that is not known to be stored, added or compared may be a factor.
-  return !policy.has(kStoresScalar) && std::ranges::any_of(facts.numbers, [&](Number number) {
-    return std::abs(number.value) > kMostGrowth &&
-           !(number.is_operand && policy.has(kMixesNatively));
-  });
 }
 
 // How many additions in a row a result will have behind it. `terms` counts the tensor arguments,

@@ -68,7 +68,7 @@ enum Trait : uint32_t {
   kMultiplies = 1U << 13U,         // its result can be as large as two operands multiplied
   kDivides = 1U << 14U,            // the same, with one of them inverted
   kLooksUp = 1U << 15U,            // its first tensor is a table of embeddings
-  kGrows = 1U << 16U,              // its result can be many times as large as its input
+  kGrows = 1U << 16U,              // its result can be larger than its input
   kDrops = 1U << 17U,              // takes a rate, and enlarges what it does not drop
 };
 

@@ -4,6 +4,8 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/util/ScopeExit.h>
 
+#include <algorithm>
+
 #include "dispatcher/call/operands.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/state/thread_mode.h"
@@ -77,6 +79,10 @@ void Call::read_dtypes() {
       dtypes_.has_lowered = dtypes_.has_lowered || lowered;
       dtypes_.has_stand_in = dtypes_.has_stand_in || internals::has_stand_in_mark(tensor);
       dtypes_.is_unsettled = dtypes_.is_unsettled || (is_16bit(dtype) && is_unsettled(tensor));
+      if (lowered && dtype == Dtype::Half) {
+        dtypes_.most_additions_in_fp16 =
+            std::max(dtypes_.most_additions_in_fp16, internals::additions_in(tensor));
+      }
     }
   });
 }

@@ -46,6 +46,7 @@ struct ArgumentDtypes {
   bool has_own_16bit = false;
   bool has_complex = false;
   bool is_unsettled = false;  // one of them must first be widened in place
+  int most_additions_in_fp16 = 0;
 
   bool has_16bit() const { return stored.all().has_16bit(); }
   bool mixed() const { return stored.all().mixed(); }
@@ -111,7 +112,9 @@ class Call {
   c10::IValue& last_result() { return stack_.back(); }
   void mark_results();
   // Marks the 16-bit results if an argument was lowered.
-  void inherit_marks(int additions = 0);
+  void inherit_marks(int additions);
+  // The same, for results that are no larger than the arguments.
+  void inherit_marks() { inherit_marks(dtypes_.most_additions_in_fp16); }
 
   // Whether an argument was cast, or a kernel of dropcast's own did without that.
   bool has_cast() const { return changed_; }

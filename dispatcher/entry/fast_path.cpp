@@ -20,7 +20,9 @@ c10::DeviceType device_among(c10::DispatchKeySet keys) {
 
 void FastPath::add_unusual(const at::Tensor& tensor) {
   const bool is_readable = kernels::only_ordinary(tensor.key_set());
-  if (const auto number = is_readable ? internals::value_of_number(tensor) : std::nullopt) {
+  const auto number = is_readable ? internals::value_of_number(tensor) : std::nullopt;
+  const bool is_dividend = arguments_ == 1 && plan_.policy.has(kDivides);
+  if (number && !is_dividend) {
     numbers_.push_back({.value = *number, .is_operand = true});
   } else {
     has_other_kind_ = true;
@@ -55,16 +57,25 @@ Context FastPath::context_on(c10::DeviceType device, c10::DispatchKeySet keys) c
 // Integer and complex tensors are not elementary.
 ElementwiseFacts FastPath::facts_in(Phase phase, Dtype dtype) const {
   const auto misfits = [&](Number number) { return is_misfit(number, plan_.policy, dtype); };
-  return {
-      .phase = phase,
-      .has_lowered = true,
-      .has_misfit_number = std::ranges::any_of(numbers_, misfits),
-      .may_leave_range = may_leave_range(plan_.policy, dtype, {terms_, numbers_, dropout_rate_}),
-      .additions = additions()};
+  const RangeFacts range{bounds_, numbers_, dropout_rate_};
+  return {.phase = phase,
+          .has_lowered = true,
+          .has_misfit_number = std::ranges::any_of(numbers_, misfits),
+          .may_leave_range = may_leave_range(plan_.policy, dtype, range),
+          .additions = std::max(additions_after(plan_.policy, bounds_.tensors, bounds_.largest - 1),
+                                additions_to_cover(plan_.policy, dtype, range))};
+}
+
+FastPath::Verdict FastPath::verdict_to_mark(const ElementwiseFacts& facts, Dtype dtype,
+                                            const at::Tensor* written) {
+  additions_ = facts.additions;
+  const bool grows_a_base =
+      dtype == Dtype::Half && additions_ > 0 && written != nullptr && written->is_view();
+  return grows_a_base ? Verdict::slow_path : Verdict::run_and_mark;
 }
 
 FastPath::Verdict FastPath::verdict_on_stand_ins(c10::DispatchKeySet keys,
-                                                 const at::Tensor* written) const {
+                                                 const at::Tensor* written) {
   if (has_16bit() || plan_.reads_originals) return Verdict::slow_path;
   // A write that is not marked must take the marks away.
   const Verdict unmarked = written == nullptr ? Verdict::run : Verdict::slow_path;
@@ -75,11 +86,11 @@ FastPath::Verdict FastPath::verdict_on_stand_ins(c10::DispatchKeySet keys,
   }
   if (!is_elementary()) return Verdict::slow_path;
   const auto [phase, target] = context_on(device, keys);
-  return stands_in_too(facts_in(phase, target)) ? Verdict::run_and_mark : unmarked;
+  const ElementwiseFacts facts = facts_in(phase, target);
+  return stands_in_too(facts) ? verdict_to_mark(facts, target, written) : unmarked;
 }
 
-FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
-                                             const at::Tensor* written) const {
+FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written) {
   const Policy& policy = plan_.policy;
   if (!is_elementary()) return Verdict::slow_path;
   const Dtype dtype = stored_.result();
@@ -94,8 +105,9 @@ FastPath::Verdict FastPath::verdict_on_16bit(c10::DispatchKeySet keys,
   if (!thread_mode(thread_).serves(device)) return Verdict::slow_path;
   const Phase phase = context_on(device, keys).phase;
   if (phase == Phase::backward) return Verdict::run;
-  return needs_fp32(facts_in(phase, dtype)) || has_own_16bit_ ? Verdict::slow_path
-                                                              : Verdict::run_and_mark;
+  const ElementwiseFacts facts = facts_in(phase, dtype);
+  return needs_fp32(facts) || has_own_16bit_ ? Verdict::slow_path
+                                             : verdict_to_mark(facts, dtype, written);
 }
 
 [[gnu::flatten]] bool run_by_fast_path(const c10::OperatorHandle& op, const Plan& plan,

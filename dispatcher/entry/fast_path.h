@@ -15,7 +15,7 @@
 #include "dispatcher/state/phase.h"
 #include "dispatcher/state/thread_mode.h"
 #include "kernels/raw_tensor.h"
-#include "policies/elementwise.h"
+#include "policies/growth.h"
 
 namespace dropcast {
 
@@ -30,7 +30,6 @@ class FastPath {
     has_autograd_data_ = has_autograd_data_ || internals::has_autograd_data(tensor);
     const Dtype dtype = tensor.scalar_type();
     if (!is_castable(dtype) || is_number(tensor)) return add_unusual(tensor);
-    ++terms_;
     stored_.add(dtype, tensor.dim() > 0);
     has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
     makes_weights_ = makes_weights_ && is_made_of_weights(tensor);
@@ -38,13 +37,13 @@ class FastPath {
     is_unsettled_ = is_unsettled_ || is_unsettled(tensor);
     const bool lowered = internals::is_lowered(tensor);
     (lowered ? has_lowered_ : has_own_16bit_) = true;
-    if (lowered) longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
+    bounds_.add(lowered ? internals::additions_in(tensor) : 0);
   }
   void add(const c10::Scalar& number) {
     ++arguments_;
     if (number.isComplex() || number.isSymbolic()) {
       has_other_kind_ = true;
-    } else if (!number.equal(1)) {  // the usual `alpha`, which suits every dtype
+    } else if (arguments_ == 2 || !number.equal(1)) {  // the usual `alpha` suits every dtype
       numbers_.push_back({.value = number.toDouble(), .is_operand = arguments_ == 2});
     }
   }
@@ -64,7 +63,7 @@ class FastPath {
     run_and_mark,  // the result is lowered or stands in, with `additions()` behind it
   };
   // `written` is the tensor that the operator writes to, if any.
-  Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) const {
+  Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) {
     if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
         !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
         (plan_.policy.has(kLooksUp) && thread_mode(thread_).is_fp8()) ||
@@ -79,7 +78,7 @@ class FastPath {
     if (has_stand_in_) return verdict_on_stand_ins(keys, written);
     return dtypes.has_16bit() ? verdict_on_16bit(keys, written) : Verdict::run;
   }
-  int additions() const { return additions_after(plan_.policy, terms_, longest_sum_); }
+  int additions() const { return additions_; }
   // The keys to exclude while the operator runs. Autograd's are among them if its kernel would only
   // pass the call on, which pays for this look. A write must still reach the version counter.
   c10::DispatchKeySet skipped() const {
@@ -98,16 +97,18 @@ class FastPath {
   void add_wide(const at::Tensor& tensor) {
     if (internals::has_stand_in_mark(tensor)) {
       has_stand_in_ = true;
-      longest_sum_ = std::max(longest_sum_, internals::additions_in(tensor));
+      bounds_.add(internals::additions_in(tensor));
     } else {
+      bounds_.add(0);
       has_other_wide_ = has_other_wide_ || tensor.dim() > 0 || plan_.policy.has(kAdds);
     }
   }
   void add_unusual(const at::Tensor& tensor);
   bool is_tracked() const;
   bool is_ruled(c10::DispatchKeySet keys) const;
-  Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written) const;
-  Verdict verdict_on_stand_ins(c10::DispatchKeySet keys, const at::Tensor* written) const;
+  Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written);
+  Verdict verdict_on_stand_ins(c10::DispatchKeySet keys, const at::Tensor* written);
+  Verdict verdict_to_mark(const ElementwiseFacts& facts, Dtype dtype, const at::Tensor* written);
   bool is_elementary() const;
   Context context_on(c10::DeviceType device, c10::DispatchKeySet keys) const;
   ElementwiseFacts facts_in(Phase phase, Dtype dtype) const;
@@ -117,8 +118,8 @@ class FastPath {
   bool makes_weights_;
   bool is_unsettled_ = false;
   Promotion stored_;
-  int terms_ = 0;
-  int longest_sum_ = 0;
+  Bounds bounds_;
+  int additions_ = 0;
   int arguments_ = 0;  // tensors and numbers
   c10::SmallVector<Number, 4> numbers_;
   double dropout_rate_ = 0;

@@ -41,7 +41,11 @@ inline bool has_stand_in_mark(const at::TensorBase& tensor) {
   return tensor.key_set().has_all(detail::kLowered) && tensor.scalar_type() == Dtype::Float;
 }
 
-// How many additions in a row produced this lowered tensor.
+inline bool counts_additions(const at::TensorBase& tensor) {
+  return is_lowered(tensor) || has_stand_in_mark(tensor);
+}
+
+// How many additions in a row produced this lowered tensor. In fp16, see also policies/growth.h.
 inline int additions_in(const at::TensorBase& tensor) {
   const c10::DispatchKeySet keys = tensor.key_set();
   return (keys.has_all(detail::kOneAddition) ? 1 : 0) +

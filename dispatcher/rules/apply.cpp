@@ -119,6 +119,7 @@ void cast_and_run(Call& call) {
     always_has_rule(call.plan()) ? apply_rule(call) : call.run();
   }
   if (stand_ins) stand_ins->finish();
+  if (call.plan().writes && thread_mode().dtype() == Dtype::Half) pass_growth_to_bases(call);
   if (spreads_weights) call.visit_results(internals::mark_made_of_weights);
   if (spreads_grad) {
     call.visit_results([](const at::Tensor& result) {

@@ -19,9 +19,12 @@
 #include "kernels/linear.h"
 #include "kernels/profiler_range.h"
 #include "kernels/random_state.h"
+#include "policies/growth.h"
 
 namespace dropcast {
 namespace {
+
+static_assert(kLargestLayerResult == kernels::cuda::kLargestFp16Result);
 
 kernels::Tensors factors_of(const Call& call) {
   kernels::Tensors factors;

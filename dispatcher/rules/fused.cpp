@@ -217,7 +217,7 @@ bool run_fused(Call& call) {
       !run_kernel(call, fusion)) {
     return false;
   }
-  call.mark_results();
+  fusion == Fusion::max_pool ? call.inherit_marks() : call.mark_results();
   return true;
 }
 

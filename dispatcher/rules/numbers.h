@@ -14,6 +14,9 @@ bool has_misfit_number(const Call& call, Dtype dtype);
 // Whether the call could give values that are too large or small for `dtype`.
 bool may_leave_range(const Call& call, Dtype dtype);
 
+// The fewest additions that its result in `dtype` must be marked with. See policies/growth.h.
+int additions_to_cover(const Call& call, Dtype dtype);
+
 // For arange and linspace: whether neighbouring values would be equal in `dtype`.
 bool range_collapses(const Call& call, Dtype dtype);
 

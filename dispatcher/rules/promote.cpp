@@ -87,7 +87,10 @@ void promote_per_index(Call& call) {
 }  // namespace
 
 void apply_promote(Call& call) {
-  const int additions = call.dtypes().has_lowered ? additions_after(call) : 0;
+  const int additions =
+      call.dtypes().has_lowered
+          ? std::max(additions_after(call), additions_to_cover(call, call.dtypes().stored.result()))
+          : 0;
   const Form form = call.plan().policy.form;
   if (form == Form::normalization) {
     promote_normalization(call);

@@ -54,6 +54,17 @@ void widen_accumulators(Call& call) {
   call.read_dtypes();
 }
 
+void pass_growth_to_bases(const Call& call) {
+  call.visit_results([](const at::Tensor& result) {
+    if (!result.is_view()) return;
+    const at::TensorBase& base = result._base();
+    const int additions = internals::additions_in(result);
+    if (internals::counts_additions(base) && additions > internals::additions_in(base)) {
+      internals::mark_lowered(base, additions);
+    }
+  });
+}
+
 bool rounds_integers(const Call& call) {
   const bool is_sum = call.plan().policy.has(kAdds);
   bool found = false;

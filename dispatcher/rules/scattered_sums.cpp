@@ -1,6 +1,7 @@
 #include "dispatcher/rules/scattered_sums.h"
 
 #include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "kernels/cast.h"
 #include "policies/scalars.h"
@@ -52,9 +53,11 @@ bool run_scattered_sum(Call& call) {
     return false;
   }
   const Promotion stored = call.dtypes().stored;
+  const bool stays_wide = call.dtypes().has_lowered && call.context().phase != Phase::backward &&
+                          may_leave_range(call, stored.result());
   call.cast_all(widened(stored.all().promoted()));
   call.run();
-  if (!plan.writes) {
+  if (!plan.writes && !stays_wide) {
     call.replace_results(
         [&](const at::Tensor& sum) { return kernels::cast(sum, stored.result()); });
   }

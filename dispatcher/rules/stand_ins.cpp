@@ -69,7 +69,8 @@ at::Tensor marked(at::Tensor tensor, int additions) {
 // otherwise.
 at::Tensor stand_in_for(const at::Tensor& result, bool may_seal) {
   const auto widen = [&](const at::Tensor& each) {
-    return marked(may_seal ? kernels::stand_in_for(each) : kernels::cast(each, Dtype::Float), 0);
+    return marked(may_seal ? kernels::stand_in_for(each) : kernels::cast(each, Dtype::Float),
+                  internals::additions_in(result));
   };
   if (!result.is_view() || !result.requires_grad() || !kernels::is_plain(result) ||
       !result._base().is_contiguous() || result._base().storage_offset() != 0) {
@@ -101,12 +102,15 @@ std::optional<int> additions_behind_results(Call& call) {
       all = false;
     }
   });
+  const Dtype target = call.context().target;
+  const int additions =
+      std::max(additions_after(policy, terms, longest), additions_to_cover(call, target));
   const ElementwiseFacts facts{.phase = call.context().phase,
                                .has_lowered = true,
                                .has_complex = call.dtypes().has_complex,
-                               .has_misfit_number = has_misfit_number(call, call.context().target),
-                               .may_leave_range = may_leave_range(call, call.context().target),
-                               .additions = additions_after(policy, terms, longest)};
+                               .has_misfit_number = has_misfit_number(call, target),
+                               .may_leave_range = may_leave_range(call, target),
+                               .additions = additions};
   return all && stands_in_too(facts) ? std::optional(facts.additions) : std::nullopt;
 }
 

@@ -27,8 +27,9 @@ def test_each_residual_block_costs_the_same_launches(device, without_onednn):
         return launches()
 
     with fusing(device, dtype=FP16):
-        two, three, eight = map(launches_in_backward, (2, 3, 8))
-    assert eight - three == 5 * (three - two)
+        one, two, three, five, six, ten = map(launches_in_backward, (1, 2, 3, 5, 6, 10))
+    assert three - two == two - one
+    assert ten - six == 4 * (six - five)  # from the fourth block on, the sum is fp32
 
 
 def test_a_steady_step_waits_for_nothing(gpu):

@@ -19,7 +19,7 @@ with torch.no_grad():
 
 def faulty(x, step):
     if fault == "overflow":
-        return (x @ large) * 4 * 4 * 4 / 1e6  # overflow
+        return torch.layer_norm(first(x)[None], [64], large[0] * 300)[0] / 1e6  # overflow
     if fault == "cancelling_layer":
         return difference(x + 1000)  # cancelling_layer
     if fault == "cancelling_later":

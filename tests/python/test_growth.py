@@ -1,0 +1,158 @@
+"""Steps between fp16's layers may each fit, and must not overflow together."""
+
+import random
+
+import pytest
+import torch
+import torch.nn.functional as F
+from fusion import fusing
+from path_sweep import slow_path
+from support import BF16, FP16, FP32, both_ways, enabled, error, stored_short
+from torch import nn
+
+LARGEST = 16376  # that the guard lets out of a layer
+SHAPE = (2, 4, 4, 4)
+both_outputs = pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+
+
+def at_the_limit(device):
+    return stored_short(torch.full(SHAPE, float(LARGEST), device=device))
+
+
+def places(h):
+    return torch.arange(h.numel(), device=h.device).view(h.shape) % 3 == 0
+
+
+def with_a_part_added(h, other):
+    h = h.clone()
+    h[:, :2] += other[:, :2]
+    return h
+
+
+def with_a_part_scaled(h, _other):
+    h = h.clone()
+    h[:, :2].mul_(3)
+    return h
+
+
+def with_a_part_assigned(h, other):
+    h = h.clone()
+    h[:, :2] = other[:, :2]
+    return h
+
+
+def piled_up(h, other):
+    return h.index_put((h.new_zeros(6, dtype=torch.long),), other[0], accumulate=True)
+
+
+# Each takes the tensor so far, and an earlier one.
+STEPS = {
+    "sum": lambda h, other: h + other,
+    "sum in place": lambda h, other: h.clone().add_(other),
+    "difference": lambda h, other: h.sub(-other, alpha=1.5),
+    "offset": lambda h, _: h + 8,
+    "offset in a tensor": lambda h, _: h + torch.tensor(5e4, device=h.device),
+    "factor": lambda h, _: h * 2,
+    "largest factor": lambda h, _: h * 4,
+    "factor in place": lambda h, _: h.clone().mul_(1.2),
+    "divisor": lambda h, _: h / 0.4,
+    "dividend": lambda h, _: torch.div(4, (h * 0).clamp(min=2**-14)),
+    "dropout": lambda h, _: F.dropout(h, 0.5),
+    "slope": lambda h, _: F.leaky_relu(-h, 3).abs(),
+    "selu": lambda h, _: F.selu(h),
+    "hypotenuse": torch.hypot,
+    "relu": lambda h, _: h.relu(),
+    "mask": lambda h, _: h * places(h),
+    "fill": lambda h, _: h.masked_fill(places(h), 6e4),
+    "fill with a tensor": lambda h, _: h.clone().masked_fill_(places(h), torch.tensor(6e4)),
+    "larger": torch.maximum,
+    "joined": lambda h, other: torch.cat([h[:1], other[1:]]),
+    "rearranged": lambda h, _: h.transpose(1, 2).reshape(-1).view(SHAPE),
+    "moved": lambda h, _: h.to(h.device, copy=True),
+    "largest of a pool": lambda h, _: F.max_pool2d(h, 3, 1, 1),
+    "mean of a pool": lambda h, _: F.avg_pool2d(h, 3, 1, 1),
+    "part added": with_a_part_added,
+    "part scaled": with_a_part_scaled,
+    "part assigned": with_a_part_assigned,
+    "piled up": piled_up,
+}
+
+
+def chain(seed, device):
+    """The names of some random steps, and the result of each."""
+    choose, results = random.Random(seed), [at_the_limit(device)]
+    names = choose.choices(list(STEPS), k=6)
+    torch.manual_seed(seed)
+    for name in names:
+        results.append(STEPS[name](results[-1], choose.choice(results)))
+    return names, results
+
+
+@both_outputs
+@pytest.mark.parametrize("before", [1, 2, 4])
+@pytest.mark.parametrize("name", STEPS)
+def test_a_step_leaves_room_for_the_next(device, name, before, outputs):
+    def program():
+        h = at_the_limit(device)
+        stepped = STEPS[name](h * before, h * before), STEPS[name](h, h * before)
+        # With fp32 outputs, a pool is where the values pass through 16 bits.
+        return [F.max_pool2d(each * after, 1) for each in stepped for after in (2, 4)]
+
+    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.002
+
+
+@both_outputs
+def test_random_steps_agree_with_fp32(device, outputs):
+    def program():
+        chains = [chain(seed, device) for seed in range(200)]
+        return [(names, F.max_pool2d(results[-1], 1)) for names, results in chains]
+
+    for (names, want), (_, got) in zip(*both_ways(program, device, FP16, outputs), strict=True):
+        assert error(got, want) < 0.004, names
+
+
+def test_every_path_widens_at_the_same_step(device):
+    def dtypes():
+        chains = [chain(seed, device) for seed in range(100)]
+        return [(names, [each.dtype for each in results]) for names, results in chains]
+
+    with enabled(device, FP16):
+        fast = dtypes()
+        with slow_path():
+            assert dtypes() == fast
+    with fusing(device, dtype=FP16):
+        assert dtypes() == fast
+
+
+def test_only_the_step_that_would_not_fit_is_widened(device):
+    def dtypes():
+        h = at_the_limit(device)
+        pair = (h + h).relu()
+        normalised = F.batch_norm(pair * 2, None, None, training=True)
+        results = [pair * 2, pair + pair, pair + h + h, normalised * 4, pair * 3, pair * 2 + h]
+        return [each.dtype for each in results]
+
+    with enabled(device, FP16):
+        assert dtypes() == [FP16] * 4 + [FP32] * 2
+    with enabled(device, BF16):
+        assert dtypes() == [BF16] * 6
+
+
+@both_outputs
+@pytest.mark.parametrize(("calls_before", "size"), [(0, 1.2e4), (5, 1.2e4), (5, 1e5)])
+def test_a_residual_network_keeps_finite_weights(device, calls_before, size, outputs):
+    blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
+    for block in blocks:
+        nn.init.constant_(block.weight, 1 / 8)
+    optimizer = torch.optim.Adam(blocks.parameters(), 1e-6)
+    with enabled(device, FP16, outputs):
+        for factor in [1] * calls_before + [size]:
+            x = torch.full((4, 8, 32, 32), float(factor), device=device)
+            stream = blocks[0](x)
+            for block in blocks[1:]:
+                stream = block(x).add_(stream).relu_()
+            optimizer.zero_grad()
+            F.max_pool2d(stream, 2).square().mean().backward()
+            optimizer.step()
+    assert all(each.isfinite().all() for each in blocks.parameters())
