@@ -48,6 +48,7 @@ class FastPath {
     }
   }
   void add(double rate) { dropout_rate_ = rate; }
+  void add(bool trains) { dropout_rate_ = trains ? dropout_rate_ : 0; }
   void add(const at::ITensorListRef& tensors);
   void add(at::TensorList tensors) { add(at::ITensorListRef(tensors)); }
   template <typename T>

@@ -58,6 +58,7 @@ STEPS = {
     "divisor": lambda h, _: h / 0.4,
     "dividend": lambda h, _: torch.div(4, (h * 0).clamp(min=2**-14)),
     "dropout": lambda h, _: F.dropout(h, 0.5),
+    "dropout that is off": lambda h, _: F.dropout(h, 0.5, training=False),
     "slope": lambda h, _: F.leaky_relu(-h, 3).abs(),
     "selu": lambda h, _: F.selu(h),
     "hypotenuse": torch.hypot,
@@ -137,6 +138,11 @@ def test_only_the_step_that_would_not_fit_is_widened(device):
         assert dtypes() == [FP16] * 4 + [FP32] * 2
     with enabled(device, BF16):
         assert dtypes() == [BF16] * 6
+
+
+def test_dropout_that_is_off_uses_up_no_room(device):
+    with enabled(device, FP16):
+        assert (F.dropout(at_the_limit(device), 0.5, training=False) * 4).dtype == FP16
 
 
 @both_outputs
