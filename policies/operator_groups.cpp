@@ -140,8 +140,7 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "mul multiply"},
     {{Rule::promote, Form::plain, kGrows, "can outgrow its input: fp32 instead of fp16"},
      "outer ger kron cross hypot selu floor_divide rad2deg diff gradient col2im embedding_bag "
-     "_embedding_bag "
-     "_embedding_bag_forward_only adaptive_avg_pool3d _adaptive_avg_pool3d"},
+     "_embedding_bag _embedding_bag_forward_only adaptive_avg_pool3d _adaptive_avg_pool3d"},
     {{Rule::promote, Form::plain, kDrops, "dropout: fp32 where its rate could overflow fp16"},
      "dropout native_dropout feature_dropout alpha_dropout feature_alpha_dropout"},
     {{Rule::promote, Form::plain, kMixesNatively | kScales | kDivides,

@@ -6,6 +6,7 @@
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/frozen_norms.h"
 #include "dispatcher/rules/fused.h"
+#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"

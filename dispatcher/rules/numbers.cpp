@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/wrapped_numbers.h"
-#include "policies/growth.h"
 
 namespace dropcast {
 namespace {
@@ -15,6 +13,8 @@ std::optional<double> real_value(const c10::IValue& value) {
   if (value.isInt()) return static_cast<double>(value.toInt());
   return std::nullopt;
 }
+
+}  // namespace
 
 c10::SmallVector<Number, 4> numbers_in(const Call& call) {
   c10::SmallVector<Number, 4> numbers;
@@ -28,57 +28,6 @@ c10::SmallVector<Number, 4> numbers_in(const Call& call) {
   });
   return numbers;
 }
-
-double dropout_rate(const Call& call) {
-  const bool drops =
-      call.plan().policy.has(kDrops) && call.argument(2).toOptional<bool>().value_or(true);
-  return drops ? call.argument(1).toDouble() : 0;
-}
-
-Bounds bounds_of(const Call& call) {
-  Bounds bounds;
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (is_castable(tensor.scalar_type()) && !internals::value_of_number(tensor) &&
-        !(slot.written && call.plan().writes_to_out)) {
-      bounds.add(internals::counts_additions(tensor) ? internals::additions_in(tensor) : 0);
-    }
-  });
-  return bounds;
-}
-
-// An fp32 tensor may hold anything. It meets an fp16 result if it is 0-dim, or is copied in.
-bool takes_in_wide_values(const Call& call) {
-  const Plan& plan = call.plan();
-  if (!plan.is_aten || plan.policy.form != Form::plain || plan.policy.has(kAdopts)) return false;
-  bool found = false;
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    found = found || (is_castable(tensor.scalar_type()) && !is_16bit(tensor.scalar_type()) &&
-                      !slot.written && slot.role != Role::exempt && !is_number(tensor) &&
-                      !internals::has_stand_in_mark(tensor));
-  });
-  return found;
-}
-
-// Such a value is saturated, as a number in its place would be.
-bool fills_with_one_value(const Call& call) {
-  const Plan& plan = call.plan();
-  if (!plan.writes || !plan.policy.has(kStoresScalar) || !plan.policy.has(kFollowsDestination)) {
-    return false;
-  }
-  return is_16bit(call.dtypes().stored.result());
-}
-
-// What the operator's policy cannot show: an option that makes it a sum, or a number over a tensor.
-bool has_no_bound(const Call& call) {
-  const c10::IValue* const divisor = call.argument("divisor_override");
-  const c10::IValue* const accumulates = call.argument("accumulate");
-  return (divisor != nullptr && !divisor->isNone()) ||
-         (accumulates != nullptr && accumulates->isBool() && accumulates->toBool()) ||
-         (call.plan().policy.has(kDivides) && is_number(call.tensor(0))) ||
-         (takes_in_wide_values(call) && !fills_with_one_value(call));
-}
-
-}  // namespace
 
 bool is_one(const c10::IValue& factor) {
   return real_value(factor) == 1;
@@ -101,20 +50,6 @@ bool has_misfit_number(const Call& call, Dtype dtype) {
                         is_castable(tensor.scalar_type()) && !is_16bit(tensor.scalar_type()));
   });
   return misfit;
-}
-
-bool may_leave_range(const Call& call, Dtype dtype) {
-  if (dtype != Dtype::Half) return false;
-  return has_no_bound(call) ||
-         may_leave_range(call.plan().policy, dtype,
-                         {bounds_of(call), numbers_in(call), dropout_rate(call)});
-}
-
-int additions_to_cover(const Call& call, Dtype dtype) {
-  if (dtype != Dtype::Half) return 0;
-  if (takes_in_wide_values(call)) return kMaxShortAdditions;
-  return additions_to_cover(call.plan().policy, dtype,
-                            {bounds_of(call), numbers_in(call), dropout_rate(call)});
 }
 
 bool range_collapses(const Call& call, Dtype dtype) {

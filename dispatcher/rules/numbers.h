@@ -2,20 +2,17 @@
 #pragma once
 
 #include "dispatcher/call/call.h"
+#include "policies/elementwise.h"
 
 namespace dropcast {
+
+c10::SmallVector<Number, 4> numbers_in(const Call& call);
 
 bool is_one(const c10::IValue& factor);
 bool is_zero(const c10::IValue& factor);
 
 // Whether a number in the call could not do its work in `dtype`.
 bool has_misfit_number(const Call& call, Dtype dtype);
-
-// Whether the call could give values that are too large or small for `dtype`.
-bool may_leave_range(const Call& call, Dtype dtype);
-
-// The fewest additions that its result in `dtype` must be marked with. See policies/growth.h.
-int additions_to_cover(const Call& call, Dtype dtype);
 
 // For arange and linspace: whether neighbouring values would be equal in `dtype`.
 bool range_collapses(const Call& call, Dtype dtype);

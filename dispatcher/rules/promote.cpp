@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/running_sums.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/widening.h"
 #include "dispatcher/state/captures.h"
@@ -52,17 +53,6 @@ void widen_accumulators(Call& call) {
   if (!widened_any) return;
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { follow_widening(tensor); });
   call.read_dtypes();
-}
-
-void pass_growth_to_bases(const Call& call) {
-  call.visit_results([](const at::Tensor& result) {
-    if (!result.is_view()) return;
-    const at::TensorBase& base = result._base();
-    const int additions = internals::additions_in(result);
-    if (internals::counts_additions(base) && additions > internals::additions_in(base)) {
-      internals::mark_lowered(base, additions);
-    }
-  });
 }
 
 bool rounds_integers(const Call& call) {

@@ -11,9 +11,6 @@ int additions_after(const Call& call);
 // Widens a lowered tensor that is being added to once too often, or that 16 bits will not do for.
 void widen_accumulators(Call& call);
 
-// After a write in fp16: what a view may now hold, the tensor that it is part of may hold too.
-void pass_growth_to_bases(const Call& call);
-
 // Positions, offsets or place values beside 16-bit values: the integers would be rounded. The job's
 // own 16 bits are only kept from adding them.
 bool rounds_integers(const Call& call);

@@ -1,7 +1,7 @@
 #include "dispatcher/rules/scattered_sums.h"
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/rules/numbers.h"
+#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/rules.h"
 #include "kernels/cast.h"
 #include "policies/scalars.h"

@@ -6,6 +6,7 @@
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/layout/channels_last.h"
+#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/running_sums.h"
 #include "dispatcher/state/exposed_memory.h"
