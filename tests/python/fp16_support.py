@@ -1,9 +1,11 @@
-"""Helpers for the tests of fp16's backward pass."""
+"""Helpers for the tests of fp16's scaling and its guard."""
 
 import pytest
 import torch
 from support import FP16, assert_agrees
+from torch import nn
 
+PAST_THE_FIRST_CALLS = 5
 sizes = pytest.mark.parametrize("size", [1e-15, 1.0, 1e15], ids=["tiny", "usual", "huge"])
 
 
@@ -17,3 +19,12 @@ def batch(device, rows=32):
 
 def loss_of(output, size):
     return output.square().mean() * size
+
+
+def with_weight(layer, value):
+    nn.init.constant_(layer.weight, value)
+    return layer
+
+
+def data(device, size=1.0):
+    return (torch.rand(4, 16, 16, device=device) + 1) * size

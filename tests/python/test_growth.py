@@ -1,13 +1,24 @@
-"""Steps between fp16's layers may each fit, and must not overflow together."""
+"""Pointwise work between fp16's layers stays in range, step by step and in chains."""
 
 import random
 
 import pytest
 import torch
 import torch.nn.functional as F
+from fp16_support import PAST_THE_FIRST_CALLS, data, with_weight
 from fusion import fusing
 from path_sweep import slow_path
-from support import BF16, FP16, FP32, both_ways, enabled, error, stored_short
+from support import (
+    BF16,
+    FP16,
+    FP32,
+    assert_agrees,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    stored_short,
+)
 from torch import nn
 
 LARGEST = 16376  # that the guard lets out of a layer
@@ -162,3 +173,73 @@ def test_a_residual_network_keeps_finite_weights(device, calls_before, size, out
             F.max_pool2d(stream, 2).square().mean().backward()
             optimizer.step()
     assert all(each.isfinite().all() for each in blocks.parameters())
+
+
+AFTER_A_LAYER = {
+    "dropout": lambda h: F.dropout(h, 0.5),
+    "sum": lambda h: h + h + h + h,
+    "sum and dropout": lambda h: h + F.dropout(h, 0.5),
+    "small factor": lambda h: h * 4,
+    "larger factor": lambda h: h * 8,
+    "heavy dropout": lambda h: F.dropout(h, 0.9),
+    "heavy dropout in place": lambda h: F.dropout(h, 0.9, inplace=True),
+    "sum with a factor": lambda h: h.add(h, alpha=16),
+    "pooled sum": lambda h: F.avg_pool2d(h, (16, 1), divisor_override=1),
+}
+
+
+@pytest.mark.parametrize("name", AFTER_A_LAYER)
+@pytest.mark.parametrize("size", [2e3, 1e4, 1e6])
+@pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
+def test_what_follows_a_large_result_does_not_overflow(device, name, size, calls_before):
+    first, last = with_weight(nn.Linear(16, 8), 1).to(device), nn.Linear(8, 2).to(device)
+    with enabled(device, FP16):
+        for factor in [1] * calls_before + [size]:
+            last(AFTER_A_LAYER[name](first(data(device, factor)))).square().mean().backward()
+    assert gradients(first, last).isfinite().all()
+
+
+POINTWISE = {
+    "gate": lambda a, b: F.silu(a) * b,
+    "in place": lambda a, b: a.clone().mul_(b),
+    "quotient": lambda a, b: a / (b * 1e-3 * 1e-3),
+    "large factor": lambda a, b: a * 1000 + b,
+    "temperature": lambda a, b: a / 0.001 + b,
+    "outer": lambda a, b: torch.outer(a[0, 0], b[0, 0]),
+    "kron": lambda a, b: torch.kron(a[0, :, :4].clone(), b[0, :, :4].clone()),
+    "added": lambda a, b: torch.addcmul(a, a, b),
+    "alpha": lambda a, b: a.add(b, alpha=1000),
+    "alpha in place": lambda a, b: a.add_(b, alpha=1000),
+    "square in place": lambda a, b: a.pow_(2) + b,
+    "exponential in place": lambda a, b: a.clamp(max=12).exp_() + a + b,
+    "list": lambda a, b: torch._foreach_mul([a], [b])[0],
+}
+
+
+@pytest.mark.parametrize("name", POINTWISE)
+def test_a_pointwise_product_keeps_its_range(device, name):
+    def program():
+        gate, up, down = (with_weight(nn.Linear(16, 16), 1 / 16).to(device) for _ in range(3))
+        x = data(device, 300)
+        result = down(POINTWISE[name](gate(x), up(x)))
+        (result.sum() * 1e-6).backward()
+        return result, gradients(gate), gradients(up), gradients(down)
+
+    assert_agrees(program, device, FP16, 0.005)
+
+
+def test_small_factors_in_a_row_do_not_underflow(device):
+    def program():
+        h = nn.Linear(16, 16).to(device)(data(device))
+        return h * 1e-4 * 1e-4, h / 2048 / 2048, h.clone().mul_(1e-3).div_(1e4)
+
+    assert_agrees(program, device, FP16, 0.002)
+
+
+def test_what_cannot_grow_by_much_stays_fp16(device):
+    with enabled(device, FP16):
+        h = nn.Linear(16, 16).to(device)(data(device))
+        results = [h * 0.125, h * 3, h / 8, h * 0, h * (h > 0), h + h]
+        results += [h + 6, 6 - h, h.sub(h, alpha=2), h.clamp(max=100), F.leaky_relu(h, 0.01)]
+        results += [F.dropout(h, 0.75), F.dropout(h, 0.9, training=False), F.avg_pool2d(h, 2)]
+    assert [each.dtype for each in results] == [FP16] * len(results)
