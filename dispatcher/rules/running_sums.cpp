@@ -21,11 +21,12 @@ namespace {
 bool outgrows_16_bits(const Call& call, const at::Tensor& total) {
   const Policy& policy = call.plan().policy;
   if (may_leave_range(call, total.scalar_type())) return true;
-  if (!policy.has(kAdds)) return policy.has(kScales) && rounds_integers(call);
-  // Every replay of a graph adds to a tensor from outside it again.
+  if (!policy.has(kAdds) && !policy.has(kScales)) return false;
+  // Every replay of a graph adds to a tensor from outside it again, or scales it again.
   const bool is_replayed = current_capture(total.device()) != 0 && !is_exposed(total.storage());
-  return is_replayed || !is_16bit(call.dtypes().stored.result()) || rounds_integers(call) ||
-         has_misfit_number(call, total.scalar_type());
+  if (is_replayed || rounds_integers(call)) return true;
+  return policy.has(kAdds) &&
+         (!is_16bit(call.dtypes().stored.result()) || has_misfit_number(call, total.scalar_type()));
 }
 
 }  // namespace

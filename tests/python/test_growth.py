@@ -156,21 +156,30 @@ def test_dropout_that_is_off_uses_up_no_room(device):
         assert (F.dropout(at_the_limit(device), 0.5, training=False) * 4).dtype == FP16
 
 
-@both_outputs
-@pytest.mark.parametrize(("calls_before", "size"), [(0, 1.2e4), (5, 1.2e4), (5, 1e5)])
-def test_a_residual_network_keeps_finite_weights(device, calls_before, size, outputs):
+def residual_network(device):
+    """Its layers and its loss. The sum of the branches is eight times the input."""
     blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
     for block in blocks:
         nn.init.constant_(block.weight, 1 / 8)
+
+    def loss_of(x):
+        stream = blocks[0](x)
+        for block in blocks[1:]:
+            stream = block(x).add_(stream).relu_()
+        return F.max_pool2d(stream, 2).square().mean()
+
+    return blocks, loss_of
+
+
+@both_outputs
+@pytest.mark.parametrize(("calls_before", "size"), [(0, 1.2e4), (5, 1.2e4), (5, 1e5)])
+def test_a_residual_network_keeps_finite_weights(device, calls_before, size, outputs):
+    blocks, loss_of = residual_network(device)
     optimizer = torch.optim.Adam(blocks.parameters(), 1e-6)
     with enabled(device, FP16, outputs):
         for factor in [1] * calls_before + [size]:
-            x = torch.full((4, 8, 32, 32), float(factor), device=device)
-            stream = blocks[0](x)
-            for block in blocks[1:]:
-                stream = block(x).add_(stream).relu_()
             optimizer.zero_grad()
-            F.max_pool2d(stream, 2).square().mean().backward()
+            loss_of(torch.full((4, 8, 32, 32), float(factor), device=device)).backward()
             optimizer.step()
     assert all(each.isfinite().all() for each in blocks.parameters())
 

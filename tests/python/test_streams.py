@@ -3,7 +3,20 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP32, ON_GPU, enabled, error, lowered, output_of, run_preloaded
+from support import (
+    BF16,
+    FP16,
+    FP32,
+    ON_GPU,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    lowered,
+    output_of,
+    run_preloaded,
+)
+from test_growth import LARGEST, SHAPE, at_the_limit, both_outputs, residual_network
 from test_layout import features, is_auto_channels_last
 from torch import nn
 
@@ -64,6 +77,22 @@ def test_what_a_side_stream_widened_is_not_reused_while_its_own_stream_reads(on_
             scribbles((64, 256), FP32)
         torch.cuda.synchronize()
         assert torch.equal(got, want)
+
+
+def test_a_residual_sum_outgrows_fp16_on_a_side_stream(gpu):
+    side = torch.cuda.Stream()
+    with enabled(gpu, FP16):
+        for _ in range(3):
+            total, term = at_the_limit(gpu), at_the_limit(gpu)
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                torch.cuda._sleep(LONG_WAIT)
+                for _ in range(7):
+                    total.add_(term).relu_()
+            others = scribbles(SHAPE, FP16)
+            torch.cuda.current_stream().wait_stream(side)
+            assert error(total, torch.full(SHAPE, 8.0 * LARGEST)) < 0.001
+            assert (torch.stack(others) == 7).all()
 
 
 def test_an_assignment_waits_for_the_stream_that_is_still_computing(on_gpu):
@@ -139,6 +168,47 @@ def test_replays_keep_a_running_sum(on_gpu):
 
 
 @torch.no_grad()
+def test_replays_keep_a_moving_average(on_gpu):
+    average, term = lowered(on_gpu, 8, 8) * 0, lowered(on_gpu, 8, 8) * 0 + 1
+    graph, _ = captured(lambda: average.mul_(0.999).add_(term, alpha=0.001))
+    for _ in range(1000):
+        graph.replay()
+    assert error(average, torch.full((8, 8), 1 - 0.999**1000)) < 0.001
+
+
+@torch.no_grad()
+def test_replays_scale_a_tensor_past_fp16s_range(gpu):
+    with enabled(gpu, FP16):
+        x = at_the_limit(gpu)
+        graph, _ = captured(lambda: x.mul_(2))
+        for _ in range(10):
+            graph.replay()
+        assert torch.equal(x.cpu(), torch.full(SHAPE, 1024.0 * LARGEST))
+
+
+@both_outputs
+def test_a_residual_sum_outgrows_fp16_in_a_replay(gpu, outputs):
+    def program():
+        (blocks, loss_of), x = residual_network(gpu), torch.ones(4, 8, 32, 32, device=gpu)
+        side, graph, found = torch.cuda.Stream(), torch.cuda.CUDAGraph(), []
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            loss_of(x).backward()
+        torch.cuda.current_stream().wait_stream(side)
+        blocks.zero_grad()
+        with torch.cuda.graph(graph, stream=side):
+            (loss := loss_of(x)).backward()
+        for size in (1.2e4, 3.0):
+            x.fill_(size)
+            graph.replay()
+            found += [loss.detach().clone(), gradients(blocks)]
+        return found
+
+    for want, got in zip(*both_ways(program, gpu, FP16, outputs), strict=True):
+        assert error(got, want) < 0.005
+
+
+@torch.no_grad()
 def test_a_tensor_may_be_widened_inside_the_graph_that_made_it(on_gpu):
     x, bias = lowered(on_gpu, 8, 8), torch.full((8,), 1000.0, device=on_gpu)
     graph, output = captured(lambda: (x * 2).add_(bias))
@@ -146,6 +216,16 @@ def test_a_tensor_may_be_widened_inside_the_graph_that_made_it(on_gpu):
         x.fill_(value / 8)
         graph.replay()
         assert (output == 1000 + value / 4).all()
+
+
+@torch.no_grad()
+def test_each_replay_scales_the_copy_that_it_made(on_gpu):
+    x = lowered(on_gpu, 8, 8)
+    graph, output = captured(lambda: x.t().reshape(-1).mul_(2))
+    for value in range(3):
+        x.fill_(value)
+        graph.replay()
+        assert output.dtype == BF16 and (output == 2 * value).all()
 
 
 @torch.no_grad()
