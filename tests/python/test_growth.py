@@ -52,6 +52,11 @@ def with_a_part_assigned(h, other):
     return h
 
 
+def with_dropout(h, _other):
+    """Each dtype draws other masks on CUDA, so this keeps the largest of many draws."""
+    return F.dropout(torch.stack([h] * 40), 0.5).amax(0)
+
+
 def piled_up(h, other):
     return h.index_put((h.new_zeros(6, dtype=torch.long),), other[0], accumulate=True)
 
@@ -68,7 +73,7 @@ STEPS = {
     "factor in place": lambda h, _: h.clone().mul_(1.2),
     "divisor": lambda h, _: h / 0.4,
     "dividend": lambda h, _: torch.div(4, (h * 0).clamp(min=2**-14)),
-    "dropout": lambda h, _: F.dropout(h, 0.5),
+    "dropout": with_dropout,
     "dropout that is off": lambda h, _: F.dropout(h, 0.5, training=False),
     "slope": lambda h, _: F.leaky_relu(-h, 3).abs(),
     "selu": lambda h, _: F.selu(h),
