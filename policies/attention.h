@@ -9,4 +9,7 @@ namespace dropcast {
 // new length. With fewer multiplications in its scores, attention goes to the others.
 constexpr int64_t kFewestCudnnMultiplications = int64_t{1} << 30;
 
+// From Ampere on, fp32 is fused only if a head's width is a multiple of this. 16 bits are padded.
+constexpr int64_t kFp32HeadAlignment = 4;
+
 }  // namespace dropcast

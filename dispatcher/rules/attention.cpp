@@ -7,7 +7,9 @@
 
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/attention_choice.h"
+#include "dispatcher/internals/marks.h"
 #include "dispatcher/state/captures.h"
+#include "dispatcher/state/options.h"
 #include "dispatcher/state/thread.h"
 #include "kernels/attention.h"
 #include "kernels/launch.h"
@@ -55,6 +57,29 @@ bool could_be_fused(const kernels::Tensors& in, double dropout) {
            (!mask.requires_grad() || kernels::needs_history({queries, in[kKeys], in[kValues]}))));
 }
 
+bool needs_rearranging(const kernels::Tensors& in) {
+  return in[kQueries].dim() == 3 || std::ranges::any_of(in, has_gaps);
+}
+
+// On CUDA, only the memory-efficient kernel takes fp32.
+bool suits_only_16_bits(const kernels::Tensors& in) {
+  const auto is_odd = [](const at::Tensor& each) {
+    return each.dim() > 0 && each.size(-1) % kFp32HeadAlignment != 0;
+  };
+  return in[kQueries].is_cuda() && (is_odd(in[kQueries]) || is_odd(in[kValues]) ||
+                                    !at::globalContext().userEnabledMemEfficientSDP());
+}
+
+bool is_fused_only_here(const Call& call, const kernels::Tensors& in) {
+  return (needs_rearranging(in) || call.argument(kGroups).toBool() || suits_only_16_bits(in)) &&
+         could_be_fused(in, call.argument(kDropout).toDouble());
+}
+
+// With fp32 outputs, the job has no 16-bit tensor that a layer saves.
+bool job_could_write_to_saved(at::TensorList in) {
+  return kernels::needs_history(in) && !wants_fp32_outputs();
+}
+
 // Another fused kernel must be there to take it, and none takes grouped queries with a mask.
 bool is_too_small_for_cudnn(const kernels::Tensors& in, bool has_groups) {
   const at::Context& context = at::globalContext();
@@ -64,30 +89,42 @@ bool is_too_small_for_cudnn(const kernels::Tensors& in, bool has_groups) {
          context.userEnabledMathSDP();
 }
 
-at::Tensor made_contiguous(const at::Tensor& tensor) {
-  if (tensor.is_contiguous()) return tensor;
+at::Tensor copy_of(const at::Tensor& tensor, c10::MemoryFormat format) {
   const deferred::OfferOwnOperators offer;
-  return tensor.clone(c10::MemoryFormat::Contiguous);
+  return tensor.clone(format);
 }
 
 }  // namespace
 
+void copy_attention_arguments(Call& call) {
+  const kernels::Tensors in = tensors_of(call);
+  if (!job_could_write_to_saved(in) || !kernels::may_bypass_dispatcher(in) ||
+      !is_fused_only_here(call, in)) {
+    return;
+  }
+  for (size_t i = 0; i < in.size(); ++i) {
+    // One with gaps is copied when it is rearranged.
+    if (!in[i].defined() || !internals::is_lowered(in[i]) || has_gaps(in[i])) continue;
+    const at::Tensor copy = copy_of(in[i], c10::MemoryFormat::Preserve);
+    internals::mark_lowered(copy, internals::additions_in(in[i]));
+    call.set_argument(i, copy);
+  }
+}
+
 AttentionRoute::AttentionRoute(Call& call) {
   const kernels::Tensors in = tensors_of(call);
   if (!kernels::may_bypass_dispatcher(in)) return;
-  const bool lacks_batch = in[kQueries].dim() == 3;
-  const bool rearranges = lacks_batch || std::ranges::any_of(in, has_gaps);
   const bool has_groups = call.argument(kGroups).toBool();
   const double dropout = call.argument(kDropout).toDouble();
-  is_fused_only_here_ = (rearranges || has_groups) && could_be_fused(in, dropout);
+  is_fused_only_here_ = is_fused_only_here(call, in);
   // A second derivative finds the dropout mask with the kernel that PyTorch itself chooses.
   avoids_cudnn_ = !(is_fused_only_here_ && dropout > 0) && is_too_small_for_cudnn(in, has_groups);
   if (!is_fused_only_here_) return;
-  is_rearranged_ = rearranges;
-  lacks_batch_ = lacks_batch;
-  for (size_t i = 0; i < in.size() && rearranges; ++i) {
+  is_rearranged_ = needs_rearranging(in);
+  lacks_batch_ = in[kQueries].dim() == 3;
+  for (size_t i = 0; i < in.size() && is_rearranged_; ++i) {
     if (!in[i].defined()) continue;
-    const at::Tensor rows = has_gaps(in[i]) ? made_contiguous(in[i]) : in[i];
+    const at::Tensor rows = has_gaps(in[i]) ? copy_of(in[i], c10::MemoryFormat::Contiguous) : in[i];
     call.set_argument(i, rows.dim() == 3 ? rows.unsqueeze(0) : rows);
   }
 }
@@ -116,9 +153,9 @@ void AttentionRoute::run(Call& call) const {
       });
   // In fp32 the result is contiguous, and is not saved: the job may write to it.
   if (is_rearranged_) {
-    if (lacks_batch_) result = result.squeeze(0);
-    const deferred::OfferOwnOperators offer;
-    result = result.clone(c10::MemoryFormat::Contiguous);
+    result = copy_of(lacks_batch_ ? result.squeeze(0) : result, c10::MemoryFormat::Contiguous);
+  } else if (job_could_write_to_saved(result)) {
+    result = copy_of(result, c10::MemoryFormat::Preserve);
   }
   call.last_result() = std::move(result);
 }

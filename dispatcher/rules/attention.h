@@ -6,6 +6,11 @@
 
 namespace dropcast {
 
+// A fused kernel saves its arguments, where fp32's plain products save copies. So if a call is
+// fused only in 16 bits, it gets copies of the job's lowered tensors, which the job may go on to
+// write to.
+void copy_attention_arguments(Call& call);
+
 class AttentionRoute {
  public:
   // Rearranges the arguments of a lowered call, if the fused kernels could then take them.

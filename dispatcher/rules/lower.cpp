@@ -196,6 +196,7 @@ void apply_lower(Call& call) {
   if (lowered && call.device() == c10::kCUDA) {
     kernels::note_stream(kernels::current_stream(c10::kCUDA));
   }
+  if (lowered && call.plan().policy.form == Form::attention) copy_attention_arguments(call);
   if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
     Fp16Layer layer(call, lowered);
     if (!layer.run([&] { run_in(call, choice.dtype, choice.lowered, &layer); }))

@@ -6,7 +6,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_agrees, enabled, error
+from support import assert_agrees, both_ways, enabled, error, stored_short
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
@@ -27,6 +27,15 @@ CALLS = {
     ),
     "shared keys": lambda q, k, v, bias, **rest: F.scaled_dot_product_attention(
         q, k[:, :2], v[:, :2], enable_gqa=True, **rest
+    ),
+}
+# CUDA fuses these only in 16 bits.
+CUDA_CALLS = {
+    "odd heads": lambda q, k, v, bias, **rest: F.scaled_dot_product_attention(
+        q[..., :6], k[..., :6], v[..., :6], **rest
+    ),
+    "flash or plain products": sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.MATH])(
+        lambda q, k, v, bias: F.scaled_dot_product_attention(q, k, v)
     ),
 }
 
@@ -54,14 +63,60 @@ def test_a_fused_kernel_runs_and_the_result_is_contiguous_and_writable(name, dev
     assert_agrees(program, device)
 
 
+def plain_in_fp32():
+    """The CPU, unlike CUDA, fuses shared keys in fp32 too."""
+    return nullcontext() if dropcast.is_enabled() else sdpa_kernel(SDPBackend.MATH)
+
+
+def assert_all_can_be_written(call, device, dtype, outputs):
+    def program():
+        q, k, v, bias = inputs(device)
+        # Plain products save the values only for the others' gradients.
+        found = []
+        for wanted, written in (([q, k, v], (0, 1, 3)), ([v], (0, 1, 2, 3))):
+            given = [
+                t if any(t is each for each in wanted) else t.detach() for t in (q, k, v, bias)
+            ]
+            given = [stored_short(each).clone() for each in given]
+            with plain_in_fp32():
+                result = call(*given).mul_(2)
+            for index in written:
+                given[index].zero_()
+            found += [result, *slopes(result, wanted, torch.randn(result.shape, device=device))]
+        return found
+
+    for want, got in zip(*both_ways(program, device, dtype, outputs), strict=True):
+        assert error(got, want) < 0.03
+
+
+@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@pytest.mark.parametrize("name", [*CALLS, "lowered bias"])
+def test_the_job_may_write_to_what_plain_products_do_not_save(name, device, dtype, outputs):
+    def with_bias(q, k, v, bias):
+        return F.scaled_dot_product_attention(q[0], k[0], v[0], bias[0])
+
+    assert_all_can_be_written(CALLS.get(name, with_bias), device, dtype, outputs)
+
+
+@pytest.mark.parametrize("name", CUDA_CALLS)
+def test_what_only_16_bits_fuse_can_be_written_and_differentiated_twice(name, gpu, dtype):
+    def second_derivatives():
+        tensors = inputs(gpu)
+        loss = CUDA_CALLS[name](*tensors).float().sin().sum()
+        first = slopes(loss, tensors[:3], None, create_graph=True)
+        return slopes(sum(each.square().sum() for each in first), tensors[:3], None)
+
+    assert_all_can_be_written(CUDA_CALLS[name], gpu, dtype, "lowered")
+    assert_agrees(second_derivatives, gpu, dtype)
+
+
 @pytest.mark.parametrize("name", CALLS)
 @pytest.mark.parametrize("checkpointed", [False, True])
 def test_second_derivatives(name, checkpointed, device):
     def program():
         tensors = inputs(device)
         call = CALLS[name]
-        # The CPU, unlike CUDA, fuses shared keys in fp32 too.
-        with nullcontext() if dropcast.is_enabled() else sdpa_kernel(SDPBackend.MATH):
+        with plain_in_fp32():
             result = (
                 checkpoint(call, *tensors, use_reentrant=False) if checkpointed else call(*tensors)
             )
