@@ -120,8 +120,11 @@ def test_copies_and_saved_models_get_their_own_rules(casting):
 
 
 def test_other_classes_are_not_touched(casting):
+    class Body(nn.Module):  # which no other test's rule can have touched
+        pass
+
     dropcast.set_rules("module:head=fp32")
-    model = nn.Sequential(OrderedDict(body=nn.Bilinear(2, 2, 2), head=nn.Linear(2, 2)))
+    model = nn.Sequential(OrderedDict(body=Body(), head=nn.Linear(2, 2)))
     assert type(model.body).__call__ is nn.Module._wrapped_call_impl
     assert not model.head._forward_hooks and not nn.modules.module._global_forward_hooks
 
