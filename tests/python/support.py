@@ -19,6 +19,7 @@ TINY = 2.0**-20  # as a factor of a loss, it leaves gradients that fp16 cannot h
 ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 ON_GPU = {"DROPCAST": "bf16"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
+both_outputs = pytest.mark.parametrize("outputs", ["lowered", "fp32"])
 needs_kernels = pytest.mark.skipif(not _build.info().cuda_kernels, reason="built without nvcc")
 
 

@@ -6,7 +6,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import assert_agrees, both_ways, enabled, error, stored_short
+from support import assert_agrees, both_outputs, both_ways, enabled, error, stored_short
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
@@ -89,7 +89,7 @@ def assert_all_can_be_written(call, device, dtype, outputs):
         assert error(got, want) < 0.03
 
 
-@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@both_outputs
 @pytest.mark.parametrize("name", [*CALLS, "lowered bias"])
 def test_the_job_may_write_to_what_plain_products_do_not_save(name, device, dtype, outputs):
     def with_bias(q, k, v, bias):

@@ -13,6 +13,7 @@ from support import (
     FP16,
     FP32,
     assert_agrees,
+    both_outputs,
     both_ways,
     enabled,
     error,
@@ -23,7 +24,6 @@ from torch import nn
 
 LARGEST = 16376  # that the guard lets out of a layer
 SHAPE = (2, 4, 4, 4)
-both_outputs = pytest.mark.parametrize("outputs", ["lowered", "fp32"])
 
 
 def at_the_limit(device):

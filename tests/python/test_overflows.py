@@ -16,6 +16,7 @@ from support import (
     FP16,
     FP32,
     assert_agrees,
+    both_outputs,
     both_ways,
     enabled,
     error,
@@ -82,7 +83,7 @@ def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
 FAINT = {"input": (1e-8, 1), "weight": (1, 1e-8), "result": (1e-4, 1e-3)}
 
 
-@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@both_outputs
 @pytest.mark.parametrize("cause", FAINT)
 @pytest.mark.parametrize(
     "kind",
@@ -171,7 +172,7 @@ def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
     assert optimizer.state[first.weight]["step"] == PAST_THE_FIRST_CALLS + 2
 
 
-@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@both_outputs
 @pytest.mark.parametrize("checkpointed", [False, True])
 @pytest.mark.parametrize("kind", [nn.BatchNorm2d, nn.InstanceNorm2d])
 def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, outputs):
@@ -199,7 +200,7 @@ def with_frozen_norm(device):
     return model, torch.rand(4, 8, 32, 32, device=device) + 1
 
 
-@pytest.mark.parametrize("outputs", ["lowered", "fp32"])
+@both_outputs
 @pytest.mark.parametrize("learns", [False, True])
 def test_a_frozen_norms_late_overflow_stays_finite_and_the_next_call_is_right(
     device, learns, outputs

@@ -8,6 +8,7 @@ from support import (
     FP16,
     FP32,
     ON_GPU,
+    both_outputs,
     both_ways,
     enabled,
     error,
@@ -16,7 +17,7 @@ from support import (
     output_of,
     run_preloaded,
 )
-from test_growth import LARGEST, SHAPE, at_the_limit, both_outputs, residual_network
+from test_growth import LARGEST, SHAPE, at_the_limit, residual_network
 from test_layout import features, is_auto_channels_last
 from torch import nn
 
