@@ -3,7 +3,8 @@ add_library(dropcast_kernels STATIC
   device.cpp forks.cpp fp8.cpp fp8_linear.cpp gradient_scale.cpp keep_finite.cpp
   later.cpp launch.cpp layout.cpp linear.cpp max_pool.cpp packing.cpp
   raw_tensor.cpp row_norm.cpp softmax.cpp stand_in.cpp streams.cpp unscale.cpp jit/compiler.cpp
-  jit/disk_cache.cpp jit/gpu.cpp jit/interpreter.cpp jit/source.cpp jit/variant.cpp)
+  jit/disk_cache.cpp jit/gpu.cpp jit/interpreter.cpp jit/replace_file.cpp jit/source.cpp
+  jit/variant.cpp)
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 
 if(dropcast_has_cuda)

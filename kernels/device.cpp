@@ -1,6 +1,7 @@
 #include "kernels/device.h"
 
 #include <ATen/DeviceAccelerator.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
 #include <unistd.h>
@@ -9,7 +10,6 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
-#include <limits>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -31,13 +31,18 @@ std::vector<int> visible_capabilities(void* nvml) {
   const Function<const char*, void**> by_uuid(nvml, "nvmlDeviceGetHandleByUUID");
   const Function<void*, int*, int*> query(nvml, "nvmlDeviceGetCudaComputeCapability");
   void* gpu = nullptr;
-  const auto capability = [&] {
+  const auto add_capability_to = [&](std::vector<int>& capabilities) {
     int major = 0;
     int minor = 0;
-    return query(gpu, &major, &minor) == 0 ? 10 * major + minor : std::numeric_limits<int>::max();
+    if (query(gpu, &major, &minor) == 0) capabilities.push_back(10 * major + minor);
   };
+  // NVML refuses a GPU that is broken, or that a scheduler has given to another job. CUDA leaves
+  // such a one out too, and goes on counting.
+  constexpr unsigned kMostGpus = 128;
   std::vector<int> all;
-  for (unsigned index = 0; by_index(index, &gpu) == 0; ++index) all.push_back(capability());
+  for (unsigned index = 0; index < kMostGpus; ++index) {
+    if (by_index(index, &gpu) == 0) add_capability_to(all);
+  }
   const char* const selection = std::getenv("CUDA_VISIBLE_DEVICES");
   if (selection == nullptr) return all;
   // NVML counts along the PCI bus, and CUDA by default from the fastest card. It does not say how
@@ -54,7 +59,7 @@ std::vector<int> visible_capabilities(void* nvml) {
     const bool is_index = end != name.c_str();
     // CUDA ends the list at a name that it does not know.
     if (is_index ? index >= all.size() : by_uuid(name.c_str(), &gpu) != 0) break;
-    visible.push_back(is_index ? all[index] : capability());
+    is_index ? visible.push_back(all[index]) : add_capability_to(visible);
   }
   // As with a shortened UUID, which only CUDA takes.
   return visible.empty() ? all : visible;
@@ -62,8 +67,23 @@ std::vector<int> visible_capabilities(void* nvml) {
 
 }  // namespace
 
+std::vector<c10::Device> visible_gpus() {
+  std::vector<c10::Device> gpus;
+  if (!c10::impl::hasDeviceGuardImpl(c10::kCUDA)) return gpus;
+  while (std::ssize(gpus) < c10::impl::getDeviceGuardImpl(c10::kCUDA)->deviceCount()) {
+    gpus.emplace_back(c10::kCUDA, static_cast<c10::DeviceIndex>(gpus.size()));
+  }
+  return gpus;
+}
+
 c10::Stream current_stream(c10::Device device) {
   return c10::impl::getDeviceGuardImpl(device.type())->getStream(device);
+}
+
+void wait_for(c10::Device device) {
+  if (!device.is_cuda()) return;
+  const c10::DeviceGuard guard(device);  // for the same reason as in StreamEvent
+  c10::impl::getDeviceGuardImpl(c10::kCUDA)->synchronizeDevice(device.index());
 }
 
 bool is_capturing(c10::Stream stream) {

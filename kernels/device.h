@@ -5,10 +5,16 @@
 #include <c10/core/Stream.h>
 
 #include <cstdint>
+#include <vector>
 
 namespace dropcast::kernels {
 
+std::vector<c10::Device> visible_gpus();
+
 c10::Stream current_stream(c10::Device device);
+
+// Waits for all of a GPU's streams. The CPU has nothing to wait for.
+void wait_for(c10::Device device);
 
 // Whether work on this stream is being recorded into a CUDA graph.
 bool is_capturing(c10::Stream stream);

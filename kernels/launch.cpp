@@ -1,5 +1,7 @@
 #include "kernels/launch.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -17,20 +19,36 @@ std::atomic<int64_t> call_count{0};
 struct KnownDevice {
   std::atomic<bool> asked{false};
   std::atomic<cuda::DeviceInfo> info{};
+  std::atomic<const char*> error{nullptr};
 };
+
+const KnownDevice& known_gpu(c10::Device gpu) {
+  static std::array<KnownDevice, std::numeric_limits<c10::DeviceIndex>::max() + 1> devices;
+  KnownDevice& known = devices.at(gpu.index());
+  if (known.asked) return known;
+  const c10::DeviceGuard guard(gpu);
+  const char* error = nullptr;
+  known.info = cuda::current_device_info(error);
+  known.error = error;
+  if (!known.asked.exchange(true) && error != nullptr) {
+    fmt::print(stderr, "dropcast: {}\n", problem_on(gpu));
+  }
+  return known;
+}
 
 }  // namespace
 
 cuda::DeviceInfo info_of(c10::Device device) {
-  if (!device.is_cuda()) return {};
-  static std::array<KnownDevice, std::numeric_limits<c10::DeviceIndex>::max() + 1> devices;
-  KnownDevice& known = devices.at(device.index());
-  if (!known.asked) {
-    const c10::DeviceGuard guard(device);
-    known.info = cuda::current_device_info();
-    known.asked = true;
-  }
-  return known.info;
+  return device.is_cuda() ? known_gpu(device).info.load() : cuda::DeviceInfo();
+}
+
+std::string problem_on(c10::Device gpu) {
+  const char* const error = known_gpu(gpu).error;
+  if (error == nullptr) return {};
+  return fmt::format(
+      "the compiled kernels cannot run on {}, so jobs are slower ({}). Rebuild dropcast with a "
+      "CUDA toolkit that suits this card and its driver",
+      gpu.str(), error);
 }
 
 bool may_bypass_dispatcher(at::TensorList tensors) {

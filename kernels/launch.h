@@ -5,6 +5,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <optional>
+#include <string>
 
 #include "kernels/cuda/jobs.h"
 
@@ -12,6 +13,8 @@ namespace dropcast::kernels {
 
 // It has no multiprocessors if the kernels do not run on the device.
 cuda::DeviceInfo info_of(c10::Device device);
+// Why they do not, though they are built in; or else empty. The user is told once for each GPU.
+std::string problem_on(c10::Device gpu);
 
 // Whether the defined tensors are plain, not empty and on the device of the first, and no tracer
 // or mode has to see the work that is done on them.

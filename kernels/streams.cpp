@@ -1,6 +1,6 @@
 #include "kernels/streams.h"
 
-#include <c10/core/Event.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 
@@ -64,6 +64,26 @@ c10::Storage copy_here(const c10::Storage& old, Ordered order,
 
 }  // namespace
 
+StreamEvent::StreamEvent(c10::Stream stream) : device_(stream.device()) {
+  const c10::DeviceGuard guard(device_);
+  event_.emplace(device_.type()).record(stream);
+}
+
+StreamEvent::~StreamEvent() {
+  // CUDA refuses the guard in a forked child, and once it has shut down.
+  try {
+    const c10::DeviceGuard guard(device_);
+    event_.reset();
+  } catch (const std::exception&) {
+    event_.reset();
+  }
+}
+
+void StreamEvent::block(c10::Stream later) const {
+  const c10::DeviceGuard guard(later.device());
+  event_->block(later);
+}
+
 void note_stream(c10::Stream stream) {
   if (!is_pooled(stream)) return;
   JobStreams& job = per_process<JobStreams>();
@@ -80,9 +100,7 @@ void note_stream(c10::Stream stream) {
 }
 
 void order_streams(c10::Stream earlier, c10::Stream later) {
-  c10::Event reached(earlier.device_type());
-  reached.record(earlier);
-  reached.block(later);
+  StreamEvent(earlier).block(later);
 }
 
 void record_stream(const c10::Storage& storage, c10::Stream stream) {

@@ -4,11 +4,32 @@
 // does not say which streams a tensor is used on, so each stream that the job has used counts.
 #pragma once
 
+#include <c10/core/Event.h>
 #include <c10/core/Storage.h>
 #include <c10/core/Stream.h>
 #include <c10/util/FunctionRef.h>
 
+#include <optional>
+
 namespace dropcast::kernels {
+
+// A point in a GPU stream's work. After each use, a bare c10::Event goes back to the thread's
+// current GPU in a way that creates a context there, even if the job has never used that GPU.
+class StreamEvent {
+ public:
+  // Records the work that the stream has so far.
+  explicit StreamEvent(c10::Stream stream);
+  StreamEvent(const StreamEvent&) = delete;
+  StreamEvent& operator=(const StreamEvent&) = delete;
+  ~StreamEvent();
+
+  // Makes `later` wait for that work.
+  void block(c10::Stream later) const;
+
+ private:
+  c10::Device device_;
+  std::optional<c10::Event> event_;
+};
 
 // The job is about to work on this stream.
 void note_stream(c10::Stream stream);

@@ -1,5 +1,6 @@
 #include "policies/explanation.h"
 
+#include <algorithm>
 #include <array>
 
 #include "policies/operator_groups.h"
@@ -20,10 +21,69 @@ std::string_view computed_in(Rule rule, Dtype first, Dtype second) {
   return is_16bit(second) ? name_of(second) : "lowered";
 }
 
+std::string_view condition_of_layer(const Policy& policy) {
+  switch (policy.form) {
+    case Form::product:
+      return "Only a model's product is lowered, such as a wide one with a trainable parameter or "
+             "a lowered tensor. Any other gets the widest dtype of its inputs.";
+    case Form::convolution:
+      return "A fixed image filter stays fp32: one with no bias, no gradient and few channels.";
+    case Form::attention:
+      return "Inputs that the job has made 16-bit keep that dtype.";
+    default:
+      return policy.fusion == Fusion::addmm
+                 ? "Unless it is a linear layer, it is lowered only where aten::mm would be."
+                 : "";
+  }
+}
+
+std::string_view condition_of_lowered_input(const Policy& policy) {
+  if (policy.rule == Rule::lower) return "A lowered input counts as fp32.";
+  if (policy.rule == Rule::promote) {
+    return "A lowered input counts as its 16-bit dtype, unless the result needs fp32's range or "
+           "digits, as a long sum does.";
+  }
+  if (policy.fusion == Fusion::softmax) {
+    return "For lowered bf16 attention scores, the result is stored in bf16 again.";
+  }
+  if (policy.fusion == Fusion::layer_norm || policy.fusion == Fusion::rms_norm) {
+    return "For a layer's lowered result of three or more dimensions, the result is stored in 16 "
+           "bits again.";
+  }
+  return policy.has(kIsPower) ? "A lowered bf16 input stays bf16 for whole powers from 3 to 8."
+                              : "";
+}
+
 }  // namespace
 
+std::vector<std::string> deciding_among(const Policy& policy,
+                                        const std::vector<std::string>& names) {
+  const bool is_by_dtypes = policy.form == Form::plain || policy.form == Form::convolution ||
+                            policy.form == Form::normalization;
+  if (policy.rule == Rule::keep || !is_by_dtypes || names.empty()) return {};
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  const std::string first = has("self") ? "self" : "input";
+  if (has(first) && has("weight")) return {first, "weight"};
+  if (policy.rule == Rule::lower) return {};
+  if (names == std::vector<std::string>{"tensors"}) return {"one tensor", "another"};
+  for (const char* const second : {"other", "target", "exponent", "end"}) {
+    if (has(first) && has(second)) return {first, second};
+  }
+  return {};
+}
+
+std::vector<std::string_view> conditions_of(const Policy& policy, Recipe recipe, bool writes) {
+  if (policy.rule == Rule::keep) return {};
+  if (writes) return {"The tensor that it writes to decides the result's dtype."};
+  std::vector<std::string_view> conditions{
+      policy.rule == Rule::lower ? condition_of_layer(policy) : "",
+      recipe == Recipe::fp8 ? "Your rule has it multiply in FP8, where its sizes allow." : "",
+      condition_of_lowered_input(policy)};
+  std::erase(conditions, "");
+  return conditions;
+}
+
 Json promotion_json(const Policy& policy) {
-  if (policy.rule == Rule::keep) return nullptr;
   Json table;
   for (const Dtype first : kInputDtypes) {
     for (const Dtype second : kInputDtypes) {

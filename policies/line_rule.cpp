@@ -37,13 +37,31 @@ bool ends_in_parts(std::string_view path, std::string_view parts) {
          std::equal(parts.begin(), parts.end(), path.begin() + start, is_same_letter);
 }
 
+bool is_covered(std::string_view path, std::string_view parts) {
+  if (!parts.ends_with('/')) return ends_in_parts(path, parts);
+  for (size_t end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
+    if (ends_in_parts(path.substr(0, end + 1), parts)) return true;
+  }
+  return false;
+}
+
+// Editors turn the hyphen of `10-20` into a dash.
+std::string with_hyphens(std::string_view text) {
+  std::string result;
+  for (const Letter& letter : letters_of(text)) {
+    result += letter.code >= U'\u2010' && letter.code <= U'\u2015' ? "-" : letter.bytes;
+  }
+  return result;
+}
+
 }  // namespace
 
 std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view place) {
   const std::string_view target = given.target;
-  LineRule result{given, {}};
+  LineRule result{given, {}, {}};
   if (target.ends_with('/')) {
     result.file = normal(target);
+    result.file_as_it_looks = with_plain_spaces(result.file);
     if (result.is_for_folder() && result.file != "/") return result;
     throw std::invalid_argument(fmt::format("{}: {} names no folder. Write its name, as gpytorch/",
                                             place, json_string(target.substr(0, kLongestQuote))));
@@ -52,7 +70,7 @@ std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view
   const bool has_lines = colon != std::string_view::npos && colon > 0 && target[colon - 1] != ':' &&
                          !folded(target).ends_with(".py");
   const std::string_view file = unquoted(has_lines ? target.substr(0, colon) : target);
-  const std::string lines = has_lines ? folded(target.substr(colon + 1)) : "";
+  const std::string lines = has_lines ? with_hyphens(folded(target.substr(colon + 1))) : "";
   // Notebooks and `python -c` have files with other names.
   if (!folded(file).ends_with(".py") &&
       (lines.empty() || std::isdigit(static_cast<unsigned char>(lines[0])) == 0)) {
@@ -69,15 +87,12 @@ std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view
     }
   }
   result.file = normal(file);
+  result.file_as_it_looks = with_plain_spaces(result.file);
   return result;
 }
 
 bool LineRule::covers_file(std::string_view path) const {
-  if (!is_for_folder()) return ends_in_parts(path, file);
-  for (size_t end = path.find('/'); end != std::string_view::npos; end = path.find('/', end + 1)) {
-    if (ends_in_parts(path.substr(0, end + 1), file)) return true;
-  }
-  return false;
+  return is_covered(path, file) || (file_as_it_looks != file && is_covered(path, file_as_it_looks));
 }
 
 bool LineRule::is_wider_than(const LineRule& other) const {

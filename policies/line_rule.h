@@ -20,6 +20,7 @@ struct LineRule : GivenRule {
   bool is_for_folder() const { return file.ends_with('/'); }
 
   std::string file;
+  std::string file_as_it_looks;  // an odd space may be the file's own, or have come with pasting
   int first = 1;
   int last = std::numeric_limits<int>::max();
 };

@@ -32,4 +32,15 @@ std::optional<ModuleRule> ModuleRule::parse(const GivenRule& given, std::string_
   return result;
 }
 
+std::string target_for_module(std::string_view name) {
+  constexpr std::u32string_view kSyntax = U"#,=:*[]'\"`“”‘’";
+  std::string target = "module:";
+  for (const Letter& letter : letters_of(name)) {
+    const bool is_misread = letter.is_control() || letter.is_blank() ||
+                            kSyntax.find(letter.code) != std::u32string_view::npos;
+    target += is_misread ? "?" : letter.bytes;
+  }
+  return target;
+}
+
 }  // namespace dropcast

@@ -17,4 +17,8 @@ struct ModuleRule : GivenRule {
   std::string pattern;  // folded, with `*` for any text and `?` for any letter
 };
 
+// `module:` and the name, with `?` for each letter that a rule, a terminal or a shell would
+// misread.
+std::string target_for_module(std::string_view name);
+
 }  // namespace dropcast

@@ -110,6 +110,9 @@ constexpr auto kVariables = std::to_array<Variable>({
        options.kernel_cache = trimmed(value);
      }},
     {"DROPCAST_LOSS_SCALE", set_loss_scale},
+    // `compare` and `tune` set this one for the job to read.
+    {"DROPCAST_SEED",
+     [](Options& /*options*/, std::string_view /*name*/, std::string_view /*value*/) {}},
 });
 
 std::string unknown_variable(std::string_view name) {

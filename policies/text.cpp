@@ -10,7 +10,21 @@
 namespace dropcast {
 namespace {
 
-constexpr std::string_view kSpaces = " \t\r\n\v\f";
+// Removes the first letter of UTF-8 text, and returns it. A byte that is not UTF-8 has the code 0.
+Letter take_letter(std::string_view& text) {
+  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  static const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
+  std::mbstate_t state{};
+  const auto* const first = reinterpret_cast<const char8_t*>(text.data());
+  const char8_t* next = first;
+  char32_t code = 0;
+  char32_t* end = nullptr;
+  utf8.in(state, first, first + text.size(), next, &code, &code + 1, end);
+  const bool is_valid = next != first && (code < 0xD800 || code > 0xDFFF);
+  const Letter letter{text.substr(0, is_valid ? next - first : 1), is_valid ? code : 0};
+  text.remove_prefix(letter.bytes.size());
+  return letter;
+}
 
 size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<size_t> row(to.size() + 1);
@@ -28,10 +42,29 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+bool Letter::is_space() const {
+  constexpr std::u32string_view kOthers =
+      U" \t\r\n\v\f\x85\xA0\u1680\u2028\u2029\u202F\u205F\u3000";
+  return (code >= 0x2000 && code <= 0x200A) || kOthers.find(code) != std::u32string_view::npos;
+}
+
+bool Letter::is_blank() const {
+  constexpr std::u32string_view kWithNoWidth = U"\u200B\u200E\u200F\u2060\uFEFF";
+  return is_space() || kWithNoWidth.find(code) != std::u32string_view::npos;
+}
+
+std::vector<Letter> letters_of(std::string_view text) {
+  std::vector<Letter> letters;
+  while (!text.empty()) letters.push_back(take_letter(text));
+  return letters;
+}
+
 std::string_view trimmed(std::string_view text) {
-  const size_t first = text.find_first_not_of(kSpaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kSpaces) - first + 1);
+  const std::vector<Letter> letters = letters_of(text);
+  const auto first = std::ranges::find_if_not(letters, &Letter::is_blank);
+  if (first == letters.end()) return {};
+  const auto last = std::ranges::find_if_not(letters.rbegin(), letters.rend(), &Letter::is_blank);
+  return {first->bytes.begin(), last->bytes.end()};
 }
 
 std::string_view unquoted(std::string_view text) {
@@ -46,9 +79,20 @@ std::string_view unquoted(std::string_view text) {
 
 std::string folded(std::string_view text) {
   std::string result;
-  for (const char letter : text) {
-    if (kSpaces.find(letter) != std::string_view::npos) continue;
-    result += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  for (const Letter& letter : letters_of(text)) {
+    if (letter.code >= 'A' && letter.code <= 'Z') {
+      result += static_cast<char>(letter.code - 'A' + 'a');
+    } else if (!letter.is_blank()) {
+      result += letter.bytes;
+    }
+  }
+  return result;
+}
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string result;
+  for (const Letter& letter : letters_of(text)) {
+    result += letter.is_space() ? " " : letter.is_blank() ? "" : letter.bytes;
   }
   return result;
 }
@@ -78,22 +122,17 @@ std::string nearest(std::string_view word, std::span<const std::string> candidat
   return best;
 }
 
+std::string spelling_hint(std::string_view name, std::span<const std::string> valid_names) {
+  const std::string best = nearest(name, valid_names);
+  const size_t letters = name.size() - (name.rfind(':') + 1);  // but for its namespace
+  const bool is_close = edit_distance(name, best) <= std::max<size_t>(2, letters / 3) ||
+                        (letters > 2 && best.starts_with(name));
+  return is_close ? ". The nearest valid name is " + best : "";
+}
+
 std::string printable(std::string_view text) {
-  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
-  const Utf8& utf8 = std::use_facet<Utf8>(std::locale::classic());
   std::string result;
-  while (!text.empty()) {
-    std::mbstate_t state{};
-    const auto* const first = reinterpret_cast<const char8_t*>(text.data());
-    const char8_t* next = first;
-    char32_t letter = 0;
-    char32_t* end = nullptr;
-    utf8.in(state, first, first + text.size(), next, &letter, &letter + 1, end);
-    const bool is_surrogate = letter >= 0xD800 && letter <= 0xDFFF;
-    const bool is_shown = letter >= ' ' && letter != 0x7F && !is_surrogate;
-    result += is_shown ? text.substr(0, next - first) : "?";
-    text.remove_prefix(is_shown ? next - first : 1);
-  }
+  for (const Letter& letter : letters_of(text)) result += letter.is_control() ? "?" : letter.bytes;
   return result;
 }
 

@@ -50,6 +50,7 @@ std::string qualified(std::string name) {
   }
   constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, std::string_view>>({
       {"torch.nn.functional.", ""},
+      {"nn.functional.", ""},
       {"torch.tensor.", ""},
       {"torch.linalg.", "linalg_"},
       {"torch.fft.", "fft_"},
@@ -104,8 +105,6 @@ UserRules UserRules::parse(std::string_view text, std::string_view origin) {
 }
 
 void UserRules::add_text(std::string_view text, std::string_view origin, size_t lines_before) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const bool only_returns = text.find('\n') == std::string_view::npos;
   size_t number = lines_before;
   for (const std::string_view line : split(text, only_returns ? '\r' : '\n')) {
@@ -231,9 +230,13 @@ void UserRules::check_aten_names(std::span<const std::string> names) const {
     if (!entry.must_exist || std::binary_search(known.begin(), known.end(), entry.name)) {
       continue;
     }
-    throw std::invalid_argument(
-        fmt::format("{}: unknown operator {}. The nearest valid name is {}", entry.place,
-                    json_string(entry.name.substr(0, kLongestQuote)), nearest(entry.name, known)));
+    const std::string hint = entry.name.starts_with("nn.")
+                                 ? fmt::format(". For a module's class, write class:{}={}",
+                                               printable(entry.target), entry.word())
+                                 : spelling_hint(entry.name, known);
+    throw std::invalid_argument(fmt::format("{}: unknown operator {}{}", entry.place,
+                                            json_string(entry.name.substr(0, kLongestQuote)),
+                                            hint));
   }
 }
 

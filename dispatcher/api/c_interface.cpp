@@ -1,6 +1,7 @@
 // The backend's side of dropcast.h. No exception crosses it.
 #include <unistd.h>
 
+#include <atomic>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -26,6 +27,8 @@ namespace {
 
 constexpr int kBadSettingExitCode = 2;
 static_assert(sizeof(OpenScope) <= sizeof(dropcast_scope));
+
+std::atomic<bool> has_been_switched{false};
 
 const char* kept(std::string text) {
   return (this_thread().reply = std::move(text)).c_str();
@@ -76,6 +79,7 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
 
 void switch_process(Mode mode) {
   const kernels::ProfilerRange range("dropcast::switch");
+  has_been_switched = true;
   set_process_mode(mode);
   if (mode.is_on()) hook_python_readers_if_ready();
   training_loop::start_afresh();
@@ -131,8 +135,8 @@ const char* query(const char* topic, const char** json) {
   return error_of([&] { *json = kept(answer_query(topic)); });
 }
 
-void obey_environment() {
-  const char* error = error_of([] {
+void read_settings() {
+  const char* const error = error_of([] {
     load_options();
     check_operator_names(user_rules());
     prepare_exit_report();
@@ -142,9 +146,12 @@ void obey_environment() {
     tell_user(error);
     _exit(kBadSettingExitCode);
   }
-  if (options().precision == Precision::off) return;
+}
+
+void obey_variable() {
+  if (options().precision == Precision::off || has_been_switched.exchange(true)) return;
   // No sync_thread: this may run inside an operator's dispatch, which has read its kernel table.
-  error =
+  const char* const error =
       error_of([] { switch_process(mode_for(nullptr, nullptr, nullptr, options().fp32_outputs)); });
   if (error != nullptr) tell_user(std::string("not casting: ") + error);
 }
@@ -154,9 +161,9 @@ void obey_environment() {
 
 const dropcast_backend* dropcast_backend_start() {
   namespace api = dropcast::api;
-  static constexpr dropcast_backend kBackend{api::enable,   api::disable,     api::open,
-                                             api::close,    api::clear_cache, api::query,
-                                             api::set_rules};
-  api::obey_environment();
+  static constexpr dropcast_backend kBackend{api::enable,    api::disable,      api::open,
+                                             api::close,     api::clear_cache,  api::query,
+                                             api::set_rules, api::obey_variable};
+  api::read_settings();
   return &kBackend;
 }

@@ -14,6 +14,8 @@
 #include "dispatcher/internals/patches.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
+#include "kernels/device.h"
+#include "kernels/launch.h"
 #include "policies/explanation.h"
 #include "policies/text.h"
 
@@ -59,22 +61,39 @@ Json patches_json() {
   return rows;
 }
 
-Json fusion_json() {
-  const deferred::Health health = deferred::health();
-  const auto if_any = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"problem", if_any(health.problem)},
-          {"cache_folder", health.cache_folder},
-          {"cache_problem", if_any(health.cache_problem)}};
+Json health_json() {
+  deferred::Health fusion = deferred::health();
+  std::vector<std::string> kernel_problems;
+  for (const c10::Device gpu : kernels::visible_gpus()) {
+    std::string problem = kernels::problem_on(gpu);
+    if (!problem.empty()) kernel_problems.push_back(std::move(problem));
+  }
+  return {{"kernel_problems", kernel_problems},
+          {"fusion_problems", fusion.problems},
+          {"why_fusion_is_off", fusion.why_off},
+          {"cache_folder", fusion.cache_folder},
+          {"cache_problem", fusion.cache_problem}};
 }
 
 std::string with_overload(const c10::OperatorName& name) {
   return name.name + '.' + (name.overload_name.empty() ? "default" : name.overload_name);
 }
 
-Json explanation_row(const Policy& policy) {
+// The two arguments whose dtypes alone decide the call's, if there are such.
+std::vector<std::string> deciding_arguments(const Plan& plan, const c10::FunctionSchema& schema) {
+  if (plan.writes) return {};
+  std::vector<std::string> names;
+  for (const Slot& slot : plan.tensors) names.push_back(schema.arguments()[slot.index].name());
+  return deciding_among(plan.policy, names);
+}
+
+Json explanation_row(const Policy& policy, Recipe recipe, bool writes,
+                     const std::vector<std::string>& deciding) {
   return {{"rule", name_of(policy.rule)},
           {"reason", policy.reason},
-          {"promotion", promotion_json(policy)}};
+          {"arguments", deciding},
+          {"promotion", deciding.empty() ? Json() : promotion_json(policy)},
+          {"conditions", conditions_of(policy, recipe, writes)}};
 }
 
 Json explanation_json(std::string_view spelling) {
@@ -85,18 +104,22 @@ Json explanation_json(std::string_view spelling) {
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto op = dispatcher.findSchema(name);
     if (op && (folded(name.name) == wanted || folded(with_overload(name)) == wanted)) {
-      rows[with_overload(name)] = explanation_row(Plan(op->schema(), user_rules()).policy);
+      const Plan plan(op->schema(), user_rules());
+      rows[with_overload(name)] = explanation_row(plan.policy, plan.recipe, plan.writes,
+                                                  deciding_arguments(plan, op->schema()));
     }
     others.push_back(wanted.find('.') == std::string::npos ? name.name : with_overload(name));
   }
   const OperatorId id = OperatorId::parse(wanted, "");
   if (rows.empty() && id.space == "aten") {
-    throw std::invalid_argument(
-        fmt::format("operator {} is not valid. The nearest valid name is {}",
-                    json_string(spelling.substr(0, kLongestQuote)), nearest(wanted, others)));
+    throw std::invalid_argument(fmt::format("operator {} is not valid{}",
+                                            json_string(spelling.substr(0, kLongestQuote)),
+                                            spelling_hint(wanted, others)));
   }
   // A job would register it.
-  if (rows.empty()) rows[wanted] = explanation_row(policy_for(id, user_rules()));
+  if (rows.empty())
+    rows[wanted] = explanation_row(policy_for(id, user_rules()), user_rules().recipe_for(id),
+                                   /*writes=*/false, {});
   return object_of(rows);
 }
 
@@ -123,9 +146,9 @@ std::string answer_query(std::string_view topic) {
   if (topic == "state") return json_text(state_json());
   if (topic == "operators") return json_text(operators_json());
   if (topic == "patches") return json_text(patches_json());
-  if (topic == "fusion") return json_text(fusion_json());
+  if (topic == "health") return json_text(health_json());
   throw std::invalid_argument(fmt::format(
-      "unknown topic {}. Valid topics: report, state, operators, groups, patches, fusion, "
+      "unknown topic {}. Valid topics: report, state, operators, groups, patches, health, "
       "explain OPERATOR",
       json_string(topic)));
 }

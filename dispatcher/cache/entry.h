@@ -2,20 +2,20 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
-#include <c10/core/Event.h>
 #include <c10/core/Storage.h>
 
 #include <memory>
 
 #include "kernels/packing.h"
+#include "kernels/streams.h"
 
 namespace dropcast::weight_cache {
 
 // A buffer as it was filled at one time.
 struct Copy {
   c10::Storage buffer;
-  uint64_t stamp = 0;                 // of the sources, then
-  std::shared_ptr<c10::Event> ready;  // null on the CPU
+  uint64_t stamp = 0;                           // of the sources, then
+  std::shared_ptr<kernels::StreamEvent> ready;  // null on the CPU
 };
 
 // Its sources and shape never change. Its `state` belongs to the Registry.

@@ -62,9 +62,8 @@ c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
   }
   batch.run();
   if (stream.device().is_cuda()) {
-    const auto ready = std::make_shared<c10::Event>(c10::kCUDA);
     const deferred::OwnWaits no_flush;
-    ready->record(stream);
+    const auto ready = std::make_shared<kernels::StreamEvent>(stream);
     for (Registry::Job& job : jobs) job.copy.ready = ready;
     if (jobs[0].copy.buffer)
       internals::retry_failed_allocations(*jobs[0].copy.buffer.allocator(), make_room);

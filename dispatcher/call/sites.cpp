@@ -12,6 +12,7 @@
 
 #include "kernels/forks.h"
 #include "policies/line_rule.h"
+#include "policies/module_rule.h"
 
 namespace dropcast {
 namespace {
@@ -76,9 +77,12 @@ std::string fp32_rule_for(const Site& site) {
   return target_for(site) + "=fp32";
 }
 
+std::string layer_target_for(const Site& site) {
+  return site.module.empty() ? target_for(site) : target_for_module(site.module);
+}
+
 std::string bf16_rule_for(const Site& site) {
-  return (site.module.empty() ? target_for(site) : "module:" + path_in_a_rule(site.module)) +
-         "=bf16";
+  return layer_target_for(site) + "=bf16";
 }
 
 void note_repairs(const Site& site, int64_t count) {

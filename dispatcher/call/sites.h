@@ -19,6 +19,7 @@ struct SourceLine {
   std::string_view path() const { return file == nullptr ? std::string_view() : file->path; }
   // From the folder in which the job started, or else the last two parts of it.
   std::string short_path() const;
+  bool operator==(const SourceLine& other) const = default;
   bool operator<(const SourceLine& other) const {
     return std::pair(file, number) < std::pair(other.file, other.number);
   }
@@ -37,7 +38,9 @@ Site& site_with_no_line(std::string_view lasting_operator_name);
 
 // The rule that has its line run in fp32, or else its operator.
 std::string fp32_rule_for(const Site& site);
-// The rule that keeps its module out of FP8, or else its line or its operator.
+// How a rule names its module, or else its line or its operator.
+std::string layer_target_for(const Site& site);
+// The rule that keeps that out of FP8.
 std::string bf16_rule_for(const Site& site);
 
 // How far a call's result is from fp32's.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 
 namespace dropcast {
 
@@ -13,9 +13,13 @@ enum class SkipReason : uint8_t {
   already_16bit,
   cast_disabled,
   not_a_model,
+  sparse_or_complex,
+  beyond_fp16,
+  by_rules,
 };
 
 void note_skip_reason(SkipReason reason);
-std::string_view why_nothing_was_lowered();
+// Every reason that was met, since the first may be that of one small call among many.
+std::string why_nothing_was_lowered();
 
 }  // namespace dropcast

@@ -1,8 +1,11 @@
 #include "dispatcher/deferred/launcher.h"
 
+#include <fmt/format.h>
+
 #include "dispatcher/state/options.h"
 #include "kernels/jit/interpreter.h"
 #include "kernels/profiler_range.h"
+#include "policies/text.h"
 
 namespace dropcast::deferred {
 
@@ -22,7 +25,9 @@ const std::string& Launcher::problem_of(c10::Device gpu) {
       cache();
       entry->second.gpu.emplace(gpu.index(), *cache_);
     } catch (const std::runtime_error& error) {
-      entry->second.problem = error.what();
+      entry->second.problem = fmt::format("nothing is fused on {}, so jobs are slower ({})",
+                                          gpu.str(), printable(trimmed(error.what())));
+      tell_user(entry->second.problem);
     }
   }
   return entry->second.problem;

@@ -13,7 +13,7 @@ namespace dropcast::deferred {
 
 class Launcher {
  public:
-  // Why generated kernels cannot run on the GPU. Empty if they can.
+  // Why generated kernels cannot run on the GPU. Empty if they can. The user is told once.
   const std::string& problem_of(c10::Device gpu);
   jit::Gpu& gpu_of(c10::Device gpu) { return *gpus_.at(gpu.index()).gpu; }
   const jit::DiskCache& cache();

@@ -182,13 +182,16 @@ Health health() {
   const Engine::Access engine;
   Health found;
   if (level() == FusionLevel::off) {
-    found.problem = "DROPCAST_FUSION is off";
+    found.why_off = "DROPCAST_FUSION is off";
   } else if (!has_gpu) {
-    found.problem = "there is no GPU";
+    found.why_off = "there is no GPU";
   } else if (!sees_memory || !sees_cuda_waits) {
-    found.problem = "this libtorch could not be patched";
+    found.problems.emplace_back("this libtorch could not be patched, so nothing is fused");
   } else {
-    found.problem = engine->launcher.problem_of(kernels::current_stream(c10::kCUDA).device());
+    for (const c10::Device gpu : kernels::visible_gpus()) {
+      const std::string& problem = engine->launcher.problem_of(gpu);
+      if (!problem.empty()) found.problems.push_back(problem);
+    }
   }
   found.cache_folder = engine->launcher.cache().folder();
   found.cache_problem = engine->launcher.cache().problem();

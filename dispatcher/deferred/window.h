@@ -26,6 +26,7 @@
 
 #include <array>
 #include <string>
+#include <vector>
 
 #include "dispatcher/call/plan.h"
 #include "dispatcher/internals/thread_keys.h"
@@ -137,9 +138,10 @@ struct Statistics {
 };
 Statistics statistics();
 
-// What would slow fusion on the current GPU. It starts CUDA.
+// What would slow fusion. It starts CUDA, on every GPU.
 struct Health {
-  std::string problem;  // with it, nothing is fused
+  std::string why_off;                // it is off on purpose, or there is no GPU
+  std::vector<std::string> problems;  // it is meant to be on, and fails
   std::string cache_folder;
   std::string cache_problem;
 };

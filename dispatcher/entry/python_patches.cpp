@@ -1,6 +1,5 @@
 #include "dispatcher/entry/python_patches.h"
 
-#include <ATen/DLConvertor.h>
 #include <ATen/SavedTensorHooks.h>
 #include <ATen/ScalarOps.h>
 
@@ -8,6 +7,7 @@
 
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/internals/dlpack.h"
 #include "dispatcher/internals/patches.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/rules/widening.h"
@@ -53,12 +53,10 @@ auto pop_saved_tensor_hooks() {
 }
 
 // Whoever holds a DLPack capsule can write to the memory unseen.
-template <auto kExport>
-auto export_dlpack(const at::Tensor& tensor) {
+void prepare_for_dlpack(const at::Tensor& tensor) {
   kernels::restore_layout(tensor);
   follow_widening(tensor);
   weight_cache::never_cache(tensor);
-  return kExport(tensor);
 }
 
 // `scores[mask] = -1e9` makes a tensor of the scores' dtype from the number.
@@ -92,8 +90,7 @@ void patch_python_bindings() {
   Patch("increment_nesting").redirect_imports(increment_nesting);
   Patch("decrement_nesting").redirect_imports(decrement_nesting);
   Patch("pop_hooks").redirect_imports(pop_saved_tensor_hooks);
-  Patch("toDLPack").redirect_imports(export_dlpack<at::toDLPack>);
-  Patch("toDLPackVersioned").redirect_imports(export_dlpack<at::toDLPackVersioned>);
+  internals::call_before_dlpack_exports(prepare_for_dlpack);
   Patch("scalar_tensor_static").redirect_imports(scalar_tensor);
   Patch("check_variable_result").redirect_imports(check_hook_result);
 }

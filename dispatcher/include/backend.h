@@ -17,9 +17,11 @@ struct dropcast_backend {
   const char* (*clear_cache)(void);
   const char* (*query)(const char* topic, const char** json);
   const char* (*set_rules)(const char* rules);
+  // Switches on if DROPCAST says so, unless the process has been switched before.
+  void (*obey_variable)(void);
 };
 
-// Obeys the environment, and ends the process if a value there is not valid. Call it once.
+// Reads the settings, and ends the process if one is not valid. It switches nothing. Call it once.
 DROPCAST_API const struct dropcast_backend* dropcast_backend_start(void);
 
 #ifdef __cplusplus

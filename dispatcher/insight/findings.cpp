@@ -7,31 +7,40 @@
 #include <map>
 #include <set>
 
-#include "policies/line_rule.h"
-
 namespace dropcast::check {
 namespace {
 
 constexpr size_t kMostLines = 10;
 
+// A line such as `model(x)` runs most of the job's layers if they are in an nn.Sequential, and its
+// rule would turn them all off. The site's own module is named then.
+std::string narrowest_rule_for(const Site& site) {
+  std::set<std::string> layers;
+  std::set<std::string> layers_on_line;
+  for (const SiteFacts& facts : site_facts()) {
+    if (!facts.is_layer) continue;
+    layers.insert(layer_target_for(*facts.site));
+    if (facts.site->line == site.line) layers_on_line.insert(layer_target_for(*facts.site));
+  }
+  const bool is_broad = layers_on_line.size() > 1 && 2 * layers_on_line.size() > layers.size();
+  return is_broad ? layer_target_for(site) + "=fp32" : fp32_rule_for(site);
+}
+
 // Digits that an earlier layer has rounded away cannot be regained on the line that misses them.
 template <typename Sites>
 std::string rules_for(const Site& site, const Sites& origins) {
+  const std::string own = narrowest_rule_for(site);
   std::set<std::string> earlier;
-  for (const Site* origin : origins) earlier.insert(fp32_rule_for(*origin));
-  earlier.erase(fp32_rule_for(site));
-  return fmt::format("{}{}{}", fp32_rule_for(site), earlier.empty() ? "" : ",",
-                     fmt::join(earlier, ","));
+  for (const Site* origin : origins) earlier.insert(narrowest_rule_for(*origin));
+  earlier.erase(own);
+  return fmt::format("{}{}{}", own, earlier.empty() ? "" : ",", fmt::join(earlier, ","));
 }
 
 std::vector<Layer> ranked_layers() {
   std::map<std::string, Layer> by_rule;
   for (const SiteFacts& facts : site_facts()) {
     if (!facts.is_layer) continue;
-    const Site& site = *facts.site;
-    const std::string rule = site.module.empty()
-                                 ? fp32_rule_for(site)
-                                 : fmt::format("module:{}=fp32", path_in_a_rule(site.module));
+    const std::string rule = layer_target_for(*facts.site) + "=fp32";
     Layer& layer = by_rule.try_emplace(rule, Layer{rule}).first->second;
     layer.own_error = std::max(layer.own_error, facts.own_error);
     layer.error = std::max({layer.error, facts.own_error, facts.readers_error});

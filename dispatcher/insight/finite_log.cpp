@@ -13,6 +13,7 @@
 #include "dispatcher/insight/exit_report.h"
 #include "dispatcher/state/phase.h"
 #include "dispatcher/state/thread.h"
+#include "kernels/device.h"
 #include "kernels/forks.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/unscale.h"
@@ -31,11 +32,6 @@ struct Logs {
 // A forked child cannot read its parent's flags.
 Logs& logs() {
   return kernels::per_process<Logs>();
-}
-
-void wait_for(c10::Device device) {
-  if (device.is_cuda())
-    c10::impl::getDeviceGuardImpl(c10::kCUDA)->synchronizeDevice(device.index());
 }
 
 int64_t version_of(const at::Tensor& tensor) {
@@ -178,7 +174,7 @@ void FiniteLog::read_flags() {
   const std::vector<Event> events = events_;
   lock.unlock();
   if (events.empty()) return;
-  wait_for(device_);
+  kernels::wait_for(device_);
   const kernels::BareOperators bare;
   search(events, flags.cpu().const_data_ptr<float>());
 }
@@ -187,7 +183,7 @@ void FiniteLog::start_again() {
   const c10::InferenceMode lasting(false);
   const kernels::BareOperators bare;
   at::Tensor flags = at::zeros({kFlags}, at::TensorOptions(device_).dtype(c10::kFloat));
-  wait_for(device_);  // other streams will write to them
+  kernels::wait_for(device_);  // other streams will write to them
   known_.clear();
   next_flag_ = 0;
   const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 #include "dispatcher/insight/report_file.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,6 +12,8 @@
 #include <system_error>
 
 #include "dispatcher/state/options.h"
+#include "kernels/jit/replace_file.h"
+#include "policies/json.h"
 #include "policies/text.h"
 
 namespace dropcast {
@@ -18,16 +21,52 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// /dev/stdout, a pipe or a link must be written through, not replaced.
-bool is_replaceable(const fs::path& path) {
+// A pipe, a terminal or an open descriptor such as /dev/stdout. The last may lead to the job's log,
+// so these are only ever added to.
+bool is_stream(const fs::path& path) {
   std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  return !fs::exists(status) || fs::is_regular_file(status);
+  const fs::path folder = fs::canonical(path.parent_path(), ignored);
+  return fs::is_other(path, ignored) || folder.native().starts_with("/proc/");
+}
+
+// Stops at a stream. The last link may lead to a file that is yet to be made.
+fs::path behind_links(fs::path path) {
+  constexpr int kMostLinks = 40;  // as in Linux
+  std::error_code error;
+  for (int i = 0; i < kMostLinks && !is_stream(path) && fs::is_symlink(path, error); ++i) {
+    path = path.parent_path() / fs::read_symlink(path, error);
+  }
+  return path;
+}
+
+bool is_report_or_empty(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::exists(path, ignored) || fs::file_size(path, ignored) == 0) return true;
+  const Json report = Json::parse(std::ifstream(path), nullptr, /*allow_exceptions=*/false);
+  return report.contains("format") && report.contains("lowered_calls");
 }
 
 std::string cannot_write(const fs::path& path, int error) {
   return fmt::format("DROPCAST_REPORT: cannot write {}: {}", json_string(path.string()),
                      std::generic_category().message(error));
+}
+
+// Why no report may be written there. Empty if one may.
+std::string objection_to(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return cannot_write(path, EISDIR);
+  if ((fs::exists(path, ignored) && access(path.c_str(), W_OK) != 0) ||
+      (!is_stream(path) && access(path.parent_path().c_str(), W_OK) != 0)) {
+    return cannot_write(path, errno);
+  }
+  if (is_stream(path) || is_report_or_empty(path)) return {};
+  return fmt::format("DROPCAST_REPORT: {} is not a report, so it is left as it is",
+                     json_string(path.string()));
+}
+
+bool write_to(const fs::path& path, const std::string& text) {
+  if (!is_stream(path)) return jit::replace_file(path, text, DEFFILEMODE);
+  return (std::ofstream(path, std::ios::app) << text).flush().good();
 }
 
 bool fill_in(std::string& name, std::string_view placeholder, int value) {
@@ -55,13 +94,9 @@ int process_rank() {
 
 ReportFile::ReportFile(const std::string& pattern)
     : start_folder_(fs::current_path()), pattern_(pattern), written_before_start_(last_written()) {
-  const fs::path file = path();
-  std::error_code ignored;
-  errno = EISDIR;
-  if (fs::is_directory(file, ignored) ||
-      access((is_replaceable(file) ? file.parent_path() : file).c_str(), W_OK) != 0) {
-    throw std::invalid_argument(cannot_write(file, errno) +
-                                ". Name a file in a folder that exists, or 1 for a table");
+  if (const std::string objection = objection_to(path()); !objection.empty()) {
+    throw std::invalid_argument(objection +
+                                ". Name a new file in a folder that exists, or 1 for a table");
   }
 }
 
@@ -71,9 +106,11 @@ fs::path ReportFile::path() const {
   const bool has_pid = fill_in(name, "%p", getpid());
   const bool has_rank = fill_in(name, "%r", rank);
   fs::path file = start_folder_ / name;
-  if (has_pid || has_rank || rank == 0 || !is_replaceable(file)) return file;
-  return file.replace_filename(
-      fmt::format("{}.rank{}{}", file.stem().string(), rank, file.extension().string()));
+  if (!has_pid && !has_rank && rank != 0 && !is_stream(behind_links(file))) {
+    file.replace_filename(
+        fmt::format("{}.rank{}{}", file.stem().string(), rank, file.extension().string()));
+  }
+  return behind_links(file);
 }
 
 fs::file_time_type ReportFile::last_written() const {
@@ -83,17 +120,13 @@ fs::file_time_type ReportFile::last_written() const {
 
 void ReportFile::write(std::string_view json, bool idle) const {
   const fs::path file = path();
-  const bool replace = is_replaceable(file);
-  if (idle && replace && last_written() != written_before_start_) return;
-  const fs::path draft =
-      replace ? fs::path(fmt::format("{}.{}.tmp", file.string(), getpid())) : file;
-  std::ofstream stream(draft);
-  stream << json << '\n';
-  stream.close();
-  if (stream.fail() || (replace && std::rename(draft.c_str(), file.c_str()) != 0)) {
-    tell_user(fmt::format("{}. The report is: {}", cannot_write(file, errno), json));
-    if (replace) unlink(draft.c_str());
+  if (idle && !is_stream(file) && last_written() != written_before_start_) return;
+  // The job may have put a file of its own there since it started.
+  std::string failure = objection_to(file);
+  if (failure.empty() && !write_to(file, std::string(json) + '\n')) {
+    failure = cannot_write(file, errno);
   }
+  if (!failure.empty()) tell_user(fmt::format("{}. The report is: {}", failure, json));
 }
 
 }  // namespace dropcast

@@ -13,7 +13,7 @@ int process_rank();
 class ReportFile {
  public:
   // `%p` in the path stands for the pid, and `%r` for the rank. Throws std::invalid_argument if the
-  // file cannot be written, so that the user learns it before the job rather than after.
+  // file cannot be written or holds something else, so that the user learns it before the job.
   explicit ReportFile(const std::string& pattern);
 
   // An idle process, such as a launcher, leaves a report that its workers wrote in place.

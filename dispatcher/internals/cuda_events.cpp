@@ -3,7 +3,11 @@
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <dlfcn.h>
 
+#include <mutex>
+#include <set>
+
 #include "dispatcher/internals/patches.h"
+#include "kernels/forks.h"
 
 namespace dropcast::internals {
 namespace {
@@ -16,16 +20,33 @@ int (*real_launch)(void*, void*) = nullptr;
 void (*real_set_cuda_stream)(c10::Stream) = nullptr;  // a CUDAStream is a Stream and no more
 void (*real_set_stream)(c10::Stream) = nullptr;
 
+// The streams on which a whole graph's capture was seen to begin. A branch of torch.cond is
+// captured on a stream of its own: it begins with another function, but ends with the same one.
+struct CapturingStreams {
+  std::mutex mutex;
+  std::set<void*> streams;
+
+  void add(void* stream) {
+    const std::lock_guard lock(mutex);
+    streams.insert(stream);
+  }
+  bool remove(void* stream) {
+    const std::lock_guard lock(mutex);
+    return streams.erase(stream) > 0;
+  }
+};
+
 int begin_capture(void* stream, int mode) {
   cuda_listeners.capture_begins();
   const int status = real_begin_capture(stream, mode);
-  if (status != 0) cuda_listeners.capture_ended();
+  status == 0 ? kernels::per_process<CapturingStreams>().add(stream)
+              : cuda_listeners.capture_ended();
   return status;
 }
 
 int end_capture(void* stream, void** graph) {
   const int status = real_end_capture(stream, graph);
-  cuda_listeners.capture_ended();
+  if (kernels::per_process<CapturingStreams>().remove(stream)) cuda_listeners.capture_ended();
   return status;
 }
 

@@ -5,7 +5,8 @@
 
 namespace dropcast::internals {
 
-// Each is called before the event, on its thread, but for `capture_ended`.
+// Each is called before the event, on its thread, but for `capture_ended`, which follows once for
+// each `capture_begins`.
 struct CudaListeners {
   void (*capture_begins)();
   void (*capture_ended)();

@@ -14,6 +14,7 @@ std::array<std::atomic<bool>, kRows.size()> losses_taken{};
 }  // namespace
 
 bool Patch::record(bool is_applied) const {
+  if (!is_applied && row().is_optional) return true;
   if (patch_states[index_] != PatchState::missing) {
     patch_states[index_] = is_applied ? PatchState::applied : PatchState::missing;
   }

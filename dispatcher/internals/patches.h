@@ -15,6 +15,7 @@ struct PatchRow {
   const char* callers;  // part of the path of the libraries whose import slots are redirected
   const char* symbol;
   std::string_view loss;
+  bool is_optional = false;  // some supported releases of torch have no such function
 };
 
 namespace patch_table {
@@ -24,6 +25,8 @@ constexpr const char* kPython = kPythonBindings;
 constexpr const char* kCuda = "libtorch_cuda.so";
 constexpr const char* kTorch = "libtorch_";
 constexpr const char* kNoSlot = nullptr;  // a row of a virtual table, or of Python's method table
+
+constexpr bool kOptional = true;
 
 constexpr std::string_view kThreads = "other threads are cast only after their own enable()";
 constexpr std::string_view kAutocast = "checkpoints and DataParallel may cast differently";
@@ -50,6 +53,10 @@ constexpr auto kRows = std::to_array<PatchRow>({
      "saved-tensor hooks may run twice in fp16, or get a freed copy"},
     {"toDLPack", kPython, "_ZN2at8toDLPackERKNS_6TensorE", kDlpack},
     {"toDLPackVersioned", kPython, "_ZN2at17toDLPackVersionedERKNS_6TensorE", kDlpack},
+    {"toDLPackVersionedReadOnly", kPython, "_ZN2at25toDLPackVersionedReadOnlyERKNS_6TensorE",
+     kDlpack, kOptional},
+    // Newer releases add a flag, and so a `b`.
+    {"toDLPackNonOwning", kPython, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor", kDlpack},
     {"scalar_tensor_static", kPython,
      "_ZN2at6detail20scalar_tensor_staticERKN3c106ScalarESt8optionalINS1_10ScalarTypeEES5_INS1_"
      "6DeviceEE",
@@ -66,6 +73,7 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"Tensor.is_contiguous", kNoSlot, "is_contiguous", kStrides},
     {"Tensor.contiguous", kNoSlot, "contiguous", kStrides},
     {"Tensor.data_ptr", kNoSlot, "data_ptr", kStrides},
+    {"Tensor.const_data_ptr", kNoSlot, "const_data_ptr", kStrides, kOptional},
     {"Tensor.untyped_storage", kNoSlot, "untyped_storage", kStrides},
     {"variable_data", kPython, "_ZNK2at10TensorBase13variable_dataEv", kStrides},
     {"addBatchDim", kPython, "_ZN2at9functorch11addBatchDimENS_6TensorEll", kStrides},
@@ -92,12 +100,14 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
      "batch_isend_irecv is safe for fp32 alone"},
 
-    // For the first five, `callers` is the library that defines them.
+    // For the first six, `callers` is the library that defines them.
     {"InputBuffer::add", "libtorch_cpu.so",
      "_ZN5torch8autograd11InputBuffer3addEmON2at6TensorERKSt8optionalIN3c106StreamEESA_PNS0_4NodeE",
      "sums of gradients are not fused"},
     {"is_cow_data_ptr", "libc10.so", "_ZN3c104impl3cow15is_cow_data_ptrERKNS_7DataPtrE", kFusion},
     {"isSharedStorageAlias", "libc10.so", "_ZN3c1020isSharedStorageAliasERKNS_7StorageES2_",
+     kFusion},
+    {"lazy_clone_storage", "libc10.so", "_ZN3c104impl3cow18lazy_clone_storageERNS_11StorageImplE",
      kFusion},
     {"resize_bytes_cpu", "libtorch_cpu.so", "_ZN2at6native16resize_bytes_cpuEPN3c1011StorageImplEm",
      kFusion},
@@ -135,7 +145,8 @@ class Patch {
 
   const PatchRow& row() const { return patch_table::kRows[index_]; }
 
-  // These return whether the patch was made. One failure leaves it missing for good.
+  // These return whether the patch was made, or is optional. One failure leaves it missing for
+  // good.
   bool record(bool is_applied) const;
   template <typename Function>
   bool redirect_imports(Function* replacement) const {

@@ -33,12 +33,26 @@ bool is_framework(std::string_view module) {
   return std::find(kPackages.begin(), kPackages.end(), package) != kPackages.end();
 }
 
+// A function that takes nothing but `*args, **kwargs`, and is a decorator's or a library's, passes
+// calls on. accelerate puts one round every layer, so its line says nothing of which layer ran.
+bool is_wrapper(void* code, std::string_view path) {
+  constexpr uintptr_t kTakesAnything = 0x04 | 0x08;  // CO_VARARGS and CO_VARKEYWORDS
+  constexpr uintptr_t kNested = 0x10;
+  const auto number = [&](const char* name) {
+    return reinterpret_cast<uintptr_t>(
+        python().address(Object(python().attribute(code, name)).get()));
+  };
+  const uintptr_t flags = number("co_flags");
+  return (flags & kTakesAnything) == kTakesAnything && number("co_argcount") <= 1 &&
+         ((flags & kNested) != 0 || path.find("-packages/") != std::string_view::npos);
+}
+
 // No Python runs under the mutex: a garbage collection could call an operator. Its holder has
 // Python's lock, so Python cannot fork meanwhile.
 Code code_of(void* frame) {
   static std::mutex mutex;
   static auto& codes = *new std::unordered_map<const void*, Code>;
-  static auto& files = *new std::map<std::string, SourceFile>;
+  static auto& files = *new std::map<std::pair<std::string, bool>, SourceFile>;
   Object code(python().code(frame));
   std::unique_lock lock(mutex);
   if (const auto known = codes.find(code.get()); known != codes.end()) return known->second;
@@ -53,9 +67,9 @@ Code code_of(void* frame) {
   const bool calls_module =
       module == "torch.nn.modules.module" &&
       text_of(Object(python().attribute(code.get(), "co_name"))) == "_call_impl";
+  const SourceFile found{path, is_framework(module) || is_wrapper(code.get(), path)};
   lock.lock();
-  const SourceFile& file =
-      files.try_emplace(path, SourceFile{path, is_framework(module)}).first->second;
+  const SourceFile& file = files.try_emplace({path, found.is_framework}, found).first->second;
   // The reference is kept, so that the address is not used again.
   return codes[code.release()] = {&file, module == "torch.utils.checkpoint", calls_module};
 }

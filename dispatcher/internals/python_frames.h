@@ -10,7 +10,7 @@ namespace dropcast::internals {
 // It lives as long as the process.
 struct SourceFile {
   std::string path;
-  bool is_framework;  // PyTorch's, dropcast's or Python's own code, rather than the job's
+  bool is_framework;  // PyTorch's, dropcast's or Python's own code, or a mere wrapper
 };
 
 using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::function_ref<int()> line)>;

@@ -37,6 +37,7 @@ constexpr auto kReaders = std::to_array<Reader>({
     {"Tensor.is_contiguous", Reading::of_layout},
     {"Tensor.contiguous", Reading::of_layout},
     {"Tensor.data_ptr", Reading::of_address},
+    {"Tensor.const_data_ptr", Reading::of_address},
     {"Tensor.untyped_storage", Reading::of_address},
 });
 std::array<Method*, kReaders.size()> real_readers{};

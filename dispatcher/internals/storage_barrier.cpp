@@ -85,6 +85,15 @@ bool guarded_shares_memory(const c10::Storage& one, const c10::Storage& other) {
   return !is_empty(one) && !is_empty(other) && real_shares_memory(one, other);
 }
 
+c10::intrusive_ptr<StorageImpl> (*real_lazy_clone)(StorageImpl&) = nullptr;
+
+// A storage has one check for writes, and copy-on-write is about to take it. So the storage's
+// readers run now, and it is no longer watched.
+c10::intrusive_ptr<StorageImpl> guarded_lazy_clone(StorageImpl& storage) {
+  storage_listeners.before_write(storage);
+  return real_lazy_clone(storage);
+}
+
 template <c10::DeviceType kDevice>
 struct Resizing {
   static void guarded(StorageImpl* storage, size_t bytes) {
@@ -99,6 +108,7 @@ struct Resizing {
 bool hook_other_paths() {
   const bool has_cuda = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   return Patch("isSharedStorageAlias").interpose(real_shares_memory, guarded_shares_memory) &&
+         Patch("lazy_clone_storage").interpose(real_lazy_clone, guarded_lazy_clone) &&
          Resizing<c10::kCPU>::hook("resize_bytes_cpu") &&
          (!has_cuda || Resizing<c10::kCUDA>::hook("resize_bytes_cuda"));
 }

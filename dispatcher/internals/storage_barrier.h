@@ -2,7 +2,8 @@
 //
 // A tensor's memory is reached only past the virtual `has_storage` or `storage`, so those are
 // replaced for all dense tensors. A pointer to write through passes the storage's own check for
-// copy-on-write. Resizing and the check for overlap go round both, and have hooks of their own.
+// copy-on-write. Resizing, lazy clones and the check for overlap go round both, and have hooks of
+// their own.
 #pragma once
 
 #include <c10/core/StorageImpl.h>

@@ -1,7 +1,5 @@
 #include "dispatcher/rules/collectives.h"
 
-#include <c10/core/Event.h>
-
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -50,7 +48,7 @@ class CastCopies final : public internals::Ending {
       original.copy_(cast_copy);
       if (cast_copy.is_cuda()) kernels::record_stream(cast_copy.storage(), stream);
     }
-    if (stream.device().is_cuda()) copied_.emplace(c10::kCUDA).record(stream);
+    if (stream.device().is_cuda()) copied_.emplace(stream);
   }
 
   at::Tensor original_of(const at::Tensor& tensor) const override {
@@ -72,7 +70,7 @@ class CastCopies final : public internals::Ending {
   std::vector<Pair> written_;
   std::mutex mutex_;
   bool is_finished_ = false;
-  std::optional<c10::Event> copied_;
+  std::optional<kernels::StreamEvent> copied_;
 };
 
 // The job's own 16 bits stay where every rank surely has the same: in the flat buffers of DDP, FSDP

@@ -62,7 +62,7 @@ LayerDtype choose_layer_dtype(Call& call) {
   if (phase == Phase::cast_disabled)
     return not_lowered(mix.logical.promoted(), SkipReason::cast_disabled);
   if (mix.has_sparse || dtypes.has_complex)
-    return not_lowered(Dtype::Float, SkipReason::not_a_model);
+    return not_lowered(Dtype::Float, SkipReason::sparse_or_complex);
 
   if (!mix.own_weights.empty()) {
     return {mix.own_weights.promoted(), dtypes.has_lowered && !mix.has_own_parameter};

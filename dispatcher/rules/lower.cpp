@@ -178,7 +178,17 @@ void run_in(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
                                   : run_layer(call, dtype, lowered, fp16);
 }
 
+// The tensors' GPU need not be the thread's current one.
+void note_stream_of(const Call& call) {
+  std::optional<c10::Device> gpu;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    if (!gpu && tensor.is_cuda()) gpu = tensor.device();
+  });
+  if (gpu) kernels::note_stream(kernels::current_stream(*gpu));
+}
+
 void run_in_fp32(Call& call) {
+  note_skip_reason(SkipReason::beyond_fp16);
   call.use_plan(plan_for(call.op(), Rule::fp32));
   apply_fp32(call);
 }
@@ -193,9 +203,7 @@ void apply_lower(Call& call) {
   const LayerDtype choice = choose_layer_dtype(call);
   const auto [dtype, lowered] = choice;
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
-  if (lowered && call.device() == c10::kCUDA) {
-    kernels::note_stream(kernels::current_stream(c10::kCUDA));
-  }
+  if (lowered) note_stream_of(call);
   if (lowered && call.plan().policy.form == Form::attention) copy_attention_arguments(call);
   if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
     Fp16Layer layer(call, lowered);

@@ -14,7 +14,7 @@
 #include "dispatcher/include/backend.h"
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
-static atomic_bool load_begun;
+static atomic_bool has_seen_torch;
 static const struct dropcast_backend* backend;
 static char load_error[1024];
 static char backend_path[PATH_MAX];
@@ -96,8 +96,10 @@ static void load_backend(void) {
 
 static const char* require_backend(void) {
   if (loaded_library("libtorch_cpu.so") == NULL) return "libtorch is not loaded in this process";
-  load_begun = true;
+  // If this is the first sight, the next operator would have obeyed the variable, and now will not.
+  const bool is_first_sight = !atomic_exchange(&has_seen_torch, true);
   pthread_once(&load_once, load_backend);
+  if (backend != NULL && is_first_sight) backend->obey_variable();
   return backend == NULL ? load_error : NULL;
 }
 
@@ -108,11 +110,22 @@ static bool has_settings(void) {
   return false;
 }
 
-// Other threads do not wait here: they may hold the loader's lock, which the load needs.
-static void obey_environment(void) {
-  if (atomic_exchange(&load_begun, true) || !has_settings()) return;
+// For the Python package, which opens this library without switching it on.
+DROPCAST_API void dropcast_obey_environment(void);
+void dropcast_obey_environment(void) {
+  if (!has_settings()) return;
   const char* const error = require_backend();
-  if (error != NULL) (void)fprintf(stderr, "dropcast: not casting: %s\n", error);
+  static atomic_bool has_complained;
+  if (error == NULL) {
+    backend->obey_variable();
+  } else if (!atomic_exchange(&has_complained, true)) {
+    (void)fprintf(stderr, "dropcast: not casting: %s\n", error);
+  }
+}
+
+// Other threads do not wait here: they may hold the loader's lock, which the load needs.
+static void on_first_sight_of_torch(void) {
+  if (!atomic_exchange(&has_seen_torch, true)) dropcast_obey_environment();
 }
 
 // Serves torch.ops.load_library, and programs that link libtorch.
@@ -125,7 +138,8 @@ __attribute__((constructor)) static void on_load(void) {
     (void)snprintf(backend_path, sizeof backend_path, "%.*s/libdropcast_backend.so", PATH_MAX - 32,
                    folder);
   }
-  if (loaded_library("libtorch_cpu.so") != NULL) obey_environment();
+  if (getenv("_DROPCAST_OPENED_BY_PACKAGE") != NULL) has_seen_torch = true;
+  if (loaded_library("libtorch_cpu.so") != NULL) on_first_sight_of_torch();
   (void)dlerror();  // the program must not find our failed look-up there
 }
 
@@ -136,7 +150,7 @@ void on_torch_import(void) {
   void (*original)(void) = NULL;
   *(void**)&original = dlsym(c10 == NULL ? RTLD_NEXT : c10, "_ZN3c1011initLoggingEv");
   if (original != NULL) original();
-  if (loaded_library("libtorch_python.so") != NULL) obey_environment();
+  if (loaded_library("libtorch_python.so") != NULL) on_first_sight_of_torch();
 }
 
 // The weak initialiser that libtorch calls before each operator (see Note [Thread modes]). It
@@ -144,8 +158,8 @@ void on_torch_import(void) {
 // over.
 DROPCAST_API void on_operator(void) __asm__("_ZTHN3c104impl26raw_local_dispatch_key_setE");
 void on_operator(void) {
-  if (!atomic_load_explicit(&load_begun, memory_order_relaxed) && backend_path[0] != '\0') {
-    obey_environment();
+  if (!atomic_load_explicit(&has_seen_torch, memory_order_relaxed) && backend_path[0] != '\0') {
+    on_first_sight_of_torch();
   }
 }
 

@@ -27,7 +27,6 @@ void note_capture_begun() {
 }
 
 void note_capture_ended() {
-  if (!is_any_capture_under_way()) return;
   --captures().under_way;
   Job::release_slow_path();
 }

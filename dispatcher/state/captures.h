@@ -8,7 +8,6 @@
 namespace dropcast {
 
 void note_capture_begun();
-// Ignores a capture that began before dropcast was loaded.
 void note_capture_ended();
 bool is_any_capture_under_way();
 

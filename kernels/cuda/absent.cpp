@@ -8,10 +8,6 @@ constexpr const char* kAbsent = "dropcast was built without nvcc";
 
 }  // namespace
 
-bool has_cuda_cast() {
-  return false;
-}
-
 LaunchResult launch_casts(const CastSpan* /*spans*/, size_t /*count*/, Element /*from*/,
                           Element /*to*/, Overflow /*overflow*/, void* /*stream*/) {
   return {0, kAbsent};
@@ -24,7 +20,7 @@ LaunchResult launch_unscaling(const CastSpan* /*spans*/, size_t /*count*/, Eleme
 
 namespace cuda {
 
-DeviceInfo current_device_info() {
+DeviceInfo current_device_info(const char*& /*error*/) {
   return {};
 }
 

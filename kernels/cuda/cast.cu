@@ -28,10 +28,6 @@ struct Unscale {
 
 }  // namespace
 
-bool has_cuda_cast() {
-  return true;
-}
-
 LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
                           Overflow overflow, void* stream) {
   return spans::launch(spans, count, from, to, Limit{overflow == Overflow::saturate}, stream);

@@ -30,9 +30,6 @@ struct LaunchResult {
   const char* error = nullptr;
 };
 
-// False in a build without nvcc.
-bool has_cuda_cast();
-
 // Enqueues the casts on `stream`, a cudaStream_t of the current device.
 LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
                           Overflow overflow, void* stream);

@@ -10,23 +10,27 @@ __global__ void probe() {}
 
 }  // namespace
 
-DeviceInfo current_device_info() {
+DeviceInfo current_device_info(const char*& error) {
   int device = 0;
   int multiprocessors = 0;
   int major = 0;
   int minor = 0;
-  cudaFuncAttributes attributes{};
+  cudaError_t status = cudaGetDevice(&device);
   const auto read = [&](int& value, cudaDeviceAttr attribute) {
-    return cudaDeviceGetAttribute(&value, attribute, device) == cudaSuccess;
+    if (status == cudaSuccess) status = cudaDeviceGetAttribute(&value, attribute, device);
   };
-  const bool usable =
-      cudaGetDevice(&device) == cudaSuccess &&
-      read(multiprocessors, cudaDevAttrMultiProcessorCount) &&
-      read(major, cudaDevAttrComputeCapabilityMajor) &&
-      read(minor, cudaDevAttrComputeCapabilityMinor) &&
-      cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe)) == cudaSuccess;
+  read(multiprocessors, cudaDevAttrMultiProcessorCount);
+  read(major, cudaDevAttrComputeCapabilityMajor);
+  read(minor, cudaDevAttrComputeCapabilityMinor);
+  cudaFuncAttributes attributes{};
+  if (status == cudaSuccess) {
+    status = cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(probe));
+  }
   static_cast<void>(cudaGetLastError());
-  if (!usable) return {};
+  if (status != cudaSuccess) {
+    error = cudaGetErrorString(status);
+    return {};
+  }
   constexpr int kFirstWithFp8 = 89;  // Ada
   return {multiprocessors, static_cast<int16_t>(major), 10 * major + minor >= kFirstWithFp8};
 }

@@ -28,7 +28,8 @@ struct DeviceInfo {
   int16_t generation = 0;   // the major compute capability
   bool has_fp8 = false;
 };
-DeviceInfo current_device_info();
+// `error` becomes CUDA's reason, if the kernels are built in and yet cannot run.
+DeviceInfo current_device_info(const char*& error);
 
 struct Shape {
   int64_t rows;

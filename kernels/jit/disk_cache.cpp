@@ -15,6 +15,8 @@
 #include <tuple>
 #include <vector>
 
+#include "kernels/jit/replace_file.h"
+
 namespace dropcast::jit {
 namespace {
 
@@ -26,6 +28,20 @@ constexpr std::string_view kEntryPrefix = "kernel-";
 
 std::string digest_of(std::string_view bytes) {
   return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
+}
+
+// The key and the contents. Nothing if the file is missing, damaged, or was never an entry.
+std::optional<std::string> read_entry(const fs::path& path) {
+  const std::string entry =
+      (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
+  std::string rest = entry.substr(std::min(kDigestLength, entry.size()));
+  if (!entry.starts_with(digest_of(rest))) return std::nullopt;
+  return rest;
+}
+
+bool has_entrys_name(std::string_view name) {
+  return name.starts_with(kEntryPrefix) && name.size() == kEntryPrefix.size() + kDigestLength &&
+         name.find_first_not_of("0123456789abcdef", kEntryPrefix.size()) == std::string_view::npos;
 }
 
 std::string system_error_text() {
@@ -73,27 +89,18 @@ fs::path DiskCache::path_of(std::string_view key) const {
 std::optional<std::string> DiskCache::find(std::string_view key) const {
   if (!is_trusted_) return std::nullopt;
   const fs::path path = path_of(key);
-  const std::string entry =
-      (std::ostringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();
-  const std::string_view rest =
-      std::string_view(entry).substr(std::min(kDigestLength, entry.size()));
-  if (!entry.starts_with(digest_of(rest)) || !rest.starts_with(key)) return std::nullopt;
+  const std::optional<std::string> entry = read_entry(path);
+  if (!entry || !entry->starts_with(key)) return std::nullopt;
   utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
-  return std::string(rest.substr(key.size()));
+  return entry->substr(key.size());
 }
 
 void DiskCache::put(std::string_view key, std::string_view contents) {
   if (!problem_.empty()) return;
   std::string entry = std::string(key).append(contents);
   entry.insert(0, digest_of(entry));
-  // Under another name until it is whole.
-  std::string draft = path_of(key).string() + ".XXXXXX";
-  const int file = mkstemp(draft.data());
-  const bool is_whole = file >= 0 && ::write(file, entry.data(), entry.size()) == std::ssize(entry);
-  const bool is_closed = file >= 0 && close(file) == 0;
-  if (!is_whole || !is_closed || rename(draft.c_str(), path_of(key).c_str()) != 0) {
+  if (!replace_file(path_of(key), entry, S_IRUSR | S_IWUSR)) {
     problem_ = "a write failed: " + system_error_text();
-    unlink(draft.c_str());
   }
   entry.size() > room_ ? trim() : void(room_ -= entry.size());
 }
@@ -105,8 +112,9 @@ void DiskCache::trim() {
   std::vector<std::tuple<time_t, uintmax_t, std::string>> entries;
   while (const dirent* const each = readdir(listing.get())) {
     struct stat status {};
-    if (std::string_view(each->d_name).starts_with(kEntryPrefix) &&
-        fstatat(dirfd(listing.get()), each->d_name, &status, 0) == 0) {
+    if (has_entrys_name(each->d_name) &&
+        fstatat(dirfd(listing.get()), each->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        S_ISREG(status.st_mode)) {
       entries.emplace_back(status.st_mtime, status.st_size, each->d_name);
     }
   }
@@ -116,7 +124,8 @@ void DiskCache::trim() {
   uintmax_t total = 0;
   for (const auto& [time, size, name] : entries) {
     total += size;
-    if (total > byte_limit_ / 2) unlinkat(dirfd(listing.get()), name.c_str(), 0);
+    // The folder may be one of the user's, so only what proves to be an entry is deleted.
+    if (total > byte_limit_ / 2 && read_entry(folder_ / name)) unlink((folder_ / name).c_str());
   }
 }
 

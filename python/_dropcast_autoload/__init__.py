@@ -1,15 +1,17 @@
 """Runs at the end of every `import torch`, through the `torch.backends` entry point.
 
-It covers the few places where PyTorch's Python code acts before any operator reaches dropcast.
-None of the changes has any effect while dropcast is off. It stands apart from the dropcast
-package so that it loads no library and checks no version: it must never fail a job.
+It switches dropcast on if DROPCAST is set. It also covers the few places where PyTorch's Python
+code acts before any operator reaches dropcast; none of those changes has any effect while dropcast
+is off. It stands apart from the dropcast package, whose import raises beside the wrong torch, since
+this must never fail a job.
 """
 
 import contextlib
 import functools
+import os
 import sys
 
-from _dropcast_autoload import model_state, own_operators, refusals, trial_orders
+from _dropcast_autoload import library, model_state, own_operators, refusals, trial_orders
 from _dropcast_autoload.own_operators import notify
 
 # Of casting threads, lowered tensors and channels-last ones.
@@ -116,6 +118,9 @@ def _let_a_loaded_library_be_followed() -> None:
     @functools.wraps(load)
     def load_and_follow(self: object, path: str) -> None:
         load(self, path)
+        # If the package has opened it before, loading it again has done nothing.
+        if os.path.basename(path) == "libdropcast.so":  # noqa: PTH119
+            library.obey_environment()
         follow_backend()
 
     type(torch.ops).load_library = load_and_follow
@@ -142,3 +147,13 @@ def prepare_torch() -> None:
         from _dropcast_autoload import step_hooks
 
         step_hooks.start(orders)
+
+
+def on_torch_import() -> None:
+    if os.environ.get("DROPCAST", "").strip():
+        try:
+            library.obey_environment()
+        except (ImportError, OSError) as error:
+            cause = str(error).removeprefix("dropcast: ")
+            print(f"dropcast: not casting: {cause}", file=sys.stderr)
+    prepare_torch()

@@ -30,18 +30,24 @@ _wrapped_calls: set[object] = set()
 
 @functools.cache
 def _matcher(pattern: str) -> Callable[[str], object]:
-    # The backend turns each byte that it cannot print into `?`.
+    # The backend writes `?` for each letter that a rule cannot hold.
     expression = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
     return re.compile(expression, re.IGNORECASE | re.DOTALL).fullmatch
 
 
+def _spellings_of(name: str) -> set[str]:
+    """As it is, for a generated rule, and as the backend tidies a rule that someone has typed."""
+    folded = re.sub("[\\s\u200b\u200e\u200f\u2060\ufeff]", "", name)
+    return {name, folded, re.sub("[]'\"]", "", folded).removeprefix("[").replace("[", ".")}
+
+
 def _number_of_rule(is_for_class: bool, names: list[str]) -> int | None:
     """A whole name wins over a pattern, and among equals the last rule wins."""
-    folded = ["".join(name.split()) for name in names]
+    spellings = {each for name in names for each in _spellings_of(name)}
     matches = [
         ("*" not in each.pattern, number)
         for number, each in enumerate(_rules)
-        if each.is_for_class == is_for_class and any(map(_matcher(each.pattern), folded))
+        if each.is_for_class == is_for_class and any(map(_matcher(each.pattern), spellings))
     ]
     return max(matches)[1] if matches else None
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 import gc
+import re
 import sys
 import weakref
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from torch import nn
 # What DDP, torch.compile, FSDP and checkpoint wrappers put into names.
 _WRAPPERS = {"module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
 _MOST_NAMES = 1000  # shared modules that nest have ever more
+_UNFIT_FOR_C = re.compile("[\0\ud800-\udfff]")
 # These change `_modules` with no hook, or come soon after a job has done so itself.
 _LOOK_AFTER = {
     nn.Module: ("__setstate__", "_apply", "train"),
@@ -86,7 +88,7 @@ class _Node:
         if (module := self.module()) is None:
             return
         names = [*map(_without_wrappers, self.names), *self.names]
-        NAMES[self.key] = names[0]
+        NAMES[self.key] = _UNFIT_FOR_C.sub("?", names[0])
         for listener in _listeners:
             listener(module, names)
 

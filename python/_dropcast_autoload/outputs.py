@@ -1,9 +1,14 @@
 """Inside an inference job under `compare` or `tune`: its model's outputs beside those of fp32."""
 
 import dataclasses
+import itertools
 import math
+import multiprocessing
+import os
+import threading
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch.utils._pytree import tree_leaves
@@ -11,6 +16,8 @@ from torch.utils._pytree import tree_leaves
 _MOST_TENSORS = 8
 _WIDE_ROW = 16
 _FIRST_ELEMENTS, _LEAST_ELEMENTS = 2**22, 2**16  # kept of a tensor; each call keeps half as many
+_INPUT_ELEMENTS = 1024
+_SAME_INPUT = 0.05  # an earlier model's rounding may have moved it so far
 
 
 def _tensors_in(tree: object) -> dict[str, torch.Tensor]:
@@ -26,9 +33,16 @@ def _tensors_in(tree: object) -> dict[str, torch.Tensor]:
     }
 
 
-def _some_rows(tensor: torch.Tensor, elements: int) -> torch.Tensor:
+class _Sample(NamedTuple):
+    place: str
+    stride: int  # between its rows; a power of two, so that any two samples have rows in common
+    rows: torch.Tensor
+
+
+def _sample_of(place: str, tensor: torch.Tensor, elements: int) -> _Sample:
     rows = tensor.reshape(-1, tensor.shape[-1] if tensor.dim() else 1)
-    return rows[:: math.ceil(rows.numel() / elements)].to("cpu", torch.float64, copy=True)
+    stride = 1 << (math.ceil(rows.numel() / elements) - 1).bit_length()
+    return _Sample(place, stride, rows[::stride].to("cpu", torch.float64, copy=True))
 
 
 def _errors(place: str, got: torch.Tensor, want: torch.Tensor) -> tuple[float, float]:
@@ -46,24 +60,88 @@ def _errors(place: str, got: torch.Tensor, want: torch.Tensor) -> tuple[float, f
     return max(shares, default=float(gap.norm())), float(gap.square().mean().sqrt())
 
 
-def errors_of(
-    folder: Path, number: int, inputs: object, outputs: object, is_first_run: bool
-) -> tuple[float, float] | None:
-    """The worst output's errors. None if there is nothing that the first run had too."""
-    elements = max(_LEAST_ELEMENTS, _FIRST_ELEMENTS >> number)
-    floats = {name: each for name, each in _tensors_in(outputs).items() if each.is_floating_point()}
-    places = list(floats)[:_MOST_TENSORS]
-    results = [_some_rows(floats[place], elements) for place in places]
-    # Once a sampler has drawn another token, its calls are not the same ones.
-    integers = [x for x in _tensors_in(inputs).values() if x.dtype in (torch.int32, torch.int64)]
-    call = [int(each.sum()) for each in integers], [tuple(each.shape) for each in results]
-    path = folder / f"outputs{number}"
-    if is_first_run:
-        torch.save((call, results), path)
-    if not results or not path.exists():
-        return None
-    first_call, first_results = torch.load(path)
-    if call != first_call:
-        return None
-    relative, absolute = zip(*map(_errors, places, results, first_results), strict=True)
-    return max(relative), max(absolute)
+class Inputs(NamedTuple):
+    """What tells a call from others. It is taken first, since the call may change its inputs."""
+
+    # Its number on the main thread. Other threads and processes take their work in any order.
+    turn: int | None
+    integers: list[int]  # once a sampler has drawn another token, its calls are not the same ones
+    floats: torch.Tensor
+
+
+class _Call(NamedTuple):
+    inputs: Inputs
+    shapes: list[tuple[int, ...]]
+    samples: list[_Sample]
+
+    def distance_from(self, first: "_Call") -> float:
+        """Of the inputs, and infinite if it is not the same call."""
+        own, other = self.inputs, first.inputs
+        if (own.integers, self.shapes) != (other.integers, first.shapes):
+            return math.inf
+        if own.turn is not None or other.turn is not None:
+            return 0 if own.turn == other.turn else math.inf
+        if own.floats.shape != other.floats.shape:
+            return math.inf
+        gap, size = float((own.floats - other.floats).norm()), float(other.floats.norm())
+        return gap if gap <= _SAME_INPUT * size else math.inf
+
+    def errors_beside(self, first: "_Call") -> tuple[float, float]:
+        """The worst output's."""
+        errors = []
+        for got, want in zip(self.samples, first.samples, strict=True):
+            stride = max(got.stride, want.stride)
+            rows = (each.rows[:: stride // each.stride] for each in (got, want))
+            errors.append(_errors(got.place, *rows))
+        relative, absolute = zip(*errors, strict=True)
+        return max(relative), max(absolute)
+
+
+class Recorder:
+    """Keeps samples of the calls' outputs, and compares them only after the timed part."""
+
+    def __init__(self, folder: Path, is_first_run: bool) -> None:
+        self._folder, self._is_first_run = folder, is_first_run
+        self._calls: list[_Call] = []
+        self._turns = itertools.count()
+
+    def inputs_of(self, arguments: object) -> Inputs:
+        is_main = threading.current_thread() is threading.main_thread()
+        turn = next(self._turns) if is_main and not multiprocessing.parent_process() else None
+        integers, floats = [], [torch.zeros(0, dtype=torch.float64)]
+        for each in map(torch.flatten, _tensors_in(arguments).values()):
+            if each.dtype in (torch.int32, torch.int64):
+                integers.append(
+                    int((each * torch.arange(1, len(each) + 1, device=each.device)).sum())
+                )
+            elif not each.is_complex() and not each.is_quantized:
+                some = each[:: math.ceil(each.numel() / _INPUT_ELEMENTS)]
+                floats.append(some.to("cpu", torch.float64).nan_to_num(0, 0, 0))
+        return Inputs(turn, integers, torch.cat(floats))
+
+    def add(self, inputs: Inputs, outputs: object) -> None:
+        elements = max(_LEAST_ELEMENTS, _FIRST_ELEMENTS >> len(self._calls))
+        floats = [(place, x) for place, x in _tensors_in(outputs).items() if x.is_floating_point()]
+        if floats := floats[:_MOST_TENSORS]:
+            samples = [_sample_of(place, each, elements) for place, each in floats]
+            self._calls.append(_Call(inputs, [tuple(x.shape) for _, x in floats], samples))
+
+    def finish(self) -> list[tuple[float, float]]:
+        """The errors of each call that the first run made too."""
+        calls, self._calls = self._calls, []
+        if self._is_first_run and calls:
+            draft = self._folder / f"draft-{os.getpid()}"
+            torch.save(calls, draft)
+            draft.rename(self._folder / f"outputs-{os.getpid()}")
+        if self._is_first_run or not calls:
+            return [(0, 0)] * len(calls)
+        files = self._folder.glob("outputs-*")
+        firsts = [each for file in files for each in torch.load(file, weights_only=False)]
+        errors = []
+        for call in calls:
+            distances = [call.distance_from(each) for each in firsts]
+            if (least := min(distances, default=math.inf)) < math.inf:
+                # Several models, or one with a state, may have had the same inputs.
+                twins = (x for x, each in zip(firsts, distances, strict=True) if each == least)
+                errors.append(min(map(call.errors_beside, twins)))
+        return errors

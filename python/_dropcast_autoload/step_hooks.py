@@ -2,20 +2,16 @@
 
 import atexit
 import functools
-import os
-import random
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch._functorch import pyfunctorch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from _dropcast_autoload import outputs
+from _dropcast_autoload import seeds
 from _dropcast_autoload.step_log import StepLog, wait_for_device
 from _dropcast_autoload.trial_orders import CALL, PASS, UPDATE, Orders
 
@@ -127,16 +123,17 @@ def _follow_training(log: StepLog) -> None:
 def _follow_calls(log: StepLog) -> None:
     thread = threading.local()
 
-    def time_and_compare(run: Callable[[], Any], inputs: object) -> Any:
+    def time_and_record(run: Callable[[], Any], arguments: object) -> Any:
+        is_recorded = log.orders.compares_outputs and not log.has_optimizer and log.is_speaker()
+        inputs = log.outputs.inputs_of(arguments) if is_recorded else None
         wait_for_device()
         start = time.perf_counter()
         result = run()
         wait_for_device()
-        seconds, errors = time.perf_counter() - start, None
-        if log.orders.compares_outputs and not log.has_optimizer and log.is_speaker():
-            is_first = log.orders.kind is None
-            errors = outputs.errors_of(log.folder, log.counts[CALL], inputs, result, is_first)
-        log.note_step(CALL, seconds=seconds, errors=errors)
+        seconds = time.perf_counter() - start
+        if inputs:
+            log.outputs.add(inputs, result)
+        log.note_step(CALL, seconds=seconds)
         return result
 
     def call(original: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -150,37 +147,28 @@ def _follow_calls(log: StepLog) -> None:
                 return run()
             log.note_weights(CALL, module.parameters())
             log.end_if_done()
-            return time_and_compare(run, (args, kwargs)) if log.wants(CALL) else run()
+            return time_and_record(run, (args, kwargs)) if log.wants(CALL) else run()
         finally:
             del thread.is_in_model
 
     _replace(torch.nn.Module, "__call__", call)
 
 
-def _follow_reads(log: StepLog) -> None:
-    def note_open(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], str | bytes | os.PathLike):
-            path, _, flags = arguments
-            if not flags & (os.O_WRONLY | os.O_TRUNC):
-                log.note_read(Path(os.fsdecode(path)))
+def _follow_autocast(log: StepLog) -> None:
+    def enter(original: Any, scope: Any) -> Any:
+        result = original(scope)
+        if torch.is_autocast_enabled(scope.device) and scope.fast_dtype.itemsize < 4:
+            log.note_own_autocast()
+        return result
 
-    sys.addaudithook(note_open)
-
-
-def _seed() -> None:
-    """So that all runs start alike, even if the job sets no seed of its own after this."""
-    seed = int(os.environ.get("RANK", "0"))
-    torch.manual_seed(seed)
-    random.seed(seed)
-    if numpy := sys.modules.get("numpy"):
-        numpy.random.seed(seed)
+    _replace(torch.autocast, "__enter__", enter)
 
 
 def start(orders: Orders) -> None:
     log = StepLog(orders)
     _follow_training(log)
     _follow_calls(log)
-    if orders.start > orders.first_start:
-        _follow_reads(log)
-    atexit.register(log.write_report)
-    _seed()
+    if orders.kind is None:
+        _follow_autocast(log)
+    atexit.register(log.finish)
+    seeds.start(orders.seed)

@@ -1,9 +1,11 @@
 """Inside a job that `compare` or `tune` runs: logs its steps, and ends it after enough of them."""
 
+import functools
 import json
 import os
 import resource
 import sys
+import threading
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +13,7 @@ from typing import Any
 
 import torch
 
-from _dropcast_autoload import own_operators
+from _dropcast_autoload import outputs, own_operators
 from _dropcast_autoload.trial_orders import CALL, KINDS, PASS, UPDATE, Orders
 
 _PATIENCE = 20  # seconds for a job that has only called its model to start training
@@ -28,25 +30,35 @@ def _is_readable(weight: torch.Tensor) -> bool:
     )
 
 
+def _gpus_in_use() -> list[int]:
+    """Not simply the current one, where a job on cuda:1 would gain a context."""
+    count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
+    return [each for each in range(count) if torch._C._cuda_hasPrimaryContext(each)]
+
+
 def wait_for_device() -> None:
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
+    for gpu in _gpus_in_use():
+        torch.cuda.synchronize(gpu)
 
 
 def _peak_memory() -> dict[str, object]:
-    if torch.cuda.is_initialized():
-        return {"memory": "GPU", "peak": torch.cuda.max_memory_allocated()}
+    if gpus := _gpus_in_use():
+        return {"memory": "GPU", "peak": sum(map(torch.cuda.max_memory_allocated, gpus))}
     return {"memory": "host", "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024}
 
 
 class StepLog:
+    """Any of the job's threads may call it."""
+
     def __init__(self, orders: Orders) -> None:
         self.orders, self.folder, self.process = orders, Path(orders.folder), os.getpid()
         self.kind = orders.kind or CALL
         self.counts = dict.fromkeys(KINDS, 0)
         self.last_ends: dict[str, float] = {}
         self.has_optimizer = False
+        self.outputs = outputs.Recorder(self.folder, is_first_run=orders.kind is None)
         self._described: set[str] = set()
+        self._lock = threading.RLock()
 
     def is_speaker(self) -> bool:
         """Neither a data loader's worker nor a further rank."""
@@ -65,12 +77,9 @@ class StepLog:
             self.orders.kind is None and KINDS.index(kind) > KINDS.index(self.kind)
         )
 
-    def note_read(self, path: Path) -> None:
-        is_ours = path.parent == self.folder or path.suffix == ".pyc"
-        if is_ours or not os.path.isfile(path):  # noqa: PTH113  (it never raises)
-            return
-        if self.orders.first_start <= path.stat().st_mtime < self.orders.start:
-            self._write(read=str(path.absolute()))
+    @functools.cache  # noqa: B019  (there is one log, which lasts as long as the process)
+    def note_own_autocast(self) -> None:
+        self._write(own_autocast=True)
 
     def note_weights(self, kind: str, weights: Iterable[torch.Tensor]) -> None:
         """Their sums at the start show whether runs start alike, even if one has rounded them."""
@@ -87,30 +96,38 @@ class StepLog:
 
     def note_step(self, kind: str, **facts: Any) -> None:
         wait_for_device()
-        last_end = self.last_ends.get(kind)
-        seconds = None if last_end is None else time.perf_counter() - last_end
-        self._write(kind=kind, **{"seconds": seconds, "loss": None, **_peak_memory(), **facts})
-        self.kind = kind
-        self.counts[kind] += 1
-        self.last_ends[kind] = time.perf_counter()
-        self.end_if_done()
+        with self._lock:
+            if not self.wants(kind):  # another thread has taken the last step
+                return
+            last_end = self.last_ends.get(kind)
+            seconds = None if last_end is None else time.perf_counter() - last_end
+            self._write(kind=kind, **{"seconds": seconds, "loss": None, **_peak_memory(), **facts})
+            self.kind = kind
+            self.last_ends[kind] = time.perf_counter()
+            self.counts[kind] += 1
+            self.end_if_done()
 
     def end_if_done(self) -> None:
-        if self.counts[self.kind] != self.orders.steps:
+        if self.counts[self.kind] != self.orders.steps or os.getpid() != self.process:
             return
         if self.orders.kind is None and self.kind != UPDATE:
             waited = time.perf_counter() - self.last_ends[self.kind]
             if self.has_optimizer or (self.kind != PASS and waited < _PATIENCE):
                 return
-        self.write_report()
-        sys.stdout.flush()
-        sys.stderr.flush()
-        self._write(end=True)
-        # An exception would let the job save this short run over its real results.
-        os._exit(0)
+        with self._lock:
+            self.finish()
+            sys.stdout.flush()
+            sys.stderr.flush()
+            self._write(end=True)
+            # An exception would let the job send this short run's results to a logger or a hub.
+            os._exit(0)
 
-    def write_report(self) -> None:
-        if self._described and self.is_speaker() and own_operators.exist():
+    def finish(self) -> None:
+        if not self._described or not self.is_speaker():
+            return
+        if own_operators.exist():
             import dropcast
 
             (self.folder / "report").write_text(json.dumps(dropcast.report()))
+        if self.kind == CALL:
+            self._write(errors=self.outputs.finish())

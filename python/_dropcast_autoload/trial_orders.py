@@ -14,10 +14,9 @@ class Orders(NamedTuple):
     folder: str  # for `log`, `report`, and the first run's outputs
     steps: int | None
     kind: str | None  # of step; None in the first run, which finds it out
-    is_plain: bool  # in fp32, whatever the job asks of dropcast
+    is_plain: bool  # as the job would run without dropcast, whatever it asks of dropcast
     compares_outputs: bool
-    first_start: float  # a file that changed from then until this run's start is an earlier run's
-    start: float
+    seed: int  # 0 leaves the job's own seeds as they are
 
 
 @functools.cache

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from _dropcast_autoload import library
+
 PREFIX = Path(__file__).resolve().parent
 
 
@@ -21,11 +23,7 @@ class BuildInfo(NamedTuple):
 
 def library_path() -> str:
     """The file for `LD_PRELOAD` and `torch.ops.load_library`."""
-    # In an editable install, the sources and the compiled files are in different folders.
-    for folder in sys.modules["dropcast"].__path__:
-        if (path := Path(folder, "lib", "libdropcast.so")).exists():
-            return str(path.resolve())
-    raise ImportError(f"dropcast: {PREFIX} has no compiled library. Run `pip install .` first")
+    return str(library.path())
 
 
 @functools.cache

@@ -6,9 +6,7 @@ import json
 import os
 from typing import Any
 
-from _dropcast_autoload import prepare_torch
-
-from dropcast import _build
+from _dropcast_autoload import library, prepare_torch
 
 ScopeState = ctypes.c_uint64 * 8
 
@@ -18,9 +16,7 @@ def _load() -> ctypes.CDLL:
     import torch  # noqa: F401  (the library needs libtorch in the process)
 
     prepare_torch()
-    process = ctypes.CDLL(None)
-    # A preloaded copy comes first: two copies cannot share the dispatch key.
-    return process if hasattr(process, "dropcast_enable") else ctypes.CDLL(_build.library_path())
+    return library.load()
 
 
 def call(name: str, *arguments: object, raises: type[Exception] = RuntimeError) -> None:

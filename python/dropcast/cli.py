@@ -1,6 +1,7 @@
 """The `dropcast` command."""
 
 import argparse
+import functools
 import json
 import os
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dropcast import _build, doctor, explain, launcher, saved_reports
+from dropcast.shield import undo
 
 DTYPES = ("bf16", "fp16", "fp8", "auto", *launcher.ON, *launcher.OFF)
 _LONG_DTYPES = {
@@ -18,6 +20,7 @@ _LONG_DTYPES = {
     "float8_e4m3fn": "fp8",
 }
 _DEFAULT_STEPS = 50
+_DEFAULT_BUDGETS = {"compare": "2%", "tune": "1%"}
 
 
 def _folded(text: str) -> str:
@@ -35,10 +38,16 @@ def _devices(text: str) -> str:
     return _folded(text)
 
 
-def _steps(text: str) -> int:
-    if not text.strip().isdecimal() or int(text) < 2:
-        raise argparse.ArgumentTypeError(f"{text!r} is not valid: use a whole number from 2")
+def _count(least: int, text: str) -> int:
+    if not text.strip().isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} is not valid: use a whole number from {least}")
     return int(text)
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text).resolve()
 
 
 def _add_rules(parser: argparse.ArgumentParser) -> None:
@@ -98,8 +107,28 @@ def _add_trial_arguments(parser: argparse.ArgumentParser, picture: str) -> None:
     )
     parser.add_argument(
         "--steps",
-        type=_steps,
+        type=functools.partial(_count, 2),
         help=f"where the job is stopped; default: {_DEFAULT_STEPS}, or with --metric its own end",
+    )
+    parser.add_argument(
+        "--better",
+        type=_folded,
+        choices=("higher", "lower"),
+        help="a result on that side is no miss; default: it must be close on both sides",
+    )
+    parser.add_argument(
+        "--seeds",
+        type=functools.partial(_count, 1),
+        metavar="N",
+        help="how many seeds each setting runs with; default: 1, and up to 5 if that one misses",
+    )
+    parser.add_argument(
+        "--unshielded",
+        type=_folder,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="keep what the job writes there, as for a cache of its own; can be repeated",
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help=f"also draw {picture}")
 
@@ -123,12 +152,13 @@ def _parser() -> argparse.ArgumentParser:
     _add_trial_arguments(tune, "error against speed")
     tune.add_argument(
         "--budget",
-        default="1%",
         help="the error allowed: a share of fp32's result, or a plain number; default: 1%%",
     )
     tune.add_argument("--output", type=Path, metavar="FILE", help="default: dropcast.rules")
     _add_insight_arguments(tune)
     _add_job_arguments(tune)
+
+    actions.add_parser("restore", help="put files back after compare or tune was killed")
 
     report = actions.add_parser("report", help="show saved reports, merged")
     report.add_argument("files", nargs="+", type=Path, metavar="FILE")
@@ -136,7 +166,9 @@ def _parser() -> argparse.ArgumentParser:
 
     rule = actions.add_parser("explain", help="print an operator's rule")
     subject = rule.add_mutually_exclusive_group(required=True)
-    subject.add_argument("operator", nargs="?", help="such as aten::cat or torch.softmax")
+    subject.add_argument(
+        "operator", nargs="?", help="such as aten::cat, torch.softmax or nn.Linear"
+    )
     subject.add_argument("--all", action="store_true", help="print the built-in tables")
     _add_rules(rule)
 
@@ -148,24 +180,30 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run_trials(options: argparse.Namespace, environment: dict[str, str]) -> int:
     # These imports would slow the start of every job.
-    from dropcast import compare, results, rule_file, tune
+    from dropcast import compare, experiment, results, rule_file, trials, tune
 
     metric = None if options.metric is None else results.parse_metric(options.metric)
     steps = options.steps or (None if metric else _DEFAULT_STEPS)
+    job = trials.Job(options.command, environment, steps, options.unshielded)
+    budget = getattr(options, "budget", None)
+    standard = experiment.Standard(
+        metric=metric,
+        budget=results.Budget.parse(_DEFAULT_BUDGETS[options.action] if budget is None else budget),
+        better=options.better,
+        seeds=options.seeds,
+        checks_learning=budget is None,
+    )
     if options.action == "compare":
-        return compare.main(options.command, environment, steps, options.plot, metric)
+        return compare.main(job, standard, options.plot)
     if _folded(environment["DROPCAST"]) in launcher.OFF:
         raise ValueError("dropcast is off, so there is nothing to tune. Give --dtype bf16 or fp16")
     request = tune.Request(
-        metric=metric,
-        budget=results.Budget.parse(options.budget),
-        steps=steps,
         output=options.output or rule_file.DEFAULT,
         chart=options.plot,
         report=options.report and launcher.report_setting(options.report),
         shows_check=options.check,
     )
-    return tune.main(options.command, environment, request)
+    return tune.main(job, standard, request)
 
 
 def _start_job(options: argparse.Namespace) -> int:
@@ -180,6 +218,8 @@ def _start_job(options: argparse.Namespace) -> int:
         environment["DROPCAST_OUTPUTS"] = options.outputs
     if options.action != "run":
         return _run_trials(options, environment)
+    if undo.abandoned():
+        print(f"dropcast: {undo.ABANDONED}", file=sys.stderr)
     if options.report:
         environment["DROPCAST_REPORT"] = launcher.report_setting(options.report)
     if options.check:
@@ -191,6 +231,8 @@ def _answer(options: argparse.Namespace) -> str:
     if options.action == "path":
         library = Path(_build.library_path())
         return str(library.parent.parent if options.cmake else library)
+    if options.action == "restore":
+        return undo.undo_abandoned()
     if options.action == "report":
         report = saved_reports.merged([saved_reports.load(each) for each in options.files])
         return json.dumps(report) if options.json else saved_reports.layout(report)
@@ -216,7 +258,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             name = options.action
             parser.error(f"{name} needs a command, as in: dropcast {name} -- python train.py")
         return _start_job(options)
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError, OSError) as error:
         print(f"dropcast: {str(error).removeprefix('dropcast: ')}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -1,70 +1,63 @@
 """`dropcast compare`: runs a job's first steps without and with dropcast."""
 
-import re
-import shlex
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 
-from _dropcast_autoload.trial_orders import CALL, PASS
+from _dropcast_autoload.trial_orders import CALL
 
 from dropcast import comparison, plot, trials
-from dropcast.results import Judge
-from dropcast.trials import STEP_NAMES, Trial
+from dropcast.experiment import Experiment, Standard
+from dropcast.speed import Speed, Timing
+from dropcast.trials import Trial
+
+_LABEL = "with dropcast"
 
 
-def _caveats(plain: Trial, cast: Trial) -> list[str]:
-    caveats = []
-    if any(start["is_short"] for start in plain.starts.values()):
-        caveats.append("The job makes its weights 16-bit itself, so neither run is in fp32.")
-    if not cast.starts_like(plain, CALL if CALL in plain.starts else PASS):
-        caveats.append(
-            "The runs started from different weights, so their results say little of dropcast. "
-            "Give the job a fixed seed, and do not let it resume."
-        )
-    return caveats
+def _compare_speeds(experiment: Experiment) -> tuple[Trial, str]:
+    """For a job that trains, but shows no loss that could be judged."""
+    plain, cast = experiment.judge.plain, experiment.runner.run(_LABEL, {})
+    speed = Speed(Timing.of([plain]), Timing.of([cast]))
+    verdict = (
+        f"Verdict: with dropcast the job {speed}. Nothing is known of what it learns, since "
+        f"without dropcast {experiment.judge.problem}."
+    )
+    return cast, f"{comparison.table_of(speed, plain, cast, [])}\n{verdict}"
 
 
-def main(
-    command: list[str],
-    environment: Mapping[str, str],
-    steps: int | None,
-    chart: Path | None,
-    metric: re.Pattern[str] | None = None,
-) -> int:
-    """`environment` is the job's under the launcher. Raises ValueError for the user."""
+def _compare(experiment: Experiment) -> tuple[Trial, str]:
+    """The first run with dropcast, and all that there is to say."""
+    judge = experiment.judge
+    if not judge.problem:
+        finding = experiment.measure(_LABEL, {})
+        return finding.trials[0], comparison.describe(finding, experiment)
+    if judge.metric or judge.plain.kind == CALL or len(judge.plain.steps) < 2:
+        raise ValueError(f"{judge.plain.label}, {judge.problem}")
+    return _compare_speeds(experiment)
+
+
+def main(job: trials.Job, standard: Standard, chart: Path | None) -> int:
+    """Raises ValueError for the user."""
     if chart:
         plot.check_target(chart)
-    length = f"and stops it after {steps} steps each time" if steps else "to its end"
+    count = 2 * (standard.seeds or 1)
+    more = "" if standard.seeds else ", and with more seeds if the results differ"
     print(
-        f"dropcast: this runs `{shlex.join(command)}` twice, {length}. Whatever it writes until "
-        "then is written twice.",
+        f"dropcast: this runs the job {'twice' if count == 2 else f'{count} times'}, {job.length}"
+        f"{more}. {trials.SHIELD_NOTICE}",
         file=sys.stderr,
     )
-    with trials.runner(command, environment, steps, compares_outputs=not metric) as runner:
-        plain = runner.run_plain("without dropcast")
-        has_curves = plain.kind != CALL and len(plain.steps) >= 2
-        judge = Judge(metric, plain) if metric or not has_curves else None
-        cast = runner.run("with dropcast", {})
+    with trials.runner(job, compares_outputs=not standard.metric, logs_progress=True) as runner:
+        experiment = Experiment(runner, standard)
+        cast, text = _compare(experiment)
     if failure := cast.failure():
         raise ValueError(failure)
-    common = min(len(plain.steps), len(cast.steps), steps or sys.maxsize)
-    if steps and common < steps:
+    plain = experiment.judge.plain
+    if job.steps and (common := min(len(plain.steps), len(cast.steps))) < job.steps:
         print(f"dropcast: the job ended by itself after {common} steps", file=sys.stderr)
-    if has_curves and common < 2:
-        raise ValueError(
-            f"with dropcast, the job took {common} {STEP_NAMES[plain.kind]}, and without it "
-            f"{len(plain.steps)}. Does it resume from its own checkpoint?"
-        )
-    curves = (plain.steps[:common], cast.steps[:common]) if has_curves else None
-    if judge:
-        print(comparison.describe_results(judge, cast, curves))
-    elif curves:
-        print(comparison.describe(*curves))
-    for caveat in _caveats(plain, cast):
-        print(caveat)
-    if chart and curves:
-        plot.draw(chart, *map(comparison.losses_of, curves))
+    print(text)
+    curves = comparison.curves_of(plain, cast)
+    if chart and curves[0]:
+        plot.draw(chart, *curves)
         print(f"The loss curves are in {chart}")
     elif chart:
         print(f"The job has no loss curves, so {chart} was not written.")

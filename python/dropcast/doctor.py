@@ -26,13 +26,16 @@ def _try_a_layer() -> bool:
     return bool(dtype != torch.float32)
 
 
-def _show_fusion() -> None:
-    fusion = _library.query("fusion")
-    problem, cache_problem = fusion["problem"], fusion["cache_problem"]
-    _show("fusion", f"off, so jobs are slower: {problem}" if problem else "on")
+def _show_health() -> list[str]:
+    """Returns the problems of kernels that should run and do not."""
+    health = _library.query("health")
+    why_off, cache_problem = health["why_fusion_is_off"], health["cache_problem"]
+    state = "fails" if health["fusion_problems"] else "on"
+    _show("fusion", f"off, so jobs are slower: {why_off}" if why_off else state)
     remedy = "so each job compiles afresh; choose another with DROPCAST_KERNEL_CACHE"
     trouble = f": {cache_problem}, {remedy}" if cache_problem else ""
-    _show("kernel cache", f"{fusion['cache_folder'] or 'none'}{trouble}")
+    _show("kernel cache", f"{health['cache_folder'] or 'none'}{trouble}")
+    return [*health["kernel_problems"], *health["fusion_problems"]]
 
 
 def _show_patches() -> list[str]:
@@ -47,14 +50,14 @@ def _show_patches() -> list[str]:
     return [name for name, patch in patches.items() if patch["state"] == "missing"]
 
 
-def _find_problem() -> str | None:
+def _find_problems() -> list[str]:
     is_lowered = _try_a_layer()
-    _show_fusion()
-    if missing := _show_patches():
-        return f"this torch could not be patched at {', '.join(missing)}; use an official build"
+    problems = _show_health()
+    if missing := ", ".join(_show_patches()):
+        problems.append(f"this torch could not be patched at {missing}; use an official build")
     if not is_lowered:
-        return "the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS"
-    return None
+        problems.append("the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS")
+    return problems
 
 
 def main() -> int:
@@ -67,10 +70,11 @@ def main() -> int:
         "CUDA casts and fused layers" if built.cuda_kernels else "ATen only (built without nvcc)"
     )
     _show("kernels", kernels)
-    problem = _build.mismatch() if found else f"install torch {built.torch} in this environment"
+    mismatch = _build.mismatch() if found else f"install torch {built.torch} in this environment"
     try:
-        problem = problem or _find_problem()
+        problems = [mismatch] if mismatch else _find_problems()
     except RuntimeError as error:
-        problem = str(error)
-    _show("problem", problem or "none")
-    return 1 if problem else 0
+        problems = [str(error)]
+    for problem in problems or ["none"]:
+        _show("problem", problem)
+    return 1 if problems else 0

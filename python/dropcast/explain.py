@@ -1,12 +1,13 @@
 """`dropcast explain`: an operator's rule, and the reference of all operators."""
 
+import re
 import textwrap
 from typing import Any
 
 from dropcast import _library
 
 _EFFECTS = {
-    "lower": "Runs in 16 bits.",
+    "lower": "Runs in 16 bits where it would have run in fp32.",
     "fp32": "16-bit inputs are widened.",
     "promote": "Mixed inputs get the widest dtype.",
     "keep": "The inputs are not cast to one dtype.",
@@ -19,28 +20,56 @@ text. An exact name wins over a pattern.
 
 An aten operator that is not listed is `promote`, or `keep` if it may return a view. Any other
 operator is `keep`, and gets lowered tensors as fp32."""
+# A module's operator mostly has the module's own name. These do not.
+_OPERATORS_OF_MODULES = {
+    "bceloss": "binary_cross_entropy",
+    "bcewithlogitsloss": "binary_cross_entropy_with_logits",
+    "dropout1d": "feature_dropout",
+    "dropout2d": "feature_dropout",
+    "dropout3d": "feature_dropout",
+    "kldivloss": "kl_div",
+    "multiheadattention": "linear scaled_dot_product_attention",
+    "nllloss": "nll_loss_nd",
+    "rnn": "rnn_tanh rnn_relu",
+    "rnncell": "rnn_tanh_cell rnn_relu_cell",
+}
 
 
-def _promotion_table(rule: str, promotion: dict[str, dict[str, str]]) -> list[str]:
-    is_layer = rule == "lower"
-    rows = [["input \\ weight" if is_layer else "", *promotion]]
-    rows += [[first, *cells.values()] for first, cells in promotion.items()]
-    lines = [f"{row[0]:>14}" + "".join(f"{cell:>9}" for cell in row[1:]) for row in rows]
-    note = (
-        "A lowered input counts as fp32" if is_layer else "A lowered input counts as it is stored"
+def _operators_of(module: str) -> list[str]:
+    name = module.lower().removeprefix("lazy")
+    if name in _OPERATORS_OF_MODULES:
+        return _OPERATORS_OF_MODULES[name].split()
+    known = re.findall(r"aten::([a-z]\w*[a-z\d])\b", " ".join(_library.query("operators")))
+    by_letters = {each.replace("_", ""): each for each in known}
+    for letters in (name, re.sub("[123]d$", "", name)):
+        if letters in by_letters:
+            return [by_letters[letters]]
+    raise ValueError(
+        f"nn.{module} is not a module with one operator of its own. `dropcast run --report` lists "
+        "the operators that a job calls"
     )
-    return ["It computes in:", *lines, f"{note}."]
 
 
-def explain(operator: str) -> str:
-    """Overloads that are treated alike share a paragraph."""
-    overloads: dict[str, Any] = _library.query(f"explain {operator}")
+def _promotion_table(arguments: list[str], promotion: dict[str, dict[str, str]]) -> list[str]:
+    rows = [[" \\ ".join(arguments), *promotion]]
+    rows += [[first, *cells.values()] for first, cells in promotion.items()]
+    lines = [f"{row[0]:>20}" + "".join(f"{cell:>9}" for cell in row[1:]) for row in rows]
+    return ["It computes in:", *lines]
+
+
+def explain(subject: str) -> str:
+    """Of an operator, or of a module of torch.nn. Overloads that are alike share a paragraph."""
+    module = re.fullmatch(r"(?:torch\.)?nn\.(\w+)(?:\(.*\))?", subject.strip(), re.IGNORECASE)
+    overloads: dict[str, Any] = {}
+    for operator in _operators_of(module[1]) if module else [subject]:
+        overloads |= _library.query(f"explain {operator}")
     alike: dict[str, list[str]] = {}
     for name, facts in overloads.items():
         rule = facts["rule"]
         lines = [f"Rule: {rule}. {_EFFECTS[rule]}", f"Reason: {facts['reason']}"]
         if facts["promotion"]:
-            lines += _promotion_table(rule, facts["promotion"])
+            lines += _promotion_table(facts["arguments"], facts["promotion"])
+        lines += [textwrap.fill(each, 98) for each in facts["conditions"]]
         alike.setdefault(textwrap.indent("\n".join(lines), "  "), []).append(name)
     return "\n\n".join(
         f"{textwrap.fill(', '.join(names), 100)}\n{text}" for text, names in alike.items()

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from dropcast import _build
+from dropcast import _build, files, saved_reports
 
 ON = ("1", "on", "true", "yes")
 OFF = ("0", "off", "false", "no", "none")
@@ -60,8 +60,13 @@ def report_setting(given: str) -> str:
     if (word := given.strip().lower()) in (*ON, *OFF):
         return word
     path = Path(given.strip()).absolute()
-    if path.is_dir() or not (os.access(path.parent, os.W_OK) or os.access(path, os.W_OK)):
+    if not files.can_write(path):
         raise ValueError(f"--report: cannot write {path}. Name a file in a folder that exists")
+    if not saved_reports.may_replace(path):
+        raise ValueError(
+            f"--report: {path} is not a report, so it is left as it is. Name a new file. If it is "
+            "the command, put -- before it"
+        )
     return str(path)
 
 

@@ -2,10 +2,11 @@
 
 import importlib
 import math
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from dropcast import files
 
 _LABELS = ("without dropcast", "with dropcast")
 _COLOURS = ("#555555", "#d9480f")
@@ -26,7 +27,7 @@ def _new_figure() -> Any:
 
 def check_target(path: Path) -> None:
     """Raises ValueError now, rather than after the runs."""
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+    if not files.can_write(path):
         raise ValueError(f"cannot write {path}. Name a file in a folder that exists")
     if (kind := path.suffix.lower()[1:]) == "svg":
         return
@@ -136,5 +137,5 @@ def draw_scatter(path: Path, points: list[Point], show: Callable[[float], str]) 
         chart.scatter(point.speed, point.error, color=_COLOURS[1])
         chart.annotate(f" {point.number}", (point.speed, point.error))
     chart.set_yscale("symlog", linthresh=axes.floor)
-    chart.set(xlabel="speed, as a multiple of fp32's", ylabel="error")
+    chart.set(xlabel="speed, as a multiple of that without dropcast", ylabel="error")
     figure.savefig(path)

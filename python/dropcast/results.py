@@ -1,23 +1,16 @@
-"""What a run of a job came to, and how far that is from fp32's."""
+"""What a run of a job came to: its result, and how far its loss moved."""
 
 import math
 import re
-import statistics
 from typing import NamedTuple
 
 from _dropcast_autoload.trial_orders import CALL
 
+from dropcast import noise
 from dropcast.trials import STEP_NAMES, Trial
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b)", re.IGNORECASE)
-
-
-class Gap(NamedTuple):
-    relative: float
-    absolute: float
-
-
-UNKNOWN = Gap(math.inf, math.inf)
+_LEAST_MOVEMENT = 0.002  # of the loss; rounding alone moves it by a tenth of that
 
 
 class Budget(NamedTuple):
@@ -31,9 +24,6 @@ class Budget(NamedTuple):
             raise ValueError(f"--budget {text!r} is not valid: use a share such as 1%, or a number")
         is_relative = text.strip().endswith("%")
         return cls(float(digits) / (100 if is_relative else 1), is_relative)
-
-    def error_in(self, gap: Gap) -> float:
-        return gap.relative if self.is_relative else gap.absolute
 
     def show(self, error: float) -> str:
         if not math.isfinite(error):
@@ -57,43 +47,58 @@ def printed_number(metric: re.Pattern[str], printed: str) -> float | None:
     return None
 
 
-def seconds_of(trial: Trial) -> float:
-    """Of a step in the later half, since the first ones pay for warming up; or else of the job."""
-    later = [step["seconds"] for step in trial.steps[len(trial.steps) // 2 :] if step["seconds"]]
-    return float(statistics.median(later)) if later else trial.seconds
+def _later(losses: list[float]) -> list[float]:
+    return losses[len(losses) // 2 :]
 
 
-def _later_loss(trial: Trial) -> float | None:
-    losses = [step["loss"] for step in trial.steps if step["loss"] is not None]
-    return sum(losses[len(losses) // 2 :]) / len(losses[len(losses) // 2 :]) if losses else None
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values)  # fmean refuses infinities of both signs
 
 
-def _outputs_gap(trial: Trial) -> Gap | None:
-    errors = [step["errors"] for step in trial.steps if step.get("errors")]
-    return Gap(*map(statistics.fmean, zip(*errors, strict=True))) if errors else None
+class Movement(NamedTuple):
+    """From a curve's first fifth to its later half."""
+
+    fall: float
+    error: float  # the standard error, from how single steps scatter
+
+    @classmethod
+    def of(cls, curve: list[float]) -> "Movement":
+        first, later = curve[: max(1, len(curve) // 5)], _later(curve)
+        error = noise.scatter_of(later) * math.sqrt(1 / len(first) + 1 / len(later))
+        return cls(_mean(first) - _mean(later), error)
+
+
+def has_curve(trial: Trial) -> bool:
+    return len(trial.losses) >= 2 and all(map(math.isfinite, trial.losses))
+
+
+def has_moved(trial: Trial) -> bool:
+    """Whether the loss moved far enough to show a job that does not learn."""
+    if not has_curve(trial):
+        return False
+    fall, error = Movement.of(trial.losses)
+    return abs(fall) > max(3 * error, _LEAST_MOVEMENT * abs(_mean(_later(trial.losses))))
 
 
 class Judge:
-    """Holds runs against the first one, which is in fp32."""
+    """Reads the result of each run, in the way that the first one shows. That has no dropcast."""
 
     def __init__(self, metric: re.Pattern[str] | None, plain: Trial) -> None:
-        """Raises ValueError if that has no result."""
         self.metric, self.plain = metric, plain
         self.has_number = bool(metric) or plain.kind != CALL
-        self.value = self.value_of(plain)
-        if problem := self._problem():
-            raise ValueError(f"{plain.label}, {problem}")
 
-    def _problem(self) -> str | None:
-        if self.value is not None:
-            return None if math.isfinite(self.value) else f"{self.subject} is {self.value}"
+    @property
+    def problem(self) -> str | None:
+        """Why the first run gave nothing to go by."""
+        if (value := self.value_of(self.plain)) is not None:
+            return None if math.isfinite(value) else f"{self.subject} is {value}"
         if self.metric:
             cut = " before --steps stopped it" if self.plain.was_stopped else ""
             return (
                 f"--metric {self.metric.pattern!r} matched no number in what the job printed{cut}. "
                 f"That ends:\n{self.plain.printed[-500:].rstrip()}"
             )
-        if self.has_number or _outputs_gap(self.plain) is None:
+        if self.has_number or not self.plain.output_errors:
             return (
                 f"the job took {len(self.plain.steps)} {STEP_NAMES[self.plain.kind]}, and showed "
                 "no loss and no outputs. Give a --metric that it prints, or run it in a Python "
@@ -107,16 +112,37 @@ class Judge:
             return "the metric"
         return "the loss" if self.has_number else "the model's output"
 
-    def value_of(self, trial: Trial) -> float | None:
-        return printed_number(self.metric, trial.printed) if self.metric else _later_loss(trial)
+    @property
+    def is_by_loss(self) -> bool:
+        return self.has_number and not self.metric
 
-    def gap_of(self, trial: Trial) -> Gap:
+    @property
+    def own_precision(self) -> str | None:
+        """How the job leaves fp32 by itself, if it does."""
+        if self.plain.has_own_autocast:
+            return "has its own torch.autocast"
+        is_short = any(start["is_short"] for start in self.plain.starts.values())
+        return "makes its weights 16-bit itself" if is_short else None
+
+    @property
+    def baseline(self) -> str:
+        """The name of the runs without dropcast."""
+        return "the baseline" if self.own_precision else "fp32"
+
+    def value_of(self, trial: Trial) -> float | None:
+        if self.metric:
+            return printed_number(self.metric, trial.printed)
+        return _mean(_later(trial.losses)) if trial.losses else None
+
+    def fault_of(self, trial: Trial, plain: Trial) -> str | None:
+        """Why the run has no result to hold against `plain`'s."""
         if trial.code:
-            return UNKNOWN
-        if self.value is None:
-            return _outputs_gap(trial) or UNKNOWN
-        value = self.value_of(trial)
-        if value is None or not math.isfinite(value):
-            return UNKNOWN
-        apart = abs(value - self.value)
-        return Gap(apart / abs(self.value) if self.value else math.inf if apart else 0, apart)
+            return f"the job ended with code {trial.code}"
+        for step, (want, got) in enumerate(zip(plain.losses, trial.losses, strict=False), start=1):
+            if self.is_by_loss and math.isfinite(want) and not math.isfinite(got):
+                return f"the loss is {got} at step {step}, where {self.baseline}'s is finite"
+        if not self.has_number:
+            return None if trial.output_errors else "no call of the model got the same inputs"
+        if (value := self.value_of(trial)) is None:
+            return f"{self.subject} is missing"
+        return None if math.isfinite(value) else f"{self.subject} is {value}"

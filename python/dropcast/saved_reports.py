@@ -9,6 +9,8 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from dropcast import files
+
 Report = dict[str, Any]
 
 FORMAT = 1
@@ -34,6 +36,17 @@ def load(path: Path) -> Report:
     except (KeyError, TypeError, ValueError, AttributeError):
         raise ValueError(not_ours) from None
     return report
+
+
+def may_replace(path: Path) -> bool:
+    """Whether a new report there would destroy nothing but an earlier one."""
+    if files.is_stream(path) or not path.exists() or not path.stat().st_size:
+        return True
+    try:
+        with path.open("rb") as file:  # a checkpoint is not read to its end
+            return file.read(1) == b"{" and "lowered_calls" in load(path)
+    except (OSError, ValueError):
+        return False
 
 
 def _summed(reports: Sequence[Report], section: str) -> dict[str, Any]:

@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
 import signal
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,11 +15,15 @@ from _dropcast_autoload import trial_orders
 from _dropcast_autoload.trial_orders import CALL, KINDS, PASS, UPDATE
 
 from dropcast import saved_reports
+from dropcast.shield import caches, keeper, undo
 
 STEP_NAMES = {UPDATE: "optimizer steps", PASS: "backward passes", CALL: "calls of the model"}
 _BAR_WIDTH = 30
 _OUTPUT_SHOWN = 2000  # letters
-_FILE_CLOCK_LAG = 0.02  # seconds
+SHIELD_NOTICE = (
+    "What it writes to files is undone after each run. What it sends elsewhere, as to a remote "
+    "logger or a database, is not."
+)
 
 
 @dataclass
@@ -29,7 +31,9 @@ class Trial:
     label: str
     by_kind: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     starts: dict[str, Any] = field(default_factory=dict)  # its weights, before each kind of step
-    earlier_files: list[str] = field(default_factory=list)  # that it read, and a run before wrote
+    # Relative and absolute, of each call of the model that the first run made too.
+    output_errors: list[tuple[float, float]] = field(default_factory=list)
+    has_own_autocast: bool = False
     was_stopped: bool = False
     code: int = 0
     printed: str = ""
@@ -44,13 +48,19 @@ class Trial:
     def steps(self) -> list[dict[str, Any]]:
         return self.by_kind.get(self.kind, [])
 
+    @property
+    def losses(self) -> list[float]:
+        return [step["loss"] for step in self.steps if step["loss"] is not None]
+
     def take(self, event: dict[str, Any]) -> None:
         if "kind" in event:
             self.by_kind.setdefault(event["kind"], []).append(event)
         elif "start" in event:
             self.starts.setdefault(event["start"], event)
-        elif "read" in event:
-            self.earlier_files.append(event["read"])
+        elif "errors" in event:
+            self.output_errors += event["errors"]
+        elif "own_autocast" in event:
+            self.has_own_autocast = True
         else:
             self.was_stopped = True
 
@@ -75,102 +85,93 @@ def _show_progress(label: str, done: int, steps: int | None) -> None:
     print(bar, end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr, flush=True)
 
 
-def _end(job: "subprocess.Popen[bytes]") -> None:
-    """With its workers, and whatever a shell script would start next. torchrun needs a SIGTERM."""
-    for each in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(job.pid, each)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            job.wait(10)
+@dataclass
+class Job:
+    command: list[str]
+    environment: Mapping[str, str]  # the job's under the launcher
+    steps: int | None
+    unshielded: Sequence[Path]
+
+    @property
+    def length(self) -> str:
+        return f"for {self.steps} steps" if self.steps else "to its end"
 
 
 @dataclass
 class Runner:
     """Its methods raise ValueError with a message for the user."""
 
-    command: list[str]
-    environment: Mapping[str, str]  # the job's under the launcher
-    steps: int | None
+    job: Job
     compares_outputs: bool
-    folder: Path
-    logs_progress: bool = True  # a few lines for each run, where there is no terminal
+    scratch: Path
+    logs_progress: bool  # a few lines for each run, where there is no terminal
     first: Trial | None = None
-    first_start: float = 0
 
-    def run_plain(self, label: str) -> Trial:
-        """In fp32. The first run must be such a one."""
-        off = {"DROPCAST": "off", "DROPCAST_FUSION": "off", "DROPCAST_REPORT": self.report_setting}
-        trial = self.run(label, off, is_plain=True)
-        if failure := trial.failure():
-            raise ValueError(failure)
-        if trial.report and trial.report["lowered_calls"] and not trial.starts:
-            raise ValueError(
-                "the job switches dropcast on by itself, so it has no fp32 run to go by. Take its "
-                "call of dropcast::enable out; this command does that for it"
-            )
-        return trial
+    @property
+    def folder(self) -> Path:
+        """For the files that this process and the trials share."""
+        return self.scratch / "shared"
 
     @property
     def report_setting(self) -> str:
         return str(self.folder / "report")
 
-    def run(self, label: str, settings: Mapping[str, str], is_plain: bool = False) -> Trial:
+    def run_plain(self, label: str, seed: int = 0) -> Trial:
+        """Without dropcast. The first run must be such a one."""
+        off = {"DROPCAST": "off", "DROPCAST_FUSION": "off", "DROPCAST_REPORT": self.report_setting}
+        trial = self.run(label, off, seed, is_plain=True)
+        if trial.report and trial.report["lowered_calls"] and not trial.starts:
+            raise ValueError(
+                "the job switches dropcast on by itself, so it has no plain run to go by. Take its "
+                "call of dropcast::enable out; this command does that for it"
+            )
+        return trial
+
+    def run(
+        self, label: str, settings: Mapping[str, str], seed: int = 0, is_plain: bool = False
+    ) -> Trial:
         log, output, report = (self.folder / name for name in ("log", "output", "report"))
         log.write_text("")
         report.unlink(missing_ok=True)
-        time.sleep(_FILE_CLOCK_LAG)
-        start = time.time() - _FILE_CLOCK_LAG
-        self.first_start = self.first_start or start
         kind = self.first.kind if self.first else None
         orders = trial_orders.Orders(
-            str(self.folder),
-            self.steps,
-            kind,
-            is_plain,
-            self.compares_outputs,
-            self.first_start,
-            start,
+            str(self.folder), self.job.steps, kind, is_plain, self.compares_outputs, seed
         )
-        own = {trial_orders.VARIABLE: json.dumps(orders), "PYTHONUNBUFFERED": "1"}
-        job, trial = self._start({**self.environment, **settings, **own}, output), Trial(label)
+        environment = {
+            "PYTHONHASHSEED": str(seed),
+            **self.job.environment,
+            **settings,
+            trial_orders.VARIABLE: json.dumps(orders),
+            "DROPCAST_SEED": str(seed),
+            "PYTHONUNBUFFERED": "1",
+        }
+        unshielded = [self.folder, *caches.folders(environment), *self.job.unshielded]
+        request = keeper.Request(self.job.command, environment, output, unshielded, self.scratch)
+        trial, start = Trial(label), time.perf_counter()
+        job = keeper.ShieldedJob(request)
         try:
             self._follow(job, log, trial)
-            trial.code = 0 if trial.was_stopped else job.returncode
-            trial.seconds = time.time() - start
+            trial.seconds = time.perf_counter() - start
         finally:
-            _end(job)
+            code = job.finish()
+        trial.code = 0 if trial.was_stopped else code
         trial.printed = output.read_text(errors="replace")
         trial.report = saved_reports.load(report) if report.exists() else None
         self.first = self.first or trial
-        self._refuse_resumed(trial, self.first)
         return trial
 
-    def _start(self, environment: Mapping[str, str], output: Path) -> "subprocess.Popen[bytes]":
-        try:
-            with output.open("wb") as file:
-                return subprocess.Popen(
-                    self.command,
-                    env=environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=file,
-                    stderr=file,
-                    start_new_session=True,
-                )
-        except OSError as error:
-            raise ValueError(f"cannot run {self.command[0]!r}: {error.strerror}") from None
-
-    def _follow(self, job: "subprocess.Popen[bytes]", log: Path, trial: Trial) -> None:
-        shown, unread = -1, ""
+    def _follow(self, job: keeper.ShieldedJob, log: Path, trial: Trial) -> None:
+        shown, unread, steps = -1, "", self.job.steps
         with log.open() as file:
             while True:
-                has_ended = job.poll() is not None
+                has_ended = job.has_ended()
                 *lines, unread = (unread + file.read()).split("\n")
                 for line in lines:
                     trial.take(json.loads(line))
-                done = min(len(trial.steps), self.steps or sys.maxsize)
-                fifths = 5 * done // (self.steps or sys.maxsize) if self.logs_progress else shown
+                done = min(len(trial.steps), steps or sys.maxsize)
+                fifths = 5 * done // (steps or sys.maxsize) if self.logs_progress else shown
                 if (mark := done if sys.stderr.isatty() else fifths) != shown:
-                    _show_progress(trial.label, done, self.steps)
+                    _show_progress(trial.label, done, steps)
                     shown = mark
                 if has_ended or trial.was_stopped:
                     break
@@ -178,23 +179,15 @@ class Runner:
         if sys.stderr.isatty():
             print(file=sys.stderr)
 
-    @staticmethod
-    def _refuse_resumed(trial: Trial, first: Trial) -> None:
-        # A run that failed may not have come so far.
-        kinds = trial.starts if trial.code else (CALL, PASS)
-        if trial.earlier_files and not all(trial.starts_like(first, kind) for kind in kinds):
-            files = ", ".join(list(dict.fromkeys(trial.earlier_files))[:3])
-            raise ValueError(
-                f"the job resumes from its own checkpoint: it read {files}, which an earlier run "
-                "wrote, and started from other weights. So the runs cannot be compared. Turn its "
-                "resuming off, or give each run a folder of its own"
-            )
-
 
 @contextlib.contextmanager
-def runner(
-    command: list[str], environment: Mapping[str, str], steps: int | None, compares_outputs: bool
-) -> Iterator[Runner]:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # to end the job too
-    with tempfile.TemporaryDirectory() as folder:
-        yield Runner(command, environment, steps, compares_outputs, Path(folder))
+def runner(job: Job, compares_outputs: bool, logs_progress: bool) -> Iterator[Runner]:
+    if undo.abandoned():
+        raise ValueError(undo.ABANDONED)
+    for each in (signal.SIGTERM, signal.SIGHUP):  # so that the trial is ended and undone too
+        if signal.getsignal(each) != signal.SIG_IGN:
+            signal.signal(each, lambda number, _: sys.exit(128 + number))
+    with tempfile.TemporaryDirectory(prefix="dropcast-") as scratch:
+        made = Runner(job, compares_outputs, Path(scratch).resolve(), logs_progress)
+        made.folder.mkdir()
+        yield made

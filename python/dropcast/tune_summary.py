@@ -5,21 +5,40 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from dropcast import verdicts
+from dropcast.experiment import Experiment, Finding
 from dropcast.plot import Point
-from dropcast.results import Budget, Judge
+from dropcast.results import Budget
 from dropcast.search import Choice
-from dropcast.trials import Trial
+
+_DO_WITHOUT = "Run this job without dropcast."
 
 
 class Outcome(NamedTuple):
     number: int
     title: str
-    rules: Choice | None  # None for a run in fp32, or under the check
-    value: float | None
-    error: float
-    speed: float  # as a multiple of fp32's
-    short_share: float | None  # of the products' FLOPs
-    trial: Trial
+    rules: Choice | None  # None for a run without dropcast, or under the check
+    finding: Finding
+
+    @property
+    def error(self) -> float:
+        return max(self.finding.gap.size, 0)
+
+    @property
+    def flops(self) -> dict[str, float]:
+        return dict((self.finding.trials[0].report or {}).get("matrix_flops", {}))
+
+    @property
+    def short_share(self) -> float | None:
+        """Of the products' FLOPs."""
+        return self.flops["in_16_bits"] / self.flops["all"] if self.flops.get("all") else None
+
+    @property
+    def remark(self) -> str:
+        gap, lag = self.finding.gap, self.finding.lag
+        if lag and lag.is_miss and not gap.is_miss:
+            return f" (learns {lag.size:.0%} less)"
+        return " (within the noise)" if gap.is_over and not gap.is_miss else ""
 
 
 def title_of(rules: Choice) -> str:
@@ -28,68 +47,83 @@ def title_of(rules: Choice) -> str:
 
 
 def table_of(outcomes: list[Outcome], budget: Budget) -> str:
-    rows = [("run", "result", "error", "speed", "in 16 bits", "")]
+    rows = [("run", "seeds", "result", "error", "speed", "in 16 bits", "")]
     for each in outcomes:
+        trials, value = each.finding.trials, each.finding.value
         rows.append(
             (
                 str(each.number),
-                "failed" if each.trial.code else "" if each.value is None else f"{each.value:.5g}",
+                str(len(trials)),
+                "failed" if trials[-1].code else "" if value is None else f"{value:.5g}",
                 budget.show(each.error),
-                f"{each.speed:.2f}×",
+                f"{each.finding.speed.ratio:.2f}×",
                 "" if each.short_share is None else f"{each.short_share:.1%}",
-                each.title,
+                each.title + each.remark,
             )
         )
-    return "\n".join("{:>3}{:>12}{:>12}{:>8}{:>12}  {}".format(*row).rstrip() for row in rows)
+    return "\n".join("{:>3}{:>7}{:>12}{:>12}{:>8}{:>12}  {}".format(*row).rstrip() for row in rows)
 
 
 def points_of(outcomes: list[Outcome]) -> list[Point]:
     timed = [outcomes[0], *(each for each in outcomes if each.rules is not None)]
-    return [
-        Point(each.number, each.speed, each.error) for each in timed if math.isfinite(each.error)
-    ]
+    finite = (each for each in timed if math.isfinite(each.error))
+    return [Point(each.number, each.finding.speed.ratio, each.error) for each in finite]
 
 
-def figures_of(outcome: Outcome, judge: Judge, budget: Budget) -> str:
-    side = "within" if outcome.error <= budget.size else "over"
-    gap = f"{budget.show(outcome.error)} from" if math.isfinite(outcome.error) else "nothing like"
-    return f"{judge.subject} is {gap} fp32's, {side} the budget of {budget.show(budget.size)}"
+def figures_of(outcome: Outcome, experiment: Experiment) -> str:
+    finding, budget = outcome.finding, experiment.standard.budget
+    words, limit = verdicts.figures_of(finding, experiment), budget.show(budget.size)
+    if finding.fault or outcome.remark or finding.gap.size < 0:
+        return words
+    return f"{words}, {'over' if finding.gap.is_over else 'within'} the budget of {limit}"
 
 
-def verdict(
-    answer: Outcome, outcomes: list[Outcome], judge: Judge, budget: Budget, path: Path
+def _speed_of(finding: Finding) -> str:
+    if finding.speed.is_slower:
+        return f"But with dropcast the job {finding.speed}, so it may be best run without."
+    return f"With dropcast the job {finding.speed}."
+
+
+def _conclusion(
+    answer: Outcome, outcomes: list[Outcome], experiment: Experiment, path: Path
 ) -> str:
-    figures, rules = figures_of(answer, judge, budget), answer.rules or ()
-    if not any(each.rules is not None and each.error <= budget.size for each in outcomes):
+    figures, rules, finding = figures_of(answer, experiment), answer.rules or (), answer.finding
+    baseline, budget = experiment.judge.baseline, experiment.standard.budget
+    only_plain = f"only {'plain fp32' if baseline == 'fp32' else baseline} will do"
+    if not any(each.rules is not None and each.finding.passes for each in outcomes):
+        return f"{only_plain}. Even with every layer in fp32, {figures}. {_DO_WITHOUT}"
+    if not finding.passes:
         return (
-            f"Verdict: only plain fp32 will do. Even with every layer in fp32, {figures}. Run this "
-            "job without dropcast."
+            f"the rules in {path} were not confirmed. They had passed, but in the last run "
+            f"{figures}. The job varies between runs: give more --seeds, or widen --budget."
         )
-    if answer.error > budget.size:
-        return (
-            f"Verdict: the rules in {path} were not confirmed. They had passed, but in the last "
-            f"run {figures}. The job varies between runs: seed it, or widen --budget."
-        )
+    if not rules and (doubt := verdicts.cannot_tell(finding, experiment)):
+        return f"with no rules {figures}, but {doubt}. {_speed_of(finding)}"
     if not rules:
-        return f"Verdict: no rule is needed: {figures}."
+        return f"no rule is needed: {figures}. {_speed_of(finding)}"
     if answer.short_share == 0:
         return (
-            f"Verdict: only plain fp32 will do: the budget of {budget.show(budget.size)} was met "
-            f"only with every layer in fp32, as {path} has them. Run this job without dropcast."
+            f"{only_plain}: the budget of {budget.show(budget.size)} was met only with every layer "
+            f"in fp32, as {path} has them. {_DO_WITHOUT}"
         )
-    share = answer.short_share
+    share, count = answer.short_share, f"{len(rules)} rule{'s' * (len(rules) > 1)}"
     kept = "" if share is None else f" {share:.1%} of the products stay in 16 bits."
-    count = f"{len(rules)} rule{'s' * (len(rules) > 1)}"
     return "\n".join(
         [
-            f"Verdict: with {count}, {figures}.{kept} The speed is {answer.speed:.2f}× fp32's.",
+            f"with {count}, {figures}.{kept} {_speed_of(finding)}",
             *(f"  {rule}" for rule in rules),
             f"Add this to `dropcast run`: --rules {shlex.quote(str(path))}",
         ]
     )
 
 
-def farewell(best: Outcome | None, judge: Judge, budget: Budget, path: Path) -> str:
-    if best is None:
-        return "Stopped before any rule was tried, so none was written."
-    return f"Stopped. {path} has the best rules so far: {figures_of(best, judge, budget)}."
+def verdict(answer: Outcome, outcomes: list[Outcome], experiment: Experiment, path: Path) -> str:
+    # The run with no rules shows whether the rules mend anything that was wrong.
+    unruled = next(each for each in outcomes if each.rules == ())
+    caveats = (x for each in (answer, unruled) for x in verdicts.caveats(each.finding, experiment))
+    conclusion = _conclusion(answer, outcomes, experiment, path)
+    return "\n".join([f"Verdict: {conclusion}", *dict.fromkeys(caveats)])
+
+
+def farewell(best: Outcome, experiment: Experiment, path: Path) -> str:
+    return f"Stopped. {path} has the best rules so far: {figures_of(best, experiment)}."

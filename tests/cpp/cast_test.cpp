@@ -10,6 +10,7 @@
 
 #include "kernels/cast_spans.h"
 #include "kernels/device.h"
+#include "kernels/launch.h"
 #include "tests/cpp/devices.h"
 
 namespace kernels = dropcast::kernels;
@@ -50,7 +51,7 @@ TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing e
         const int64_t launches = kernels::cuda_kernel_launches();
         kernels::cast_spans(spans, device, from, to);
         REQUIRE(identical(got, want));
-        const bool on_kernel = device.is_cuda() && kernels::has_cuda_cast();
+        const bool on_kernel = kernels::info_of(device).multiprocessors > 0;
         REQUIRE(kernels::cuda_kernel_launches() - launches == (on_kernel ? 3 : 0));
       }
     }
