@@ -107,7 +107,8 @@ class Experiment:
         while len(self.plain) < count and self._next_seed < most and not self.ignores_seeds:
             seed, self._next_seed = self._next_seed, self._next_seed + 1
             trial = self.runner.run_plain(f"without dropcast, seed {seed}", seed)
-            signs = [(self.judge.value_of(each), each.losses) for each in (trial, first)]
+            # Two seeds may well reach one result, such as the highest reward, by different ways.
+            signs = [(self.judge.value_of(x), x.losses or x.printed) for x in (trial, first)]
             self.ignores_seeds = len(self.plain) == 1 and signs[0] == signs[1]
             if not self.ignores_seeds and not self.judge.fault_of(trial, first):
                 self.plain[seed] = trial

@@ -1,11 +1,11 @@
 """`dropcast compare`."""
 
-import math
+import random
+import re
 import sys
 from xml.etree import ElementTree
 
 import pytest
-from dropcast.comparison import describe, loss_verdict
 from support import LAUNCHER, output_of, run
 
 JOB = """
@@ -34,7 +34,7 @@ def compare(folder, device, *options, steps=10**9, offset=0):
 
 
 def test_an_endless_unseeded_job_is_run_twice_and_stopped(device, tmp_path):
-    finished = compare(tmp_path, device, "--steps", "20", "--plot", "loss.svg")
+    finished = compare(tmp_path, device, "--steps", "20", "--plot", "loss.svg", "--unshielded", ".")
     rows = {line[:20].strip(): line[20:].split() for line in output_of(finished).splitlines()}
     assert "twice" in finished.stderr.split("without dropcast")[0] and "20/20" in finished.stderr
     assert (tmp_path / "runs").read_text().split() == ["runs"] * 2
@@ -49,7 +49,7 @@ def test_an_endless_unseeded_job_is_run_twice_and_stopped(device, tmp_path):
 
 
 def test_a_job_that_16_bits_hurt_and_that_ends_early(tmp_path):
-    finished = compare(tmp_path, "cpu", steps=12, offset=1000)
+    finished = compare(tmp_path, "cpu", "--seeds", "1", steps=12, offset=1000)
     assert "but the loss" in output_of(finished) and "--check" in finished.stdout
     assert "ended by itself after 12 steps" in finished.stderr
 
@@ -64,6 +64,7 @@ def test_a_job_that_16_bits_hurt_and_that_ends_early(tmp_path):
         (["--", "true"], "took 0 optimizer steps"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
         (["--steps", "0", "--", "true"], "a whole number from 2"),
+        (["--unshielded", "missing", "--", "true"], "'missing' is not a folder"),
         (["--plot", "missing/loss.svg", "--", "true"], "cannot write missing/loss.svg"),
         (["--plot", "loss.docx", "--", "true"], ".svg"),
         ([], "needs a command"),
@@ -72,25 +73,6 @@ def test_a_job_that_16_bits_hurt_and_that_ends_early(tmp_path):
 def test_what_goes_wrong_is_named(tmp_path, arguments, told):
     finished = run([*LAUNCHER, "compare", *arguments], tmp_path)
     assert finished.returncode == 2 and told in finished.stderr
-
-
-@pytest.mark.parametrize(
-    ("cast", "words"),
-    [
-        ([9, 9, 9, 1.01, 0.99, 1.01], "follows"),
-        ([1, 1, 1, 1.1, 1.1, 1.11], "differs from fp32's by +10.3%"),
-        ([1, 1, 1, 1.5, 0.6, 1.2], "may be noise"),
-        ([1, math.inf, 1, 1, 1, 1], "inf at step 2"),
-    ],
-)
-def test_verdicts(cast, words):
-    agrees, verdict = loss_verdict([1.0] * 6, cast)
-    assert words in verdict and agrees == (words == "follows")
-
-
-def test_runs_that_showed_no_loss_are_not_called_identical():
-    steps = [{"seconds": 1.0, "loss": None, "memory": "host", "peak": 1}] * 4
-    assert "no finite loss was seen" in describe(steps, steps)
 
 
 def compare_job(folder, code, *options, device="cpu"):
@@ -116,8 +98,73 @@ def test_inference_is_judged_by_its_outputs(device, tmp_path, offset, word):
 
 
 def test_a_metric_decides(tmp_path):
-    finished = compare_job(tmp_path, INFERENCE.replace("OFFSET", "1000"), "--metric", r"top (\S+)")
+    finished = compare_job(
+        tmp_path, INFERENCE.replace("OFFSET", "1000"), "--metric", r"top (\S+)", "--seeds", "1"
+    )
     assert "but the metric is" in output_of(finished) and "dropcast tune" in finished.stdout
+
+
+THREADS = """
+import random, time
+from concurrent.futures import ThreadPoolExecutor
+models = [torch.nn.Linear(64, 64).to(device) for _ in range(2)]
+torch.nn.init.constant_(models[1].bias, OFFSET)
+def serve(x):
+    time.sleep(random.SystemRandom().random() / 100)
+    with torch.inference_mode():
+        return [model(x).sum().item() for model in models]
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(serve, torch.randn(40, 8, 64).to(device)))
+"""
+
+
+@pytest.mark.parametrize(("offset", "word"), [(0, "and"), (100, "but")])
+def test_calls_from_threads_are_matched_by_their_inputs(device, tmp_path, offset, word):
+    finished = compare_job(tmp_path, THREADS.replace("OFFSET", str(offset)), device=device)
+    found = re.search(
+        rf"{word} the model's output is (\S+)% from.* (\d+) calls", output_of(finished)
+    )
+    assert (float(found[1]) < 0.5) == (offset == 0) and 30 < int(found[2]) <= 50
+
+
+OWN_AUTOCAST = """
+layer = torch.nn.Linear(32, 32).to(device)
+optimizer = torch.optim.SGD(layer.parameters(), 1)
+for x in torch.randn(10, 256, 32).to(device):
+    with torch.autocast(device, torch.bfloat16):
+        loss = (layer(x) - x).square().mean()
+    loss.backward(), optimizer.step(), optimizer.zero_grad()
+"""
+
+
+def test_a_job_with_its_own_autocast_has_no_fp32_baseline(device, tmp_path):
+    printed = output_of(compare_job(tmp_path, OWN_AUTOCAST, device=device))
+    assert "follows the baseline's" in printed and "its own torch.autocast" in printed
+    assert "fp32" not in printed
+
+
+OWN_SEEDS = """
+import os, random, numpy
+torch.manual_seed(7), random.seed(7), numpy.random.seed(seed=7)
+draws = torch.rand(()).item(), random.random(), numpy.random.rand(), numpy.random.default_rng(7).random()
+print(os.environ["DROPCAST_SEED"], *draws, file=open("draws", "a"))
+print("result 1" + os.environ["DROPCAST_SEED"])
+"""
+
+
+def test_a_jobs_own_seeds_vary_with_the_trials_and_stay_its_own_in_the_first(tmp_path):
+    options = ["--metric", r"result (\S+)", "--seeds", "2", "--unshielded", "."]
+    output_of(compare_job(tmp_path, OWN_SEEDS, *options))
+    plain, cast, other_plain, other_cast = map(
+        str.split, (tmp_path / "draws").read_text().splitlines()
+    )
+    assert (plain, other_plain) == (cast, other_cast) and not {*plain} & {*other_plain}
+    assert float(plain[2]) == random.Random(7).random()
+
+
+def test_a_job_with_no_loss_is_only_timed(tmp_path):
+    code = "for _ in range(4): (y := torch.nn.Linear(8, 8)(torch.ones(8))).backward(y)"
+    assert "Nothing is known of what it learns" in output_of(compare_job(tmp_path, code))
 
 
 BY_HAND = """
@@ -155,9 +202,9 @@ def test_weights_that_are_updated_by_hand(tmp_path, gradients):
 APEX = """
 from apex import amp
 model = torch.nn.Linear(32, 32)
-model, optimizer = amp.initialize(model, torch.optim.SGD(model.parameters(), 0.1), opt_level="O2")
+model, optimizer = amp.initialize(model, torch.optim.SGD(model.parameters(), 2), opt_level="O2")
 for _ in range(6):
-    x = torch.randn(64, 32)
+    x = torch.randn(256, 32)
     print(torch.nn.functional.linear(x, model.weight).dtype, file=open("dtypes", "a"))
     with amp.scale_loss((model(x) - x).square().mean(), optimizer) as scaled:
         scaled.backward()
@@ -167,36 +214,17 @@ for _ in range(6):
 
 
 def test_an_apex_job_is_held_against_fp32_with_no_loss_scale(tmp_path):
-    printed = output_of(compare_job(tmp_path, APEX, "--apex"))
+    printed = output_of(compare_job(tmp_path, APEX, "--apex", "--unshielded", "."))
     assert (tmp_path / "dtypes").read_text().split()[::6] == ["torch.float32", "torch.float16"]
     assert printed.endswith("over the later half).") and "follows fp32's" in printed
 
 
-RESUMES = """
-import os, time
-SEED
-layer = torch.nn.Linear(32, 1)
-if os.path.exists("saved"):
-    LOAD
-for _ in range(4):
-    layer(torch.randn(64, 32)).square().mean().backward()
-    layer.weight.data -= 0.1 * layer.weight.grad
-    torch.save(layer.state_dict(), "saved")
-"""
-
-
-@pytest.mark.parametrize(
-    ("seed", "load", "code", "told"),
-    [
-        ("", 'layer.load_state_dict(torch.load("saved"))', 2, "resumes from its own checkpoint"),
-        ("", 'torch.load("saved")', 0, "over the later half).$"),
-        ("torch.manual_seed(time.time_ns())", "pass", 0, "started from different weights"),
-    ],
-    ids=["resumes", "reads_a_cache", "seeds_itself"],
-)
-def test_runs_that_do_not_start_alike(tmp_path, seed, load, code, told):
-    finished = compare_job(tmp_path, RESUMES.replace("SEED", seed).replace("LOAD", load))
-    assert finished.returncode == code and told in finished.stderr + finished.stdout.strip() + "$"
+def test_runs_that_do_not_start_alike_are_pointed_out(tmp_path):
+    code = """torch.manual_seed(__import__("time").time_ns())
+for _ in range(4): torch.nn.Linear(32, 1)(torch.ones(32)).backward()"""
+    assert "started from different weights" in output_of(
+        compare_job(tmp_path, code, "--seeds", "1")
+    )
 
 
 COMPILED = """

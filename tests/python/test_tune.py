@@ -8,14 +8,13 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from dropcast import results, search
+from dropcast import results, rule_file, search
 from support import LAUNCHER, output_of, run
 
 FORECAST = """
 import sys, torch
 from collections import OrderedDict
 from torch import nn
-print("run", file=open("runs", "a"))
 device = sys.argv[1]
 trunk = nn.Sequential(nn.Linear(8, 64), nn.GELU(), nn.Linear(64, 64), nn.GELU())
 model = nn.Sequential(OrderedDict(trunk=trunk, head=nn.Linear(64, 1))).to(device)
@@ -78,7 +77,9 @@ def mock(needed, extra=""):
 
 
 def tune_mock(folder, needed, *options, extra=""):
-    return tune(folder, "--metric", r"error (\S+)", *options, job=mock(needed, extra))
+    return tune(
+        folder, "--metric", r"error (\S+)", "--unshielded", ".", *options, job=mock(needed, extra)
+    )
 
 
 def rules_in(path):
@@ -91,7 +92,7 @@ def test_a_forecast_gets_its_head_back(device, tmp_path):
     printed = output_of(tune(tmp_path, *options, "--plot", "p.svg", job=[FORECAST, device]))
     ((rule, reason),) = rules_in(tmp_path / "dropcast.rules").items()
     assert rule == "module:head=fp32" and "off by" in reason
-    assert len((tmp_path / "runs").read_text().split()) == 7
+    assert "in the mean of 3 seeds" in printed
     assert float(re.search(r"([\d.]+)% of the products stay", printed)[1]) > 90
     assert "outputs=fp32" in printed and "budget 10% |" in printed
     assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}circle")) == 5
@@ -136,7 +137,18 @@ print("error", 1 + ((got - want).norm() / want.norm()).item())
     ("budget", "wanted"), [("1%", "module:1=bf16"), ("0.02%", "module:1=fp32")]
 )
 def test_it_can_start_from_fp8(device, needs_fp8, tmp_path, budget, wanted):
-    options = ["--dtype", "fp8", "--devices", device, "--rules", "linear=fp8", "--budget", budget]
+    options = [
+        "--dtype",
+        "fp8",
+        "--devices",
+        device,
+        "--rules",
+        "linear=fp8",
+        "--budget",
+        budget,
+        "--seeds",
+        "1",
+    ]
     printed = output_of(tune(tmp_path, *options, "--metric", r"error (\S+)", job=[WIDE, device]))
     found = rules_in(tmp_path / "dropcast.rules")
     assert f"within the budget of {budget}" in printed
@@ -161,11 +173,20 @@ def test_given_rules_are_kept_and_like_layers_share_a_rule(tmp_path):
         ([], "", "no rule is needed"),
         ([*range(40)], "", "only plain fp32 will do: the budget of 1% was met only"),
         ([], "wrong = not is_plain", "only plain fp32 will do. Even with every layer"),
-        ([0], "wrong += (number == 2) / 10", "below fp32's own spread: two runs differ by 10%"),
+        (
+            [],
+            "wrong = __import__('random').Random(number).random()",
+            "within the noise of the seeds",
+        ),
+        (
+            [],
+            "time.sleep(0 if is_plain else 0.5)",
+            "slower (timed only once), so it may be best run without",
+        ),
         ([0], "wrong += number == 7", "were not confirmed"),
         ([0], "assert not wrong, 'the loss is NaN'", "with 1 rule"),
     ],
-    ids=["none", "all", "hopeless", "spread", "unconfirmed", "crashes_in_16_bits"],
+    ids=["none", "all", "hopeless", "noise", "slower", "unconfirmed", "crashes_in_16_bits"],
 )
 def test_verdicts(tmp_path, needed, extra, told):
     assert told in output_of(tune_mock(tmp_path, needed, extra=extra))
@@ -174,7 +195,18 @@ def test_verdicts(tmp_path, needed, extra, told):
 def test_ctrl_c_keeps_the_best_rules_so_far(tmp_path):
     job = mock([1], "if number == 8: os.kill(os.getppid(), 2); time.sleep(60)")
     finished = subprocess.run(
-        [*LAUNCHER, "tune", "--metric", r"error (\d+)", "--", sys.executable, "-c", *job],
+        [
+            *LAUNCHER,
+            "tune",
+            "--metric",
+            r"error (\d+)",
+            "--unshielded",
+            "/",
+            "--",
+            sys.executable,
+            "-c",
+            *job,
+        ],
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -195,21 +227,65 @@ def test_ctrl_c_keeps_the_best_rules_so_far(tmp_path):
         ([], ["pass"], "Give a --metric"),
         (["--budget=-1%"], ["pass"], "use a share such as 1%"),
         (["--output", "missing/rules"], ["pass"], "cannot write missing/rules"),
+        (["--report", __file__], ["pass"], "is not a report"),
         (["--dtype", "off"], ["pass"], "nothing to tune"),
         (["--metric", r"(\d)"], mock([], "assert is_plain, 'broken'"), "broken"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_goes_wrong_is_named_and_nothing_is_written(tmp_path, options, job, told):
     finished = tune(tmp_path, *options, job=job)
     assert finished.returncode == 2 and told in finished.stderr
-    assert {each.name for each in tmp_path.iterdir()} <= {"runs"}
+    assert {each.name for each in tmp_path.iterdir()} == set()
 
 
-def test_a_file_of_the_users_is_not_replaced_unasked(tmp_path):
-    (tmp_path / "dropcast.rules").write_text("softmax=keep")
-    assert "--output" in tune_mock(tmp_path, [0]).stderr
-    assert (tmp_path / "dropcast.rules").read_text() == "softmax=keep"
+@pytest.mark.parametrize("name", ["dropcast.rules", "train.py"])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text + "class:Mine = fp32\n",
+        lambda text: text.replace("=fp32", "=keep"),
+        lambda text: "print('no rules at all')",
+    ],
+    ids=["added", "changed", "other"],
+)
+def test_a_file_that_the_user_has_written_in_is_never_replaced(tmp_path, name, edit):
+    path = rule_file.save(tmp_path / name, "all is well", "", {"module:head=fp32": "it is off"})
+    path.write_text(edited := edit(path.read_text()))
+    refused = tune_mock(tmp_path, [0], "--output", name)
+    assert refused.returncode == 2 and "--output" in refused.stderr and path.read_text() == edited
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_rule_file_has_no_secret_keeps_its_mode_and_carries_edits_on(tmp_path):
+    path, released = (
+        tmp_path / "dropcast.rules",
+        "# Written by `dropcast tune` for: a --token SECRET",
+    )
+    path.write_text(f"{released}\nclass:Mine = fp32\n")
+    path.chmod(0o640)
+    job, options = [*mock([0]), "--token", "SECRET"], ["--metric", r"error (\S+)", "--rules", path]
+    for _ in range(2):
+        finished = tune(tmp_path, *options, job=job)
+        assert "SECRET" not in output_of(finished) + finished.stderr + path.read_text()
+        assert [*rules_in(path)] == ["class:Mine = fp32", "module:net.0.a=fp32"]
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert "did not write" in tune_mock(tmp_path, [0]).stderr
+
+
+def test_its_own_file_is_replaced_unless_it_is_edited_meanwhile(tmp_path):
+    for needed in (0, 2):
+        output_of(tune_mock(tmp_path, [needed]))
+    path = tmp_path / "dropcast.rules"
+    assert [*rules_in(path)] == ["module:net.1.a=fp32"]
+    edit = "open('dropcast.rules', 'a').write('class:Mine=fp32\\n')"
+    assert "--rules dropcast-2.rules" in output_of(tune_mock(tmp_path, [0], extra=edit))
+    assert "class:Mine=fp32" in rules_in(path)
+
+
+def test_a_better_result_needs_no_rule(tmp_path):
+    printed = output_of(tune_mock(tmp_path, [0], "--better", "higher"))
+    assert "no rule is needed: the metric is 100% better than fp32's" in printed
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ _KERNELS_FOLDERS = ("/proc/", "/sys/", "/dev/")
 
 def _status_of(path: Path) -> os.stat_result | None:
     try:
-        return path.lstat()
+        return path.lstat() if undo.is_real(path) else None
     except (OSError, ValueError):  # the trial's own call will fail alike, or make the file
         return None
 
@@ -43,6 +43,7 @@ class Journal:
         self._unshielded = tuple(f"{each}/" for each in unshielded)
         self._noted: set[Path] = set()
         self._originals: set[tuple[int, int]] = set()  # the inodes that are in a stash too
+        self._is_on_disk = True
         self._numbers = itertools.count()
         home = undo.stashes_for(Path.cwd())
         self._stashes = {home: undo.new_stash(home)}
@@ -80,6 +81,12 @@ class Journal:
             for path in filter(self._is_shielded, (old / name, new / name)):
                 self._note(path) if name.parts else self.before_naming(path)
 
+    def sync(self) -> None:
+        """Before a change is let through, so that even a power cut loses no original."""
+        if not self._is_on_disk:
+            os.fsync(self._file.fileno())
+            self._is_on_disk = True
+
     def _is_shielded(self, path: Path) -> bool:
         if any(path.is_relative_to(each) for each in self._stashes):
             raise OSError(errno.EPERM, "the job tried to change what was set aside", str(path))
@@ -107,8 +114,7 @@ class Journal:
             if not stat.S_ISDIR(status.st_mode):
                 entry = entry._replace(original=str(self._set_aside(path, status)))
         self._write(entry._asdict())
-        if entry.original:
-            os.fsync(self._file.fileno())
+        self._is_on_disk &= not entry.original
         self._noted.add(path)
 
     def _set_aside(self, path: Path, status: os.stat_result) -> Path:
@@ -125,4 +131,5 @@ class Journal:
         copy = self._place_for(path)
         copy.touch() if is_emptied else shutil.copyfile(path, copy)
         shutil.copystat(path, copy)
+        self.sync()
         copy.replace(path)

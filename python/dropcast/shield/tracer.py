@@ -88,6 +88,7 @@ def _note_change(thread: int, journal: Journal) -> None:
         journal.before_naming(others[0])
     else:
         journal.before_naming(first)
+    journal.sync()
 
 
 def _is_alive(thread: int) -> bool:

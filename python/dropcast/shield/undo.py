@@ -55,6 +55,11 @@ def new_stash(stashes: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=stashes))
 
 
+def is_real(path: Path) -> bool:
+    """False if one of its folders is a link by now. What it leads to then is another file."""
+    return os.path.realpath(path.parent) == str(path.parent)
+
+
 def attributes_of(path: Path) -> Attributes:
     status, extended = path.lstat(), {}
     with contextlib.suppress(OSError):  # not every file system has them
@@ -112,7 +117,7 @@ class _Undoing:
 
     def put_back(self, path: Path, entry: Entry) -> None:
         if entry.attributes and not entry.original:
-            path.mkdir(exist_ok=True)
+            path.mkdir(parents=True, exist_ok=True)
         elif entry.original and os.path.lexists(entry.original):
             if os.path.lexists(path) and os.path.samestat(path.lstat(), os.lstat(entry.original)):
                 return
@@ -143,8 +148,7 @@ def undo(journal: Path, discard: Callable[[Path], object] = Path.unlink) -> None
     ):
         for path, entry in entries:
             try:
-                # A folder that has become a link leads to files that are none of the trial's.
-                if os.path.realpath(path.parent) == str(path.parent):
+                if is_real(path):
                     step(path, entry)
                 elif step == steps.put_back and entry.attributes:
                     raise OSError(errno.ENOTDIR, "its folder has become a link")
@@ -164,12 +168,16 @@ def undo(journal: Path, discard: Callable[[Path], object] = Path.unlink) -> None
 
 
 def abandoned() -> list[Path]:
-    """The journals of trials that were started in this folder's file system, and killed."""
+    """The journals of trials that were started in this folder or above it, and killed."""
     stashes, found = stashes_for(Path.cwd()), []
     for journal in stashes.glob(f"*/{JOURNAL}") if _is_ours(stashes) else ():
         with contextlib.suppress(BlockingIOError, FileNotFoundError), journal.open("r+") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            found += [journal] if file.readline() else []  # or else it is about to be locked
+            # An empty one is about to be locked.
+            if (line := file.readline()) and Path.cwd().is_relative_to(
+                json.loads(line)["started_in"]
+            ):
+                found.append(journal)
     return found
 
 
