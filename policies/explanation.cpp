@@ -66,7 +66,7 @@ std::vector<std::string> deciding_among(const Policy& policy,
   if (has(first) && has("weight")) return {first, "weight"};
   if (policy.rule == Rule::lower) return {};
   if (names == std::vector<std::string>{"tensors"}) return {"one tensor", "another"};
-  for (const char* const second : {"other", "target", "exponent", "end"}) {
+  for (const char* const second : {"other", "target", "end"}) {
     if (has(first) && has(second)) return {first, second};
   }
   return {};

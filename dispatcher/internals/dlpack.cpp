@@ -41,7 +41,7 @@ void call_before_dlpack_exports(void (*action)(const at::Tensor&)) {
   before_export = action;
   ExportHook<0, decltype(at::toDLPack)>::install("toDLPack");
   ExportHook<1, decltype(at::toDLPackVersioned)>::install("toDLPackVersioned");
-  ExportHook<2, decltype(at::toDLPackVersioned)>::install("toDLPackVersionedReadOnly");
+  ExportHook<2, decltype(at::toDLPackVersioned)>::install("toDLPack, read-only");
   ExportHook<3, decltype(at::toDLPackNonOwning)>::install("toDLPackNonOwning");
 }
 

@@ -53,8 +53,8 @@ constexpr auto kRows = std::to_array<PatchRow>({
      "saved-tensor hooks may run twice in fp16, or get a freed copy"},
     {"toDLPack", kPython, "_ZN2at8toDLPackERKNS_6TensorE", kDlpack},
     {"toDLPackVersioned", kPython, "_ZN2at17toDLPackVersionedERKNS_6TensorE", kDlpack},
-    {"toDLPackVersionedReadOnly", kPython, "_ZN2at25toDLPackVersionedReadOnlyERKNS_6TensorE",
-     kDlpack, kOptional},
+    {"toDLPack, read-only", kPython, "_ZN2at25toDLPackVersionedReadOnlyERKNS_6TensorE", kDlpack,
+     kOptional},
     // Newer releases add a flag, and so a `b`.
     {"toDLPackNonOwning", kPython, "_ZN2at17toDLPackNonOwningERKNS_6TensorEP8DLTensor", kDlpack},
     {"scalar_tensor_static", kPython,

@@ -84,17 +84,18 @@ class Experiment:
         trials = [self.runner.run(label, settings)]
         if not self.judge.has_number:
             return self._with_spread_of_outputs(self.judged(trials))
-        most = self.standard.seeds or _MOST_SEEDS
         fewest = self.standard.seeds or (min(_FEW_SEEDS, len(self.plain)) if is_final else 1)
         while not (finding := self.judged(trials)).fault:
             if len(trials) >= fewest and not any(each.is_over for each in finding.gaps):
                 break
-            self._run_plain_seeds(min(most, max(_FEW_SEEDS, len(trials) + 1)))
-            is_last_look = len(trials) == len(self.plain)
-            finding = self.judged(trials, is_last_look)
+            self._run_plain_seeds(max(_FEW_SEEDS, len(trials)))
             # Until some setting has missed on several seeds, one bad seed proves nothing.
             is_enough = len(trials) >= max(fewest, 1 if self._has_missed else _FEW_SEEDS)
-            if is_last_look or (is_enough and not finding.passes):
+            if is_enough and not (finding := self.judged(trials)).passes:
+                break
+            self._run_plain_seeds(len(trials) + 1)
+            if len(trials) == len(self.plain):
+                finding = self.judged(trials, is_last_look=True)
                 break
             seed = list(self.plain)[len(trials)]
             trials.append(self.runner.run(f"{label}, seed {seed}", settings, seed))
@@ -102,7 +103,7 @@ class Experiment:
         return finding
 
     def _run_plain_seeds(self, count: int) -> None:
-        """A seed that fails even without dropcast is left out."""
+        """Until there are so many, or no more may run. One that fails here too is left out."""
         first, most = self.plain[0], self.standard.seeds or _MOST_SEEDS
         while len(self.plain) < count and self._next_seed < most and not self.ignores_seeds:
             seed, self._next_seed = self._next_seed, self._next_seed + 1

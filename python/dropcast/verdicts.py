@@ -60,5 +60,7 @@ def caveats(finding: Finding, experiment: Experiment) -> list[str]:
     if finding.gap.is_miss and not standard.better:
         way = "higher" if finding.difference > 0 else "lower"
         if not judge.is_by_loss or way == "lower":
-            found.append(f"With dropcast the result is {way}. If that is good, add --better {way}.")
+            found.append(
+                f"The result that missed was the {way} one. If that is good, add --better {way}."
+            )
     return found

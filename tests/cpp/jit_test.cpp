@@ -247,6 +247,18 @@ TEST_CASE("the kernel cache stays under its limit, and keeps what is in use") {
   REQUIRE(fs::exists(scratch.cache() / "the user's notes"));
 }
 
+TEST_CASE("trimming the kernel cache deletes nothing but its entries") {
+  const ScratchFolder scratch;
+  DiskCache cache(scratch.cache(), 1000);
+  constexpr std::array kNames{"kernel-notes.md", "kernel-0123456789abcdef",
+                              "kernel-0123456789abcdef.backup"};
+  for (const char* const name : kNames)
+    std::ofstream(scratch.cache() / name) << std::string(900, 'x');
+  for (int i = 0; i < 20; ++i) cache.put(std::to_string(i), std::string(600, 'x'));
+  for (const char* const name : kNames) REQUIRE(fs::exists(scratch.cache() / name));
+  REQUIRE(scratch.entries().size() == kNames.size());
+}
+
 TEST_CASE("a kernel cache that cannot be trusted or made is left alone") {
   const ScratchFolder scratch;
   DiskCache(scratch.cache()).put("key", "code");

@@ -95,6 +95,23 @@ TEST_CASE("a rule that is printed for any path matches that path") {
   }
 }
 
+TEST_CASE("pasted spaces and dashes count as plain ones") {
+  constexpr std::array kBlanks{" ",      "\t",     "\u00A0", "\u2009",
+                               "\u200B", "\u202F", "\u3000", "\uFEFF"};
+  std::mt19937 random(6);
+  for (int round = 0; round < 500; ++round) {
+    std::string text;
+    for (const char* const piece : {"my\u00A0job.py", ":", "10", "\u2013", "20", "=", "keep", ",",
+                                    "mm", "=", "fp32", "\n", "#"}) {
+      text += kBlanks.at(random() % kBlanks.size()) + std::string(piece);
+    }
+    const UserRules rules = UserRules::parse(text, "text");
+    REQUIRE(rules.describe() == "aten::mm=fp32,");
+    REQUIRE(rules.find("/my job.py", [] { return 20; }) != nullptr);
+    REQUIRE(rules.find("/my\u00A0job.py", [] { return 10; }) != nullptr);
+  }
+}
+
 TEST_CASE("an endless file or a folder is refused") {
   REQUIRE(mentions(complaint([] { UserRules::from_setting("@/dev/zero"); }), "over 1 MB"));
   REQUIRE(mentions(complaint([] { UserRules::from_setting("@/"); }), "cannot read /"));

@@ -1,6 +1,7 @@
 """`dropcast run --check`, on jobs with a planted fault."""
 
 import json
+import random
 import shlex
 import shutil
 import sys
@@ -140,3 +141,56 @@ def test_a_layer_whose_offset_hides_its_error_is_named(device, tmp_path):
     ((line,), module) = check["lines"], check["lines"][0]["module"]
     assert line["samples"] == 2 and line["error"] < 0.01 and f":6 in {module} " in told
     assert told.endswith("--rules module:head=fp32\n") and "`dropcast tune` measures" in told
+
+
+NAMED = """
+import json, sys, torch
+from torch import nn
+names = json.loads(sys.argv[1])
+model = nn.Sequential()
+for name in names:
+    model.add_module(name, nn.Linear(16, 16))
+print(json.dumps([str(layer(torch.randn(4, 16)).dtype) for layer in model]))
+"""
+
+
+def test_the_rule_for_each_layer_reaches_it_whatever_its_name(tmp_path):
+    generator = random.Random(0)
+    letters = "[]\"'`“’#,=:*?@/ \n\t\0\x85\xa0\u200b\udcffé-ab"
+    names = ["".join(generator.choices(letters, k=generator.randint(1, 5))) for _ in range(300)]
+    job = ["-c", NAMED, json.dumps(sorted({*names}))]
+    _, _, check = checked(tmp_path, "cpu", "bf16", job)
+    (tmp_path / "rules").write_text("\n".join(each["rule"] for each in check["layers"]))
+    dtypes, _ = cast(tmp_path, "cpu", "bf16", job, DROPCAST_RULES="@rules")
+    assert len(dtypes) > 200 and {*dtypes} == {"torch.float32"}
+
+
+WRAPPED = """
+import json, torch
+from accelerate.hooks import ModelHook, add_hook_to_module
+from torch import nn
+class Model(nn.Sequential):
+    def forward(self, x):
+        x = self[1](self[0](x))
+        return self[2](x + 1000)
+model = MODEL(*(nn.Linear(16, 16) for _ in range(3)))
+model[2].weight.data -= model[2].weight.data.mean(1, keepdim=True)
+if MODEL is nn.Sequential:
+    model[1].bias.data += 1000
+dtypes = []
+for layer in model:
+    add_hook_to_module(layer, ModelHook())  # as a device_map does
+    layer.register_forward_hook(lambda _, x, y: dtypes.append(str(y.dtype)))
+model(torch.randn(64, 16))
+print(json.dumps(dtypes))
+"""
+
+
+@pytest.mark.parametrize("model", ["Model", "nn.Sequential"])
+def test_the_rule_is_for_neither_a_wrappers_line_nor_one_that_runs_every_layer(tmp_path, model):
+    pytest.importorskip("accelerate")
+    (tmp_path / "train.py").write_text(WRAPPED.replace("MODEL", model))
+    _, _, check = checked(tmp_path, "cpu", "bf16", ["train.py"])
+    assert {each["file"] for each in check["lines"]} == {"train.py"}
+    dtypes, _ = cast(tmp_path, "cpu", "bf16", ["train.py"], DROPCAST_RULES=check["rule"])
+    assert (dtypes[0], dtypes[2]) == ("torch.bfloat16", "torch.float32"), check["rule"]

@@ -61,13 +61,15 @@ def test_the_backend_needs_no_newer_libstdcxx_than_gcc_9s():
 
 
 NVML = """
+#include <stdlib.h>
 #include <string.h>
-static const long kMajors[] = {7, 8};  /* a T4, and further along the bus an A100 */
+static const long kMajors[] = {MAJORS};
 int nvmlInit_v2(void) { return 0; }
 int nvmlShutdown(void) { return 0; }
 int nvmlDeviceGetHandleByIndex_v2(unsigned i, const long** gpu) {
+  if (getenv("REFUSED") && atoi(getenv("REFUSED")) == i) return 4;  /* no permission */
   *gpu = kMajors + i;
-  return i > 1;
+  return i > 1 ? 2 : 0;
 }
 int nvmlDeviceGetHandleByUUID(const char* name, const long** gpu) {
   *gpu = kMajors;
@@ -91,13 +93,22 @@ for setting in sys.argv[1:]:
 """
 
 
+def assert_auto_picks(want, folder, majors, **variables):
+    compile_library(folder, "libnvidia-ml.so.1", NVML.replace("MAJORS", majors))
+    path = os.pathsep.join([str(folder), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])])
+    job = run([sys.executable, "-c", ASKS_AUTO, *want], LD_LIBRARY_PATH=path, **variables)
+    assert output_of(job).split() == [*want.values()]
+
+
 def test_auto_counts_gpus_as_cuda_does(tmp_path):
-    compile_library(tmp_path, "libnvidia-ml.so.1", NVML)
     want = {":0": "bf16", ":1": "fp16", "PCI_BUS_ID:0": "fp16", "PCI_BUS_ID:1": "bf16"}
     want |= {":GPU-t4": "fp16", ":1,-1,0": "fp16"}
-    path = os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])])
-    job = run([sys.executable, "-c", ASKS_AUTO, *want], LD_LIBRARY_PATH=path)
-    assert output_of(job).split() == [*want.values()]
+    assert_auto_picks(want, tmp_path, "7, 8")  # a T4, and further along the bus an A100
+
+
+def test_auto_goes_on_past_a_gpu_that_nvml_refuses(tmp_path):
+    # A scheduler has given the job the V100 alone.
+    assert_auto_picks({":0": "fp16", "PCI_BUS_ID:0": "fp16"}, tmp_path, "8, 7", REFUSED="0")
 
 
 @pytest.mark.parametrize(

@@ -35,20 +35,52 @@ work(), older.submit(work).result(), ThreadPoolExecutor(1).submit(work).result()
 """
 
 
-@pytest.mark.parametrize("way", ["launcher", "preload", "load_library"])
+@pytest.mark.parametrize("way", ["launcher", "variable", "preload", "load_library"])
 def test_each_way_in_reaches_threads_and_forks(way, device):
     job = [sys.executable, "-c", THREADS_AND_FORK.format(PRINT_DTYPE.format(device)), device]
     settings = {"DROPCAST": " Auto ", "DROPCAST_DEVICES": f" {device.upper()}"}
     if way == "launcher":
         process = run([*LAUNCHER, "run", "--devices", device, "--", *job])
+    elif way == "variable":
+        process = run(job, **settings)
     elif way == "preload":
         process = run(job, LD_PRELOAD=output_of(run([*LAUNCHER, "path"])), **settings)
     else:
-        process = run([*job, LIBRARY], **settings)
+        process = run([*job, LIBRARY], TORCH_DEVICE_BACKEND_AUTOLOAD="0", **settings)
     dropcast.enable("auto", device)
     expected = str(torch.get_autocast_dtype(device))
     assert output_of(process).split() == [expected] * 4
     assert "dropcast" not in process.stderr
+
+
+ASKS = """
+import os, torch, dropcast
+os.environ.update(DROPCAST="bf16", DROPCAST_DEVICES="cpu")  # too late for `import torch`
+def show():
+    {}
+print(dropcast.is_enabled()), dropcast.report(), dropcast.clear_cache(), dropcast.set_rules(None)
+with dropcast.autocast(enabled=False):
+    pass
+show()
+with dropcast.autocast():
+    show()
+show()
+torch.ops.load_library(dropcast.library_path())
+show()
+dropcast.disable(), torch.ops.load_library(dropcast.library_path())
+show()
+"""
+
+
+def test_only_a_request_switches_on_and_never_a_query():
+    job = run([sys.executable, "-c", ASKS.format(PRINT_DTYPE.format("cpu"))])
+    off, on = "torch.float32", "torch.bfloat16"
+    assert output_of(job).split() == ["False", off, on, off, on, off]
+
+
+def test_with_no_variable_importing_torch_loads_nothing():
+    code = "import torch; print('libdropcast' in open('/proc/self/maps').read())"
+    assert output_of(run([sys.executable, "-c", code])) == "False"
 
 
 TRAINING = """
@@ -163,8 +195,9 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     unused = {name for name, state in states.items() if state != "applied"}
     assert len(states) > 30
     assert "missing" not in states.values()
+    newer = {"toDLPack, read-only", "Tensor.const_data_ptr"}
     if torch.version.cuda:
-        assert unused <= {"CUDA allocator", "userEnabledCuDNNSDP"}
+        assert unused <= {"CUDA allocator", "userEnabledCuDNNSDP", *newer}
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

@@ -313,3 +313,18 @@ sys.held = module_tree, json, list(module_tree._nodes.values())
 def test_a_model_that_lives_until_exit_ends_quietly():
     finished = run([sys.executable, "-c", OUTLIVES_THE_NAMES])
     assert (finished.returncode, finished.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("heads[a]", "module:heads[a]=fp32"),
+        ('the "main" head', 'module:the "main" head=fp32'),
+        ("head", "\u200bmodule:\xa0head\u202f=\xa0fp32\u3000"),
+    ],
+)
+def test_a_name_is_found_as_people_type_or_paste_it(name, rule):
+    model = nn.Sequential(OrderedDict({"body": nn.Linear(16, 16), name: nn.Linear(16, 16)}))
+    with enabled("cpu"):
+        dropcast.set_rules(rule)
+        assert [layer(torch.ones(16)).dtype for layer in model] == [BF16, FP32]

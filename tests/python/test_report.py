@@ -1,5 +1,6 @@
 import inspect
 import json
+import os
 import signal
 import sys
 from collections import Counter
@@ -75,6 +76,28 @@ def test_each_rank_has_its_own_report(tmp_path, pattern, variables, name, rank):
 def test_one_line_says_why_nothing_was_lowered(code, devices, why):
     (line,) = run_preloaded(code, DROPCAST="on", DROPCAST_DEVICES=devices).stderr.splitlines()
     assert "nothing was lowered" in line and why in line
+
+
+RULED = """
+import torch
+from torch import nn
+nn.Sequential(nn.Linear(4, 4), nn.Conv1d(4, 4, 1))(torch.ones(4, 4))
+"""
+
+
+@pytest.mark.parametrize(
+    "rules",
+    ["linear=fp32,conv1d=keep", "module:*=fp32", "class:Sequential=promote", "<string>:4=fp32"],
+)
+def test_that_line_names_the_rules_if_they_cover_every_layer(rules):
+    (line,) = run_preloaded(RULED, DROPCAST_RULES=rules, **ON_CPU).stderr.splitlines()
+    assert line.endswith("): your rules kept layers out of 16 bits")
+
+
+def test_that_line_gives_every_cause():
+    code = RULED + "(x := torch.eye(4).double()) @ x"
+    told = run_preloaded(code, DROPCAST_RULES="module:*=fp32", **ON_CPU).stderr
+    assert "float64" in told and "your rules" in told
 
 
 def growth(section, action):
@@ -182,6 +205,42 @@ def test_an_unwritable_path_stops_the_launcher(tmp_path):
     finished = run([*LAUNCHER, "run", "--report", "no/r.json", "--", "touch", "ran"], tmp_path)
     assert finished.returncode == 2 and "cannot write" in finished.stderr
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("content", ["exec python job.py", '{"format": 1, "rate": 3}', "\0PK"])
+@pytest.mark.parametrize("name", ["mine", "link"])
+def test_a_report_replaces_nothing_but_a_report(tmp_path, name, content):
+    (tmp_path / "mine").write_text(content)
+    (tmp_path / "link").symlink_to("mine")
+    for refused in (
+        run([*LAUNCHER, "run", "--report", name, "echo", "ran"], tmp_path),
+        run_forked(["-c", "print('ran')"], tmp_path, DROPCAST_REPORT=name, **ON_CPU),
+    ):
+        assert (refused.returncode, refused.stdout) == (2, "") and "not a report" in refused.stderr
+    assert (tmp_path / "mine").read_text() == content
+
+
+def test_a_file_that_the_job_has_put_in_the_reports_place_stays(tmp_path):
+    code = THREE_CALLS + "open('out.json', 'w').write('[1]')"
+    job = run_forked(["-c", code], tmp_path, DROPCAST_REPORT="out.json", **ON_CPU)
+    assert (tmp_path / "out.json").read_text() == "[1]" and '"lowered_calls": 3' in job.stderr
+
+
+def test_a_report_keeps_its_mode_and_its_links(tmp_path):
+    file = tmp_path / "r.json"
+    file.write_bytes((ROOT / "tests/python/reports/lowered_calls_only.json").read_bytes())
+    file.chmod(0o604)
+    (tmp_path / "link").symlink_to(file)
+    output_of(run_forked(["-c", THREE_CALLS], tmp_path, DROPCAST_REPORT="link", **ON_CPU))
+    assert "matrix_flops" in file.read_text() and file.stat().st_mode & 0o777 == 0o604
+    assert sorted(os.listdir(tmp_path)) == ["link", "r.json"] and (tmp_path / "link").is_symlink()
+
+
+def test_a_report_to_standard_output_leaves_the_log_that_it_leads_to():
+    code = THREE_CALLS + "print('logged', flush=True)"
+    job = run_forked(["-c", code], DROPCAST_REPORT="/dev/stdout", **ON_CPU)
+    logged, report = output_of(job).splitlines()
+    assert logged == "logged" and json.loads(report)["lowered_calls"] == 3
 
 
 def test_saved_reports_are_merged_with_the_earliest_kind(tmp_path):

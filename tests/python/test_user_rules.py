@@ -103,20 +103,86 @@ print(x.softmax(0).dtype, x.relu().dtype, x.tanh().dtype)"""
     assert mistyped.returncode == 2 and "neither a file nor a rule" in mistyped.stderr
 
 
+def assert_table_holds(name, call, device):
+    promotion = _library.query(f"explain {name}")[name]["promotion"]
+    for dtypes in itertools.product(FLOATS, FLOATS):
+        result = call(*(torch.ones(2, 2, dtype=each, device=device) for each in dtypes))
+        told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]].replace("lowered", "bf16")
+        assert not result.is_floating_point() or NAMES[result.dtype] == told, (name, dtypes)
+
+
 @pytest.mark.parametrize(
     ("name", "call"),
     [
         ("aten::cat.default", lambda a, b: torch.cat([a, b])),
-        ("aten::mse_loss.default", F.mse_loss),
         ("aten::linear.default", F.linear),
+        ("aten::prelu.default", lambda a, b: F.prelu(a, b[0])),
+        ("aten::conv1d.default", lambda a, b: F.conv1d(a, b[..., None])),
+        ("aten::layer_norm.default", lambda a, b: F.layer_norm(a, [2], b[0])),
+        ("aten::batch_norm.default", lambda a, b: F.batch_norm(a, None, None, b[0], None, True)),
     ],
 )
 def test_the_promotion_table_is_what_happens(casting, name, call):
-    promotion = _library.query(f"explain {name}")[name]["promotion"]
-    for dtypes in itertools.product(FLOATS, FLOATS):
-        result = call(*(torch.ones(2, 2, dtype=each, device=casting) for each in dtypes))
-        told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]]
-        assert NAMES[result.dtype] == told.replace("lowered", "bf16"), dtypes
+    assert_table_holds(name, call, casting)
+
+
+def test_so_is_that_of_every_operator_that_takes_two_matrices():
+    tried = 0
+    dropcast.enable(BF16, "cpu")
+    for full_name, facts in _library.query("operators").items():
+        name, _, overload = full_name.removeprefix("aten::").partition(".")
+        if "::" in name or name.startswith("_") or facts["tensor_arguments"] != 2:
+            continue
+        operator = getattr(getattr(torch.ops.aten, name), overload or "default")
+        key = f"aten::{name}.{overload or 'default'}"
+        try:
+            is_callable = torch.is_tensor(operator(torch.ones(2, 2), torch.ones(2, 2)))
+        except (RuntimeError, IndexError, ValueError):
+            continue
+        if is_callable and _library.query(f"explain {key}")[key]["promotion"]:
+            assert_table_holds(key, operator, "cpu")
+            tried += 1
+    assert tried > 50
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [
+        ("mm.default", "Only a model's product is lowered"),
+        ("addmm.default", "Unless it is a linear layer"),
+        ("add_.Tensor", "The tensor that it writes to decides"),
+        ("softmax.int", "stored in bf16 again"),
+        ("scaled_dot_product_attention", "has made 16-bit keep that dtype"),
+        ("embedding.default", "A lowered input"),
+    ],
+)
+def test_there_is_no_table_where_two_dtypes_do_not_decide(name, told):
+    assert told in explain.explain(name) and "fp64" not in explain.explain(name)
+
+
+@pytest.mark.parametrize(
+    ("module", "operator"),
+    [
+        ("nn.Linear", "linear"),
+        ("torch.nn.Conv2d", "conv2d"),
+        ("nn.BatchNorm2d(8)", "batch_norm"),
+        ("nn.LeakyReLU", "leaky_relu"),
+        ("nn.CrossEntropyLoss", "cross_entropy_loss"),
+        ("nn.functional.layer_norm", "layer_norm"),
+        *((f"nn.{x}", y) for x, y in explain._OPERATORS_OF_MODULES.items() if " " not in y),
+    ],
+)
+def test_a_module_is_explained_by_its_operator(module, operator):
+    assert explain.explain(module) == explain.explain(operator)
+
+
+def test_a_name_that_is_like_no_operators_gets_no_guess():
+    with pytest.raises(ValueError, match="not a module with one operator"):
+        explain.explain("nn.Sequential")
+    with pytest.raises(ValueError, match=r'"MyAttention" is not valid$'):
+        explain.explain("MyAttention")
+    with pytest.raises(ValueError, match=r"write class:nn\.Linear=fp32"):
+        dropcast.set_rules("nn.Linear=fp32")
 
 
 def test_explain_knows_spellings_rules_and_typos():

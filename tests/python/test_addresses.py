@@ -1,0 +1,84 @@
+"""Ways to a tensor's memory that only some releases of torch have, and lazy clones."""
+
+import ctypes
+
+import pytest
+import torch
+from fusion import counting, fusing
+from support import enabled, error
+
+
+def api_of(capsule):
+    """The words of a DLPackExchangeAPI: two of its header, and then its functions."""
+    unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    address = unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dlpack_exchange_api")
+    return (ctypes.c_void_p * 7).from_address(address)
+
+
+def exchange(maker, slot, tensor):
+    """Calls a function of that table, as tvm-ffi does. Returns the first word that it writes."""
+    if not hasattr(torch._C, maker):
+        pytest.skip(f"this torch has no {maker}")
+    export = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+    answer = (ctypes.c_void_p * 6)()
+    assert export(api_of(getattr(torch._C, maker)())[slot])(tensor, answer) == 0
+    return answer[0]
+
+
+def read_only_capsule(tensor):
+    # A DLManagedTensorVersioned has four words before its tensor.
+    return (ctypes.c_void_p * 5).from_address(exchange("_const_dlpack_exchange_api", 3, tensor))[4]
+
+
+def const_data_ptr(tensor):
+    if not hasattr(tensor, "const_data_ptr"):
+        pytest.skip("this torch has no Tensor.const_data_ptr")
+    return tensor.const_data_ptr()
+
+
+ADDRESSES = {
+    "non-owning DLPack": lambda tensor: exchange("_dlpack_exchange_api", 5, tensor),
+    "read-only DLPack": read_only_capsule,
+    "const_data_ptr": const_data_ptr,
+}
+
+
+@pytest.mark.parametrize("way", ADDRESSES)
+def test_a_kept_address_shows_later_writes(way):
+    with fusing("cpu"):
+        x = torch.zeros(2048)
+        first = ctypes.c_float.from_address(ADDRESSES[way](x))
+        torch._foreach_add_([x], 1)
+        assert first.value == 1
+
+
+def test_a_write_through_a_non_owning_dlpack_tensor_reaches_the_layer():
+    layer, x = torch.nn.Linear(8, 8).requires_grad_(False), torch.ones(2, 8)
+    with enabled("cpu"):
+        layer(x)
+        ctypes.memset(ADDRESSES["non-owning DLPack"](layer.weight), 0, layer.weight.nbytes)
+        assert error(layer(x), layer.bias.expand(2, 8)) < 0.01
+
+
+@pytest.mark.parametrize("written", [0, 1], ids=["original", "clone"])
+@pytest.mark.parametrize("is_read_first", [False, True])
+def test_a_lazy_clone_of_a_pending_results_input_is_a_copy(device, written, is_read_first):
+    with fusing(device):
+        x = torch.ones(2048, device=device)
+        with counting("operators") as recorded, counting("windows") as windows:
+            y = x * 2 + 1
+        assert (recorded(), windows()) == (2, 0)
+        pair = x, torch._lazy_clone(x)
+        if is_read_first:
+            y.cpu().tolist()
+        pair[written].zero_()
+        sums = [each.sum().item() / 2048 for each in (y, pair[written], pair[1 - written])]
+    assert sums == [3, 0, 1]
+
+
+def test_a_lazy_clone_of_a_pending_result_is_a_copy(device):
+    with fusing(device):
+        y = torch.ones(2048, device=device) * 2
+        twin = torch._lazy_clone(y)
+        y += 1
+        assert (y.mean().item(), twin.mean().item()) == (3, 2)
