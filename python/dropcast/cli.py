@@ -1,6 +1,7 @@
 """The `dropcast` command."""
 
 import argparse
+import contextlib
 import functools
 import json
 import os
@@ -218,8 +219,9 @@ def _start_job(options: argparse.Namespace) -> int:
         environment["DROPCAST_OUTPUTS"] = options.outputs
     if options.action != "run":
         return _run_trials(options, environment)
-    if undo.abandoned():
-        print(f"dropcast: {undo.ABANDONED}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # this is no reason to keep a job from starting
+        if undo.abandoned():
+            print(f"dropcast: {undo.ABANDONED}", file=sys.stderr)
     if options.report:
         environment["DROPCAST_REPORT"] = launcher.report_setting(options.report)
     if options.check:

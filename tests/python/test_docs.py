@@ -15,7 +15,12 @@ import pytest
 import torch
 from support import ROOT, output_of, run, run_preloaded
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 TRAINING = """
 import torch
 device = "cuda" if torch.cuda.is_available() else "cpu"

@@ -29,6 +29,11 @@ def _status_of(path: Path) -> os.stat_result | None:
         return None
 
 
+def _inode_of(path: Path) -> tuple[int, int]:
+    status = path.lstat()
+    return status.st_dev, status.st_ino
+
+
 def _names_in(top: Path) -> list[Path]:
     """From it, and with its own."""
     walk = [] if top.is_symlink() else os.walk(top)
@@ -72,7 +77,7 @@ class Journal:
         elif stat.S_ISREG(status.st_mode) and os.access(path, os.W_OK) and self._is_shielded(path):
             self.before_naming(path)
             self._note(path)
-            if (status.st_dev, status.st_ino) in self._originals:
+            if _inode_of(path) in self._originals:
                 self._swap_for_copy(path, is_emptied)
 
     def before_renaming(self, old: Path, new: Path) -> None:
@@ -112,19 +117,22 @@ class Journal:
         if status := _status_of(path):
             entry = entry._replace(attributes=undo.attributes_of(path))
             if not stat.S_ISDIR(status.st_mode):
-                entry = entry._replace(original=str(self._set_aside(path, status)))
+                entry = entry._replace(original=str(self._set_aside(path)))
         self._write(entry._asdict())
         self._is_on_disk &= not entry.original
         self._noted.add(path)
 
-    def _set_aside(self, path: Path, status: os.stat_result) -> Path:
+    def _set_aside(self, path: Path) -> Path:
         place = self._place_for(path)
-        # A link is of no use where no copy could take the file's name. Some file systems have none.
+        # A link is of no use where no copy could take the file's name. Some file systems have no
+        # links, and some give the two names different inodes, so that a write would go unnoticed.
         if os.access(path.parent, os.W_OK):
             with contextlib.suppress(OSError):
                 os.link(path, place, follow_symlinks=False)
-                self._originals.add((status.st_dev, status.st_ino))
-                return place
+                if _inode_of(path) == _inode_of(place):
+                    self._originals.add(_inode_of(place))
+                    return place
+        place.unlink(missing_ok=True)
         return Path(shutil.copy2(path, place, follow_symlinks=False))
 
     def _swap_for_copy(self, path: Path, is_emptied: bool) -> None:
@@ -132,4 +140,8 @@ class Journal:
         copy.touch() if is_emptied else shutil.copyfile(path, copy)
         shutil.copystat(path, copy)
         self.sync()
+        # The trial may have made the folder read-only since the file was set aside.
+        former_mode = undo.unlock(path.parent)
         copy.replace(path)
+        if former_mode is not None:
+            path.parent.chmod(former_mode)

@@ -80,13 +80,13 @@ def _set_attributes(path: Path, wanted: Attributes) -> None:
         if found["owner"] != wanted["owner"]:
             os.chown(path, *wanted["owner"], follow_symlinks=False)
     with contextlib.suppress(PermissionError):
+        if found["mode"] != wanted["mode"]:
+            path.chmod(stat.S_IMODE(wanted["mode"]))
         for name in found["extended"].keys() - wanted["extended"].keys():
             os.removexattr(path, name, follow_symlinks=False)
         for name, value in wanted["extended"].items() - found["extended"].items():
             os.setxattr(path, name, bytes.fromhex(value), follow_symlinks=False)
     with contextlib.suppress(PermissionError):
-        if found["mode"] != wanted["mode"]:
-            path.chmod(stat.S_IMODE(wanted["mode"]))
         if found["modified"] != wanted["modified"]:
             os.utime(path, ns=(wanted["modified"],) * 2, follow_symlinks=False)
 
@@ -95,16 +95,20 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
+def unlock(path: Path) -> int | None:
+    """Lets this user change a read-only folder of their own. Returns its mode, if it was one."""
+    if not _is_folder(path) or path.stat().st_uid != os.geteuid() or os.access(path, _ALL):
+        return None
+    mode = path.stat().st_mode
+    path.chmod(mode | stat.S_IRWXU)
+    return mode
+
+
 class _Undoing:
     """Its steps can be repeated, so that it may be killed too."""
 
     def __init__(self, discard: Callable[[Path], object]) -> None:
         self.discard = discard
-
-    def unlock(self, path: Path, _: Entry) -> None:
-        """The trial may have made a folder read-only."""
-        if _is_folder(path) and path.stat().st_uid == os.geteuid() and not os.access(path, _ALL):
-            path.chmod(path.stat().st_mode | stat.S_IRWXU)
 
     def clear(self, path: Path, entry: Entry) -> None:
         was_folder = entry.attributes and not entry.original
@@ -141,7 +145,7 @@ def undo(journal: Path, discard: Callable[[Path], object] = Path.unlink) -> None
     downwards = sorted((Path(each["path"]), Entry(**each)) for each in lines if "path" in each)
     steps, failures = _Undoing(discard), {}
     for step, entries in (
-        (steps.unlock, downwards),
+        (lambda path, _: unlock(path), downwards),
         (steps.clear, downwards[::-1]),
         (steps.put_back, downwards),
         (steps.finish, downwards[::-1]),

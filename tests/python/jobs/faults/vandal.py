@@ -73,6 +73,7 @@ CHANGES = [
     lambda path, _: shutil.rmtree(path),
     lambda path, _: path.mkdir(parents=True),
     lambda path, _: path.chmod(0o751),
+    lambda path, _: path.chmod(0o555),
     lambda path, _: os.utime(path, (1, 1)),
     lambda path, _: os.setxattr(path, "user.note", b"x"),
     lambda path, _: os.fchmod(os.open(path, os.O_RDONLY), 0o700),
