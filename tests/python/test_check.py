@@ -156,7 +156,7 @@ print(json.dumps([str(layer(torch.randn(4, 16)).dtype) for layer in model]))
 
 def test_the_rule_for_each_layer_reaches_it_whatever_its_name(tmp_path):
     generator = random.Random(0)
-    letters = "[]\"'`“’#,=:*?@/ \n\t\0\x85\xa0\u200b\udcffé-ab"
+    letters = "[]\"'`\u201c\u2019#,=:*?@/ \n\t\0\x85\xa0\u200b\udcffé-ab"
     names = ["".join(generator.choices(letters, k=generator.randint(1, 5))) for _ in range(300)]
     job = ["-c", NAMED, json.dumps(sorted({*names}))]
     _, _, check = checked(tmp_path, "cpu", "bf16", job)

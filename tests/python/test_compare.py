@@ -146,7 +146,8 @@ def test_a_job_with_its_own_autocast_has_no_fp32_baseline(device, tmp_path):
 OWN_SEEDS = """
 import os, random, numpy
 torch.manual_seed(7), random.seed(7), numpy.random.seed(seed=7)
-draws = torch.rand(()).item(), random.random(), numpy.random.rand(), numpy.random.default_rng(7).random()
+draws = [torch.rand(()).item(), random.random(), numpy.random.rand()]
+draws.append(numpy.random.default_rng(7).random())
 print(os.environ["DROPCAST_SEED"], *draws, file=open("draws", "a"))
 print("result 1" + os.environ["DROPCAST_SEED"])
 """

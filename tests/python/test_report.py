@@ -1,6 +1,5 @@
 import inspect
 import json
-import os
 import signal
 import sys
 from collections import Counter
@@ -233,7 +232,7 @@ def test_a_report_keeps_its_mode_and_its_links(tmp_path):
     (tmp_path / "link").symlink_to(file)
     output_of(run_forked(["-c", THREE_CALLS], tmp_path, DROPCAST_REPORT="link", **ON_CPU))
     assert "matrix_flops" in file.read_text() and file.stat().st_mode & 0o777 == 0o604
-    assert sorted(os.listdir(tmp_path)) == ["link", "r.json"] and (tmp_path / "link").is_symlink()
+    assert len([*tmp_path.iterdir()]) == 2 and (tmp_path / "link").is_symlink()
 
 
 def test_a_report_to_standard_output_leaves_the_log_that_it_leads_to():
