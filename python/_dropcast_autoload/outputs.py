@@ -20,6 +20,16 @@ _INPUT_ELEMENTS = 1024
 _SAME_INPUT = 0.05  # an earlier model's rounding may have moved it so far
 
 
+def is_readable(weight: torch.Tensor) -> bool:
+    is_plain = type(weight) in (torch.Tensor, torch.nn.Parameter) and weight.layout == torch.strided
+    return bool(
+        is_plain
+        and weight.is_floating_point()
+        and not weight.is_meta
+        and weight.untyped_storage().nbytes()  # FSDP frees its weights between uses
+    )
+
+
 def _tensors_in(tree: object) -> dict[str, torch.Tensor]:
     """By their places in it."""
     tree = vars(tree) if dataclasses.is_dataclass(tree) and hasattr(tree, "__dict__") else tree
@@ -66,7 +76,7 @@ class Inputs(NamedTuple):
     # Its number on the main thread. Other threads and processes take their work in any order.
     turn: int | None
     integers: list[int]  # once a sampler has drawn another token, its calls are not the same ones
-    floats: torch.Tensor
+    floats: list[torch.Tensor]  # samples, of some of the model's weights too
 
 
 class _Call(NamedTuple):
@@ -81,10 +91,11 @@ class _Call(NamedTuple):
             return math.inf
         if own.turn is not None or other.turn is not None:
             return 0 if own.turn == other.turn else math.inf
-        if own.floats.shape != other.floats.shape:
+        if [x.shape for x in own.floats] != [x.shape for x in other.floats]:
             return math.inf
-        gap, size = float((own.floats - other.floats).norm()), float(other.floats.norm())
-        return gap if gap <= _SAME_INPUT * size else math.inf
+        pairs = zip(own.floats, other.floats, strict=True)
+        gap = max((float((x - y).norm()) / (float(y.norm()) or 1) for x, y in pairs), default=0)
+        return gap if gap <= _SAME_INPUT else math.inf
 
     def errors_beside(self, first: "_Call") -> tuple[float, float]:
         """The worst output's."""
@@ -103,13 +114,20 @@ class Recorder:
     def __init__(self, folder: Path, is_first_run: bool) -> None:
         self._folder, self._is_first_run = folder, is_first_run
         self._calls: list[_Call] = []
-        self._turns = itertools.count()
+        self._turns, self._seen = itertools.count(), 0
 
-    def inputs_of(self, arguments: object) -> Inputs:
+    def wants_more(self, steps: int | None) -> bool:
+        """Threads reach the last step in any order, so the first run keeps later calls too."""
+        return self._is_first_run and steps is not None and self._seen < 2 * steps
+
+    def inputs_of(self, model: torch.nn.Module, arguments: object) -> Inputs:
+        self._seen += 1
         is_main = threading.current_thread() is threading.main_thread()
         turn = next(self._turns) if is_main and not multiprocessing.parent_process() else None
-        integers, floats = [], [torch.zeros(0, dtype=torch.float64)]
-        for each in map(torch.flatten, _tensors_in(arguments).values()):
+        # Several models may get the same inputs.
+        weights = [*filter(is_readable, model.parameters())] if turn is None else []
+        integers, floats, ends = [], [], [x.detach() for x in weights[:1] + weights[-1:]]
+        for each in map(torch.flatten, _tensors_in((arguments, ends)).values()):
             if each.dtype in (torch.int32, torch.int64):
                 integers.append(
                     int((each * torch.arange(1, len(each) + 1, device=each.device)).sum())
@@ -117,7 +135,7 @@ class Recorder:
             elif not each.is_complex() and not each.is_quantized:
                 some = each[:: math.ceil(each.numel() / _INPUT_ELEMENTS)]
                 floats.append(some.to("cpu", torch.float64).nan_to_num(0, 0, 0))
-        return Inputs(turn, integers, torch.cat(floats))
+        return Inputs(turn, integers, floats)
 
     def add(self, inputs: Inputs, outputs: object) -> None:
         elements = max(_LEAST_ELEMENTS, _FIRST_ELEMENTS >> len(self._calls))
@@ -141,7 +159,7 @@ class Recorder:
         for call in calls:
             distances = [call.distance_from(each) for each in firsts]
             if (least := min(distances, default=math.inf)) < math.inf:
-                # Several models, or one with a state, may have had the same inputs.
+                # A model with a state, or one that takes text, has had these inputs before.
                 twins = (x for x, each in zip(firsts, distances, strict=True) if each == least)
                 errors.append(min(map(call.errors_beside, twins)))
         return errors

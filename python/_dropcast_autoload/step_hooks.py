@@ -123,9 +123,11 @@ def _follow_training(log: StepLog) -> None:
 def _follow_calls(log: StepLog) -> None:
     thread = threading.local()
 
-    def time_and_record(run: Callable[[], Any], arguments: object) -> Any:
-        is_recorded = log.orders.compares_outputs and not log.has_optimizer and log.is_speaker()
-        inputs = log.outputs.inputs_of(arguments) if is_recorded else None
+    def is_recording() -> bool:
+        return log.orders.compares_outputs and not log.has_optimizer and log.is_speaker()
+
+    def time_and_record(run: Callable[[], Any], model: Any, arguments: object) -> Any:
+        inputs = log.outputs.inputs_of(model, arguments) if is_recording() else None
         wait_for_device()
         start = time.perf_counter()
         result = run()
@@ -147,7 +149,11 @@ def _follow_calls(log: StepLog) -> None:
                 return run()
             log.note_weights(CALL, module.parameters())
             log.end_if_done()
-            return time_and_record(run, (args, kwargs)) if log.wants(CALL) else run()
+            is_extra = (
+                log.kind == CALL and is_recording() and log.outputs.wants_more(log.orders.steps)
+            )
+            is_wanted = is_extra or log.wants(CALL)
+            return time_and_record(run, module, (args, kwargs)) if is_wanted else run()
         finally:
             del thread.is_in_model
 

@@ -20,16 +20,6 @@ _PATIENCE = 20  # seconds for a job that has only called its model to start trai
 _ELEMENTS_SUMMED = 2**16
 
 
-def _is_readable(weight: torch.Tensor) -> bool:
-    is_plain = type(weight) in (torch.Tensor, torch.nn.Parameter) and weight.layout == torch.strided
-    return bool(
-        is_plain
-        and weight.is_floating_point()
-        and not weight.is_meta
-        and weight.untyped_storage().nbytes()  # FSDP frees its weights between uses
-    )
-
-
 def _gpus_in_use() -> list[int]:
     """Not simply the current one, where a job on cuda:1 would gain a context."""
     count = torch.cuda.device_count() if torch.cuda.is_initialized() else 0
@@ -87,7 +77,10 @@ class StepLog:
             return
         self._described.add(kind)
         local = (getattr(each, "_local_tensor", each) for each in weights)
-        parts = [each.detach().flatten()[:_ELEMENTS_SUMMED] for each in filter(_is_readable, local)]
+        parts = [
+            each.detach().flatten()[:_ELEMENTS_SUMMED]
+            for each in filter(outputs.is_readable, local)
+        ]
         sums = [
             repr(sum(sorted(float(each.to(short).cpu().double().sum()) for each in parts)))
             for short in (torch.float16, torch.bfloat16)

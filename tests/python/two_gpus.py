@@ -25,6 +25,7 @@ LIBRARIES = {
     "libcublas.so.13": (WHEELS / "cu13/lib/libcublas.so.13", "libraries.cpp"),
     "libcublasLt.so.13": (WHEELS / "cu13/lib/libcublasLt.so.13", "libraries.cpp"),
     "libnccl.so.2": (WHEELS / "nccl/lib/libnccl.so.2", "libraries.cpp"),
+    "libnvidia-ml.so.1": (TOOLKIT / "lib64/stubs/libnvidia-ml.so", "libraries.cpp"),
     "libcuda.so.1": (TOOLKIT / "lib64/stubs/libcuda.so", "driver.cpp"),
 }
 MACHINE = "libpretend_machine.so"

@@ -1,4 +1,6 @@
-// cuBLAS, cuBLASLt and NCCL for the pretend GPUs. Their other functions only return success.
+// cuBLAS, cuBLASLt, NCCL and NVML for the pretend GPUs. Their other functions only return success.
+#include <driver_types.h>
+
 #include <algorithm>
 #include <array>
 
@@ -56,6 +58,21 @@ int cublasLtMatmul(const Handle* handle, void* /*description*/, void* /*alpha*/,
 int ncclCommInitAll(Handle** communicators, int count) {
   std::generate_n(communicators, count, [] { return new Handle{}; });
   return kSuccess;
+}
+
+// Without these, torch would count the machine's real GPUs.
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  return give<unsigned>(count, kGpus);
+}
+
+int nvmlDeviceGetHandleByIndex_v2(int index, Handle** gpu) {
+  constexpr int kInvalidArgument = 2;
+  return index < kGpus ? give(gpu, new Handle{index}) : kInvalidArgument;
+}
+
+int nvmlDeviceGetCudaComputeCapability(const Handle* /*gpu*/, int* major, int* minor) {
+  give(major, attribute(cudaDevAttrComputeCapabilityMajor));
+  return give(minor, attribute(cudaDevAttrComputeCapabilityMinor));
 }
 
 }  // extern "C"
