@@ -108,13 +108,14 @@ constexpr int64_t kSmallestLaunchedPiece = 1 << 21;
 
 // A pending result holds its inputs, which the job may have let go. If they take more memory than
 // it would, it runs once the window's clock has moved on by `kPatience`. An operator that is not
-// taken moves the clock, and so does each large tensor that the window comes to hold.
+// taken moves the clock, and so do the tensors that the window comes to hold.
 constexpr int64_t kPatience = 12;
 constexpr int64_t kTicksOfOperator = 3;
+// Smaller tensors are added up until they make one such.
+constexpr int64_t kSmallestTickingInput = 1 << 20;
 constexpr int64_t ticks_of_input(int64_t bytes, int64_t device_bytes) {
-  constexpr int64_t kLarge = 1 << 20;
   constexpr int64_t kShareOfDevice = 32;  // that uses up the patience at once
-  return bytes < kLarge ? 0 : 1 + bytes * kPatience * kShareOfDevice / device_bytes;
+  return 1 + bytes * kPatience * kShareOfDevice / device_bytes;
 }
 
 // A small slice that holds all of a large tensor does not wait past an operator that is not taken.

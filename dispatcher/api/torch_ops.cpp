@@ -84,6 +84,9 @@ void define_torch_ops() {
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
   own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
   own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
+  own->def("stored_as", [](const at::Tensor& tensor) {
+    return std::string(name_of(deferred::stored_dtype_of(tensor)));
+  });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
   own->def("has_made_lowered_tensors", [] { return Job::knows(Fact::has_lowered_tensors); });

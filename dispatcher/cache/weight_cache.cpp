@@ -51,6 +51,12 @@ bool make_room(c10::function_ref<bool()> try_again) {
   return true;
 }
 
+// The job wants to leave the memory to another library or process.
+void drop_all_copies() {
+  activation_cache::expire_all();
+  for (const c10::Device gpu : kernels::visible_gpus()) Registry::instance().drop_copies(gpu);
+}
+
 c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
   const kernels::ProfilerRange range("dropcast::recast_weights");
   kernels::CopyBatch batch(stream.device(), jobs[0].entry->dtype());
@@ -65,8 +71,10 @@ c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
     const deferred::OwnWaits no_flush;
     const auto ready = std::make_shared<kernels::StreamEvent>(stream);
     for (Registry::Job& job : jobs) job.copy.ready = ready;
-    if (jobs[0].copy.buffer)
-      internals::retry_failed_allocations(*jobs[0].copy.buffer.allocator(), make_room);
+    if (const c10::Storage& buffer = jobs[0].copy.buffer) {
+      internals::retry_failed_allocations(*buffer.allocator(), make_room);
+      internals::call_before_emptying(*buffer.allocator(), drop_all_copies);
+    }
   }
   c10::Storage wanted = jobs[0].copy.buffer;
   Registry::instance().publish(jobs, stream);

@@ -44,8 +44,10 @@ bool Admission::can_hold(const c10::Storage& storage) const {
 }
 
 bool Admission::can_run_on(c10::Device device) const {
-  return !device.is_cuda() || (kernels::current_stream(device).id() == 0 &&
-                               engine_->launcher.problem_of(device).empty());
+  if (!device.is_cuda()) return true;
+  Launcher& launcher = engine_->launcher;
+  return kernels::current_stream(device).id() == 0 && launcher.problem_of(device).empty() &&
+         !launcher.gpu_of(device).is_in_other_context();
 }
 
 Timing Admission::timing_of(const at::Tensor& input) const {

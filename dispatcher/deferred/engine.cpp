@@ -2,6 +2,7 @@
 
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <mutex>
@@ -40,7 +41,10 @@ class AtHome {
 }  // namespace
 
 Engine& Engine::instance() {
-  static auto* const engine = new Engine;  // tensors outlive static destruction
+  static Engine* const engine = [] {
+    pthread_atfork(nullptr, nullptr, [] { instance().graph.set_gpu_work_aside(); });
+    return new Engine;  // tensors outlive static destruction
+  }();
   return *engine;
 }
 
@@ -65,9 +69,10 @@ Engine::Access::Access()
 
 Engine::Access::~Access() {
   if (is_nested_) return;
-  const bool has_young = !engine_.graph.young.empty() || !engine_.graph.due.empty();
+  const Graph& graph = engine_.graph;
+  const bool has_young = !graph.young.empty() || !graph.due.empty() || !graph.dropped.empty();
   engine_.has_young_.store(has_young, std::memory_order_release);
-  engine_.has_awaited_.store(has_young || !engine_.graph.kept.empty(), std::memory_order_release);
+  engine_.has_awaited_.store(has_young || !graph.kept.empty(), std::memory_order_release);
   is_inside_ = false;
   engine_.mutex_.unlock();
 }
@@ -100,8 +105,17 @@ void Engine::run_product(Value& product) {
   const AtHome at_home(product.device);
   Graph::Result result = graph.make_room_for(result_of_product(product));
   launch_product(product, *result.value, result.address());
+  product.is_owed = false;
   graph.commit(result);
   at_home.finish();
+}
+
+void Engine::run_dropped() {
+  while (!graph.dropped.empty()) {
+    const Graph::Pin product = std::move(graph.dropped.front());
+    graph.dropped.pop_front();
+    if (product->is_pending()) run_product(*product);
+  }
 }
 
 void Engine::launch_plan(c10::Device device) {
@@ -147,11 +161,12 @@ void Engine::run_due(Flush reason, bool may_keep) {
     const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
     keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }
+  run_dropped();
 }
 
 void Engine::review_old() {
   graph.move_old_to_due();
-  if (!graph.due.empty()) run_due(Flush::age, /*may_keep=*/true);
+  run_due(Flush::age, /*may_keep=*/true);
 }
 
 void Engine::review_all(Flush reason) {

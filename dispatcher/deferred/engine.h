@@ -58,6 +58,7 @@ class Engine {
   void run_due(Flush reason, bool may_keep);
   void run(Value& value, Flush reason, bool may_keep);
   void run_product(Value& product);
+  void run_dropped();
   void launch_plan(c10::Device device);
 
   kernels::ForkSafeMutex mutex_;

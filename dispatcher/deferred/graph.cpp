@@ -80,7 +80,11 @@ Value& Graph::current_value(const c10::Storage& storage, bool ticks) {
   auto* const input = new Value(Value::Kind::in_memory, storage.device());
   input->memory = storage;
   set_contents(storage.unsafeGetStorageImpl(), {nullptr, input});
-  if (ticks) clock_ += ticks_of_input(input->bytes(), kernels::memory_bytes(input->device));
+  if (ticks) uncounted_bytes_ += input->bytes();
+  if (uncounted_bytes_ >= kSmallestTickingInput) {
+    clock_ +=
+        ticks_of_input(std::exchange(uncounted_bytes_, 0), kernels::memory_bytes(input->device));
+  }
   return *input;
 }
 
@@ -209,6 +213,10 @@ void Graph::unlink_operands(Value& value) {
 
 void Graph::release(Value& value) {
   if (value.pins > 0 || value.is_awaited() || !value.readers.empty()) return;
+  if (std::exchange(value.is_owed, false) && !(has_lost_gpu_ && value.device.is_cuda())) {
+    dropped.emplace_back(*this, value);
+    return;
+  }
   const std::unique_ptr<Value> ended(&value);
   unlink_operands(value);
   c10::StorageImpl* const storage = value.memory.unsafeGetStorageImpl();
@@ -232,6 +240,24 @@ void Graph::move_to(std::list<Value*>& list, Value& awaited) {
 
 void Graph::unlist(Value& value) {
   if (value.list != nullptr) std::exchange(value.list, nullptr)->erase(value.place);
+}
+
+void Graph::set_gpu_work_aside() {
+  const auto is_on_gpu = [&](const Value* value) {
+    has_lost_gpu_ |= value->device.is_cuda();
+    return value->device.is_cuda();
+  };
+  for (std::list<Value*>* const list : {&young, &due, &kept}) {
+    for (auto next = list->begin(); next != list->end();) {
+      if (Value* const value = *next++; is_on_gpu(value)) move_to(set_aside_, *value);
+    }
+  }
+  std::erase_if(band_sums, is_on_gpu);
+  // Their pins stay, since freeing a value may call CUDA or Python, which a fork's handler cannot.
+  for (auto next = dropped.begin(); next != dropped.end();) {
+    if (const auto each = next++; is_on_gpu(&**each))
+      kept_pins_.splice(kept_pins_.end(), dropped, each);
+  }
 }
 
 void Graph::note_other_operator() {

@@ -61,7 +61,12 @@ class Graph {
   std::list<Value*> kept;
   // Pending, and never awaited.
   std::vector<Value*> band_sums;
+  // Owed values that nobody awaits or reads any more.
+  std::list<Pin> dropped;
   void move_to(std::list<Value*>& list, Value& awaited);
+
+  // In a forked child, which cannot use its parent's GPU and must not try to.
+  void set_gpu_work_aside();
 
   void note_other_operator();
   void move_old_to_due();
@@ -75,11 +80,16 @@ class Graph {
   void count_overwrites(int change);
 
   ska::flat_hash_map<const c10::StorageImpl*, Contents> contents_;
+  // A forked child's share of its parent's work.
+  std::list<Value*> set_aside_;
+  std::list<Pin> kept_pins_;
   uint64_t values_added_ = 0;
   int64_t clock_ = 0;
-  int64_t earliest_birth_ = 0;  // no young value is older
+  int64_t uncounted_bytes_ = 0;  // of inputs that have yet to move the clock
+  int64_t earliest_birth_ = 0;   // no young value is older
   int overwrites_ = 0;
   bool has_hoarders_ = false;
+  bool has_lost_gpu_ = false;
 };
 
 void* address_of(const c10::Storage& storage);

@@ -56,6 +56,7 @@ at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const
   Sketch made(Value::Kind::product, left.device(), left.scalar_type(),
               layout_in(c10::MemoryFormat::Contiguous, {left.size(0), right.size(1)}));
   made.value->box = {2, {static_cast<int32_t>(left.size(0)), static_cast<int32_t>(right.size(1))}};
+  made.value->is_owed = true;
   made.value->row_length = static_cast<int32_t>(left.size(1));
   for (const at::Tensor* const factor : {&left, &right, &bias}) {
     if (!is_in_reach(*factor, left.device())) return {};

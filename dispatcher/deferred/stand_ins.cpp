@@ -2,6 +2,7 @@
 
 #include "dispatcher/deferred/admission.h"
 #include "dispatcher/deferred/elementwise.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/storage_barrier.h"
 #include "kernels/device.h"
 #include "kernels/raw_tensor.h"
@@ -63,6 +64,15 @@ at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::Mem
       kernels::tensor_on(original->memory, source.view.offset + wide.storage_offset(), dtype, wide);
   if (!keeps_strides) found.unsafeGetTensorImpl()->empty_tensor_restride(format);
   return found;
+}
+
+c10::ScalarType stored_dtype_of(const at::Tensor& tensor) {
+  if (!kernels::is_plain(tensor)) return tensor.scalar_type();
+  const Engine::Access engine;
+  const Value* const pending =
+      engine->graph.contents_of(kernels::storage_of(tensor).unsafeGetStorageImpl()).pending;
+  if (pending == nullptr || !pending->is_stand_in) return tensor.scalar_type();
+  return pending->operands[0].type == jit::Type::bf16 ? c10::kBFloat16 : c10::kHalf;
 }
 
 std::optional<Graph::Pin> rectify_original(Graph& graph, Sketch& sketch) {

@@ -98,6 +98,7 @@ struct Value {
   bool is_kept = false;
   bool is_wanted = false;  // and so is stored by any launch that can, however cheap it is
   bool hoards = false;
+  bool is_owed = false;        // a product runs even if nobody reads it, or a timing loop would lie
   bool is_superseded = false;  // a pending value is to overwrite this memory
 
   // Notes on the launch that is being planned. They hold while `plan` is that launch's number.

@@ -105,6 +105,9 @@ constexpr std::array kFlushNames{"result was read",
                                  "held inputs too long",
                                  "did not fit the next window"};
 
+// That of the original if the tensor is a stand-in with no floats yet, and otherwise its own.
+c10::ScalarType stored_dtype_of(const at::Tensor& tensor);
+
 // For code that reaches memory with no tensor.
 void before_use(const c10::Storage& storage);
 void before_write(const c10::Storage& storage);

@@ -1,5 +1,7 @@
 #include "dispatcher/internals/allocator.h"
 
+#include <c10/core/CachingDeviceAllocator.h>
+
 #include <cstddef>
 
 #include "dispatcher/internals/patches.h"
@@ -30,7 +32,26 @@ c10::DataPtr allocate_or_retry(c10::Allocator* allocator, size_t bytes) {
   }
 }
 
+void (*original_empty)(c10::DeviceAllocator*, c10::MempoolId_t) = nullptr;
+void (*before_emptying)() = nullptr;
+
+void empty_cache(c10::DeviceAllocator* allocator, c10::MempoolId_t pool) {
+  if (pool == c10::MempoolId_t()) before_emptying();  // and not just one pool that has ended
+  original_empty(allocator, pool);
+}
+
 }  // namespace
+
+void call_before_emptying(c10::Allocator& allocator, void (*action)()) {
+  [[maybe_unused]] static const bool installed = [&] {
+    auto* const caching = dynamic_cast<c10::DeviceAllocator*>(&allocator);
+    before_emptying = action;
+    return caching != nullptr && Patch("CUDA allocator")
+                                     .record(replace_virtual(*reinterpret_cast<void***>(caching),
+                                                             &c10::DeviceAllocator::emptyCache,
+                                                             original_empty, empty_cache));
+  }();
+}
 
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {
   static const bool installed = [&] {

@@ -1,5 +1,6 @@
-// Lets an allocator that has run out of memory try again. PyTorch's own callbacks for this run
-// either on every miss of its pool, or when it is too late.
+// Tells when an allocator needs memory back: when it has run out, and when the job empties its
+// cache. PyTorch's own callbacks for the first run either on every miss of its pool, or when it is
+// too late.
 #pragma once
 
 #include <c10/core/Allocator.h>
@@ -12,5 +13,8 @@ using MakeRoom = bool (*)(c10::function_ref<bool()> try_again);
 
 // For all allocators of this one's class. Only the first call of a process has an effect.
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room);
+
+// Likewise. It does nothing for an allocator that has no cache.
+void call_before_emptying(c10::Allocator& allocator, void (*action)());
 
 }  // namespace dropcast::internals

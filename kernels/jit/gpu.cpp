@@ -28,6 +28,7 @@ struct Driver {
   Function<int*, int, int> attribute{library, "cuDeviceGetAttribute"};
   Function<void**, int> primary_context{library, "cuDevicePrimaryCtxRetain"};
   Function<void**> current_context{library, "cuCtxGetCurrent"};
+  Function<int*> current_device{library, "cuCtxGetDevice"};
   Function<void*> push_context{library, "cuCtxPushCurrent_v2"};
   Function<void**> pop_context{library, "cuCtxPopCurrent_v2"};
   Function<void**, const void*> load{library, "cuModuleLoadData"};
@@ -138,11 +139,10 @@ Tape trial_tape() {
 }  // namespace
 
 Gpu::Gpu(int index, DiskCache& cache) : cache_(cache) {
-  int device = 0;
-  check(driver().device(&device, index));
+  check(driver().device(&device_, index));
   const auto attribute = [&](int which) {
     int value = 0;
-    check(driver().attribute(&value, which, device));
+    check(driver().attribute(&value, which, device_));
     return value;
   };
   constexpr int kMultiprocessors = 16;  // these four are of CUdevice_attribute
@@ -151,10 +151,19 @@ Gpu::Gpu(int index, DiskCache& cache) : cache_(cache) {
   constexpr int kMinor = 76;
   architecture_ = 10 * attribute(kMajor) + attribute(kMinor);
   thread_capacity_ = int64_t{attribute(kMultiprocessors)} * attribute(kThreadsOfEach);
-  check(driver().primary_context(&context_, device));
+  check(driver().primary_context(&context_, device_));
   const InContext in_context(context_);
   const Tape trial = trial_tape();
   kernel_for(trial, variant_of(trial));
+}
+
+bool Gpu::is_in_other_context() const {
+  void* current = nullptr;
+  driver().current_context(&current);
+  if (current == nullptr || current == context_) return false;
+  int device = -1;
+  driver().current_device(&device);
+  return device == device_;
 }
 
 void* Gpu::kernel_for(const Tape& tape, const Variant& variant) {

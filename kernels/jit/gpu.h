@@ -21,6 +21,10 @@ class Gpu {
   // Throws std::runtime_error, with the cause, unless a trial kernel can be loaded.
   Gpu(int index, DiskCache& cache);
 
+  // Whether the thread works in another context of this GPU, such as a green one. That has a
+  // default stream of its own, which kernels from here would not follow.
+  bool is_in_other_context() const;
+
   // The tape's dimensions must have been arranged.
   void run(const Tape& tape);
 
@@ -33,6 +37,7 @@ class Gpu {
   void run_whole(const Tape& tape);
 
   DiskCache& cache_;
+  int device_ = 0;
   void* context_ = nullptr;
   int architecture_ = 0;
   int64_t thread_capacity_ = 0;

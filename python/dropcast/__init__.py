@@ -4,7 +4,16 @@ import importlib
 from types import ModuleType
 
 from dropcast import _build
-from dropcast._api import autocast, clear_cache, disable, enable, is_enabled, report, set_rules
+from dropcast._api import (
+    autocast,
+    clear_cache,
+    disable,
+    enable,
+    is_enabled,
+    report,
+    set_rules,
+    stored_as,
+)
 from dropcast._build import library_path
 
 __all__ = [
@@ -16,6 +25,7 @@ __all__ = [
     "library_path",
     "report",
     "set_rules",
+    "stored_as",
 ]
 __version__ = _build.info().version
 

@@ -123,6 +123,19 @@ def report() -> dict[str, Any]:
     return _library.query("report")
 
 
+def stored_as(tensor: torch.Tensor) -> torch.dtype:
+    """The dtype in which the tensor's values lie in memory now. Asking changes nothing.
+
+    With fp32 outputs, a layer's result is float32 to the job, but may still be held in 16 bits.
+    """
+    import torch
+
+    if tensor.dtype != torch.float32:
+        return tensor.dtype
+    short = {"bf16": torch.bfloat16, "fp16": torch.float16}
+    return short.get(own_operators.call("stored_as", tensor), tensor.dtype)
+
+
 class autocast(contextlib.ContextDecorator):
     """Cast in the calling thread, within a `with` block or a decorated function.
 

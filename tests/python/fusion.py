@@ -41,6 +41,10 @@ def counting(name):
     yield lambda: counted(name) - before
 
 
+def is_held(x):
+    return torch._C._storage_Use_Count(torch._C._storage_address(x)) > 1
+
+
 def launches_of(action):
     with counting("launches") as launches:
         action().data_ptr()

@@ -265,15 +265,19 @@ def main(arguments: list[str] | None = None) -> int:
     warnings.filterwarnings("error", "An output with one or more elements was resized")
     torch.backends.cudnn.allow_tf32 = False
     kinds: Counter[str] = Counter()
+    with_lowering = 0
     for seed in range(options.seed, options.seed + options.count):
-        trial = Trial(seed, options)
+        trial, before = Trial(seed, options), dropcast.report()["lowered_calls"]
         if fault := trial.fault(program := trial.generate()):
             program, fault = trial.shrink(program, fault)
             print(*([] if kinds else [trial.prelude]), f"\n# seed {seed}: {fault}", sep="\n")
             print(*program, sep="\n", flush=True)
             kinds[fault.split(":")[0]] += 1
+        with_lowering += dropcast.report()["lowered_calls"] > before
     print(f"\n# {kinds.total()} of {options.count} programs failed", *kinds.most_common())
-    return 1 if kinds else 0
+    # fp32 agrees with itself, so a run in which little was lowered shows nothing.
+    print(f"# {with_lowering} had a call that was lowered")
+    return 1 if kinds or 2 * with_lowering < options.count else 0
 
 
 if __name__ == "__main__":

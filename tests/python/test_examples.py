@@ -42,7 +42,8 @@ def test_an_unedited_script_ends_within_a_percent_of_fp32(model, way, device):
         loss = final_loss([sys.executable, "-c", LOADER, library, SCRIPT, *arguments], **settings)
     want = fp32_loss(*arguments)
     print(f"{model} {way} {device}: loss {loss:.4f}, in fp32 {want:.4f}")
-    assert want < 2.6, "the model has learned nothing"
+    # The text comes with Python, and the LSTM on the CPU reaches only 2.65 on that of 3.12.
+    assert want < 2.7, "the model has learned nothing"
     assert 0 < abs(loss - want) < 0.01 * want
 
 

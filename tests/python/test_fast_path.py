@@ -52,8 +52,12 @@ def test_random_arithmetic(seed, fenced, casting):
             got = call(*arguments)
             with Watching():
                 want = call(*arguments)
-        # A mode keeps a long in-place sum from being widened.
-        if got.dtype == want.dtype or "add_" not in call.__code__.co_names:
+        # A mode keeps a long in-place sum from being widened, so there it is rounded instead.
+        is_widened = "add_" in call.__code__.co_names and (got.dtype, want.dtype) == (FP32, BF16)
+        if is_widened:
+            assert described(got)[1:3] == described(want)[1:3]
+            assert got.to(BF16).tolist() == want.tolist()
+        else:
             assert described(got) == described(want)
         if got.dtype == BF16 and got.abs().max() < 100:
             pool.append(got)

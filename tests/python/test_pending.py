@@ -15,7 +15,7 @@ import torch
 from dropcast import saved_reports
 from forked import run_forked
 from fp8_support import ruled
-from fusion import counting, fusing, launches_of
+from fusion import counting, fusing, is_held, launches_of
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
 from torch.utils import cpp_extension
 
@@ -173,10 +173,6 @@ def test_threads_share_the_window(device):
         for thread in threads:
             thread.join()
     assert all(torch.equal(totals[number], 200 * (WANT + number)) for number in range(4))
-
-
-def is_held(x):
-    return torch._C._storage_Use_Count(torch._C._storage_address(x)) > 1
 
 
 def test_a_small_slice_lets_go_of_its_tensor_at_the_next_other_operator(device):

@@ -60,6 +60,11 @@ def test_only_its_own_end_ends_a_capture(other):
     assert output_of(job).split() == ["False", "True"]
 
 
+def test_a_timing_loop_launches_each_product_once_even_if_it_drops_the_result():
+    job = run_on_them(sys.executable, JOBS / "timing_loop.py", DROPCAST="bf16")
+    assert output_of(job).split() == ["5"] * 5
+
+
 FUSES = """
 import torch
 for _ in range(2):

@@ -8,6 +8,7 @@ job shows its devices, contexts, streams and host costs, but no values. As a scr
 
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -18,14 +19,16 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "tests/two_gpus"
 TOOLKIT = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
-WHEELS = Path(find_spec("torch").origin).parents[1] / "nvidia"
+TORCH = Path(find_spec("torch").origin).parent
+WHEELS = TORCH.parent / "nvidia"
 # For each library: the real one, whose symbols it must have, and the source of those that matter.
 LIBRARIES = {
     "libcudart.so.13": (WHEELS / "cu13/lib/libcudart.so.13", "runtime.cpp"),
     "libcublas.so.13": (WHEELS / "cu13/lib/libcublas.so.13", "libraries.cpp"),
     "libcublasLt.so.13": (WHEELS / "cu13/lib/libcublasLt.so.13", "libraries.cpp"),
     "libnccl.so.2": (WHEELS / "nccl/lib/libnccl.so.2", "libraries.cpp"),
-    "libnvidia-ml.so.1": (TOOLKIT / "lib64/stubs/libnvidia-ml.so", "libraries.cpp"),
+    # It comes with the driver, so its symbols are those that torch looks up.
+    "libnvidia-ml.so.1": (TORCH / "lib/libc10_cuda.so", "libraries.cpp"),
     "libcuda.so.1": (TOOLKIT / "lib64/stubs/libcuda.so", "driver.cpp"),
 }
 MACHINE = "libpretend_machine.so"
@@ -38,10 +41,16 @@ def call(*command, **options):
     return subprocess.check_output(list(map(str, command)), env=environment, text=True, **options)
 
 
-def stubs_for(real):
-    """Weak, so that the functions which the sources define take their places."""
+def symbols_of(name, real):
+    if "nvidia-ml" in name:
+        looked_up = re.findall(rb"\0(nvml[A-Z]\w+)(?=\0)", real.read_bytes())
+        return {"nvmlInit", "nvmlInit_v2", "nvmlShutdown", *map(bytes.decode, looked_up)}
     rows = map(str.split, call("nm", "--dynamic", "--defined-only", real).splitlines())
-    names = {name.partition("@")[0] for _, kind, name in rows if kind in "TW"}
+    return {symbol.partition("@")[0] for _, kind, symbol in rows if kind in "TW"}
+
+
+def stubs_for(names):
+    """Weak, so that the functions which the sources define take their places."""
     stubs = (f'int {name}(void) __attribute__((weak, alias("succeed")));' for name in names)
     return "\n".join(["static int succeed(void) { return 0; }", *stubs])
 
@@ -50,7 +59,8 @@ def compile_libraries(folder):
     link = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", f"-I{ROOT}", f"-I{TOOLKIT}/include"]
     call(*link, SOURCES / "machine.cpp", f"-Wl,-soname,{MACHINE}", "-o", MACHINE, cwd=folder)
     for name, (real, source) in LIBRARIES.items():
-        call("cc", "-fPIC", "-c", "-xc", "-", "-o", "stubs.o", input=stubs_for(real), cwd=folder)
+        stubs = stubs_for(symbols_of(name, real))
+        call("cc", "-fPIC", "-c", "-xc", "-", "-o", "stubs.o", input=stubs, cwd=folder)
         # The toolkit's libraries give each symbol their own name as its version.
         versions = ["-Wl,--default-symver"] * name.endswith(".13")
         naming = [f"-Wl,-soname,{name}", "-Wl,-rpath,$ORIGIN", *versions, "-o", name]

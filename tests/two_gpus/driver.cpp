@@ -58,6 +58,9 @@ int cuDevicePrimaryCtxRetain(Handle** context, int gpu) {
 int cuCtxGetCurrent(Handle** context) {
   return give(context, current_context());
 }
+int cuCtxGetDevice(int* gpu) {
+  return give(gpu, chosen_gpu());
+}
 int cuCtxSetCurrent(const Handle* context) {
   return give(&chosen_gpu(), context == nullptr ? -1 : context->gpu);
 }
