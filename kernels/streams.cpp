@@ -64,18 +64,19 @@ c10::Storage copy_here(const c10::Storage& old, Ordered order,
 
 }  // namespace
 
-StreamEvent::StreamEvent(c10::Stream stream) : device_(stream.device()) {
+StreamEvent::StreamEvent(c10::Stream stream)
+    : device_(stream.device()), event_(std::make_unique<c10::Event>(device_.type())) {
   const c10::DeviceGuard guard(device_);
-  event_.emplace(device_.type()).record(stream);
+  event_->record(stream);
 }
 
 StreamEvent::~StreamEvent() {
-  // CUDA refuses the guard in a forked child, and once it has shut down.
   try {
     const c10::DeviceGuard guard(device_);
     event_.reset();
   } catch (const std::exception&) {
-    event_.reset();
+    // CUDA is out of reach, as in a forked child. Destroying the event there would abort.
+    [[maybe_unused]] const c10::Event* const left = event_.release();
   }
 }
 

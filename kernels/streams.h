@@ -9,7 +9,7 @@
 #include <c10/core/Stream.h>
 #include <c10/util/FunctionRef.h>
 
-#include <optional>
+#include <memory>
 
 namespace dropcast::kernels {
 
@@ -28,7 +28,7 @@ class StreamEvent {
 
  private:
   c10::Device device_;
-  std::optional<c10::Event> event_;
+  std::unique_ptr<c10::Event> event_;
 };
 
 // The job is about to work on this stream.

@@ -109,13 +109,15 @@ constexpr int64_t kSmallestLaunchedPiece = 1 << 21;
 // A pending result holds its inputs, which the job may have let go. If they take more memory than
 // it would, it runs once the window's clock has moved on by `kPatience`. An operator that is not
 // taken moves the clock, and so do the tensors that the window comes to hold.
-constexpr int64_t kPatience = 12;
-constexpr int64_t kTicksOfOperator = 3;
-// Smaller tensors are added up until they make one such.
-constexpr int64_t kSmallestTickingInput = 1 << 20;
+// The clock counts finely, so that small tensors add up: a mebibyte of them is as one large one.
+constexpr int64_t kTicksOfLargeInput = 1 << 20;
+constexpr int64_t kTicksOfOperator = 3 * kTicksOfLargeInput;
+constexpr int64_t kInputsOfPatience = 12;
+constexpr int64_t kPatience = (kInputsOfPatience + 1) * kTicksOfLargeInput - 1;
 constexpr int64_t ticks_of_input(int64_t bytes, int64_t device_bytes) {
   constexpr int64_t kShareOfDevice = 32;  // that uses up the patience at once
-  return 1 + bytes * kPatience * kShareOfDevice / device_bytes;
+  if (bytes < kTicksOfLargeInput) return bytes;
+  return (1 + bytes * kInputsOfPatience * kShareOfDevice / device_bytes) * kTicksOfLargeInput;
 }
 
 // A small slice that holds all of a large tensor does not wait past an operator that is not taken.

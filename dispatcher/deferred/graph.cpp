@@ -80,11 +80,7 @@ Value& Graph::current_value(const c10::Storage& storage, bool ticks) {
   auto* const input = new Value(Value::Kind::in_memory, storage.device());
   input->memory = storage;
   set_contents(storage.unsafeGetStorageImpl(), {nullptr, input});
-  if (ticks) uncounted_bytes_ += input->bytes();
-  if (uncounted_bytes_ >= kSmallestTickingInput) {
-    clock_ +=
-        ticks_of_input(std::exchange(uncounted_bytes_, 0), kernels::memory_bytes(input->device));
-  }
+  if (ticks) clock_ += ticks_of_input(input->bytes(), kernels::memory_bytes(input->device));
   return *input;
 }
 

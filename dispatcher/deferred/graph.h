@@ -85,7 +85,6 @@ class Graph {
   std::list<Pin> kept_pins_;
   uint64_t values_added_ = 0;
   int64_t clock_ = 0;
-  int64_t uncounted_bytes_ = 0;  // of inputs that have yet to move the clock
   int64_t earliest_birth_ = 0;   // no young value is older
   int overwrites_ = 0;
   bool has_hoarders_ = false;

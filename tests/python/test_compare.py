@@ -124,7 +124,7 @@ def test_calls_from_threads_are_matched_by_their_inputs(device, tmp_path, offset
     found = re.search(
         rf"{word} the model's output is (\S+)% from.* (\d+) calls", output_of(finished)
     )
-    assert (float(found[1]) < 0.5) == (offset == 0) and 30 < int(found[2]) <= 50
+    assert (float(found[1]) < 0.5) == (offset == 0) and int(found[2]) > 40
 
 
 OWN_AUTOCAST = """

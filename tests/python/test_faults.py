@@ -37,7 +37,8 @@ def cached():
 
 with torch.no_grad():
     want = model(x)
-    allow(16 * MIB)
+    allow((256 + 16) * MIB)
+    model(x)  # emptying the cache has dropped the copies
     try:
         torch.empty(4096 * MIB, dtype=torch.uint8, device="cuda")
     except torch.OutOfMemoryError:
