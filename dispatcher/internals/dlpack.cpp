@@ -25,8 +25,8 @@ struct ExportHook<kWhich, Result(const at::Tensor&, Rest...)> {
 
   // By name, since not every release declares each of them.
   static void install(Patch patch) {
-    const std::string flags((0 + ... + std::is_same_v<Rest, bool>), 'b');
-    const std::string symbol = patch.row().symbol + flags;
+    constexpr bool kHasFlag = (std::is_same_v<Rest, bool> || ...);
+    const std::string symbol = std::string(patch.row().symbol) + (kHasFlag ? "b" : "");
     real = reinterpret_cast<decltype(real)>(dlsym(RTLD_DEFAULT, symbol.c_str()));
     patch.record(real != nullptr &&
                  redirect_import(patch.row().callers, symbol, reinterpret_cast<void*>(call)) > 0);
