@@ -71,6 +71,7 @@ def test_a_threads_state_has_one_home():
 def test_cuda_is_asked_to_wait_in_two_places_which_keep_to_the_tensors_gpu():
     assert files_with(r"c10::Event\b|->synchronizeDevice") == {
         "kernels/streams.h",
+        "kernels/streams.cpp",
         "kernels/device.cpp",
     }
 
