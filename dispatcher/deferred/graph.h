@@ -85,7 +85,7 @@ class Graph {
   std::list<Pin> kept_pins_;
   uint64_t values_added_ = 0;
   int64_t clock_ = 0;
-  int64_t earliest_birth_ = 0;   // no young value is older
+  int64_t earliest_birth_ = 0;  // no young value is older
   int overwrites_ = 0;
   bool has_hoarders_ = false;
   bool has_lost_gpu_ = false;
