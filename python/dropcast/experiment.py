@@ -41,6 +41,11 @@ class Gap(NamedTuple):
     def is_miss(self) -> bool:
         return self.size > max(self.allowed, self.noise)
 
+    @property
+    def is_within_noise(self) -> bool:
+        """Over what is allowed, but no miss."""
+        return self.is_over and not self.is_miss
+
 
 @dataclass
 class Finding:
@@ -59,6 +64,11 @@ class Finding:
     @property
     def passes(self) -> bool:
         return not any(each.is_miss for each in self.gaps)
+
+    @property
+    def deciding_lag(self) -> Gap | None:
+        """The lag, where it alone makes the miss."""
+        return self.lag if self.lag and self.lag.is_miss and not self.gap.is_miss else None
 
 
 @dataclass

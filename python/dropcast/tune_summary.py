@@ -35,10 +35,9 @@ class Outcome(NamedTuple):
 
     @property
     def remark(self) -> str:
-        gap, lag = self.finding.gap, self.finding.lag
-        if lag and lag.is_miss and not gap.is_miss:
+        if lag := self.finding.deciding_lag:
             return f" (learns {lag.size:.0%} less)"
-        return " (within the noise)" if gap.is_over and not gap.is_miss else ""
+        return " (within the noise)" if self.finding.gap.is_within_noise else ""
 
 
 def title_of(rules: Choice) -> str:

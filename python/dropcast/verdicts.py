@@ -13,15 +13,15 @@ def figures_of(finding: Finding, experiment: Experiment) -> str:
     judge, gap, show = experiment.judge, finding.gap, experiment.standard.budget.show
     if finding.fault:
         return finding.fault
-    if finding.lag and finding.lag.is_miss and not gap.is_miss:
-        return f"the loss moves {finding.lag.size:.0%} less than {judge.baseline}'s"
+    if lag := finding.deciding_lag:
+        return f"the loss moves {lag.size:.0%} less than {judge.baseline}'s"
     if not math.isfinite(finding.difference):
         return f"{judge.subject} is nothing like {judge.baseline}'s"
     way = "better than" if gap.size < 0 else "from"
     words = f"{judge.subject} is {show(abs(finding.difference))} {way} {judge.baseline}'s"
     if (seeds := len(finding.trials)) > 1:
         words += f" in the mean of {seeds} seeds"
-    if gap.is_over and not gap.is_miss:
+    if gap.is_within_noise:
         source = "the seeds" if judge.has_number else "two runs without dropcast"
         words += f", which is within the noise of {source} (±{show(gap.noise)})"
     return words
@@ -50,7 +50,7 @@ def caveats(finding: Finding, experiment: Experiment) -> list[str]:
         )
     if not judge.has_number or finding.fault:
         return found
-    if any(each.is_over and not each.is_miss for each in finding.gaps):
+    if any(each.is_within_noise for each in finding.gaps):
         found.append("A smaller harm could hide in the seeds' noise. More --seeds narrow it.")
     if finding.gap.is_miss and experiment.ignores_seeds:
         found.append(
