@@ -39,10 +39,18 @@ include_directories(${PROJECT_SOURCE_DIR})
 include(dispatcher/cmake/locate_torch.cmake)
 include(dispatcher/cmake/locate_cuda.cmake)
 
+# A call passes through many small functions once each, so small code that is inlined across
+# folders is quicker than unrolled code.
+if(NOT DROPCAST_SANITIZE)
+  add_compile_options("$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>")
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE LANGUAGES CXX)
+endif()
 add_subdirectory(policies)
 add_subdirectory(kernels)
 add_subdirectory(rnn)
 add_subdirectory(dispatcher)
+unset(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 
 if(DROPCAST_BUILD_TESTS)
   enable_testing()

@@ -4,7 +4,6 @@ A rate is the bytes that the work has to read and write, over the time that the 
 for its kernels. The L2 cache is filled with other data before each repeat.
 """
 
-import itertools
 import re
 import statistics
 from collections.abc import Callable, Iterator
@@ -81,8 +80,11 @@ def casts() -> Iterator[Case]:
     # The instance with the large table casts the weights. Each 2 bytes written are 4 read.
     moved = 3 * dropcast.report()["cache"]["bytes"]
     yield Case("Cast of GPT-2's weights", refresh, ("cast_tiles<.*, 128,",), moved)
-    logits = lowered(8192, 50304)
-    yield Case("Widening, 8192×50304", logits.float, ("cast_tiles",), 6 * logits.numel())
+    # With fusion off, a layer's result is widened at once.
+    layer = dropcast.autocast(torch.bfloat16, ["cuda"], outputs="fp32")(F.linear)
+    weight = torch.randn(50304, 8, device="cuda", requires_grad=True)
+    widen = partial(layer, lowered(8192, 8), weight)
+    yield Case("Widening, 8192×50304", widen, ("cast_tiles",), 6 * 8192 * 50304)
     gradients = [torch.randn(50304, 768, device="cuda")]
     unscale = partial(torch.ops.dropcast.unscale, gradients, gradients, 2.0**16)
     yield Case("Unscaling, 50304×768", unscale, ("Unscale",), 2 * gradients[0].nbytes)
@@ -95,17 +97,16 @@ def batch_norms(channels: int, side: int) -> Iterator[Case]:
     forward, output = partial(norm, x), norm(x)
     backward = partial(torch.autograd.grad, output, x, output * 2, retain_graph=True)
     yield Case(f"{name}: statistics", forward, SUMS, 2 * size)
-    yield Case(f"{name}: output", forward, ("map_columns",), 4 * size)
     yield Case(f"{name}: parameter gradients", backward, SUMS, 4 * size)
     yield Case(f"{name}: input gradient", backward, ("map_columns",), 6 * size)
 
 
 def row_norms() -> Iterator[Case]:
-    # Only a norm of three or more dimensions gives a 16-bit result.
+    # The result is fp32, and has a 16-bit copy for the next layer.
     for name, norm, x, moved in (
         ("Layer norm of fp32, 25216×768", nn.LayerNorm, lowered(25216, 768).float(), (10, 12)),
-        ("Layer norm of bf16, 128×197×768", nn.LayerNorm, lowered(128, 197, 768), (4, 6)),
-        ("RMS norm of bf16, 4×4096×2048", nn.RMSNorm, lowered(4, 4096, 2048), (4, 6)),
+        ("Layer norm of bf16, 128×197×768", nn.LayerNorm, lowered(128, 197, 768), (8, 8)),
+        ("RMS norm of bf16, 4×4096×2048", nn.RMSNorm, lowered(4, 4096, 2048), (8, 8)),
     ):
         layer = norm(x.shape[-1], device="cuda")
         inputs = [x, *layer.parameters()]
@@ -122,24 +123,28 @@ def bias_gradients() -> Iterator[Case]:
 def softmaxes() -> Iterator[Case]:
     x = lowered(8, 12, 1024, 1024)
     yield from both_passes(
-        "Softmax, 8×12×1024×1024", partial(x.softmax, -1), [x], "softmax_rows", (4, 6)
+        "Softmax, 8×12×1024×1024", partial(x.softmax, -1), [x], "softmax_rows", (6, 10)
     )
     x = lowered(8192, 50304)
     yield from both_passes(
         "Log-softmax, 8192×50304", partial(x.log_softmax, -1), [x], "softmax_rows", (6, 10)
     )
-    for name, logits, moved in (
-        ("Cross-entropy of fp32, 8192×50304", x.float(), (6, 6)),
-        ("Cross-entropy of bf16, 8960×10000", lowered(8960, 10000), (4, 4)),
+    for name, logits in (
+        ("Cross-entropy, 8192×50304", x),
+        ("Cross-entropy, 8960×10000", lowered(8960, 10000)),
     ):
         targets = torch.randint(logits.shape[1], logits.shape[:1], device="cuda")
         loss = partial(F.cross_entropy, logits, targets)
-        yield from both_passes(name, loss, [logits], "cross_entropy_rows", moved)
+        yield from both_passes(name, loss, [logits], "cross_entropy_rows", (4, 4))
 
 
 def generated() -> Iterator[Case]:
     def case(name: str, work: Callable[[], Tensor], bytes_of_each: int) -> Case:
-        return Case(f"Generated: {name}", lambda: work().data_ptr(), kernel, bytes_of_each * count)
+        # Unlike data_ptr(), this has the result computed and keeps later calls fused.
+        def compute() -> int:
+            return torch._C._storage_address(work())
+
+        return Case(f"Generated: {name}", compute, kernel, bytes_of_each * count)
 
     def normed() -> Tensor:
         total = wide + short
@@ -179,18 +184,17 @@ def measure() -> dict[str, float]:
     """TB/s, first for a copy. A build without nvcc has no hand-written kernels."""
     source = torch.randn(2**28, device="cuda")
     copy = Case("Device-to-device copy, 1 GiB", source.clone, ("Memcpy DtoD",), 2 * source.nbytes)
-    groups = (
-        casts(),
-        batch_norms(64, 112),
-        batch_norms(256, 56),
-        row_norms(),
-        bias_gradients(),
-        softmaxes(),
-    )
+    # The window would take the place of the first kernels, and batch norm's need it.
+    by_hand = [("off", cases) for cases in (casts(), row_norms(), bias_gradients(), softmaxes())]
+    by_hand += [("on", batch_norms(64, 112)), ("on", batch_norms(256, 56))]
+    groups = [
+        ("off", [copy]),
+        *(by_hand if _build.info().cuda_kernels else ()),
+        ("on", generated()),
+    ]
     rates = {}
-    with dropcast.autocast(torch.bfloat16, ["cuda"]):
-        by_hand = itertools.chain([copy], *(groups if _build.info().cuda_kernels else ()))
-        for fusion, cases in (("off", by_hand), ("on", generated())):
+    with dropcast.autocast(torch.bfloat16, ["cuda"], outputs="lowered"):
+        for fusion, cases in groups:
             torch.ops.dropcast.set_fusion(fusion)
             for case in cases:
                 rates[case.name] = case.moved / seconds_in_kernels(case, source[: 2**26]) / 1e12

@@ -19,7 +19,7 @@ def switched_to(mode: str, dtype: torch.dtype = torch.bfloat16) -> Iterator[None
     """Only TF32 touches a PyTorch flag; in every mode, cuDNN keeps its default."""
     torch.backends.cuda.matmul.allow_tf32 = mode == "tf32"
     if mode.startswith("dropcast"):
-        outputs = "fp32" if mode == "dropcast, fp32 outputs" else "lowered"
+        outputs = "lowered" if mode == "dropcast, lowered outputs" else "fp32"
         dropcast.enable("fp8" if mode == "dropcast, fp8" else dtype, "cuda", outputs)
         torch.ops.dropcast.set_fusion("off" if mode == "dropcast, unfused" else "on")
     try:

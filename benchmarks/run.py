@@ -121,7 +121,7 @@ def parse_arguments() -> argparse.Namespace:
     suite.add_only_option(parser)
     parser.add_argument("--quick", action="store_true", help="time only autocast and dropcast")
     parser.add_argument("--compile", action="store_true", help="also time torch.compile (slow)")
-    parser.add_argument("--outputs", action="store_true", help="also time fp32 outputs")
+    parser.add_argument("--outputs", action="store_true", help="also time lowered outputs")
     parser.add_argument("--profile", action="store_true", help="also show where GPU time goes")
     parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
     parser.add_argument("--steps", type=int, default=4, help="steps in each run")
@@ -132,7 +132,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--runs and --steps must be at least 1")
     options.modes = ["autocast"] if options.quick else ["fp32", "tf32", "autocast", "channels-last"]
     options.modes += ["compiled", "compiled, fused"] if options.compile else []
-    options.modes += ["dropcast, fp32 outputs"] if options.outputs else []
+    options.modes += ["dropcast, lowered outputs"] if options.outputs else []
     options.modes += ["dropcast, unfused", "dropcast"]
     return options
 

@@ -5,19 +5,8 @@ target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
 
 # Sources are found by folder; tests/python/test_structure.py holds the folders' order.
 file(GLOB backend_sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER backend_sources EXCLUDE REGEX "/(allocator|import_slots|patches|collective_work|no_collectives).cpp$")
+list(FILTER backend_sources EXCLUDE REGEX "/(allocator|import_slots|patches).cpp$")
 add_library(dropcast_backend MODULE ${backend_sources})
-# Not every build of libtorch has torch.distributed.
-include(CheckFunctionExists)
-block()
-  set(CMAKE_REQUIRED_LIBRARIES "${torch_lib}/libtorch_cpu.so" "-Wl,--allow-shlib-undefined")
-  check_function_exists(_ZN4c10d4Work11synchronizeEv dropcast_has_c10d)
-endblock()
-if(dropcast_has_c10d)
-  target_sources(dropcast_backend PRIVATE internals/collective_work.cpp)
-else()
-  target_sources(dropcast_backend PRIVATE internals/no_collectives.cpp)
-endif()
 # It needs no run path: the shim loads it only when libtorch is in the process.
 target_link_libraries(dropcast_backend PRIVATE dropcast_hooks dropcast_policies dropcast_rnn
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")

@@ -24,10 +24,41 @@ std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor) : std::nullopt;
 }
 
+// What `sdpa_kernel` sets.
+struct KernelChoice {
+  static KernelChoice in_force() {
+    const at::Context& context = at::globalContext();
+    KernelChoice now{context.userEnabledFlashSDP(),
+                     context.userEnabledMemEfficientSDP(),
+                     context.userEnabledMathSDP(),
+                     context.userEnabledCuDNNSDP(),
+                     {}};
+    for (const at::SDPBackend each : at::globalContext().sDPPriorityOrder()) {
+      now.order.push_back(static_cast<int64_t>(each));
+    }
+    return now;
+  }
+
+  void put_in_force() const {
+    at::Context& context = at::globalContext();
+    context.setSDPUseFlash(flash);
+    context.setSDPUseMemEfficient(efficient);
+    context.setSDPUseMath(math);
+    context.setSDPUseCuDNN(cudnn);
+    context.setSDPPriorityOrder(order);
+  }
+
+  bool flash;
+  bool efficient;
+  bool math;
+  bool cudnn;
+  std::vector<int64_t> order;
+};
+
 struct AttentionGradients {
   Attention attention;
   at::Tensor random_state;
-  std::string kernel_name;
+  KernelChoice kernels;
   std::array<bool, kFusedResult> required_grad;
 
   // Each kernel draws in its own way. With equal scores, and an identity matrix for the values, its
@@ -35,7 +66,11 @@ struct AttentionGradients {
   at::Tensor kept_weights(const Tensors& saved) const {
     const c10::Device device = saved[kQueries].device();
     const at::Tensor now = exchange_random_state(device, {});
-    const auto put_back = c10::make_scope_exit([&] { exchange_random_state(device, now); });
+    const auto put_back = c10::make_scope_exit([&, chosen = KernelChoice::in_force()] {
+      exchange_random_state(device, now);
+      chosen.put_in_force();
+    });
+    kernels.put_in_force();
     const at::AutoGradMode as_at_first(true);
     const int64_t keys = saved[kValues].size(-2);
     const int64_t width = saved[kValues].size(-1);
@@ -53,10 +88,6 @@ struct AttentionGradients {
       const at::Tensor result = at::scaled_dot_product_attention(
           in[kQueries], in[kKeys], in[kValues], if_defined(in[kMask]), attention.dropout,
           attention.is_causal, attention.scale, attention.has_groups);
-      TORCH_CHECK(result.grad_fn()->name() == kernel_name,
-                  "dropcast: attention with dropout is being differentiated twice, under other "
-                  "settings of sdpa_kernel than it ran with. Put the forward pass under "
-                  "sdpa_kernel(SDPBackend.MATH)");
       columns.push_back(result.ne(0));
     }
     return at::cat(columns, -1).narrow(-1, 0, keys);
@@ -102,7 +133,7 @@ at::Tensor Attention::twice_differentiable(
   if (dropout > 0) formula.random_state = exchange_random_state(inputs[kQueries].device(), {});
   Tensors recorded = inputs;
   const at::Tensor& fused = recorded.emplace_back(attend(gated));
-  if (dropout > 0) formula.kernel_name = fused.grad_fn()->name();
+  if (dropout > 0) formula.kernels = KernelChoice::in_force();
   at::Tensor result = fused.tensor_data();
   record("DropcastAttentionBackward", recorded, result, inputs, std::move(formula));
   return result;

@@ -2,16 +2,14 @@
 
 #include <ATen/SavedTensorHooks.h>
 #include <torch/csrc/autograd/autograd.h>
-#include <torch/csrc/autograd/function.h>
-#include <torch/csrc/autograd/saved_variable.h>
 #include <torch/csrc/autograd/variable.h>
 
 #include <algorithm>
-#include <atomic>
 #include <string>
 
 #include "kernels/cast.h"
-#include "kernels/layout.h"
+#include "kernels/formats.h"
+#include "kernels/own_node.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -20,43 +18,49 @@ namespace {
 namespace autograd = torch::autograd;
 using Dtypes = c10::SmallVector<c10::ScalarType, 8>;
 
-std::atomic<void (*)()> backward_listener{nullptr};
-
-void announce_backward() {
-  if (const auto listener = backward_listener.load(std::memory_order_relaxed)) listener();
-}
-
 c10::ScalarType gradient_dtype_at(const autograd::Edge& edge, c10::ScalarType of_tensor) {
   const bool is_true = of_tensor == c10::kHalf && edge.is_valid() &&
                        edge.function->input_metadata(edge.input_nr).grad_dtype() == c10::kFloat;
   return is_true ? c10::kFloat : of_tensor;
 }
 
-class CastBackward final : public autograd::Node {
+at::Tensor cast_back(const at::Tensor& gradient, c10::ScalarType dtype, CastBack how) {
+  if (!is_plain(gradient) || needs_history(gradient) || operators_are_observed()) {
+    at::Tensor copy = cast(gradient, dtype);
+    if (how.layout != c10::MemoryFormat::Contiguous) return copy;
+    return copy.reshape({-1}).view_symint(copy.sym_sizes());
+  }
+  if (how.way != CastBack::Way::read) return handed_over(gradient, dtype, how.layout);
+  at::Tensor values = values_of(gradient, dtype, how.layout);
+  // DDP compares even the strides of dimensions of size 1.
+  const bool may_have_odd_strides = how.layout == c10::MemoryFormat::Contiguous && values.dim() > 3;
+  return may_have_odd_strides ? reshaped(values, values.sizes()) : values;
+}
+
+class CastBackward final : public OwnNode {
  public:
-  void add(autograd::Edge source, c10::ScalarType dtype) {
+  void add(autograd::Edge source, c10::ScalarType dtype, CastBack way_back = {}) {
     add_next_edge(std::move(source));
     source_dtypes_.push_back(dtype);
+    ways_back_.push_back(way_back);
   }
-
-  void cast_with(CastBack cast_back) { cast_back_ = cast_back; }
 
   std::string name() const override { return "DropcastBackward"; }
 
  private:
-  autograd::variable_list apply(autograd::variable_list&& gradients) override {
-    announce_backward();
-    Dtypes dtypes = source_dtypes_;
-    for (size_t i = 0; i < dtypes.size(); ++i)
-      dtypes[i] = gradient_dtype_at(next_edge(i), dtypes[i]);
-    if (cast_back_ == nullptr) return cast_each(gradients, dtypes);
-    at::Tensor& only = gradients[0];
-    if (only.defined() && only.scalar_type() != dtypes[0]) only = cast_back_(only, dtypes[0]);
-    return std::move(gradients);
+  Gradients run(Gradients gradients, Tensors /*saved*/, const Needs& /*needs*/) override {
+    Dtypes dtypes;
+    for (size_t i = 0; i < source_dtypes_.size(); ++i) {
+      dtypes.push_back(gradient_dtype_at(next_edge(i), source_dtypes_[i]));
+      if (gradients[i].defined() && ways_back_[i].way != CastBack::Way::copy) {
+        gradients[i] = cast_back(gradients[i], dtypes[i], ways_back_[i]);
+      }
+    }
+    return cast_each(gradients, dtypes);
   }
 
   Dtypes source_dtypes_;
-  CastBack cast_back_ = nullptr;
+  c10::SmallVector<CastBack, 4> ways_back_;
 };
 
 at::Tensor joined_to(autograd::Edge edge, const at::Tensor& data) {
@@ -69,7 +73,7 @@ at::Tensor joined_to(autograd::Edge edge, const at::Tensor& data) {
   return joined;
 }
 
-class FormulaBackward final : public autograd::Node {
+class FormulaBackward final : public OwnNode {
  public:
   void prepare(const char* name, at::TensorList inputs, at::TensorList saved, Formula formula) {
     name_ = name;
@@ -80,8 +84,7 @@ class FormulaBackward final : public autograd::Node {
     }
     saved_.reserve(saved.size());
     for (const at::Tensor& tensor : saved) {
-      at::Tensor data = tensor.defined() ? tensor.tensor_data() : tensor;
-      if (data.defined()) keep_layout(data);
+      const at::Tensor data = tensor.defined() ? tensor.tensor_data() : tensor;
       saved_dtypes_.push_back(data.defined() ? data.scalar_type() : c10::kFloat);
       saved_.emplace_back(data, /*is_output=*/false);
     }
@@ -91,16 +94,13 @@ class FormulaBackward final : public autograd::Node {
 
   std::string name() const override { return name_; }
 
-  void release_variables() override {
-    const std::lock_guard lock(mutex_);
-    for (autograd::SavedVariable& each : saved_) each.reset_data();
-  }
+  void read_gradient_as(c10::ScalarType dtype) { result_dtype_ = dtype; }
 
  private:
   struct Context final : Backward {
-    explicit Context(FormulaBackward& running) : node(running) {}
+    Context(FormulaBackward& running, const Needs& wanted) : node(running), needed(wanted) {}
 
-    bool needs(size_t input) const override { return node.task_should_compute_output(input); }
+    bool needs(size_t input) const override { return needed[input]; }
     c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
     c10::ScalarType gradient_dtype_of(size_t input) const override {
       if (input == kInput && node.input_gradient_fits_) return dtype_of(input);
@@ -114,16 +114,12 @@ class FormulaBackward final : public autograd::Node {
     }
 
     FormulaBackward& node;
+    const Needs& needed;
   };
 
-  autograd::variable_list apply(autograd::variable_list&& gradients) override {
-    announce_backward();
-    Context context(*this);
-    {
-      // Before any guard: unpacking may run the job's code, to recompute a checkpoint.
-      const std::lock_guard lock(mutex_);
-      for (const autograd::SavedVariable& each : saved_) context.saved.push_back(each.unpack());
-    }
+  Gradients run(Gradients gradients, Tensors saved, const Needs& needs) override {
+    Context context(*this, needs);
+    context.saved = std::move(saved);
     if (std::none_of(gradients.begin(), gradients.end(), std::mem_fn(&at::Tensor::defined))) {
       return autograd::variable_list(num_outputs());
     }
@@ -139,7 +135,12 @@ class FormulaBackward final : public autograd::Node {
     for (size_t i = 0; i < gradients.size(); ++i) {
       at::Tensor& gradient = context.gradients.emplace_back(std::move(gradients[i]));
       if (!gradient.defined()) continue;
-      const bool is_as_taken = input_metadata(i).grad_dtype() == gradient.scalar_type();
+      if (result_dtype_) {
+        gradient = cast_back(gradient, *result_dtype_,
+                             {CastBack::Way::read, c10::MemoryFormat::Contiguous});
+      }
+      const bool is_as_taken =
+          result_dtype_ || input_metadata(i).grad_dtype() == gradient.scalar_type();
       admit(gradient,
             is_as_taken ? gradient.scalar_type() : input_metadata(i).dtype().toScalarType());
     }
@@ -154,7 +155,7 @@ class FormulaBackward final : public autograd::Node {
   bool input_gradient_fits_ = false;
   Dtypes input_dtypes_;
   Dtypes saved_dtypes_;
-  std::vector<autograd::SavedVariable> saved_;
+  std::optional<c10::ScalarType> result_dtype_;  // if the job has a copy of the result
 };
 
 }  // namespace
@@ -207,12 +208,14 @@ void vouch_for_input_gradient(const at::Tensor& output) {
   dynamic_cast<FormulaBackward&>(*output.grad_fn()).vouch_for_input_gradient();
 }
 
-void record_casts(at::TensorList sources, at::TensorList copies) {
+void record_casts(at::TensorList sources, at::TensorList copies,
+                  c10::ArrayRef<CastBack> ways_back) {
   if (!needs_history(sources)) return;
   const auto node = make_node<CastBackward>();
-  for (const at::Tensor& source : sources) {
-    if (source.requires_grad())
-      node->add(autograd::impl::gradient_edge(source), source.scalar_type());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!sources[i].requires_grad()) continue;
+    node->add(autograd::impl::gradient_edge(sources[i]), sources[i].scalar_type(),
+              ways_back.empty() ? CastBack() : ways_back[i]);
   }
   // Only now: a node's edges are fixed once another node can point to it.
   for (size_t i = 0; i < sources.size(); ++i) {
@@ -221,20 +224,17 @@ void record_casts(at::TensorList sources, at::TensorList copies) {
   }
 }
 
-void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back) {
-  if (!needs_history(source)) return;
-  const auto node = make_node<CastBackward>();
-  node->add(autograd::impl::gradient_edge(source), source.scalar_type());
-  node->cast_with(cast_back);
-  autograd::impl::set_gradient_edge(copy, {node, node->add_input_metadata(copy)});
+bool replace_output(const at::Tensor& result, const at::Tensor& copy) {
+  auto* const node = dynamic_cast<FormulaBackward*>(result.grad_fn().get());
+  if (node == nullptr || node->num_inputs() != 1) return false;
+  node->clear_input_metadata();
+  node->read_gradient_as(result.scalar_type());
+  autograd::impl::set_gradient_edge(copy, {result.grad_fn(), node->add_input_metadata(copy)});
+  return true;
 }
 
 bool saved_tensors_are_hooked() {
   return at::SavedTensorDefaultHooks::get_hooks().has_value();
-}
-
-void call_in_backward_passes(void (*listener)()) {
-  backward_listener = listener;
 }
 
 }  // namespace dropcast::kernels

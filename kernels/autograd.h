@@ -68,14 +68,26 @@ void record(const char* name, at::TensorList inputs, at::TensorList outputs, at:
 // input's.
 void vouch_for_input_gradient(const at::Tensor& output);
 
-// Tells autograd that each of the new `copies` is its source in another dtype. They share one
+// How the gradient of a copy becomes that of its source.
+struct CastBack {
+  enum class Way : uint8_t {
+    copy,
+    read,       // only dropcast has the source, so a backing will do
+    hand_over,  // only dropcast has the copy, so its gradient can be a backing
+  };
+  Way way = Way::copy;
+  c10::MemoryFormat layout = c10::MemoryFormat::Preserve;
+};
+
+// Tells autograd that each of the new `copies` is its source in another format. They share one
 // node, so their gradients are cast back in one launch. Call it for each use of cached data: a
 // node that many uses shared would sum their gradients in 16 bits.
-void record_casts(at::TensorList sources, at::TensorList copies);
+void record_casts(at::TensorList sources, at::TensorList copies,
+                  c10::ArrayRef<CastBack> ways_back = {});
 
-// The same for one copy, whose gradient `cast_back` gives the source's dtype.
-using CastBack = at::Tensor (*)(const at::Tensor& gradient, c10::ScalarType dtype);
-void record_cast(const at::Tensor& source, const at::Tensor& copy, CastBack cast_back);
+// The same with no node, where `result` is the one new output of a formula, which then reads the
+// gradient of `copy`. False, with nothing done, if it is not.
+bool replace_output(const at::Tensor& result, const at::Tensor& copy);
 
 // Whether a checkpoint or an offloader is handed each saved tensor.
 bool saved_tensors_are_hooked();

@@ -1,4 +1,5 @@
-// Batch norm on 16-bit input whose channels are innermost, with fp32 parameters and statistics.
+// Batch norm on values that are stored with their channels innermost, with fp32 parameters and
+// statistics. Its output is left to the window, where an activation and a residual sum can join it.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -8,14 +8,12 @@
 #include "kernels/autograd.h"
 #include "kernels/cast_spans.h"
 #include "kernels/later.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
 namespace {
 
 at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
-  if (is_auto_channels_last(tensor)) return {};
   at::Tensor copy = copy_later(tensor, dtype, c10::MemoryFormat::Preserve, overflow);
   if (copy.defined()) record_casts(tensor, copy);
   return copy;
@@ -23,7 +21,7 @@ at::Tensor cast_later(const at::Tensor& tensor, c10::ScalarType dtype, Overflow 
 
 bool suits_kernel(const at::Tensor& tensor, c10::ScalarType dtype) {
   return uses_cuda_kernel(tensor.device(), tensor.scalar_type(), dtype) && is_plain_run(tensor) &&
-         !is_auto_channels_last(tensor) && !operators_are_observed();
+         !operators_are_observed();
 }
 
 CastSpan span_between(const at::Tensor& source, const at::Tensor& target) {
@@ -34,10 +32,6 @@ CastSpan span_between(const at::Tensor& source, const at::Tensor& target) {
 
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype, Overflow overflow) {
   if (tensor.scalar_type() == dtype) return tensor;
-  if (is_auto_channels_last(tensor) && overflow == Overflow::infinity && is_plain_run(tensor) &&
-      !operators_are_observed()) {
-    return cast_from_channels_last(tensor, dtype);
-  }
   if (at::Tensor copy = cast_later(tensor, dtype, overflow); copy.defined()) return copy;
   if (!suits_kernel(tensor, dtype)) {
     return (overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor).to(dtype);

@@ -9,8 +9,7 @@
 
 namespace dropcast::kernels {
 
-// `tensor.to(dtype)`, through the CUDA kernel where the tensor allows it. The copy of an auto
-// channels-last tensor has the layout that the job expects.
+// `tensor.to(dtype)`, through the window or the CUDA kernel where the tensor allows it.
 at::Tensor cast(const at::Tensor& tensor, c10::ScalarType dtype,
                 Overflow overflow = Overflow::infinity);
 

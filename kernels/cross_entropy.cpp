@@ -4,6 +4,7 @@
 #include <ATen/ops/cross_entropy_loss.h>
 
 #include "kernels/autograd.h"
+#include "kernels/formats.h"
 #include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
@@ -54,7 +55,9 @@ struct LossGradients {
     const at::Tensor targets = for_kernel(backward.saved[kTargets]);
     const at::Tensor moments = for_kernel(backward.saved[kMoments]);
     const at::Tensor gradient = for_kernel(backward.gradients[0]);
-    const c10::ScalarType dtype = backward.gradient_dtype_of(0);
+    const c10::ScalarType wanted = backward.gradient_dtype_of(0);
+    const c10::ScalarType dtype =
+        logits.scalar_type() == c10::kHalf ? wanted : logits.scalar_type();
     at::Tensor result;
     if (dtype == c10::kFloat)
       result = loss_gradient_later(terms(logits, targets, moments, gradient));
@@ -66,7 +69,7 @@ struct LossGradients {
                                      source<float>(gradient), typed_target(result)},
           rows.device());
     });
-    return {result};
+    return {handed_over(result, wanted)};
   }
 };
 
@@ -74,18 +77,24 @@ struct LossGradients {
 
 bool CrossEntropy::suits_kernel() const {
   return may_use_kernels({logits, targets}) && element_of(logits.scalar_type()) &&
-         logits.dim() == 2 && logits.size(1) <= cuda::kLongestSide &&
-         targets.scalar_type() == c10::kLong && targets.dim() == 1 &&
-         targets.size(0) == logits.size(0) && reduction >= 0 && reduction < at::Reduction::END;
+         as_stored(logits).scalar_type() != c10::kFloat && logits.dim() == 2 &&
+         logits.size(1) <= cuda::kLongestSide && targets.scalar_type() == c10::kLong &&
+         targets.dim() == 1 && targets.size(0) == logits.size(0) && reduction >= 0 &&
+         reduction < at::Reduction::END;
 }
 
-at::Tensor CrossEntropy::run(c10::ScalarType short_dtype) const {
+at::Tensor CrossEntropy::run() const {
   const c10::Device device = logits.device();
-  // ATen does not save the logits, so a job is free to write to them before the backward pass. A
-  // pending copy costs nothing until it does, and widened logits then never need to be stored.
-  const bool needs_copy = needs_history(logits) || logits.scalar_type() != short_dtype;
-  const at::Tensor narrowed =
-      needs_copy ? copy_later(logits, short_dtype, c10::MemoryFormat::Contiguous) : at::Tensor();
+  const at::Tensor stored = as_stored(logits);
+  const c10::ScalarType short_dtype = stored.scalar_type();
+  // ATen does not save the logits, so a job is free to write to them before the backward pass. That
+  // leaves a backing as it is, and a pending copy costs nothing until it does.
+  at::Tensor narrowed;
+  if (!stored.is_same(logits)) {
+    narrowed = values_of(logits, short_dtype, c10::MemoryFormat::Contiguous);
+  } else if (needs_history(logits)) {
+    narrowed = copy_later(logits, short_dtype, c10::MemoryFormat::Contiguous);
+  }
   const at::Tensor indices = for_kernel(targets);
   const cuda::Shape shape = rows_of(logits, logits.size(1));
   const at::Tensor kept = needs_history(logits) && !narrowed.defined()

@@ -6,15 +6,15 @@
 namespace dropcast::kernels {
 
 struct CrossEntropy {
-  at::Tensor logits;  // 16-bit, or fp32 that holds 16-bit values
+  at::Tensor logits;  // stored in 16 bits
   at::Tensor targets;
   int64_t reduction;  // an at::Reduction
   int64_t ignored_target;
 
   // False leaves the call, and any error in it, to ATen.
   bool suits_kernel() const;
-  // The loss in fp32. `short_dtype` is the one that the logits' values are in.
-  at::Tensor run(c10::ScalarType short_dtype) const;
+  // The loss in fp32.
+  at::Tensor run() const;
 };
 
 }  // namespace dropcast::kernels

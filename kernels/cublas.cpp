@@ -311,6 +311,7 @@ bool relu_keeps_nans(ProductPlan& plan, const Product& product, const at::Tensor
   if (const auto found = verdicts.by_family.find(family); found != verdicts.by_family.end()) {
     return found->second;
   }
+  if (is_capturing(current_stream(result.device()))) return false;  // the trial waits
   const at::Tensor nans = at::full_like(product.bias, std::numeric_limits<float>::quiet_NaN());
   const bool keeps = plan.run({product.left, product.right, nans}, result, /*rectifies=*/true) &&
                      std::isnan(result[0][0].item<float>());

@@ -9,7 +9,6 @@
 #include "kernels/autograd.h"
 #include "kernels/later.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -165,8 +164,7 @@ Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double
 }
 
 at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype) {
-  if (may_bypass_dispatcher({tensor, factor}) && !is_auto_channels_last(tensor) &&
-      !needs_history(tensor)) {
+  if (may_bypass_dispatcher({tensor, factor}) && !needs_history(tensor)) {
     if (at::Tensor later = multiply_later(tensor, factor, dtype); later.defined()) return later;
   }
   const bool is_elsewhere = factor.device() != tensor.device() && !factor.is_cpu();

@@ -12,10 +12,6 @@ inline c10::DispatchKeySet& keys_of(const at::TensorBase& tensor) {
   return tensor.unsafeGetTensorImpl()->*Access::member();
 }
 
-// Borne by auto channels-last tensors. PyTorch reserves the key for its own tests, and it has no
-// kernels.
-constexpr c10::DispatchKey kAutoChannelsLastKey = c10::DispatchKey::TESTING_ONLY_GenericWrapper;
-
 // The deferred window's, below autograd. It is meant for custom generators, and has no kernels.
 constexpr c10::DispatchKey kWindowKey = c10::DispatchKey::CustomRNGKeyId;
 

@@ -22,20 +22,16 @@ at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::Memo
   return may_be_deferred(tensor) ? deferrer.copy(tensor, dtype, format, overflow) : at::Tensor();
 }
 
-at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format) {
-  return may_be_deferred(tensor) ? deferrer.widen(tensor, format) : at::Tensor();
+at::Tensor back_later(const at::Tensor& stored, c10::ScalarType dtype, at::IntArrayRef strides) {
+  return may_be_deferred(stored) ? deferrer.back(stored, dtype, strides) : at::Tensor();
 }
 
-at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format) {
-  return may_be_deferred(wide) ? deferrer.original(wide, dtype, format) : at::Tensor();
+at::Tensor find_backing(const at::Tensor& tensor) {
+  return deferrer.backing != nullptr ? deferrer.backing(tensor) : at::Tensor();
 }
 
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift) {
   return may_be_deferred(tensor) ? deferrer.scale(tensor, scale, shift) : at::Tensor();
-}
-
-bool clip_later(const at::Tensor& result, const DeviceFlag& overflowed) {
-  return may_be_deferred(result) && deferrer.clip(result, overflowed);
 }
 
 at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,

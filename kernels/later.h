@@ -18,17 +18,14 @@ bool may_be_deferred(const at::Tensor& tensor);
 at::Tensor copy_later(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
                       Overflow overflow = Overflow::infinity);
 
-// An fp32 copy that is meant to stay pending, whatever its size. Nothing may write the source
-// again.
-at::Tensor widen_later(const at::Tensor& tensor, c10::MemoryFormat format);
-// That source, if `wide` is such a copy or a view of one, and can be had in `format` as it lies.
-at::Tensor find_original(const at::Tensor& wide, c10::ScalarType dtype, c10::MemoryFormat format);
+// A tensor of any size that `stored` backs. Nothing may write to that again.
+at::Tensor back_later(const at::Tensor& stored, c10::ScalarType dtype, at::IntArrayRef strides);
+
+// The tensor's elements in its backing, if it has one, and strides can reach them there.
+at::Tensor find_backing(const at::Tensor& tensor);
 
 // tensor * scale + shift, rounded once, in the tensor's dtype and layout.
 at::Tensor scale_later(const at::Tensor& tensor, const at::Tensor& scale, const at::Tensor& shift);
-// Does the work of `keep_finite` for such a result in fp16, in the launch that computes it. False
-// if it is no such result, or is computed already.
-bool clip_later(const at::Tensor& result, const DeviceFlag& overflowed);
 
 // tensor * factor, rounded once, in the tensor's layout. The factor has no dimensions.
 at::Tensor multiply_later(const at::Tensor& tensor, const at::Tensor& factor,
@@ -69,10 +66,9 @@ void read_values(const at::Tensor& tensor, Reader read);
 struct Deferrer {
   bool (*is_open)(const at::Tensor&);
   decltype(&copy_later) copy;
-  decltype(&widen_later) widen;
-  decltype(&find_original) original;
+  decltype(&back_later) back;
+  decltype(&find_backing) backing;
   decltype(&scale_later) scale;
-  decltype(&clip_later) clip;
   decltype(&multiply_later) multiply;
   decltype(&sum_columns_later) sum_columns;
   decltype(&sum_squares_later) sum_squares;

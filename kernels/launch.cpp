@@ -51,13 +51,15 @@ std::string problem_on(c10::Device gpu) {
       gpu.str(), error);
 }
 
+bool are_plain_together(at::TensorList tensors) {
+  return std::all_of(tensors.begin(), tensors.end(), [&](const at::Tensor& tensor) {
+    return !tensor.defined() ||
+           (is_plain(tensor) && has_memory(tensor) && tensor.device() == tensors[0].device());
+  });
+}
+
 bool may_bypass_dispatcher(at::TensorList tensors) {
-  return std::all_of(tensors.begin(), tensors.end(),
-                     [&](const at::Tensor& tensor) {
-                       return !tensor.defined() || (is_plain(tensor) && has_memory(tensor) &&
-                                                    tensor.device() == tensors[0].device());
-                     }) &&
-         !operators_are_observed();
+  return are_plain_together(tensors) && !operators_are_observed();
 }
 
 bool may_use_kernels(at::TensorList tensors) {

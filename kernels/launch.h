@@ -16,8 +16,10 @@ cuda::DeviceInfo info_of(c10::Device device);
 // Why they do not, though they are built in; or else empty. The user is told once for each GPU.
 std::string problem_on(c10::Device gpu);
 
-// Whether the defined tensors are plain, not empty and on the device of the first, and no tracer
-// or mode has to see the work that is done on them.
+// Whether the defined tensors are plain, not empty and on the device of the first.
+bool are_plain_together(at::TensorList tensors);
+
+// The same, and no tracer or mode has to see the work that is done on them.
 bool may_bypass_dispatcher(at::TensorList tensors);
 
 // The same, and the kernels run on that device.

@@ -8,6 +8,7 @@
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/cublas.h"
+#include "kernels/formats.h"
 #include "kernels/later.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
@@ -19,6 +20,15 @@ std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
   return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
 }
 
+at::Tensor input_gradient(const Backward& backward, const at::Tensor& gradient,
+                          const at::Tensor& weight, at::IntArrayRef sizes) {
+  // In fp16, the factor that scales the gradient may leave no room for the sums.
+  const c10::ScalarType wanted = backward.gradient_dtype_of(kInput);
+  const c10::ScalarType stored = weight.scalar_type() == c10::kHalf ? wanted : weight.scalar_type();
+  const at::Tensor result = reshaped(product(gradient, weight, stored), sizes);
+  return wanted == c10::kFloat ? handed_over(result, wanted) : result;
+}
+
 // The weight's gradient gets the weight's strides, or autograd would copy it.
 Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
                   bool weight_is_row_major) {
@@ -27,20 +37,30 @@ Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef i
   const bool out_in = order == WeightOrder::out_in;
   if (backward.needs(kInput)) {
     const at::Tensor& weight = backward.saved[kWeight];
-    results[kInput] = reshaped(
-        product(gradient, out_in ? weight : transposed(weight), backward.gradient_dtype_of(kInput)),
-        input_sizes);
+    results[kInput] =
+        input_gradient(backward, gradient, out_in ? weight : transposed(weight), input_sizes);
   }
   if (backward.needs(kWeight)) {
     const c10::ScalarType dtype = backward.gradient_dtype_of(kWeight);
     at::Tensor stored;
-    read_values(backward.saved[kInput], [&](const at::Tensor& input) {
-      stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
-                                             : product(transposed(input), gradient, dtype);
-    });
+    read_values(
+        values_of(backward.saved[kInput], gradient.scalar_type()), [&](const at::Tensor& input) {
+          stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
+                                                 : product(transposed(input), gradient, dtype);
+        });
     results[kWeight] = weight_is_row_major ? stored : transposed(stored);
   }
   return results;
+}
+
+// Without the window, floats that another node has saved are in memory anyway. A copy beside them
+// would take half as much again as fp32 does.
+at::Tensor input_to_save(const at::Tensor& source, const at::Tensor& matrix) {
+  const size_t own_holders = source.is_view() ? 2 : 1;
+  const bool is_held = source.grad_fn() && source.scalar_type() == c10::kFloat &&
+                       source.is_contiguous() && storage_of(source).use_count() > own_holders &&
+                       !may_be_deferred(source);
+  return is_held ? reshaped(source, matrix.sizes()) : matrix;
 }
 
 }  // namespace
@@ -54,7 +74,9 @@ bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, cons
 
 bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
                   WeightOrder order) {
-  return may_bypass_dispatcher({input, weight, bias}) &&
+  // A checkpoint must get the same tensors with a dispatch mode as without.
+  return are_plain_together({input, weight, bias}) &&
+         (!operators_are_observed() || saved_tensors_are_hooked()) &&
          (order == WeightOrder::out_in || input.dim() == 2) &&
          has_sizes_of_linear(input, weight, bias, order);
 }
@@ -116,7 +138,8 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
   at::Tensor output;
   read_values(matrix, [&](const at::Tensor& left) {
     if (bias.values.defined()) output = product_later(left, right, bias.values);
-    if (!output.defined()) output = planned_product(left, right, bias.values, left.scalar_type());
+    if (!output.defined() && !operators_are_observed())
+      output = planned_product(left, right, bias.values, left.scalar_type());
     if (output.defined()) return;
     const BareOperators bare;
     output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
@@ -130,7 +153,7 @@ at::Tensor linear(const Operand& input, const Operand& weight, const Operand& bi
   if (!needs_history(inputs)) return output;
   const bool row_major = weight.source.stride(1) <= weight.source.stride(0);
   record(kLinearNode, inputs, output,
-         {weight.source.requires_grad() ? matrix : at::Tensor(),
+         {weight.source.requires_grad() ? input_to_save(input.source, matrix) : at::Tensor(),
           input.source.requires_grad() ? weight.values : at::Tensor()},
          [=](const Backward& backward) {
            return backward.use_aten || backward.gradients[0].scalar_type() == c10::kFloat

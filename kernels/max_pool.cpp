@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "kernels/autograd.h"
+#include "kernels/formats.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -38,6 +38,7 @@ std::optional<cuda::PoolAxis> axis_of(const MaxPool& pool, size_t axis) {
 
 struct MaxPoolGradients {
   cuda::Pooling pool;
+  Appearance appearance;
 
   Tensors use_aten(const at::Tensor& gradient, const at::Tensor& saved) const {
     const auto& [images, channels, down, across] = pool;
@@ -57,7 +58,8 @@ struct MaxPoolGradients {
 
   Tensors operator()(const Backward& backward) const {
     if (backward.use_aten) return use_aten(backward.gradients[0], backward.saved[0]);
-    const at::Tensor gradient = for_kernel(backward.gradients[0], kChannelsLast);
+    const at::Tensor gradient = for_kernel(
+        values_of(backward.gradients[0], appearance.gradient_dtype, kChannelsLast), kChannelsLast);
     const at::Tensor places = for_kernel(backward.saved[0], kChannelsLast);
     const at::Tensor result = uninitialised(
         gradient.device(), {pool.images, pool.channels, pool.down.inputs, pool.across.inputs},
@@ -65,7 +67,7 @@ struct MaxPoolGradients {
     run(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places),
                               target(result)},
         gradient.device());
-    return {result};
+    return {appearance.given_to(result)};
   }
 };
 
@@ -74,27 +76,34 @@ struct MaxPoolGradients {
 at::Tensor MaxPool::run() const {
   // Padding can make the output over twice as large, and indices are 32-bit.
   constexpr int64_t kMostElements = std::numeric_limits<int>::max() / 4;
-  if (!may_use_kernels(input) || input.dim() != 4 || !is_channels_last(input) ||
-      input.suggest_memory_format() != kChannelsLast || !element_of(input.scalar_type()) ||
-      input.scalar_type() == c10::kFloat || !is_kernel_width(input.size(1)) ||
-      input.numel() > kMostElements) {
+  if (!may_use_kernels(input) || input.dim() != 4) return {};
+  const at::Tensor stored = as_stored(input);
+  // The job's own floats are left to ATen.
+  const bool is_contiguous_or_own =
+      stored.is_same(input) ? input.scalar_type() != c10::kFloat : input.is_contiguous();
+  if (!is_contiguous_or_own || !is_channels_last(stored) ||
+      stored.suggest_memory_format() != kChannelsLast || !element_of(stored.scalar_type()) ||
+      !is_kernel_width(input.size(1)) || input.numel() > kMostElements) {
     return {};
   }
   const std::optional<cuda::PoolAxis> down = axis_of(*this, 0);
   const std::optional<cuda::PoolAxis> across = axis_of(*this, 1);
-  // A checkpoint may find the input in another layout when it recomputes.
-  const bool saves = needs_history(input);
-  if (!down || !across || (saves && saved_tensors_are_hooked()) || !is_aligned(input)) return {};
+  if (!down || !across || !is_aligned(stored)) return {};
 
+  const bool saves = needs_history(input);
   const cuda::Pooling pool{static_cast<int>(input.size(0)), static_cast<int>(input.size(1)), *down,
                            *across};
   const std::array<int64_t, 4> sizes{pool.images, pool.channels, down->outputs, across->outputs};
-  at::Tensor output = uninitialised(input.device(), sizes, input.scalar_type(), kChannelsLast);
+  const at::Tensor maxima =
+      uninitialised(input.device(), sizes, stored.scalar_type(), kChannelsLast);
   const at::Tensor places =
       saves ? uninitialised(input.device(), sizes, c10::kByte, kChannelsLast) : at::Tensor();
-  kernels::run(cuda::MaxPool{pool, typed_source(input), target(output), target<uint8_t>(places)},
+  kernels::run(cuda::MaxPool{pool, typed_source(stored), target(maxima), target<uint8_t>(places)},
                input.device());
-  if (saves) record("DropcastMaxPoolBackward", input, output, places, MaxPoolGradients{pool});
+  const Appearance appearance(input, stored);
+  at::Tensor output = appearance.given_to(maxima);
+  if (saves)
+    record("DropcastMaxPoolBackward", input, output, places, MaxPoolGradients{pool, appearance});
   return output;
 }
 

@@ -1,5 +1,5 @@
-// Max pooling of 16-bit channels-last images. It saves one byte for each result, where ATen saves
-// eight and the input.
+// Max pooling of images that are stored channels-last. It saves one byte for each result, where
+// ATen saves eight and the input.
 #pragma once
 
 #include <ATen/core/Tensor.h>

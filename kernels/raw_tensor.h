@@ -14,8 +14,8 @@ inline bool only_ordinary(c10::DispatchKeySet keys) {
   using c10::DispatchKey;
   constexpr c10::DispatchKeySet kOrdinary =
       c10::autocast_dispatch_keyset | c10::default_included_set |
-      c10::DispatchKeySet({DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality,
-                           kAutoChannelsLastKey, kWindowKey});
+      c10::DispatchKeySet(
+          {DispatchKey::CPU, DispatchKey::CUDA, DispatchKey::AutogradFunctionality, kWindowKey});
   return (keys.raw_repr() & ~kOrdinary.raw_repr()) == 0;
 }
 
@@ -60,7 +60,7 @@ class BareOperators {
  public:
   static constexpr c10::DispatchKeySet kSkipped =
       c10::autocast_dispatch_keyset | c10::autograd_dispatch_keyset |
-      c10::DispatchKeySet({c10::DispatchKey::ADInplaceOrView, kAutoChannelsLastKey, kWindowKey});
+      c10::DispatchKeySet({c10::DispatchKey::ADInplaceOrView, kWindowKey});
 
  private:
   c10::impl::ExcludeDispatchKeyGuard guard_{kSkipped};

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernels/autograd.h"
+#include "kernels/formats.h"
 #include "kernels/launch.h"
 #include "kernels/raw_tensor.h"
 
@@ -14,6 +15,12 @@ namespace dropcast::kernels {
 namespace {
 
 enum SavedRowStatistic : uint8_t { kMeans = kMoments, kInverseDeviations };
+
+// The kernel writes the input's gradient in the dtype of the rows, and fp16 could not hold it.
+at::Tensor bf16_if_stored_so(const at::Tensor& tensor) {
+  at::Tensor stored = as_stored(tensor);
+  return stored.scalar_type() == c10::kBFloat16 ? stored : tensor;
+}
 
 struct OrderedRows {
   at::Tensor values;
@@ -59,7 +66,10 @@ struct RowNormGradients {
     const at::Tensor weight = for_kernel(backward.saved[kWeight]);
     const at::Tensor means = for_kernel(backward.saved[kMeans]);
     const at::Tensor inverse_deviations = for_kernel(backward.saved[kInverseDeviations]);
-    const auto [gradient, gradient_order] = ordered_rows(backward.gradients[0], width);
+    const auto [gradient, gradient_order] =
+        ordered_rows(input.scalar_type() == c10::kHalf ? backward.gradients[0]
+                                                       : bf16_if_stored_so(backward.gradients[0]),
+                     width);
     const c10::Device device = input.device();
     const cuda::Shape shape = rows_of(input, width);
     Tensors results{uninitialised(device, input.sizes(), input.scalar_type()), {}, {}};
@@ -75,6 +85,7 @@ struct RowNormGradients {
                               target<float>(results[kWeight]), target<float>(results[kBias]),
                               target<float>(scratch), centered},
         device);
+    results[kInput] = handed_over(results[kInput], backward.dtype_of(kInput));
     return results;
   }
 };
@@ -94,10 +105,13 @@ bool RowNorm::suits_kernel() const {
          fits(weight) && fits(bias) && is_kernel_width(width) && width <= cuda::kWidestRowNorm;
 }
 
-RowNorm::Result RowNorm::run(c10::ScalarType dtype,
-                             std::optional<c10::ScalarType> copy_dtype) const {
+at::Tensor RowNorm::rows() const {
+  return bf16_if_stored_so(input);
+}
+
+RowNorm::Result RowNorm::run(std::optional<c10::ScalarType> copy_dtype) const {
   const c10::Device device = input.device();
-  const at::Tensor rows = for_kernel(input);
+  const at::Tensor rows = for_kernel(this->rows());
   const at::Tensor scales = for_kernel(weight);
   const at::Tensor shifts = for_kernel(bias);
   const cuda::Shape shape = rows_of(rows, c10::multiply_integers(normalized_shape));
@@ -107,17 +121,16 @@ RowNorm::Result RowNorm::run(c10::ScalarType dtype,
     saved.inverse_deviations = uninitialised(device, {shape.rows}, c10::kFloat);
   }
 
-  Result result{uninitialised(device, input.sizes(), dtype), {}};
+  Result result{uninitialised(device, input.sizes(), c10::kFloat), {}};
   if (copy_dtype) result.short_copy = uninitialised(device, input.sizes(), *copy_dtype);
-  const bool is_wide = dtype == c10::kFloat;
-  const at::Tensor& narrow = is_wide ? result.short_copy : result.output;
+  const at::Tensor& narrow = result.short_copy;
   const cuda::Input values = typed_source(rows);
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
   kernels::run(
       cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
-                    is_wide ? target<float>(result.output) : nullptr,
-                    narrow.defined() ? typed_target(narrow) : none, target<float>(saved.means),
-                    target<float>(saved.inverse_deviations), static_cast<float>(epsilon), centered},
+                    target<float>(result.output), narrow.defined() ? typed_target(narrow) : none,
+                    target<float>(saved.means), target<float>(saved.inverse_deviations),
+                    static_cast<float>(epsilon), centered},
       device);
   record_history(result.output, saved);
   return result;

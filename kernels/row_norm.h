@@ -13,6 +13,9 @@ struct RowNorm {
   double epsilon;
   bool centered;  // false for RMS norm
 
+  // The input's values, in bf16 if they are stored so.
+  at::Tensor rows() const;
+
   // False leaves the call, and any error in it, to ATen.
   bool suits_kernel() const;
 
@@ -20,9 +23,9 @@ struct RowNorm {
     at::Tensor output;
     at::Tensor short_copy;
   };
-  // `dtype` is fp32 or the input's. `short_copy`, which has no history, is made in the same pass
-  // if a dtype is given for it. That must be the input's too, unless the input is fp32.
-  Result run(c10::ScalarType dtype, std::optional<c10::ScalarType> copy_dtype) const;
+  // The output is fp32. `short_copy`, which has no history, is made in the same pass if a dtype is
+  // given for it. That must be the rows' too, unless they are fp32.
+  Result run(std::optional<c10::ScalarType> copy_dtype) const;
 
   // For an output that was computed elsewhere.
   struct Saved {

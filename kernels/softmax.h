@@ -1,4 +1,4 @@
-// Softmax and log-softmax in fp32 arithmetic, over the last dimension of a 16-bit tensor.
+// Softmax and log-softmax in fp32 arithmetic, over the last dimension of 16-bit values.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -8,7 +8,7 @@ namespace dropcast::kernels {
 // False leaves the call, and any error in it, to ATen.
 bool suits_softmax(const at::Tensor& input, int64_t dimension);
 
-// `dtype` is fp32 or the input's.
-at::Tensor softmax(const at::Tensor& input, bool logarithm, c10::ScalarType dtype);
+// The result is fp32.
+at::Tensor softmax(const at::Tensor& input, bool logarithm);
 
 }  // namespace dropcast::kernels

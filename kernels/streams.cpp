@@ -21,10 +21,10 @@ using Streams = std::vector<c10::Stream>;
 struct JobStreams {
   std::mutex mutex;
   Streams side_streams;
-  std::atomic<bool> has_replaced_memory{false};
+  std::atomic<bool> has_late_work{false};
 };
 
-// PyTorch's own streams have odd numbers and live for good. Any other may be destroyed.
+// PyTorch's own streams have odd numbers.
 bool is_pooled(c10::Stream stream) {
   return stream.id() % 2 != 0;
 }
@@ -43,23 +43,6 @@ Streams streams_beside(c10::Stream stream) {
 Streams less_captured(Streams streams) {
   std::erase_if(streams, is_capturing);
   return streams;
-}
-
-c10::Storage copy_here(const c10::Storage& old, Ordered order,
-                       c10::function_ref<c10::Storage()> copy) {
-  const c10::Stream stream = current_stream(old.device());
-  const Streams others = streams_beside(stream);
-  if (order == Ordered::not_at_all) {
-    for (const c10::Stream other : less_captured(others)) order_streams(other, stream);
-  }
-  c10::Storage fresh = copy();
-  if (order == Ordered::not_at_all || order == Ordered::after_writes) {
-    per_process<JobStreams>().has_replaced_memory = true;
-    for (const c10::Stream other : less_captured(others)) order_streams(stream, other);
-  }
-  record_stream(old, stream);
-  for (const c10::Stream other : others) record_stream(fresh, other);
-  return fresh;
 }
 
 }  // namespace
@@ -93,8 +76,8 @@ void note_stream(c10::Stream stream) {
     if (std::ranges::find(job.side_streams, stream) != job.side_streams.end()) return;
     job.side_streams.push_back(stream);
   }
-  // It may have waited for a tensor whose memory has been replaced since.
-  if (!job.has_replaced_memory || is_capturing(stream)) return;
+  // It may have waited for a tensor that was computed only afterwards.
+  if (!job.has_late_work || is_capturing(stream)) return;
   for (const c10::Stream other : less_captured(streams_beside(stream))) {
     order_streams(other, stream);
   }
@@ -109,24 +92,15 @@ void record_stream(const c10::Storage& storage, c10::Stream stream) {
       ->recordDataPtrOnStream(storage.data_ptr(), stream);
 }
 
-c10::Storage copy_to_replace(const c10::Storage& old, Ordered order,
-                             c10::function_ref<c10::Storage()> copy) {
-  if (old.device_type() != c10::kCUDA) return copy();
-  const c10::Stream current = current_stream(old.device());
-  note_stream(current);
-  if (order == Ordered::by_capture || !is_capturing(current)) return copy_here(old, order, copy);
-
-  const BesideCapture beside;
-  const c10::Stream standard(c10::Stream::DEFAULT, old.device());
-  const c10::StreamGuard guard(standard);
-  c10::Storage fresh = copy_here(old, Ordered::not_at_all, copy);
-  standard.synchronize();  // a graph cannot wait for it
-  return fresh;
+void order_others_after(c10::Stream stream) {
+  if (is_capturing(stream)) return;
+  per_process<JobStreams>().has_late_work = true;
+  for (const c10::Stream other : less_captured(streams_beside(stream)))
+    order_streams(stream, other);
 }
 
-bool replaces_on_only_stream(c10::Stream stream) {
-  if (stream.device_type() == c10::kCUDA) per_process<JobStreams>().has_replaced_memory = true;
-  return stream.id() == 0 && streams_beside(stream).empty();
+bool lives_for_good(c10::Stream stream) {
+  return stream.id() == 0 || is_pooled(stream);
 }
 
 }  // namespace dropcast::kernels

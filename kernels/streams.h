@@ -1,7 +1,7 @@
-// Gives a tensor other memory without the job's streams being able to tell.
+// Keeps work that dropcast adds in order with the job's streams.
 //
-// The job has ordered its streams, and told the allocator, with the old memory in mind. PyTorch
-// does not say which streams a tensor is used on, so each stream that the job has used counts.
+// PyTorch does not say which streams a tensor is used on, so each stream that the job has used
+// counts.
 #pragma once
 
 #include <c10/core/Event.h>
@@ -40,21 +40,11 @@ void order_streams(c10::Stream earlier, c10::Stream later);
 // Keeps the allocator from reusing the memory before the stream is done with it.
 void record_stream(const c10::Storage& storage, c10::Stream stream);
 
-// What the job's own order of streams already ensures for a copy on the current one.
-enum class Ordered : uint8_t {
-  not_at_all,
-  after_writes,  // but other streams may read without waiting for it
-  fully,         // the job is about to write all of the memory here
-  by_capture,    // the memory belongs to the graph that is being captured, and the copy joins it
-};
+// For work that the job thinks an earlier event has covered. Its other streams on that GPU now wait
+// for it, and so will any that it begins to use.
+void order_others_after(c10::Stream stream);
 
-// Runs `copy`, whose result will stand in for `old`. Unless the order is `by_capture`, it really
-// runs even during a capture, on the default stream.
-c10::Storage copy_to_replace(const c10::Storage& old, Ordered order,
-                             c10::function_ref<c10::Storage()> copy);
-
-// Whether the job has used no stream but this one, the default. Memory that was made there can then
-// be replaced without `copy_to_replace`, and any stream that comes later will wait.
-bool replaces_on_only_stream(c10::Stream stream);
+// Whether the stream is the default one or one of PyTorch's own. Any other may be destroyed.
+bool lives_for_good(c10::Stream stream);
 
 }  // namespace dropcast::kernels

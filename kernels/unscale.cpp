@@ -10,7 +10,6 @@
 #include "kernels/device.h"
 #include "kernels/keep_finite.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::kernels {
@@ -43,7 +42,7 @@ class OverflowFlags {
 
 bool suits_unscaling(const at::Tensor& tensor, ScalarType dtype) {
   return may_use_kernels(tensor) && element_of(tensor.scalar_type()) && element_of(dtype) &&
-         is_plain_run(tensor) && !is_auto_channels_last(tensor) && !tensor.requires_grad();
+         is_plain_run(tensor) && !tensor.requires_grad();
 }
 
 // Tensors of one kind, gathered for a launch.

@@ -12,8 +12,7 @@ namespace dropcast::kernels {
 bool unscale(std::vector<at::Tensor>& gradients, c10::ArrayRef<c10::ScalarType> dtypes,
              double factor);
 
-// Makes `flags[index]` non-zero if a plain tensor on the same device is not finite. It reads the
-// memory as it lies, so an auto channels-last tensor stays so.
+// Makes `flags[index]` non-zero if a plain tensor on the same device is not finite.
 void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64_t index);
 
 int64_t unscale_kernel_launches();

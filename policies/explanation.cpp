@@ -25,7 +25,7 @@ std::string_view condition_of_layer(const Policy& policy) {
   switch (policy.form) {
     case Form::product:
       return "Only a model's product is lowered, such as a wide one with a trainable parameter or "
-             "a lowered tensor. Any other gets the widest dtype of its inputs.";
+             "a layer's result. Any other gets the widest dtype of its inputs.";
     case Form::convolution:
       return "A fixed image filter stays fp32: one with no bias, no gradient and few channels.";
     case Form::attention:
@@ -35,23 +35,6 @@ std::string_view condition_of_layer(const Policy& policy) {
                  ? "Unless it is a linear layer, it is lowered only where aten::mm would be."
                  : "";
   }
-}
-
-std::string_view condition_of_lowered_input(const Policy& policy) {
-  if (policy.rule == Rule::lower) return "A lowered input counts as fp32.";
-  if (policy.rule == Rule::promote) {
-    return "A lowered input counts as its 16-bit dtype, unless the result needs fp32's range or "
-           "digits, as a long sum does.";
-  }
-  if (policy.fusion == Fusion::softmax) {
-    return "For lowered bf16 attention scores, the result is stored in bf16 again.";
-  }
-  if (policy.fusion == Fusion::layer_norm || policy.fusion == Fusion::rms_norm) {
-    return "For a layer's lowered result of three or more dimensions, the result is stored in 16 "
-           "bits again.";
-  }
-  return policy.has(kIsPower) ? "A lowered bf16 input stays bf16 for whole powers from 3 to 8."
-                              : "";
 }
 
 }  // namespace
@@ -77,8 +60,7 @@ std::vector<std::string_view> conditions_of(const Policy& policy, Recipe recipe,
   if (writes) return {"The tensor that it writes to decides the result's dtype."};
   std::vector<std::string_view> conditions{
       policy.rule == Rule::lower ? condition_of_layer(policy) : "",
-      recipe == Recipe::fp8 ? "Your rule has it multiply in FP8, where its sizes allow." : "",
-      condition_of_lowered_input(policy)};
+      recipe == Recipe::fp8 ? "Your rule has it multiply in FP8, where its sizes allow." : ""};
   std::erase(conditions, "");
   return conditions;
 }

@@ -60,7 +60,7 @@ constexpr auto kFusible = [] {
       {"bitwise_or", logic, Op::either},
       {"bitwise_not", logic, Op::is_zero},
       {"where", arithmetic, Op::where, kMixesFloats | kFirstIsMask | kOnlyTensors},
-      {"masked_fill", arithmetic, Op::masked_fill, kSecondIsMask | kOnlyInPlace},
+      {"masked_fill", arithmetic, Op::masked_fill, kSecondIsMask | kIsContiguous},
 
       {"relu", arithmetic, Op::relu},
       {"threshold_backward", arithmetic, Op::threshold_backward,
@@ -99,18 +99,22 @@ constexpr auto kFusible = [] {
       {"scatter_add", scatter_add},
       {"_index_put_impl", index_put},
       {"embedding_dense_backward", embedding_gradient},
-      {"upsample_nearest2d", doubling},
-      {"upsample_nearest2d_backward", doubling_gradient},
-      {"avg_pool2d", halving},
-      {"avg_pool2d_backward", halving_gradient},
+      {"upsample_nearest2d", doubling, Op::copy, kFollowsMemory},
+      {"upsample_nearest2d_backward", doubling_gradient, Op::copy, kFollowsMemory},
+      {"avg_pool2d", halving, Op::copy, kFollowsMemory},
+      {"avg_pool2d_backward", halving_gradient, Op::copy, kFollowsMemory},
       {"upsample_linear1d_backward", interpolation_gradient},
       {"upsample_bilinear2d_backward", interpolation_gradient},
       {"upsample_trilinear3d_backward", interpolation_gradient},
-      {"sum", sum},
-      {"mean", mean},
-      {"linalg_vector_norm", norm},
-      {"var", variance},
-      {"std", deviation},
+      {"sum", sum, Op::copy, kFollowsMemory},
+      {"mean", mean, Op::copy, kFollowsMemory},
+      {"linalg_vector_norm", norm, Op::copy, kFollowsMemory},
+      {"var", variance, Op::copy, kFollowsMemory},
+      {"std", deviation, Op::copy, kFollowsMemory},
+      {"_softmax", softmax},
+      {"_log_softmax", log_softmax},
+      {"_softmax_backward_data", softmax_gradient},
+      {"_log_softmax_backward_data", log_softmax_gradient},
       {"native_dropout", dropout},
       {"native_dropout_backward", arithmetic, Op::masked_scale, kSecondIsMask | kKeepsStrides},
 
@@ -127,6 +131,10 @@ constexpr auto kFusible = [] {
       {"true_divide", parts},
       {"negative", parts},
       {"pad", parts},
+      {"softmax", parts},
+      {"log_softmax", parts},
+      {"adaptive_avg_pool2d", parts},
+      {"max_pool3d", parts},
       {"index_select_backward", parts},
       {"gather_backward", parts},
       {"embedding_backward", parts},
@@ -145,6 +153,13 @@ const Fusible* find_fusible(std::string_view name) {
   if (name.ends_with('_') && !name.ends_with("__")) name.remove_suffix(1);
   const auto* const found = std::ranges::find(kFusible, name, &Fusible::name);
   return found == kFusible.end() ? nullptr : found;
+}
+
+bool only_selects(jit::Op formula) {
+  using enum jit::Op;
+  constexpr std::array kSelecting{copy,    relu,  neg,   abs,         maximum,
+                                  minimum, clamp, where, masked_fill, threshold_backward};
+  return std::ranges::find(kSelecting, formula) != kSelecting.end();
 }
 
 jit::Op formula_of_power(double exponent) {

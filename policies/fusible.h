@@ -20,6 +20,10 @@ enum class FusedAs : uint8_t {
   norm,
   variance,
   deviation,
+  softmax,
+  log_softmax,
+  softmax_gradient,
+  log_softmax_gradient,
   dropout,
   concatenation,
   stack,
@@ -48,11 +52,12 @@ enum FusibleTrait : uint16_t {
   kTakesBools = 1 << 2,
   kFirstIsMask = 1 << 3,
   kSecondIsMask = 1 << 4,
-  kRoundsNumbers = 1 << 5,  // to the tensors' dtype, before it computes
-  kSecondLeads = 1 << 6,    // the second operand has the say on the result's strides
-  kKeepsStrides = 1 << 7,   // the result is laid out as `empty_like` would
-  kOnlyInPlace = 1 << 8,    // the other form goes by its parts
-  kOnlyTensors = 1 << 9,    // the forms with numbers go by their parts
+  kRoundsNumbers = 1 << 5,   // to the tensors' dtype, before it computes
+  kSecondLeads = 1 << 6,     // the second operand has the say on the result's strides
+  kKeepsStrides = 1 << 7,    // the result is laid out as `empty_like` would
+  kIsContiguous = 1 << 8,    // the result is, whatever its operands are
+  kOnlyTensors = 1 << 9,     // the forms with numbers go by their parts
+  kFollowsMemory = 1 << 10,  // it is quick only in the order in which its input is stored
 };
 
 // A row stands for each overload of `name`, `name_`, `_foreach_name` and `_foreach_name_` whose
@@ -71,6 +76,10 @@ const Fusible* find_fusible(std::string_view name);
 
 // The formula for x ** exponent. ATen has special kernels for these same exponents.
 jit::Op formula_of_power(double exponent);
+
+// Whether each of the formula's results is one of its operands, or that with another sign. It then
+// fits any dtype that they all fit.
+bool only_selects(jit::Op formula);
 
 // Smaller tensors start no window: each new kind of window costs a compile.
 constexpr int64_t kSmallestFused = 1024;
@@ -98,6 +107,12 @@ constexpr int64_t kNarrowestSortedRow = 32;
 constexpr int64_t kSparsestTurnedSum = 4;
 // Upsampling's gradient takes two steps for each time that it enlarges, or beyond that one sum.
 constexpr int64_t kMostChainedTaps = 64;
+// A smaller pending result is not checked against the memory that is left.
+constexpr int64_t kSmallestCheckedBytes = 1 << 24;
+
+// After this many readers have each had floats of their own, a backed storage gets its memory.
+constexpr int kMostTemporaryCopies = 4;
+
 // A longer chain of pending results is cut.
 constexpr int kDeepestPending = 32;
 // Each thread of a concatenation works through all of its pieces. If there are more, each has a

@@ -16,7 +16,7 @@ namespace dropcast {
 namespace {
 
 constexpr Policy kUnlistedAten{Rule::promote, Form::plain, 0, "exact in any dtype, but needs one"};
-constexpr Policy kThirdParty{Rule::keep, Form::expects_fp32, 0, "third party: written for fp32"};
+constexpr Policy kThirdParty{Rule::keep, Form::plain, 0, "third party: knows its own dtypes"};
 
 constexpr auto kRoles = std::to_array<std::pair<Role, std::string_view>>({
     {Role::weight, "weight mat2 w_ih w_hh params qkv_weight proj_weight"},
@@ -93,26 +93,16 @@ Policy built_in_policy(const OperatorId& id) {
   return policy;
 }
 
-LayoutUse layout_use_of(const OperatorId& id) {
-  if (id.space != "aten" || !lists(layout_blind_operators(), id.family())) return LayoutUse::sees;
-  if (lists(one_layout_operators(), id.family())) return LayoutUse::blind_in_one_layout;
-  return lists(blind_unless_padded_operators(), id.family()) ? LayoutUse::blind_unless_padded
-                                                             : LayoutUse::blind;
-}
-
-bool reads_originals(const OperatorId& id) {
-  return id.space == "aten" && id.overload != "out" && lists(original_readers(), id.name);
-}
-
 bool is_routine_in_backward(const OperatorId& id) {
   return id.space == "aten" && lists(routine_backward_operators(), id.family());
 }
 
 Policy overridden(const Policy& built_in, Rule rule) {
-  Policy policy{rule, Form::plain, built_in.traits & ~unsigned{kIsPower}, kUsersReason};
+  Policy policy{rule, Form::plain, built_in.traits, kUsersReason};
   // These forms are about the arguments' layout, not about whether to cast.
   const bool structural = built_in.form == Form::recurrent || built_in.form == Form::per_index ||
-                          built_in.form == Form::normalization || built_in.form == Form::attention;
+                          built_in.form == Form::normalization ||
+                          built_in.form == Form::attention || built_in.form == Form::encoder_layer;
   if (structural && rule == built_in.rule) policy.form = built_in.form;
   return policy;
 }

@@ -17,10 +17,6 @@ constexpr std::string_view kUsersReason = "set by DROPCAST_RULES";
 // The policy that results when a user asks for `rule`.
 Policy overridden(const Policy& built_in, Rule rule);
 
-enum class LayoutUse : uint8_t { sees, blind, blind_unless_padded, blind_in_one_layout };
-LayoutUse layout_use_of(const OperatorId& id);
-
-bool reads_originals(const OperatorId& id);
 bool is_routine_in_backward(const OperatorId& id);
 
 Role role_of(std::string_view argument_name);

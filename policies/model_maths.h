@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "policies/lineage.h"
+
 namespace dropcast {
 
 // Nothing here is a batch size or a sequence length, so a line is lowered at every size or at none.
@@ -10,11 +12,9 @@ struct Factor {
   int64_t dimensions = 0;
   int64_t width = 0;            // its innermost size in memory: for a layer's output, the features
   bool sums_over_width = true;  // otherwise the product sums over its rows or tokens
-  bool is_lowered = false;
-  bool needs_gradient = false;
+  Lineage lineage = Lineage::data;
   bool is_layer = false;         // a trainable parameter, of a layer's size
   bool is_frozen_layer = false;  // the same, but frozen: it may be a filter bank instead
-  bool is_made_of_weights = false;
 };
 
 struct ProductFacts {
@@ -40,33 +40,30 @@ constexpr bool is_model_product(const ProductFacts& facts) {
   // Rounding a Gram matrix to 16 bits can cost it its positive definiteness, and a product of
   // weights alone is itself a weight.
   if (left.dimensions < 2 || right.dimensions < 2 || is_gram ||
-      (left.is_made_of_weights && right.is_made_of_weights)) {
+      (left.lineage == Lineage::weights && right.lineage == Lineage::weights)) {
     return false;
   }
-  const bool has_lowered = left.is_lowered || right.is_lowered;
-  const bool needs_gradient = left.needs_gradient || right.needs_gradient;
+  const Lineage nearest = std::max(left.lineage, right.lineage);
   const bool is_wide = inner_size >= kNarrowestLowered;
   if (left.is_layer || right.is_layer) return is_wide;
-  if (left.is_frozen_layer || right.is_frozen_layer) {
-    return is_wide && (has_lowered || needs_gradient);
-  }
+  if (left.is_frozen_layer || right.is_frozen_layer) return is_wide && is_activation(nearest);
 
   // In these three the inner size counts tokens, so it must not decide.
   const bool is_batched = left.dimensions > 2 || right.dimensions > 2;
   if (!left.sums_over_width && (right.dimensions > 2 || !is_batched)) {
     // Linear attention. Without a batch it is a statistic, and when narrow, normal equations.
-    return is_batched && has_lowered && right.width >= kNarrowestLowered;
+    return is_batched && is_of_layers(nearest) && right.width >= kNarrowestLowered;
   }
-  if (!right.sums_over_width && right.is_lowered && !left.is_lowered) {
+  if (!right.sums_over_width && is_of_layers(right.lineage) && !is_of_layers(left.lineage)) {
     return right.width >= kNarrowestLowered;  // attention weights or a graph, times values
   }
-  if (!right.sums_over_width && right.dimensions > 2) return right.is_lowered;
+  if (!right.sums_over_width && right.dimensions > 2) return is_of_layers(right.lineage);
 
-  // A batch of fp32 factors is attention after a rotation or a norm. Two matrices feed a solver.
-  return is_wide && (has_lowered || (is_batched && needs_gradient));
+  // A batch of activations is attention after a rotation or a norm. Two matrices feed a solver.
+  return is_wide && (is_of_layers(nearest) || (is_batched && is_activation(nearest)));
 }
 
-// Of a convolution whose weight needs no gradient.
+// Of a convolution whose weight is neither trained nor computed by a layer.
 struct ConvolutionFacts {
   bool has_bias = false;
   int64_t channels_per_filter = 0;

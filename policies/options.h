@@ -33,7 +33,7 @@ struct Options {
   bool report_table = false;
   std::string report_path;
   bool checks = false;
-  bool fp32_outputs = false;
+  bool fp32_outputs = true;
   bool keeps_layout = false;
   FusionLevel fusion = FusionLevel::on;
   std::string kernel_cache;            // empty: in the user's cache folder

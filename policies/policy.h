@@ -17,20 +17,18 @@ enum class Rule : uint8_t {
 // How a rule is carried out, where the operator's shape calls for more than the plain way.
 enum class Form : uint8_t {
   plain,
-  product,        // lower: only when it is model maths
-  convolution,    // lower: unless it is a fixed image filter
-  attention,      // lower: with a boolean mask made additive
-  recurrent,      // lower: with the weights in one flat buffer
-  normalization,  // promote: 16-bit input with fp32 parameters is intended
-  per_index,      // promote: lists whose tensors meet by position
-  view,           // keep: not even intercepted
-  like,           // keep: takes its result's dtype from a template tensor
-  conversion,     // keep: `to`
-  numpy_export,   // keep: the last operator before NumPy reads the memory
-  expects_fp32,   // keep: but lowered tensors arrive as the fp32 that they stand for
-  range,          // keep: evenly spaced numbers, which must stay distinct
-  collective,     // keep: writes without saying so, and finishes later
-  region_enter,   // keep: the profiler calls that mark an optimizer step
+  product,               // lower: only when it is model maths
+  convolution,           // lower: unless it is a fixed image filter
+  attention,             // lower: with a boolean mask made additive
+  recurrent,             // lower: with the weights in one flat buffer
+  encoder_layer,         // lower: as the layers that it is made of
+  normalization,         // promote: 16-bit input with fp32 parameters is intended
+  per_index,             // promote: lists whose tensors meet by position
+  convolution_gradient,  // keep: in fp32 on the CPU
+  view,                  // keep: not even intercepted
+  like,                  // keep: takes its result's dtype from a template tensor
+  collective,            // keep: writes without saying so, and finishes later
+  region_enter,          // keep: the profiler calls that mark an optimizer step
   region_exit,
 };
 
@@ -54,22 +52,17 @@ enum class Fusion : uint8_t {
 enum Trait : uint32_t {
   kMixesNatively = 1U << 0U,       // promotes by itself, forward and backward
   kAccumulates = 1U << 1U,         // its `dtype` argument widens without a copy of the input
-  kAdds = 1U << 2U,                // lengthens a running sum
-  kScales = 1U << 3U,              // carries a running sum on
+  kAdds = 1U << 2U,                // adds its operands
+  kScales = 1U << 3U,              // multiplies or divides them
   kStoresScalar = 1U << 4U,        // its scalar ends up in the result
   kFollowsDestination = 1U << 5U,  // in place, it only copies from its other tensors
   kIsMatmul = 1U << 6U,            // multiplies exactly two matrices
   kSolves = 1U << 7U,              // amplifies the rounding in its input
-  kIsPower = 1U << 8U,             // raises a tensor to a number
-  kScatters = 1U << 9U,            // adds many terms to one element, and rounds after each
-  kAdopts = 1U << 10U,             // makes its second tensor's memory the first one's
-  kIsSymmetric = 1U << 11U,        // every rank both gives and gets
-  kPools = 1U << 12U,              // takes a pool's gradient, and then its input
-  kMultiplies = 1U << 13U,         // its result can be as large as two operands multiplied
-  kDivides = 1U << 14U,            // the same, with one of them inverted
-  kLooksUp = 1U << 15U,            // its first tensor is a table of embeddings
-  kGrows = 1U << 16U,              // its result can be larger than its input
-  kDrops = 1U << 17U,              // takes a rate, and enlarges what it does not drop
+  kScatters = 1U << 8U,            // adds many terms to one element, and rounds after each
+  kPools = 1U << 9U,               // takes a pool's gradient, and then its input
+  kLooksUp = 1U << 10U,            // its first tensor is a table of embeddings
+  kRounds = 1U << 11U,             // its result is rounded, if it ends a ResNet's block
+  kUnlikeAutocast = 1U << 12U,     // torch.autocast gives another dtype than its rule does
 };
 
 struct Policy {

@@ -9,7 +9,7 @@
 #include "dispatcher/api/queries.h"
 #include "dispatcher/api/torch_ops.h"
 #include "dispatcher/cache/weight_cache.h"
-#include "dispatcher/entry/python_readers.h"
+#include "dispatcher/entry/foreign_code.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/include/backend.h"
@@ -29,6 +29,7 @@ constexpr int kBadSettingExitCode = 2;
 static_assert(sizeof(OpenScope) <= sizeof(dropcast_scope));
 
 std::atomic<bool> has_been_switched{false};
+std::atomic<Mode> asked_of_process{Mode()};  // before a rule has had its say on the outputs
 
 const char* kept(std::string text) {
   return (this_thread().reply = std::move(text)).c_str();
@@ -69,19 +70,25 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
   if (dtype != nullptr) precision = parse_precision("dtype", dtype);
   const DeviceSet served =
       devices == nullptr ? options().devices : parse_devices("devices", devices);
-  if (precision == Precision::off) return process_mode() == Mode() ? Mode() : Mode::dormant();
+  if (precision == Precision::off) return {};
   register_once();
   Mode mode(served, dtype_for(precision, served));
   if (precision == Precision::fp8) mode = mode.with_fp8();
   if (mode.dtype() == Dtype::Half) training_loop::follow_passes();
-  return fp32_outputs ? mode.with_fp32_outputs() : mode;
+  return mode.with_lowered_outputs(!fp32_outputs);
+}
+
+Mode under_rules(Mode mode) {
+  return mode.with_lowered_outputs(
+      !user_rules().fp32_outputs().value_or(!mode.has_lowered_outputs()));
 }
 
 void switch_process(Mode mode) {
   const kernels::ProfilerRange range("dropcast::switch");
   has_been_switched = true;
-  set_process_mode(mode);
-  if (mode.is_on()) hook_python_readers_if_ready();
+  asked_of_process = mode;
+  set_process_mode(under_rules(mode));
+  if (mode.is_on()) watch_addresses_if_ready();
   training_loop::start_afresh();
 }
 
@@ -101,14 +108,16 @@ const char* open(const char* dtype, const char* devices, const char* outputs,
   return error_of([&] {
     sync_thread();
     const Mode before = thread_mode();
-    const Mode mode = mode_for(dtype, devices, outputs,
-                               before.is_on() ? before.has_fp32_outputs() : options().fp32_outputs);
+    const Mode mode =
+        mode_for(dtype, devices, outputs,
+                 before.is_on() ? !before.has_lowered_outputs() : options().fp32_outputs);
     const kernels::ProfilerRange range("dropcast::switch");
-    if (mode.is_on()) hook_python_readers_if_ready();
+    if (mode.is_on()) watch_addresses_if_ready();
     // While the thread was off, nothing watched its writes.
     if (mode.is_on() && !before.is_on()) weight_cache::expire_all();
-    // Switching off inside a job that is on leaves the repairs on: its tensors are lowered.
-    const OpenScope opened = open_scope(mode.is_on() ? mode : before.with_cast_disabled());
+    // Switching off inside a job that is on leaves the repairs on.
+    const OpenScope opened =
+        open_scope(mode.is_on() ? under_rules(mode) : before.with_cast_disabled());
     std::memcpy(scope, &opened, sizeof(opened));
   });
 }
@@ -128,6 +137,7 @@ const char* set_rules(const char* text) {
     UserRules rules = text == nullptr ? options().rules : UserRules::from_setting(text);
     check_operator_names(rules);
     put_in_force(std::move(rules));
+    set_process_mode(under_rules(asked_of_process));
   });
 }
 

@@ -34,7 +34,7 @@ Json state_json() {
   const Mode mode = thread_mode();
   const std::string_view dtype = mode.is_fp8() ? "fp8" : name_of(mode.dtype());
   return {{"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(dtype) : Json()},
-          {"outputs", wants_fp32_outputs() ? "fp32" : "lowered"}};
+          {"outputs", mode.has_lowered_outputs() ? "lowered" : "fp32"}};
 }
 
 Json operators_json() {

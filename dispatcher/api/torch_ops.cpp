@@ -7,16 +7,17 @@
 #include <tuple>
 #include <vector>
 
-#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/deferred/backing.h"
 #include "dispatcher/deferred/window.h"
-#include "dispatcher/entry/python_readers.h"
+#include "dispatcher/entry/foreign_code.h"
 #include "dispatcher/insight/check.h"
-#include "dispatcher/rules/widening.h"
 #include "dispatcher/scaling/passes.h"
+#include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/thread.h"
+#include "kernels/raw_tensor.h"
 #include "kernels/unscale.h"
 #include "policies/text.h"
 
@@ -37,10 +38,11 @@ std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradie
 std::string describe_casting() {
   const Mode mode = thread_mode();
   if (!mode.is_on()) return {};
-  return fmt::format("dropcast {} {} {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
-                     mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only),
-                     wants_fp32_outputs(), options().scales_loss && mode.is_fp16(),
-                     options().fixed_loss_scale.value_or(0), user_rules().describe());
+  return fmt::format(
+      "dropcast {} {} {} {} {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
+      mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only), name_of(mode.dtype()),
+      mode.has_lowered_outputs(), is_fenced(), options().scales_loss && mode.is_fp16(),
+      options().fixed_loss_scale.value_or(0), user_rules().describe());
 }
 
 // For each: whether it is for a class, its pattern and its rule.
@@ -52,15 +54,15 @@ std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
   return rows;
 }
 
-// The devices that the thread casts on, and whether in fp16.
-std::tuple<std::vector<std::string>, bool> enter_ruled_module(int64_t index) {
+// The devices that the thread casts on, whether in fp16, and whether with lowered outputs.
+std::tuple<std::vector<std::string>, bool, bool> enter_ruled_module(int64_t index) {
   const Mode mode = thread_mode();
   std::vector<std::string> devices;
   if (mode.serves(c10::kCUDA)) devices.emplace_back("cuda");
   if (mode.serves(c10::kCPU)) devices.emplace_back("cpu");
   const std::vector<ModuleRule>& rules = user_rules().by_module();
   if (static_cast<size_t>(index) < rules.size()) rules[index].note_call();
-  return {devices, mode.is_fp16()};
+  return {devices, mode.is_fp16(), mode.has_lowered_outputs()};
 }
 
 // That of the module rule with this index. Returns the former one, for `restore_recipe`.
@@ -82,14 +84,16 @@ void define_torch_ops() {
       new torch::Library(torch::Library::FRAGMENT, "dropcast", std::nullopt, __FILE__, __LINE__);
   own->def("note_scaled_by_job", scaling::note_scaled_by_job);
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
-  own->def("widen", [](const at::Tensor& tensor) { widen_in_place(tensor, Occasion::assignment); });
-  own->def("never_cache", [](const at::Tensor& tensor) { weight_cache::never_cache(tensor); });
+  own->def("serve_apex", [] { Job::learn(Fact::serves_apex); });
+  own->def("expose", [](const at::Tensor& tensor) {
+    if (kernels::storage_of(tensor)) before_foreign_code_takes(kernels::storage_of(tensor));
+  });
+  own->def("give_all_their_memory", [] { deferred::flush(deferred::Extent::all); });
   own->def("stored_as", [](const at::Tensor& tensor) {
     return std::string(name_of(deferred::stored_dtype_of(tensor)));
   });
   own->def("unscale", unscale);
   own->def("describe_casting", describe_casting);
-  own->def("has_made_lowered_tensors", [] { return Job::knows(Fact::has_lowered_tensors); });
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
   own->def("enter_recipe", enter_recipe);
@@ -98,7 +102,7 @@ void define_torch_ops() {
   own->def("set_checking", check::set_on);
   own->def("set_fusion",
            [](const std::string& level) { deferred::set_level(parse_fusion("level", level)); });
-  own->def("note_torch_imported", hook_python_readers_if_ready);
+  own->def("note_torch_imported", watch_addresses_if_ready);
 }
 
 }  // namespace dropcast

@@ -15,7 +15,6 @@
 #include "kernels/cast.h"
 #include "kernels/device.h"
 #include "kernels/invariant.h"
-#include "kernels/layout.h"
 #include "kernels/profiler_range.h"
 #include "kernels/raw_tensor.h"
 #include "policies/promotion.h"
@@ -121,8 +120,8 @@ bool may_share(const at::Tensor& tensor, const void* reader) {
   // A parameter may be updated through a raw pointer, which only the weight cache allows for.
   const bool is_eligible =
       tensor.requires_grad() ? !kernels::base_of(tensor).is_leaf() : reader != nullptr;
-  return is_eligible && kernels::is_plain_run(tensor) && !kernels::is_auto_channels_last(tensor) &&
-         !is_exposed(kernels::storage_of(tensor)) && is_on(tensor.device());
+  return is_eligible && kernels::is_plain_run(tensor) && !is_exposed(kernels::storage_of(tensor)) &&
+         is_on(tensor.device());
 }
 
 }  // namespace

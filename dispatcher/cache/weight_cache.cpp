@@ -7,6 +7,7 @@
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/registry.h"
 #include "dispatcher/cache/sharded_weights.h"
+#include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/allocator.h"
 #include "dispatcher/internals/autograd_state.h"
@@ -27,12 +28,7 @@ std::atomic<bool> backward_has_run{false};
 
 bool is_weight(const at::Tensor& weight) {
   return kernels::is_plain_run(weight) && kernels::base_of(weight).is_leaf() &&
-         !internals::is_lowered(weight);
-}
-
-void never_cache(const c10::Storage& storage) {
-  expose(storage);
-  Registry::instance().invalidate(storage.unsafeGetStorageImpl(), /*finish_later=*/true);
+         (!is_activation(internals::lineage_of(weight)) || is_python_parameter(weight));
 }
 
 int64_t byte_limit(c10::Device device) {
@@ -103,7 +99,8 @@ c10::Storage fetch(at::TensorList weights, const kernels::Packing& packing, c10:
   const bool is_cacheable =
       std::none_of(weights.begin(), weights.end(),
                    [](const at::Tensor& each) { return is_exposed(each.storage()); });
-  if (sharded_weights::note_use(weights[0], is_cacheable)) {
+  // A job may free a layer's weight and keep its bias.
+  if (weights[0].dim() > 1 && sharded_weights::note_use(weights[0], is_cacheable)) {
     for (const c10::Storage& each : Registry::instance().freed_sources()) never_cache(each);
   }
   if (!is_cacheable) return {};
@@ -142,8 +139,7 @@ c10::Storage fetch_fp8(const at::Tensor& weight) {
   return fetch(at::TensorList(weight), {{0}, bytes, false, stored.size(1)}, c10::kFloat8_e4m3fn);
 }
 
-void Writes::add(const at::TensorBase& tensor) {
-  const c10::Storage& storage = kernels::storage_of(tensor);
+void Writes::add(const c10::Storage& storage) {
   if (storage) storages_.push_back(storage.unsafeGetStorageImpl());
 }
 
@@ -157,8 +153,9 @@ Writes::~Writes() {
   }
 }
 
-void never_cache(const at::Tensor& tensor) {
-  if (tensor.defined() && tensor.has_storage()) never_cache(tensor.storage());
+void never_cache(const c10::Storage& storage) {
+  expose(storage);
+  Writes(/*finish_later=*/true).add(storage);
 }
 
 void note_backward() {

@@ -23,6 +23,7 @@
 #include <c10/util/SmallVector.h>
 
 #include "kernels/packing.h"
+#include "kernels/raw_tensor.h"
 
 namespace dropcast::weight_cache {
 
@@ -43,7 +44,8 @@ class Writes {
   Writes& operator=(const Writes&) = delete;
   ~Writes();
 
-  void add(const at::TensorBase& tensor);
+  void add(const c10::Storage& storage);
+  void add(const at::TensorBase& tensor) { add(kernels::storage_of(tensor)); }
 
  private:
   c10::SmallVector<const c10::StorageImpl*, 4> storages_;
@@ -51,7 +53,7 @@ class Writes {
 };
 
 // For memory that can change unseen from now on.
-void never_cache(const at::Tensor& tensor);
+void never_cache(const c10::Storage& storage);
 
 // Gradients are followed by updates, which may go through raw pointers. So trainable weights
 // expire at their first use after a backward pass.

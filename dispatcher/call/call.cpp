@@ -6,7 +6,6 @@
 
 #include <algorithm>
 
-#include "dispatcher/call/operands.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/state/thread_mode.h"
 #include "kernels/cast.h"
@@ -73,16 +72,7 @@ void Call::read_dtypes() {
     if (!is_castable(dtype)) {
       dtypes_.has_complex = dtypes_.has_complex || c10::isComplexType(dtype);
     } else if (slot.role != Role::exempt && !is_number(tensor)) {
-      const bool lowered = internals::is_lowered(tensor);
       dtypes_.stored.add(dtype, tensor.dim() > 0);
-      dtypes_.has_own_16bit = dtypes_.has_own_16bit || (is_16bit(dtype) && !lowered);
-      dtypes_.has_lowered = dtypes_.has_lowered || lowered;
-      dtypes_.has_stand_in = dtypes_.has_stand_in || internals::has_stand_in_mark(tensor);
-      dtypes_.is_unsettled = dtypes_.is_unsettled || (is_16bit(dtype) && is_unsettled(tensor));
-      if (lowered && dtype == Dtype::Half) {
-        dtypes_.most_additions_in_fp16 =
-            std::max(dtypes_.most_additions_in_fp16, internals::additions_in(tensor));
-      }
     }
   });
 }
@@ -135,12 +125,6 @@ void Call::cast_all(Dtype dtype) {
   });
 }
 
-void Call::widen_lowered() {
-  replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    return internals::is_lowered(tensor) ? cast_copy(slot, tensor, Dtype::Float) : at::Tensor();
-  });
-}
-
 void Call::run() {
   // New arguments can have other keys, and Python's keys may not be done with the call.
   if (changed_ || keys_.has(c10::DispatchKey::Python) ||
@@ -154,7 +138,7 @@ void Call::run() {
 }
 
 void Call::run_native_autocast() {
-  // Native autocast empties its weight cache when a scope closes, and here none ever does.
+  // Native autocast empties its weight cache when a scope closes, and here none may ever do so.
   const bool caching = at::autocast::is_autocast_cache_enabled();
   const auto restore = c10::make_scope_exit([&] {
     at::autocast::set_autocast_cache_enabled(caching);
@@ -195,24 +179,6 @@ void Call::replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> repl
     });
     if (value) stack_[i] = std::move(*value);
   }
-}
-
-void Call::mark_results() {
-  visit_results([](const at::Tensor& result) {
-    if (is_16bit(result.scalar_type())) internals::mark_lowered(result);
-  });
-}
-
-void Call::inherit_marks(int additions) {
-  if (!dtypes_.has_lowered || context().phase == Phase::backward) return;
-  visit_results([&](const at::Tensor& result) {
-    // A result may be one of the job's own 16-bit arguments, or a view of one.
-    const bool may_be_own =
-        plan_->writes || (dtypes_.has_own_16bit && (result.is_view() || result.use_count() > 1));
-    if (is_16bit(result.scalar_type()) && (!may_be_own || internals::is_lowered(result))) {
-      internals::mark_lowered(result, additions);
-    }
-  });
 }
 
 Call::Arguments Call::save_arguments() const {

@@ -41,12 +41,7 @@ inline bool is_number(const at::Tensor& tensor) {
 // What the tensor arguments are.
 struct ArgumentDtypes {
   Promotion stored;
-  bool has_lowered = false;
-  bool has_stand_in = false;
-  bool has_own_16bit = false;
   bool has_complex = false;
-  bool is_unsettled = false;  // one of them must first be widened in place
-  int most_additions_in_fp16 = 0;
 
   bool has_16bit() const { return stored.all().has_16bit(); }
   bool mixed() const { return stored.all().mixed(); }
@@ -64,7 +59,6 @@ class Call {
   Recipe recipe_of_line() const { return recipe_of_line_; }
   void use_recipe(Recipe of_line) { recipe_of_line_ = of_line; }
   c10::DeviceType device() const { return device_; }
-  // If not, the call is here only for its lowered tensors, which have outlived their casting.
   bool is_served() const { return is_served_; }
   const ArgumentDtypes& dtypes() const { return dtypes_; }
   void read_dtypes();
@@ -94,11 +88,10 @@ class Call {
   at::Tensor cast_copy(const Slot& slot, const at::Tensor& tensor, Dtype dtype,
                        kernels::Overflow overflow = kernels::Overflow::infinity);
   void cast_all(Dtype dtype);
-  void widen_lowered();
 
   // Runs the operator with the arguments as they now are.
   void run();
-  // Runs the operator's own autocast kernel. Only for the forward phase.
+  // Runs it as torch.autocast would. Only for a forward phase that shows 16 bits.
   void run_native_autocast();
   // Puts `results` in place of the arguments, without running the operator.
   void finish_with(at::TensorList results);
@@ -110,12 +103,6 @@ class Call {
   }
   void replace_results(c10::function_ref<at::Tensor(const at::Tensor&)> replacement);
   c10::IValue& last_result() { return stack_.back(); }
-  void mark_results();
-  // Marks the 16-bit results if an argument was lowered.
-  void inherit_marks(int additions);
-  // The same, for results that are no larger than the arguments.
-  void inherit_marks() { inherit_marks(dtypes_.most_additions_in_fp16); }
-
   // Whether an argument was cast, or a kernel of dropcast's own did without that.
   bool has_cast() const { return changed_; }
   void note_lowered() { is_lowered_ = true; }

@@ -80,7 +80,6 @@ Fusing::Fusing(const c10::FunctionSchema& schema) {
   const bool has_parts = row->as == FusedAs::parts ||
                          (is_variance && schema.overload_name() != "correction") ||
                          (row->as == FusedAs::doubling && schema.overload_name() == "vec") ||
-                         (row->has(kOnlyInPlace) && !is_in_place) ||
                          (row->has(kOnlyTensors) && schema.overload_name().starts_with("Scalar"));
   way = has_parts ? Way::by_parts : suits_row(schema, *this) ? Way::itself : Way::never;
 }

@@ -3,7 +3,6 @@
 
 #include "dispatcher/call/call.h"
 #include "dispatcher/internals/marks.h"
-#include "dispatcher/internals/moved_storage.h"
 #include "dispatcher/internals/python_class.h"
 #include "kernels/raw_tensor.h"
 
@@ -18,25 +17,18 @@ inline bool is_parameter(const at::Tensor& tensor) {
   return tensor.requires_grad() && kernels::base_of(tensor).is_leaf();
 }
 
-// A reentrant checkpoint makes leaves of its inputs, which must recompute as they first ran.
-inline bool is_lowered_parameter(const at::Tensor& tensor) {
-  return internals::is_lowered(tensor) && is_parameter(tensor) && internals::backward_pass_id() < 0;
-}
-
-// Whether a 16-bit tensor must be widened in place before an operator sees it.
-inline bool is_unsettled(const at::Tensor& tensor) {
-  return internals::has_moved(tensor) ||
-         (internals::has_autograd_data(tensor) && is_lowered_parameter(tensor));
-}
-
 // An nn.Parameter, frozen or not, or a view of one.
 inline bool is_python_parameter(const at::Tensor& tensor) {
   return internals::python_class_of(kernels::base_of(tensor)) == "Parameter";
 }
 
-// The same, or a multiple or product of such tensors.
-inline bool is_made_of_weights(const at::Tensor& tensor) {
-  return is_python_parameter(tensor) || internals::has_weights_mark(tensor);
+// Weights keep their lineage whatever is added to them, and other tensors lose that one.
+inline Lineage lineage_among_weights(const at::Tensor& tensor) {
+  if (is_python_parameter(tensor)) return Lineage::weights;
+  const Lineage marked = internals::lineage_of(tensor);
+  const bool is_written =
+      marked == Lineage::weights && !tensor.is_inference() && tensor._version() != 0;
+  return is_written ? Lineage::data : marked;
 }
 
 bool is_transposed_convolution(const Call& call);

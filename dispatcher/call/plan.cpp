@@ -99,7 +99,6 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
   built_in_rule =
       built_in.rule == Rule::promote && returns_a_view(schema) ? Rule::keep : built_in.rule;
   if (built_in.rule == Rule::lower) layer_form = built_in.form;
-  reads_originals = !is_users && dropcast::reads_originals(id);
   is_routine_in_backward = dropcast::is_routine_in_backward(id);
   constexpr std::string_view kListPrefix = "_foreach_";
   if (id.name.starts_with(kListPrefix)) {
@@ -128,12 +127,13 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
     }
   }
   has_addend = is_aten && tensors.size() >= 3 && schema.argumentIndexWithName("beta").has_value();
-  const LayoutUse layout_use = layout_use_of(id);
-  is_layout_blind = layout_use != LayoutUse::sees && !writes_to_out;
-  needs_one_layout = layout_use == LayoutUse::blind_in_one_layout;
-  if (layout_use == LayoutUse::blind_unless_padded) {
-    padding_index = schema.argumentIndexWithName("padding").value_or(-1);
-  }
+  // A composite's parts find their keys afresh.
+  const auto op = c10::Dispatcher::singleton().findOp(schema.operator_name());
+  only_reads =
+      is_repeatable && op &&
+      !op->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd) &&
+      (built_in_rule == Rule::promote || built_in_rule == Rule::fp32 || id.name == "_to_copy") &&
+      !schema.argumentIndexWithName("storage_offset");
   is_arithmetic = is_aten && !tensors.empty() && !writes && !returns_a_view(schema) &&
                   policy.form == Form::plain && policy.fusion == Fusion::none &&
                   (policy.rule == Rule::promote || policy.rule == Rule::fp32);

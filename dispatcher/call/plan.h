@@ -65,16 +65,13 @@ struct Plan {
   Fusing fusing;
   int dtype_index = -1;
   int device_index = -1;
-  int padding_index = -1;   // if the operator is blind to layout only without padding
   bool has_addend = false;  // as addmm has, before its factors
   bool writes = false;
   bool writes_to_out = false;
   bool is_aten;
-  bool is_users;         // a rule of the user's has replaced the built-in one
-  bool is_repeatable;    // a call that failed has left no trace
-  bool reads_originals;  // of stand-ins, though it is no layer
-  bool is_layout_blind;
-  bool needs_one_layout;
+  bool is_users;       // a rule of the user's has replaced the built-in one
+  bool is_repeatable;  // a call that failed has left no trace
+  bool only_reads;     // its arguments' values, and none of the memory around them
   bool is_routine_in_backward;
   bool is_arithmetic;  // has tensors, writes to none, and needs nothing if they are all fp32
   mutable Counts counts;

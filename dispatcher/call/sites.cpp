@@ -95,14 +95,6 @@ void note_flushes(const Site& site, int64_t count) {
   site_table().facts[&site].flushes += count;
 }
 
-void note_narrowing(const Site& site, Sample sample) {
-  if (sample.error == 0) return;
-  const std::lock_guard lock(site_table().mutex);
-  SiteFacts& facts = site_table().facts[&site];
-  ++facts.narrowings;
-  if (sample.spread_error > facts.worst_narrowing.spread_error) facts.worst_narrowing = sample;
-}
-
 void note_layer(const Site& site) {
   const std::lock_guard lock(site_table().mutex);
   site_table().facts[&site].is_layer = true;

@@ -60,14 +60,10 @@ struct SiteFacts {
   bool is_layer = false;
   double own_error = 0;
   double readers_error = 0;
-  // Of the job's own data, as it was cast to a lowered tensor's dtype.
-  int64_t narrowings = 0;
-  Sample worst_narrowing{};
 };
 
 void note_repairs(const Site& site, int64_t count);
 void note_flushes(const Site& site, int64_t count);
-void note_narrowing(const Site& site, Sample sample);
 void note_layer(const Site& site);
 void note_sample(const Site& site, Sample sample, std::set<const Site*> origins);
 std::vector<SiteFacts> site_facts();

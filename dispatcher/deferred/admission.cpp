@@ -1,12 +1,16 @@
 #include "dispatcher/deferred/admission.h"
 
-#include "dispatcher/deferred/stand_ins.h"
+#include "dispatcher/deferred/backing.h"
+#include "dispatcher/deferred/foreign_readers.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/internals/storage_barrier.h"
+#include "dispatcher/state/captures.h"
 #include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/state/phase.h"
 #include "kernels/device.h"
+#include "kernels/invariant.h"
 #include "kernels/raw_tensor.h"
+#include "kernels/streams.h"
 
 namespace dropcast::deferred {
 namespace {
@@ -27,13 +31,11 @@ bool Admission::is_pending(const at::Tensor& tensor) const {
   return contents_of(kernels::storage_of(tensor)).pending != nullptr;
 }
 
-// Saving a checkpoint, or one compiled pass, takes the address of every weight. A step's lists are
-// put off all the same, since they run before the step ends.
+// Saving a checkpoint gives every weight's storage a Python object. A step's lists are put off all
+// the same, since they run before the step ends.
 bool Admission::may_change_unseen(const c10::Storage& storage) const {
-  if (is_exposed(storage)) return true;
-  return (is_address_taken(storage) ||
-          internals::has_python_object(*storage.unsafeGetStorageImpl())) &&
-         !(is_listed_ && inside_optimizer_step());
+  return is_exposed(storage) || (internals::has_python_object(*storage.unsafeGetStorageImpl()) &&
+                                 !(is_listed_ && inside_optimizer_step()));
 }
 
 bool Admission::can_hold(const c10::Storage& storage) const {
@@ -46,8 +48,11 @@ bool Admission::can_hold(const c10::Storage& storage) const {
 bool Admission::can_run_on(c10::Device device) const {
   if (!device.is_cuda()) return true;
   Launcher& launcher = engine_->launcher;
-  return kernels::current_stream(device).id() == 0 && launcher.problem_of(device).empty() &&
-         !launcher.gpu_of(device).is_in_other_context();
+  const c10::Stream stream = kernels::current_stream(device);
+  // Work beside a capture could be flushed from inside it, which CUDA forbids.
+  return kernels::lives_for_good(stream) &&
+         (!is_any_capture_under_way() || kernels::is_capturing(stream)) &&
+         launcher.problem_of(device).empty() && !launcher.gpu_of(device).is_in_other_context();
 }
 
 Timing Admission::timing_of(const at::Tensor& input) const {
@@ -75,27 +80,33 @@ Timing Admission::timing_of(const Sketch& sketch) const {
   if (const at::Tensor* const target = sketch.target) {
     if (!admits(kernels::storage_of(*target))) return Timing::declined;
     // C++ code may hold a pointer to any other tensor that it updates.
-    must_run = must_run || !(is_listed_ || is_pending(*target) || inside_optimizer_step() ||
-                             internals::is_lowered(*target));
+    must_run = must_run || !(is_listed_ || is_pending(*target) || inside_optimizer_step());
   }
   const bool is_large = is_worth_it(sketch.work, kSmallestFused);
-  if ((!has_pending && (!is_large || must_run)) || !can_run_on(value.device)) {
+  // Whether a result is rounded must not depend on what is pending.
+  if ((!has_pending && !sketch.is_rounded && (!is_large || must_run)) ||
+      !can_run_on(value.device)) {
     return Timing::declined;
   }
   return must_run ? Timing::at_once : Timing::later;
 }
 
-at::Tensor Admission::add(Sketch sketch, Timing timing) {
+// One launch has one stream, and reads a pending value only as its own type.
+void Admission::settle_sources(const Sketch& sketch) {
   for (size_t i = 0; i < sketch.sources.size(); ++i) {
-    if (sketch.sources[i] == nullptr) continue;
-    Value* const pending = contents_of(*sketch.sources[i]).pending;
-    if (pending != nullptr &&
-        (pending->depth >= kDeepestPending || pending->type != sketch.value->operands[i].type)) {
-      engine_->compute(*pending, Flush::shape);
+    Value* source =
+        sketch.sources[i] == nullptr ? nullptr : contents_of(*sketch.sources[i]).pending;
+    if (source == nullptr) continue;
+    if (source->stream != sketch.value->stream || source->type != sketch.value->operands[i].type) {
+      engine_->compute(*source, Flush::shape);
+    } else if (source->depth >= kDeepestPending) {
+      engine_->compute(source->is_backed() ? *source->operands[0].value : *source, Flush::shape);
     }
   }
+}
+
+at::Tensor Admission::add_as_it_is(Sketch sketch, bool may_back) {
   Graph& graph = engine_->graph;
-  const std::optional<Graph::Pin> original = rectify_original(graph, sketch);
   const Graph::Pin value = graph.add(std::move(sketch.value), sketch.sources, !is_listed_);
   at::Tensor result;
   if (sketch.target != nullptr) {
@@ -106,7 +117,48 @@ at::Tensor Admission::add(Sketch sketch, Timing timing) {
     result.unsafeGetTensorImpl()->set_sizes_and_strides(at::IntArrayRef(sketch.layout.sizes),
                                                         at::IntArrayRef(sketch.layout.strides));
   }
-  if (timing == Timing::at_once) engine_->compute(*value, Flush::address);
+  if (sketch.is_backed && may_back && !value->overwrites()) graph.back(*value, *sketch.sources[0]);
+  return result;
+}
+
+at::Tensor Admission::add_in_its_format(Sketch sketch, bool may_back) {
+  if (!sketch.is_backed) read_backings(engine_->graph, sketch);
+  Value& value = *sketch.value;
+  jit::Type type = value.type;
+  if (type == jit::Type::f32 && sketch.only_selects) {
+    type = short_type_of_operands(engine_->graph, sketch).value_or(type);
+  }
+  if (type == jit::Type::f32 && sketch.is_rounded) type = jit::Type::bf16;
+  if (type == value.type && sketch.stored_strides.empty())
+    return add_as_it_is(std::move(sketch), may_back);
+
+  Sketch seen(Value::Kind::formula, value.device, sketch.dtype, sketch.layout);
+  seen.value->stream = value.stream;
+  seen.target = std::exchange(sketch.target, nullptr);
+  seen.is_backed = true;
+  value.type = type;
+  sketch.dtype = dtype_of(type);
+  if (!sketch.stored_strides.empty()) sketch.layout.strides = sketch.stored_strides;
+  const at::Tensor stored = add_as_it_is(std::move(sketch), /*may_back=*/false);
+  const bool fits = seen.take(Term{&stored});
+  DROPCAST_ASSERT(fits);
+  return add_as_it_is(std::move(seen), may_back);
+}
+
+at::Tensor Admission::add(Sketch sketch, Timing timing) {
+  sketch.value->stream = kernels::current_stream(sketch.value->device);
+  settle_sources(sketch);
+  const uint64_t site = site_of(*sketch.value);
+  const bool goes_abroad = site != 0 && engine_->sites_of_foreign_reads.count(site) != 0;
+  const bool is_put_off = timing == Timing::later && !goes_abroad;
+  const bool is_rounded = sketch.is_rounded;
+  at::Tensor result = add_in_its_format(std::move(sketch), /*may_back=*/is_put_off);
+  // Autograd saves it so, which tells the gradient to round too.
+  if (is_rounded) internals::set_lineage(result, Lineage::normalized);
+  if (site == 0 && is_put_off) return result;
+  Value& value = *contents_of(kernels::storage_of(result)).pending;
+  value.site = site;
+  if (!is_put_off) engine_->compute(value, Flush::address);
   return result;
 }
 

@@ -34,6 +34,10 @@ class Admission {
   bool can_hold(const c10::Storage& storage) const;
   bool can_run_on(c10::Device device) const;
 
+  void settle_sources(const Sketch& sketch);
+  at::Tensor add_as_it_is(Sketch sketch, bool may_back);
+  at::Tensor add_in_its_format(Sketch sketch, bool may_back);
+
   Engine::Access engine_;
   bool is_listed_;
 };

@@ -6,6 +6,8 @@
 #include <mutex>
 
 #include "dispatcher/deferred/admission.h"
+#include "dispatcher/internals/graph_safe_random.h"
+#include "dispatcher/state/captures.h"
 
 namespace dropcast::deferred {
 namespace {
@@ -21,14 +23,26 @@ jit::Draws take_draws(const at::Tensor& input, double keep, int64_t thread_capac
       std::min((count + kBlock - 1) / kBlock, thread_capacity / kBlock) * kBlock;
   at::Generator generator = at::globalContext().defaultGenerator(input.device());
   const std::lock_guard lock(generator.mutex());
+  const uint64_t increment = ((count - 1) / (threads * kDrawnTogether) + 1) * kDrawnTogether;
+  jit::Draws draws{.seed = 0,
+                   .counter = 0,
+                   .threads = static_cast<uint32_t>(threads),
+                   .per_turn = static_cast<uint32_t>(kAccessBytes / input.itemsize()),
+                   .keep = static_cast<float>(keep),
+                   .place_in_graph = 0};
+  // While there is a capture, the window takes no work from outside it.
+  if (is_any_capture_under_way()) {
+    const internals::StateInGraph state = internals::take_state_in_graph(generator, increment);
+    draws.seed = reinterpret_cast<uintptr_t>(state.seed);
+    draws.counter = reinterpret_cast<uintptr_t>(state.offset);
+    draws.place_in_graph = static_cast<uint32_t>(1 + state.offset_in_graph / kDrawnTogether);
+    return draws;
+  }
   const uint64_t offset = generator.get_offset();
-  generator.set_offset(offset + ((count - 1) / (threads * kDrawnTogether) + 1) * kDrawnTogether);
-  return {.seed = generator.current_seed(),
-          .counter = offset / kDrawnTogether,
-          .threads = static_cast<uint32_t>(threads),
-          .per_turn = static_cast<uint32_t>(kAccessBytes / input.itemsize()),
-          .keep = static_cast<float>(keep),
-          .unused = 0};
+  generator.set_offset(offset + increment);
+  draws.seed = generator.current_seed();
+  draws.counter = offset / kDrawnTogether;
+  return draws;
 }
 
 }  // namespace
@@ -42,7 +56,8 @@ std::optional<std::pair<at::Tensor, at::Tensor>> record_dropout(Arguments argume
   if (!input.is_cuda() || !is_in_reach(input, input.device()) || !input.is_floating_point() ||
       !input.is_non_overlapping_and_dense() || !is_whole_accesses(input.numel()) ||
       !is_whole_accesses(input.storage_offset()) || !(keep > 0 && keep < 1) ||
-      !arguments[2].toOptional<bool>().value_or(true)) {
+      !arguments[2].toOptional<bool>().value_or(true) ||
+      (is_any_capture_under_way() && !internals::has_state_in_graph())) {
     return std::nullopt;
   }
   const auto scaled = [&](Term mask) {

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/wrapped_numbers.h"
+#include "dispatcher/state/thread.h"
 #include "kernels/cast.h"
 #include "kernels/jit/interpreter.h"
 #include "kernels/raw_tensor.h"
@@ -38,6 +40,11 @@ class Elementwise {
     Sketch made(Value::Kind::formula, device_, dtype, std::move(*layout));
     made.value->formula = formula_;
     made.target = target;
+    if (!fusing_.is_list) {
+      made.follow_backings(terms_);
+      made.only_selects = only_selects(formula_);
+      made.is_rounded = this_thread().rounds_result && is_worth_it(made.work, kSmallestFused);
+    }
     return made.take(terms_) ? std::optional(std::move(made)) : std::nullopt;
   }
 
@@ -182,6 +189,8 @@ class Elementwise {
     Terms in_order = terms_;
     if (row_.has(kSecondLeads)) std::swap(in_order[0], in_order[1]);
     std::optional<Layout> layout = broadcast_layout(in_order);
+    if (layout && row_.has(kIsContiguous))
+      return layout_in(c10::MemoryFormat::Contiguous, layout->sizes);
     if (!layout || !row_.has(kKeepsStrides)) return layout;
     return self().sizes() == layout->sizes ? std::optional(layout_like(self())) : std::nullopt;
   }

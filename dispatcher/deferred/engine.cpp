@@ -17,23 +17,25 @@
 namespace dropcast::deferred {
 namespace {
 
-// The work belongs to the default stream, and so must its memory.
-class AtHome {
+// The work belongs to the stream that it was asked of, and so must its memory.
+class OnOwnStream {
  public:
-  explicit AtHome(c10::Device device)
-      : current_(kernels::current_stream(device)),
-        home_(c10::Stream::DEFAULT, device),
-        on_device_(device),
-        on_stream_(current_ == home_ ? std::nullopt : std::optional(home_)) {}
+  explicit OnOwnStream(c10::Stream own)
+      : current_(kernels::current_stream(own.device())),
+        own_(own),
+        on_device_(own.device()),
+        on_stream_(current_ == own_ ? std::nullopt : std::optional(own_)) {}
 
+  // The reader waits for it. A captured stream can have no dealings with work outside its graph.
   void finish() const {
-    if (current_ != home_ && !kernels::is_capturing(current_))
-      kernels::order_streams(home_, current_);
+    if (current_ != own_ && kernels::is_capturing(current_) == kernels::is_capturing(own_)) {
+      kernels::order_streams(own_, current_);
+    }
   }
 
  private:
   c10::Stream current_;
-  c10::Stream home_;
+  c10::Stream own_;
   c10::DeviceGuard on_device_;
   c10::OptionalStreamGuard on_stream_;
 };
@@ -72,7 +74,8 @@ Engine::Access::~Access() {
   const Graph& graph = engine_.graph;
   const bool has_young = !graph.young.empty() || !graph.due.empty() || !graph.dropped.empty();
   engine_.has_young_.store(has_young, std::memory_order_release);
-  engine_.has_awaited_.store(has_young || !graph.kept.empty(), std::memory_order_release);
+  engine_.has_awaited_.store(has_young || !graph.kept.empty() || !graph.backed.empty(),
+                             std::memory_order_release);
   is_inside_ = false;
   engine_.mutex_.unlock();
 }
@@ -87,6 +90,7 @@ void Engine::compute(c10::ArrayRef<Value*> values, Flush reason) {
 
 void Engine::run(Value& value, Flush reason, bool may_keep) {
   const Graph::Pin root(graph, value);
+  if (value.is_backed()) graph.end_backing(value);
   if (value.kind == Value::Kind::product) return run_product(value);
   while (root->is_pending()) {
     if (Value* const first = planner_.plan(value, may_keep)) {
@@ -94,7 +98,7 @@ void Engine::run(Value& value, Flush reason, bool may_keep) {
       run(*first, Flush::shape, may_keep);
       continue;
     }
-    launch_plan(value.device);
+    launch_plan(value.stream);
     ++windows;
     ++flushes.at(static_cast<size_t>(reason));
     ++this_thread().flushes;
@@ -102,12 +106,12 @@ void Engine::run(Value& value, Flush reason, bool may_keep) {
 }
 
 void Engine::run_product(Value& product) {
-  const AtHome at_home(product.device);
+  const OnOwnStream on_stream(product.stream);
   Graph::Result result = graph.make_room_for(result_of_product(product));
   launch_product(product, *result.value, result.address());
   product.is_owed = false;
   graph.commit(result);
-  at_home.finish();
+  on_stream.finish();
 }
 
 void Engine::run_dropped() {
@@ -118,8 +122,27 @@ void Engine::run_dropped() {
   }
 }
 
-void Engine::launch_plan(c10::Device device) {
-  const AtHome at_home(device);
+// The job has ordered its streams, and freed the inputs, as if the work had run before its event.
+void Engine::order_late_launch(c10::ArrayRef<Value*> computed) {
+  const Value& root = *computed.back();
+  const auto is_late = [&](const Value* each) {
+    return each->waits_before != graph.waits && !each->is_backed();
+  };
+  if (!root.device.is_cuda() || std::ranges::none_of(computed, is_late)) return;
+  for (const Value* const value : computed) {
+    for (const Operand& operand : value->operands) {
+      if (operand.value == nullptr || operand.value->is_pending()) continue;
+      kernels::record_stream(operand.value->memory, root.stream);
+    }
+  }
+  kernels::order_others_after(root.stream);
+  // A green context has a default stream of its own, which no event of PyTorch's can name.
+  const jit::Gpu& gpu = launcher.gpu_of(root.device);
+  if (gpu.is_in_other_context()) gpu.wait_for(root.stream.native_handle());
+}
+
+void Engine::launch_plan(c10::Stream stream) {
+  const OnOwnStream on_stream(stream);
   std::vector<Graph::Result> results;
   results.reserve(planner_.written().size());
   for (Value* const value : planner_.written()) results.push_back(graph.make_room_for(*value));
@@ -135,10 +158,11 @@ void Engine::launch_plan(c10::Device device) {
       jit::Buffer& buffer = trace.tape.buffers[i];
       buffer.address = reinterpret_cast<uintptr_t>(base) + buffer.address * size_of(buffer.type);
     }
-    launcher.run(trace.tape, device);
+    launcher.run(trace.tape, stream);
   }
+  order_late_launch(planner_.computed());
   for (Graph::Result& result : results) graph.commit(result);
-  at_home.finish();
+  on_stream.finish();
 }
 
 void Engine::compute_readers_of(const c10::StorageImpl& storage) {
@@ -154,10 +178,6 @@ void Engine::run_due(Flush reason, bool may_keep) {
     const Graph::Pin value(graph, *graph.due.back());
     graph.abandon_if_unwanted(*value);
     if (!value->is_awaited()) continue;
-    if (may_keep && value->is_stand_in && !planner_.is_cheap(*value)) {
-      run(*value->operands[0].value, reason, may_keep);
-      if (!value->is_pending()) continue;
-    }
     const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
     keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }
@@ -174,9 +194,12 @@ void Engine::review_all(Flush reason) {
   run_due(reason, /*may_keep=*/true);
 }
 
-void Engine::compute_all(Flush reason) {
-  for (std::list<Value*>* const list : {&graph.kept, &graph.young}) {
-    while (!list->empty()) graph.move_to(graph.due, *list->front());
+void Engine::compute_all(Flush reason, Extent extent) {
+  while (extent == Extent::all && !graph.backed.empty()) graph.end_backing(*graph.backed.front());
+  while (!graph.young.empty()) graph.move_to(graph.due, *graph.young.front());
+  for (auto next = graph.kept.begin(); next != graph.kept.end();) {
+    Value& value = **next++;
+    if (extent != Extent::owed || !value.has_run) graph.move_to(graph.due, value);
   }
   graph.due.sort([](const Value* a, const Value* b) { return a->sequence < b->sequence; });
   run_due(reason, /*may_keep=*/false);

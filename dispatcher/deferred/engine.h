@@ -44,10 +44,11 @@ class Engine {
   void review_old();
   // The same, whatever their age.
   void review_all(Flush reason);
-  void compute_all(Flush reason);
+  void compute_all(Flush reason, Extent extent);
 
   Graph graph;
   Launcher launcher;
+  ska::flat_hash_set<uint64_t> sites_of_foreign_reads;
   int64_t recorded_operators = 0;
   int64_t windows = 0;
   std::array<int64_t, kFlushNames.size()> flushes{};
@@ -59,7 +60,8 @@ class Engine {
   void run(Value& value, Flush reason, bool may_keep);
   void run_product(Value& product);
   void run_dropped();
-  void launch_plan(c10::Device device);
+  void launch_plan(c10::Stream stream);
+  void order_late_launch(c10::ArrayRef<Value*> computed);
 
   kernels::ForkSafeMutex mutex_;
   Planner planner_{graph};

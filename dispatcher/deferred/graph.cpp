@@ -66,11 +66,17 @@ void Graph::set_contents(c10::StorageImpl* storage, Contents contents) {
       *storage, {.is_empty = is_empty, .is_watched = is_known && !is_empty && !is_sealed});
 }
 
-// Some kernels ask for a pointer to write through, and only read.
-void Graph::seal(const c10::Storage& read) {
-  const Contents contents = contents_of(read.unsafeGetStorageImpl());
-  (contents.pending != nullptr ? contents.pending : contents.in_memory)->is_sealed = true;
-  set_contents(read.unsafeGetStorageImpl(), contents);
+void Graph::back(Value& copy, const c10::Storage& backing) {
+  copy.backing = backing;
+  move_to(backed, copy);
+  // Some kernels ask for a pointer to write through, and only read.
+  copy.operands[0].value->is_sealed = true;
+  set_contents(backing.unsafeGetStorageImpl(), contents_of(backing.unsafeGetStorageImpl()));
+}
+
+void Graph::end_backing(Value& backed_value) {
+  const c10::Storage backing = std::move(backed_value.backing);
+  move_to(young, backed_value);
 }
 
 Value& Graph::current_value(const c10::Storage& storage, bool ticks) {
@@ -88,6 +94,7 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
                       bool ticks) {
   Pin added(*this, *value.release());
   added->sequence = ++values_added_;
+  added->waits_before = waits;
   added->born = std::numeric_limits<int64_t>::max();
   for (size_t i = 0; i < sources.size(); ++i) {
     if (sources[i] != nullptr) added->operands[i].value = &current_value(*sources[i], ticks);
@@ -97,10 +104,11 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
     added->hoards |=
         source.kind == Value::Kind::band_sums ||
         (added->kind == Value::Kind::formula && is_hoarding(source.bytes(), added->bytes()));
+    added->rests_on_16_bits |= source.rests_on_16_bits || size_of(added->operands[i].type) == 2;
     if (!source.is_pending()) continue;
     added->depth = std::max(added->depth, source.depth + 1);
     added->generation = std::max(added->generation, source.generation + (source.is_kept ? 1 : 0));
-    if (!source.is_kept) added->born = std::min(added->born, source.born);
+    if (!source.is_kept && !source.is_backed()) added->born = std::min(added->born, source.born);
   }
   added->born = std::min(added->born, clock_);
   has_hoarders_ |= added->hoards;
@@ -138,11 +146,15 @@ void Graph::await_in_place(Value& value, const c10::Storage& storage) {
   move_to(young, value);
   set_contents(storage.unsafeGetStorageImpl(), {&value, in_memory});
   if (earlier == nullptr) return;
+  const c10::Storage backing =
+      std::move(earlier->backing);  // freed last, since that comes back here
   unlist(*earlier);
   release(*earlier);
 }
 
 void Graph::abandon(Value& awaited) {
+  const c10::Storage backing =
+      std::move(awaited.backing);  // freed last, since that comes back here
   c10::StorageImpl* const storage = storage_awaiting(awaited);
   set_contents(storage, {nullptr, contents_of(storage).in_memory});
   if (awaited.overwrites()) count_overwrites(-1);
@@ -243,7 +255,7 @@ void Graph::set_gpu_work_aside() {
     has_lost_gpu_ |= value->device.is_cuda();
     return value->device.is_cuda();
   };
-  for (std::list<Value*>* const list : {&young, &due, &kept}) {
+  for (std::list<Value*>* const list : {&young, &due, &kept, &backed}) {
     for (auto next = list->begin(); next != list->end();) {
       if (Value* const value = *next++; is_on_gpu(value)) move_to(set_aside_, *value);
     }

@@ -31,6 +31,9 @@ class Graph {
     Value* in_memory = nullptr;
   };
   Contents contents_of(const c10::StorageImpl* storage) const;
+  Value* pending_in(const c10::Storage& storage) const {
+    return contents_of(storage.unsafeGetStorageImpl()).pending;
+  }
 
   // `sources` has the storage of each operand, or null for a number or one that has its value.
   Pin add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Storage*> sources, bool ticks);
@@ -39,7 +42,10 @@ class Graph {
   // `on_drop` gets the storage's address if it dies while it is empty.
   c10::Storage await_in_new_storage(Value& value, c10::DeleterFnPtr on_drop);
   void await_in_place(Value& value, const c10::Storage& storage);
-  void seal(const c10::Storage& read);
+  // For a copy that an empty storage awaits. `backing` holds its operand, and is now sealed.
+  void back(Value& copy, const c10::Storage& backing);
+  // It becomes an ordinary pending copy.
+  void end_backing(Value& backed);
   void abandon(Value& awaited);
   // Abandons the value if it would overwrite memory that only the window still holds.
   void abandon_if_unwanted(Value& value);
@@ -59,6 +65,8 @@ class Graph {
   std::list<Value*> young;
   std::list<Value*> due;
   std::list<Value*> kept;
+  std::list<Value*> backed;
+  uint64_t waits = 0;  // the job's events and waits so far
   // Pending, and never awaited.
   std::vector<Value*> band_sums;
   // Owed values that nobody awaits or reads any more.

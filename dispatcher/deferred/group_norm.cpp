@@ -6,8 +6,8 @@
 #include <ATen/ops/zeros.h>
 
 #include "dispatcher/deferred/steps.h"
+#include "kernels/formats.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
@@ -90,10 +90,13 @@ Tensors moments_of(Steps& steps, const at::Tensor& x, double epsilon) {
   return means;
 }
 
+at::Tensor in_jobs_layout(const at::Tensor& images) {
+  return kernels::handed_over(images, images.scalar_type(), MemoryFormat::Contiguous);
+}
+
 struct GroupNormGradients {
   int64_t groups;
   double epsilon;
-  bool auto_channels_last;
 
   Tensors differentiate(const kernels::Backward& backward) const {
     const at::Tensor input = backward.saved[kInput].contiguous();
@@ -196,7 +199,7 @@ struct GroupNormGradients {
     if (backward.use_aten) return differentiate(backward);
     Tensors results = in_window(backward);
     if (results.empty()) return outside_window(backward);
-    if (auto_channels_last && results[kInput].defined()) kernels::inherit_layout(results[kInput]);
+    if (results[kInput].defined()) results[kInput] = in_jobs_layout(results[kInput]);
     return results;
   }
 };
@@ -207,8 +210,7 @@ bool suits_window(const GroupNorm& norm) {
   if (!kernels::may_bypass_dispatcher({input, norm.weight, norm.bias}) ||
       !is_open_for_tensor(input) || !is_worth_it(input.numel(), kSmallestBandedSum) ||
       !input.is_floating_point() || input.dim() < 3 || input.dim() >= jit::kMaxDims ||
-      !(kernels::is_auto_channels_last(input) ||
-        (input.is_contiguous() && input.suggest_memory_format() == MemoryFormat::Contiguous))) {
+      !input.is_contiguous() || input.suggest_memory_format() != MemoryFormat::Contiguous) {
     return false;
   }
   const auto fits = [&](const at::Tensor& parameter) {
@@ -234,26 +236,27 @@ Tensors normalise(const GroupNorm& norm, c10::ScalarType dtype) {
       steps.formula(Op::addcmul, {term_or(bias, 0), {&mean}, {&scale}, {nullptr, -1}}, scale);
   steps.compute({shift, scale, mean});
 
-  const auto layout_of = [&](const at::Tensor& like) {
-    return dtype == c10::kFloat ? layout_in(MemoryFormat::Contiguous, like.sizes())
-                                : layout_like(like);
-  };
   const at::Tensor output =
-      steps.formula(Op::addcmul, {{&shift}, {&x}, {&scale}, {nullptr, 1}}, layout_of(x), dtype);
-  return {laid_out(steps.finish(output), layout_of(norm.input)), mean, moments[1]};
+      steps.formula(Op::addcmul, {{&shift}, {&x}, {&scale}, {nullptr, 1}}, x, dtype);
+  return {laid_out(steps.finish(output), layout_like(norm.input)), mean, moments[1]};
 }
 
 }  // namespace
 
 at::Tensor GroupNorm::run(c10::ScalarType dtype) const {
-  const Tensors results = suits_window(*this) ? normalise(*this, dtype) : Tensors();
+  if (!suits_window(*this)) return {};
+  GroupNorm of_stored = *this;
+  if (at::Tensor stored = kernels::as_stored(input); is_dense(stored))
+    of_stored.input = std::move(stored);
+  const Tensors results = normalise(of_stored, dtype);
   if (results.empty()) return {};
+  at::Tensor output = in_jobs_layout(results[0]);
   if (const std::array inputs{input, weight, bias}; kernels::needs_history(inputs)) {
-    kernels::record("DropcastGroupNormBackward", inputs, results[0],
-                    {input, weight, results[1], results[2]},
-                    GroupNormGradients{groups, epsilon, kernels::is_auto_channels_last(input)});
+    kernels::record("DropcastGroupNormBackward", inputs, output,
+                    {of_stored.input, weight, results[1], results[2]},
+                    GroupNormGradients{groups, epsilon});
   }
-  return results[0];
+  return output;
 }
 
 }  // namespace dropcast::deferred

@@ -1,4 +1,4 @@
-// Group norm and instance norm as steps in the window, in the layout that the input has.
+// Group norm and instance norm as steps in the window, in the layout that the input is stored in.
 //
 // One pass finds the statistics, and one the sums of the backward pass. The output and the input's
 // gradient stay pending, so activations, casts and changes of layout join them.
@@ -16,8 +16,7 @@ struct GroupNorm {
   int64_t groups;
   double epsilon;
 
-  // In fp32 the result is contiguous, and otherwise laid out as the input. It is undefined if the
-  // call, and any error in it, is left to ATen.
+  // The result is contiguous. It is undefined if the call, and any error in it, is left to ATen.
   at::Tensor run(c10::ScalarType dtype) const;
 };
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "dispatcher/state/captures.h"
 #include "dispatcher/state/options.h"
+#include "kernels/device.h"
 #include "kernels/jit/interpreter.h"
 #include "kernels/profiler_range.h"
 #include "policies/text.h"
@@ -33,10 +35,13 @@ const std::string& Launcher::problem_of(c10::Device gpu) {
   return entry->second.problem;
 }
 
-void Launcher::run(jit::Tape& tape, c10::Device device) {
+void Launcher::run(jit::Tape& tape, c10::Stream stream) {
   const kernels::ProfilerRange range("dropcast::run_window");
   arrange_dimensions(tape);
-  device.is_cuda() ? gpu_of(device).run(tape) : interpret(tape);
+  std::optional<kernels::BesideCapture> may_load_kernels;
+  if (is_any_capture_under_way()) may_load_kernels.emplace();
+  const c10::Device device = stream.device();
+  device.is_cuda() ? gpu_of(device).run(tape, stream.native_handle()) : interpret(tape);
   ++launches_;
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include <c10/core/Stream.h>
 #include "kernels/jit/gpu.h"
 
 namespace dropcast::deferred {
@@ -18,7 +19,7 @@ class Launcher {
   jit::Gpu& gpu_of(c10::Device gpu) { return *gpus_.at(gpu.index()).gpu; }
   const jit::DiskCache& cache();
 
-  void run(jit::Tape& tape, c10::Device device);
+  void run(jit::Tape& tape, c10::Stream stream);
 
   int64_t launches() const { return launches_; }
   jit::Gpu::Counts compile_counts() const;

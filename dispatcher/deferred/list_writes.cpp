@@ -25,6 +25,18 @@ void announce_and_run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, S
                      stack);
 }
 
+void finish_and_run(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size())) {
+    visit_tensors(argument, [](const at::Tensor& tensor) {
+      if (!kernels::storage_of(tensor)) return;
+      before_use(kernels::storage_of(tensor));
+      before_write(kernels::storage_of(tensor));
+    });
+  }
+  op.redispatchBoxed(keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, kEveryThreadsKey),
+                     stack);
+}
+
 }  // namespace
 
 void announce_writes(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValue> stack) {
@@ -41,8 +53,14 @@ void announce_writes(const c10::FunctionSchema& schema, c10::ArrayRef<c10::IValu
 void watch_list_writes() {
   static auto* const aten =
       new torch::Library(torch::Library::IMPL, "aten", kEveryThreadsKey, __FILE__, __LINE__);
+  static auto* const collectives =
+      new torch::Library(torch::Library::IMPL, "c10d", kEveryThreadsKey, __FILE__, __LINE__);
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
+    if (name.getNamespace() == "c10d") {
+      collectives->impl(c10::toString(name).c_str(),
+                        torch::CppFunction::makeFromBoxedFunction<&finish_and_run>());
+    }
     const auto op = name.getNamespace() == "aten" ? dispatcher.findSchema(name) : std::nullopt;
     if (op && op->hasKernelForDispatchKey(c10::DispatchKey::CUDA) &&
         !op->hasKernelForDispatchKey(kEveryThreadsKey) &&

@@ -1,5 +1,6 @@
-// CUDA's kernels for lists of tensors write through const pointers, which the storage barrier takes
-// for reads. So these operators announce their writes, on a key that every thread has.
+// Operators that the storage barrier cannot serve announce themselves, on a key that every thread
+// has. CUDA's kernels for lists of tensors write through const pointers, which it takes for reads.
+// A collective asks for its pointers only after it has ordered its own stream.
 #pragma once
 
 #include <ATen/core/function_schema.h>

@@ -3,31 +3,73 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
+#include "dispatcher/call/call.h"
+#include "dispatcher/call/plan.h"
 #include "dispatcher/deferred/admission.h"
+#include "dispatcher/deferred/backing.h"
 #include "dispatcher/deferred/dropout.h"
 #include "dispatcher/deferred/gathers.h"
 #include "dispatcher/deferred/list_writes.h"
 #include "dispatcher/deferred/lists.h"
 #include "dispatcher/deferred/reductions.h"
 #include "dispatcher/deferred/resampling.h"
+#include "dispatcher/deferred/room.h"
 #include "dispatcher/deferred/scatters.h"
 #include "dispatcher/deferred/shaped.h"
-#include "kernels/keep_finite.h"
+#include "dispatcher/deferred/softmax.h"
+#include "kernels/formats.h"
 #include "kernels/key_bits.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
 namespace {
 
-void pass_on(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+void run_below(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
   announce_writes(op.schema(), *stack);
   const c10::DispatchKeySet own(kernels::kWindowKey);
   const internals::Excluding guard(internals::thread_keys(), own);
   op.redispatchBoxed(keys - own, stack);
 }
 
+// No schema says that a sparse tensor or an unsafe view shares the memory of its argument.
+bool may_be_alias(const at::Tensor& result, at::TensorList arguments) {
+  return !kernels::is_plain(result) || std::ranges::any_of(arguments, [&](const at::Tensor& each) {
+    return kernels::is_same_storage(kernels::storage_of(each), kernels::storage_of(result));
+  });
+}
+
+void pass_on(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
+  const Plan& plan = plan_for(op);
+  if (!plan.only_reads) return run_below(op, keys, stack);
+  const size_t first = stack->size() - plan.argument_count;
+  torch::jit::Stack given;
+  kernels::Tensors copies;
+  for (const Slot& slot : plan.tensors) {
+    c10::IValue& argument = (*stack)[first + slot.index];
+    const at::Tensor copy =
+        argument.isTensor() ? temporary_copy_of(argument.toTensor()) : at::Tensor();
+    if (!copy.defined()) continue;
+    if (copies.empty()) given = torch::jit::Stack(*stack);
+    argument = copies.emplace_back(copy);
+  }
+  run_below(op, keys, stack);
+  bool has_alias = false;
+  for (size_t i = first; i < stack->size() && !copies.empty(); ++i) {
+    visit_tensors((*stack)[i],
+                  [&](const at::Tensor& each) { has_alias |= may_be_alias(each, copies); });
+  }
+  if (!has_alias) return;
+  *stack = std::move(given);
+  run_below(op, keys, stack);
+}
+
+at::Tensor admit_selection(std::optional<Sketch> sketch) {
+  if (sketch) sketch->only_selects = true;
+  return admit(std::move(sketch));
+}
+
 // _to_copy and clone. The memory format is the last argument of both.
-std::optional<Sketch> sketch_conversion(Arguments arguments) {
+at::Tensor record_conversion(Arguments arguments) {
   const at::Tensor& tensor = arguments[0].toTensor();
   const auto format = arguments.back().toOptional<c10::MemoryFormat>();
   c10::ScalarType dtype = tensor.scalar_type();
@@ -36,16 +78,20 @@ std::optional<Sketch> sketch_conversion(Arguments arguments) {
     if (arguments[2].toOptional<c10::Layout>().value_or(c10::kStrided) != c10::kStrided ||
         arguments[3].toOptional<c10::Device>().value_or(tensor.device()) != tensor.device() ||
         arguments[4].toOptional<bool>().value_or(false)) {
-      return std::nullopt;
+      return {};
     }
   }
-  return sketch_copy(tensor, dtype, format.value_or(c10::MemoryFormat::Preserve));
+  std::optional<Sketch> sketch =
+      sketch_copy(tensor, dtype, format.value_or(c10::MemoryFormat::Preserve));
+  if (!sketch) return {};
+  at::Tensor shared = share_backing(tensor, dtype, sketch->layout);
+  return shared.defined() ? shared : admit_selection(std::move(sketch));
 }
 
 at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
   switch (fusing.row->as) {
     case FusedAs::conversion:
-      return admit(sketch_conversion(arguments));
+      return record_conversion(arguments);
     case FusedAs::sum:
     case FusedAs::mean:
       return record_sum(arguments, fusing.row->as == FusedAs::mean);
@@ -54,6 +100,12 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
     case FusedAs::variance:
     case FusedAs::deviation:
       return record_variance(arguments, /*takes_root=*/fusing.row->as == FusedAs::deviation);
+    case FusedAs::softmax:
+    case FusedAs::log_softmax:
+      return record_softmax(arguments, fusing.row->as == FusedAs::log_softmax);
+    case FusedAs::softmax_gradient:
+    case FusedAs::log_softmax_gradient:
+      return record_softmax_gradient(arguments, fusing.row->as == FusedAs::log_softmax_gradient);
     case FusedAs::concatenation:
       return admit(sketch_concatenation(arguments));
     case FusedAs::stack:
@@ -65,13 +117,13 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
     case FusedAs::padding:
       return record_padding(arguments);
     case FusedAs::index_select:
-      return admit(sketch_index_select(arguments));
+      return admit_selection(sketch_index_select(arguments));
     case FusedAs::embedding:
-      return admit(sketch_embedding(arguments));
+      return admit_selection(sketch_embedding(arguments));
     case FusedAs::indexing:
-      return admit(sketch_indexing(arguments));
+      return admit_selection(sketch_indexing(arguments));
     case FusedAs::gather:
-      return admit(sketch_gather(arguments));
+      return admit_selection(sketch_gather(arguments));
     case FusedAs::index_add:
       return run_index_add(arguments, fusing.is_in_place);
     case FusedAs::scatter_add:
@@ -95,13 +147,53 @@ at::Tensor record_single(const Fusing& fusing, Arguments arguments) {
   }
 }
 
+bool is_backed_channels_last(const c10::IValue& argument) {
+  if (!argument.isTensor() || argument.toTensor().dim() < 4) return false;
+  const at::Tensor backing = permuted_backing_of(argument.toTensor());
+  return backing.defined() && backing.stride(1) == 1;
+}
+
+// For the operators that walk through memory in its order.
+at::Tensor record_channels_last(const Fusing& fusing, Arguments arguments) {
+  const c10::ScalarType seen = arguments[0].toTensor().scalar_type();
+  c10::SmallVector<c10::IValue, 8> relaid(arguments.begin(), arguments.end());
+  for (c10::IValue& argument : relaid) {
+    if (!argument.isTensor()) continue;
+    const at::Tensor& images = argument.toTensor();
+    if (images.suggest_memory_format() != c10::MemoryFormat::Contiguous) return {};
+    const bool only_selects = fusing.row->as == FusedAs::doubling;
+    argument =
+        kernels::values_of(images, only_selects ? stored_dtype_of(images) : images.scalar_type(),
+                           kernels::channels_innermost(images));
+  }
+  const at::Tensor result = record_single(fusing, relaid);
+  if (!result.defined()) return {};
+  return kernels::handed_over(result, seen, c10::MemoryFormat::Contiguous);
+}
+
 bool record(const Fusing& fusing, Arguments arguments, Results& results) {
   if (fusing.row->as == FusedAs::dropout) {
     auto both = record_dropout(arguments);
-    if (both) results = {std::move(both->first), std::move(both->second)};
-    return both.has_value();
+    if (!both) return false;
+    check_room_for(both->first);
+    results = {std::move(both->first), std::move(both->second)};
+    return true;
   }
-  return results.emplace_back(record_single(fusing, arguments)).toTensor().defined();
+  const bool relays =
+      fusing.row->has(kFollowsMemory) && std::ranges::any_of(arguments, is_backed_channels_last);
+  at::Tensor result =
+      relays ? record_channels_last(fusing, arguments) : record_single(fusing, arguments);
+  if (!result.defined()) return false;
+  if (!fusing.is_in_place) check_room_for(result);
+  results.emplace_back(std::move(result));
+  return true;
+}
+
+// Such a kernel would be taken for the window's key, before the fallback.
+bool has_kernel_for_all_backends(const c10::OperatorHandle& op) {
+  using Key = c10::DispatchKey;
+  return op.hasKernelForDispatchKey(Key::CompositeExplicitAutograd) ||
+         op.hasKernelForDispatchKey(Key::CompositeExplicitAutogradNonFunctional);
 }
 
 // A composite's gradient comes from its parts, so it must stay one.
@@ -145,6 +237,7 @@ at::Tensor record_formula(jit::Op op, const at::Tensor& like, c10::ScalarType dt
   if (!std::ranges::all_of(terms, is_readable) || !type_of(dtype)) return {};
   Sketch made(Value::Kind::formula, like.device(), dtype, layout_like(like));
   made.value->formula = op;
+  made.follow_backings(terms);
   return made.take(terms) ? admit(std::move(made)) : at::Tensor();
 }
 
@@ -160,9 +253,16 @@ void register_recorders() {
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto op = dispatcher.findSchema(name);
-    if (op && Fusing(op->schema()).way == Fusing::Way::itself && has_kernel_below_autograd(*op)) {
+    if (!op || name.getNamespace() != "aten") continue;
+    const Fusing::Way way = Fusing(op->schema()).way;
+    if (way == Fusing::Way::itself && has_kernel_below_autograd(*op)) {
       aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFromBoxedFunctor(
                                                   std::make_unique<Recorder>(op->schema())));
+    } else if (way != Fusing::Way::by_parts && !op->schema().is_mutable() &&
+               has_kernel_for_all_backends(*op) && takes_tensors(op->schema()) &&
+               !op->schema().hasAnyAliasInfo()) {
+      aten->impl(c10::toString(name).c_str(),
+                 torch::CppFunction::makeFromBoxedFunction<&pass_on>());
     }
   }
 }
@@ -179,15 +279,6 @@ at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift) {
   return record_formula(jit::Op::addcmul, tensor, tensor.scalar_type(),
                         {{&shift}, {&tensor}, {&scale}, {nullptr, 1}});
-}
-
-bool clip_scaling(const at::Tensor& result, const kernels::DeviceFlag& overflowed) {
-  const Engine::Access engine;
-  Value* const value =
-      engine->graph.contents_of(kernels::storage_of(result).unsafeGetStorageImpl()).pending;
-  if (value == nullptr || value->formula != jit::Op::addcmul) return false;
-  value->overflow_flag = overflowed.on_device();
-  return true;
 }
 
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,

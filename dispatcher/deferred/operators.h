@@ -14,7 +14,6 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
                        kernels::Overflow overflow = kernels::Overflow::infinity);
 at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift);
-bool clip_scaling(const at::Tensor& result, const kernels::DeviceFlag& overflowed);
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
                            c10::ScalarType dtype);
 

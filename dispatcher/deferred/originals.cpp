@@ -35,13 +35,13 @@ Original original_of(const Value& copy) {
 
 bool read_original(const at::Tensor& tensor, kernels::Reader read) {
   const c10::StorageImpl* const storage = kernels::storage_of(tensor).unsafeGetStorageImpl();
-  if (!internals::is_held_back(*storage) || kernels::current_stream(tensor.device()).id() != 0) {
-    return false;
-  }
+  if (!internals::is_held_back(*storage)) return false;
   // Held to the end, so that no other thread's write gets in before the kernel.
   const Engine::Access engine;
   const Value* const copy = engine->graph.contents_of(storage).pending;
-  if (engine.is_nested() || copy == nullptr || copy->overwrites()) return false;
+  if (engine.is_nested() || copy == nullptr || copy->overwrites() ||
+      copy->stream != kernels::current_stream(tensor.device()))
+    return false;
   const auto [value, offset] = original_of(*copy);
   if (value == nullptr) return false;
   const Graph::Pin original(engine->graph, *value);

@@ -54,6 +54,7 @@ Value* Planner::plan(Value& root, bool may_keep) {
   choose_written(root, may_keep);
   if (Value* const first = find_endangered_reader()) return first;
   for (Value* const value : pending_) {
+    value->has_run = true;
     if (value->notes.is_cheap && value->is_awaited()) graph_.move_to(graph_.kept, *value);
   }
   return nullptr;
@@ -121,7 +122,9 @@ void Planner::choose_written(Value& root, bool may_keep) {
   root.notes.is_written = true;
   Trace& only = traces_.front();
   for (Value* const value : pending_) {
-    if (value == &root || value->notes.whole_visit < 0 || !is_needed_later(*value)) continue;
+    if (value == &root || value->is_backed() || value->notes.whole_visit < 0 ||
+        !is_needed_later(*value))
+      continue;
     value->notes.is_cheap =
         may_keep && !value->overwrites() && !value->is_wanted && is_cheap(*value);
     if (value->notes.is_cheap || !only.can_store()) continue;

@@ -18,6 +18,7 @@ class Planner {
 
   // More than one if the root has pieces.
   std::vector<Trace>& traces() { return traces_; }
+  const std::vector<Value*>& computed() const { return pending_; }
   const std::vector<Value*>& written() const { return written_; }
 
   // Whether the value takes no more memory, and no more reading, pending than computed.

@@ -10,7 +10,7 @@
 
 #include "dispatcher/deferred/gathers.h"
 #include "dispatcher/deferred/steps.h"
-#include "kernels/layout.h"
+#include "kernels/formats.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
@@ -123,6 +123,7 @@ at::Tensor doubled(const at::Tensor& images, double factor) {
     made.value->formula = Op::mul;
     terms.push_back({nullptr, factor});
   }
+  made.only_selects = factor == 1;
   if (!made.take(terms)) return {};
   made.layout =
       layout_in(MemoryFormat::ChannelsLast, {sizes[0], sizes[1], 2 * sizes[2], 2 * sizes[3]});

@@ -11,11 +11,12 @@ struct Normalised {
   kernels::RowNorm::Saved saved;
 };
 
-std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::ScalarType dtype) {
+std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm) {
   using jit::Op;
+  const at::Tensor input = norm.rows();
   Steps steps;
-  if (!steps.take({norm.input, norm.weight, norm.bias})) return std::nullopt;
-  Normalised made{{}, {norm.input, norm.weight, {}, {}}};
+  if (!steps.take({input, norm.weight, norm.bias})) return std::nullopt;
+  Normalised made{{}, {input, norm.weight, {}, {}}};
   auto& [rows, weight, means, inverse_deviations] = made.saved;
   const Layout layout = layout_in(c10::MemoryFormat::Contiguous, rows.sizes());
   if (rows.stride(-1) != 1 || (rows.dim() > 3 && !rows.is_contiguous()))
@@ -34,7 +35,7 @@ std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::Scal
   step = steps.formula(Op::mul, {{&step}, {&inverse_deviations}}, layout, c10::kFloat);
   step =
       steps.formula(Op::addcmul, {term_or(norm.bias, 0), {&step}, term_or(weight, 1), {nullptr, 1}},
-                    layout, dtype);
+                    layout, c10::kFloat);
   scale.reset();
   made.output = steps.finish(std::move(step), {rows, means, inverse_deviations});
   return made;
@@ -42,14 +43,14 @@ std::optional<Normalised> normalise_rows(const kernels::RowNorm& norm, c10::Scal
 
 }  // namespace
 
-at::Tensor record_row_norm(const kernels::RowNorm& norm, c10::ScalarType dtype) {
+at::Tensor record_row_norm(const kernels::RowNorm& norm) {
   const at::Tensor& input = norm.input;
   if (!is_worth_it(input.numel(), kSmallestFusedRowNorm) || !is_open_for_tensor(input) ||
       norm.normalized_shape.size() != 1 || input.dim() >= jit::kMaxDims ||
       input.numel() > std::numeric_limits<int32_t>::max()) {
     return {};
   }
-  const std::optional<Normalised> made = normalise_rows(norm, dtype);
+  const std::optional<Normalised> made = normalise_rows(norm);
   if (!made) return {};
   norm.record_history(made->output, made->saved);
   return made->output;

@@ -8,6 +8,6 @@ namespace dropcast::deferred {
 
 // For a norm that suits the hand-written kernels, whose backward pass it gets. Undefined if the
 // window does not take it.
-at::Tensor record_row_norm(const kernels::RowNorm& norm, c10::ScalarType dtype);
+at::Tensor record_row_norm(const kernels::RowNorm& norm);
 
 }  // namespace dropcast::deferred

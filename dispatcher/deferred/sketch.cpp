@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "dispatcher/deferred/backing.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast::deferred {
@@ -81,6 +82,11 @@ std::optional<jit::Type> type_of(c10::ScalarType dtype) {
   }
 }
 
+c10::ScalarType dtype_of(jit::Type type) {
+  constexpr std::array kDtypes{c10::kFloat, c10::kBFloat16, c10::kHalf, c10::kBool, c10::kLong};
+  return kDtypes.at(static_cast<size_t>(type));
+}
+
 bool is_in_reach(const at::Tensor& tensor, c10::Device device) {
   return tensor.defined() && type_of(tensor.scalar_type()) && is_memory_in_reach(tensor, device);
 }
@@ -152,6 +158,22 @@ Sketch::Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layo
   value->type = *type_of(dtype);
 }
 
+void Sketch::follow_backings(c10::ArrayRef<Term> terms) {
+  const bool has_pieces = value->kind == Value::Kind::pieces;
+  for (const Term& term : terms) {
+    if (term.tensor == nullptr || (!has_pieces && term.tensor->numel() != work) ||
+        term.tensor->dim() != std::ssize(layout.sizes)) {
+      continue;
+    }
+    const at::Tensor backing = permuted_backing_of(*term.tensor);
+    // The copy that the job's result then awaits needs a box too.
+    if (!backing.defined() || backing.dim() >= jit::kMaxDims) continue;
+    stored_strides =
+        at::DimVector(at::IntArrayRef(at::infer_dense_strides(layout.sizes, backing.strides())));
+    return;
+  }
+}
+
 bool Sketch::take(c10::ArrayRef<Term> terms, int64_t apart) {
   if (work > kMostElements) return false;
   for (const auto& [tensor, number, was_tensor] : terms) {
@@ -166,7 +188,8 @@ bool Sketch::take(c10::ArrayRef<Term> terms, int64_t apart) {
   for (int64_t dim = 0; dim < std::ssize(layout.sizes); ++dim) {
     if (layout.sizes[dim] > 1) order.push_back(dim);
   }
-  std::ranges::sort(order, std::greater<>(), [&](int64_t dim) { return layout.strides[dim]; });
+  const at::DimVector& strides = stored_strides.empty() ? layout.strides : stored_strides;
+  std::ranges::sort(order, std::greater<>(), [&](int64_t dim) { return strides[dim]; });
 
   jit::Box& box = value->box;
   bool follows_apart = false;

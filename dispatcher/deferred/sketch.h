@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include <c10/util/strides.h>
 #include "dispatcher/deferred/value.h"
 
 namespace dropcast::deferred {
@@ -25,6 +26,8 @@ inline Term term_or(const at::Tensor& tensor, double number) {
 struct Layout {
   at::DimVector sizes;
   at::DimVector strides;
+
+  bool is_contiguous() const { return strides == c10::contiguous_strides(sizes); }
 };
 
 // From an operator's argument, which may count from the end. Nothing if it is out of range.
@@ -35,6 +38,8 @@ inline std::optional<int64_t> dimension_of(int64_t given, int64_t rank) {
 
 // Null unless generated kernels have the dtype.
 std::optional<jit::Type> type_of(c10::ScalarType dtype);
+
+c10::ScalarType dtype_of(jit::Type type);
 
 // Whether a generated kernel on `device` could read or write the tensor.
 bool is_in_reach(const at::Tensor& tensor, c10::Device device);
@@ -51,6 +56,9 @@ std::optional<Layout> broadcast_layout(c10::ArrayRef<Term> terms);
 struct Sketch {
   Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layout layout);
 
+  // Before `take`, for a result of the job's: it is stored in the order of a term's backing.
+  void follow_backings(c10::ArrayRef<Term> terms);
+
   // Adds the terms as operands, broadcast to the layout, and finds the value's box. The dimension
   // `apart` is joined with no other. False if the box would have too many.
   bool take(c10::ArrayRef<Term> terms, int64_t apart = -1);
@@ -62,6 +70,13 @@ struct Sketch {
   Layout layout;
   const at::Tensor* target = nullptr;  // to be overwritten
   int64_t work = 0;                    // elements to read or write
+
+  // These let the result be backed by a value in another format.
+  at::DimVector stored_strides;  // empty for the layout's
+  bool only_selects = false;     // among its operands' values, so it fits their dtype
+  bool is_rounded = false;       // to bf16
+
+  bool is_backed = false;  // it is a copy, and its source is to be the backing
 };
 
 }  // namespace dropcast::deferred

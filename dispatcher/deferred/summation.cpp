@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <vector>
 #include "kernels/invariant.h"
 #include "kernels/raw_tensor.h"
 
@@ -82,7 +83,7 @@ Sketch Summation::sketch_bands(at::TensorList terms, jit::Op op) const {
 }
 
 at::Tensor Summation::sums_in(const at::Tensor& bands, size_t position) const {
-  at::DimVector sizes = kept_sizes_;
+  std::vector<int64_t> sizes(kept_sizes_.begin(), kept_sizes_.end());
   sizes.push_back(left_);
   at::DimVector strides(sizes.size(), 1);
   int64_t stride = left_;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/cuda/jobs.h"
 #include "policies/fusible.h"
 
 namespace dropcast::deferred {
@@ -19,15 +18,6 @@ constexpr int32_t kCrossedStride = 16;
 
 bool is_crossed(const View& view, const jit::Box& box) {
   return view.strides[box.dims - 1] >= kCrossedStride;
-}
-
-jit::Extents strides_within(const jit::Box& box) {
-  jit::Extents strides{};
-  int64_t stride = 1;
-  for (int dim = box.dims - 1; dim >= 0; stride *= box.sizes[dim--]) {
-    strides[dim] = static_cast<int32_t>(stride);
-  }
-  return strides;
 }
 
 // A view, in terms of the coordinates of the value that it looks at.
@@ -174,19 +164,9 @@ class Tracer {
     for (size_t i = 0; i < value.operands.size(); ++i) {
       operands.at(i) = read(value.operands[i], value, at.through(value.operands[i].view));
     }
-    if (value.overflow_flag != nullptr) {
-      return clip(emit(value.formula, jit::Type::f32, operands), value.overflow_flag);
-    }
     const bool changes_nothing = value.is_plain_copy() && value.operands[0].value != nullptr &&
                                  value.operands[0].type == value.type;
     return changes_nothing ? operands[0] : emit(value.formula, value.type, operands);
-  }
-
-  uint8_t clip(uint8_t unrounded, const int* flag) {
-    if (obstacle_ || !has_room()) return 0;
-    const jit::Clipping clipping{reinterpret_cast<uintptr_t>(flag),
-                                 kernels::cuda::kLargestFp16Result, 0};
-    return emit(Op::clip, jit::Type::f16, {unrounded, add_words(clipping)});
   }
 
   bool locate(Value& value, const View& view, Coordinates& at) {
@@ -240,7 +220,8 @@ class Tracer {
     const uint8_t summed = read(terms, value, of_terms);
     terms_ = outer_terms;
     --open_sums_;
-    return emit(Op::row_sum, value.type, {summed, read(value.operands[1], value, {})});
+    return emit(value.formula == Op::row_max ? Op::row_max : Op::row_sum, value.type,
+                {summed, read(value.operands[1], value, {})});
   }
 
   uint8_t sum_bands(Value& value, const Coordinates& at) {

@@ -7,6 +7,7 @@
 #include <list>
 #include <optional>
 
+#include <c10/core/Stream.h>
 #include "kernels/jit/tape.h"
 
 namespace dropcast::deferred {
@@ -54,11 +55,13 @@ struct Value {
     product
   };
 
-  Value(Kind kind, c10::Device device) : kind(kind), device(device) {}
+  Value(Kind kind, c10::Device device)
+      : kind(kind), device(device), stream(c10::Stream::DEFAULT, device) {}
 
   bool is_pending() const { return kind != Kind::in_memory; }
   // Some storage of the job's is to hold it.
   bool is_awaited() const { return list != nullptr; }
+  bool is_backed() const { return static_cast<bool>(backing); }
   bool is_plain_copy() const { return kind == Kind::formula && formula == jit::Op::copy; }
   bool overwrites() const { return is_pending() && memory; }
   int64_t bytes() const {
@@ -68,6 +71,7 @@ struct Value {
 
   Kind kind;
   c10::Device device;
+  c10::Stream stream;  // that its work and its memory belong to
   jit::Op formula = jit::Op::copy;
   jit::Type type = jit::Type::f32;
   jit::Box box;
@@ -78,10 +82,12 @@ struct Value {
   jit::Rows table_rows{};    // the operands are a table and its indices
   jit::Draws draws{};
   c10::SmallVector<Operand, 4> operands;
-  // Of a formula or a product that is clipped in fp16. A product's three operands are then followed
-  // by those of its layer, which are runs, with the number 1 if they are casts that saturate.
+  // Of a product that is clipped in fp16. Its three operands are then followed by those of its
+  // layer, which are runs, with the number 1 if they are casts that saturate.
   int* overflow_flag = nullptr;
-  bool is_stand_in = false;  // it widens one run of a sealed value
+  c10::Storage backing;      // which its one operand lies in, if it is a backed storage's
+  int temporary_copies = 0;  // that readers have been given of a backed storage
+  uint64_t site = 0;         // in the job's source, once that matters to foreign readers
   bool is_sealed = false;    // nothing writes to its memory, so that need not be watched
 
   // The Graph's.
@@ -93,9 +99,12 @@ struct Value {
   uint64_t sequence = 0;  // greater than its operands'
   int pins = 0;
   int depth = 0;
-  int generation = 0;  // how many kept values it rests on, one upon another
-  int64_t born = 0;    // by the Graph's clock, or earlier if an operand was
+  int generation = 0;         // how many kept values it rests on, one upon another
+  int64_t born = 0;           // by the Graph's clock, or earlier if an operand was
+  uint64_t waits_before = 0;  // how many events and waits there had been when it was made
   bool is_kept = false;
+  bool has_run = false;  // inside another's launch, which did not store it
+  bool rests_on_16_bits = false;
   bool is_wanted = false;  // and so is stored by any launch that can, however cheap it is
   bool hoards = false;
   bool is_owed = false;        // a product runs even if nobody reads it, or a timing loop would lie
@@ -111,6 +120,16 @@ struct Value {
   };
   Notes notes;
 };
+
+// Those of a pending value's memory.
+inline jit::Extents strides_within(const jit::Box& box) {
+  jit::Extents strides{};
+  int64_t stride = 1;
+  for (int dim = box.dims - 1; dim >= 0; stride *= box.sizes[dim--]) {
+    strides[dim] = static_cast<int32_t>(stride);
+  }
+  return strides;
+}
 
 // What a value is only a step towards, among those older than `sequence`.
 inline Value& purpose_of(Value& value, uint64_t sequence = UINT64_MAX) {

@@ -5,6 +5,7 @@
 #include <c10/core/GradMode.h>
 
 #include "dispatcher/call/sites.h"
+#include "dispatcher/deferred/backing.h"
 #include "dispatcher/deferred/engine.h"
 #include "dispatcher/deferred/list_writes.h"
 #include "dispatcher/deferred/loss_gradient.h"
@@ -12,7 +13,6 @@
 #include "dispatcher/deferred/originals.h"
 #include "dispatcher/deferred/products.h"
 #include "dispatcher/deferred/reductions.h"
-#include "dispatcher/deferred/stand_ins.h"
 #include "dispatcher/internals/cuda_events.h"
 #include "dispatcher/internals/gradient_sums.h"
 #include "dispatcher/internals/storage_barrier.h"
@@ -45,29 +45,34 @@ void finish_before_write(c10::StorageImpl& storage) {
   if (!engine.is_nested()) engine->compute_readers_of(storage);
 }
 
+// Inside a capture, nothing could be ordered afterwards.
+void finish_before_wait() {
+  flush(is_any_capture_under_way() ? Extent::all : Extent::owed);
+}
+
 bool may_defer_sum(const at::Tensor& gradient) {
   return is_open_for_tensor(gradient) && is_worth_it(gradient.numel(), kSmallestFused);
 }
 
 }  // namespace
 
-void install() {
+void install(void (*before_foreign_use)(const c10::Storage&)) {
   register_recorders();
   watch_list_writes();
-  sees_memory = internals::install_storage_barrier({finish_before_use, finish_before_write});
-  sees_cuda_waits = internals::call_before_cuda_waits(flush_all);
+  sees_memory = internals::install_storage_barrier(
+      {finish_before_use, finish_before_write, before_foreign_use});
+  sees_cuda_waits = internals::call_before_cuda_waits(finish_before_wait);
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
-  kernels::defer_with({is_open_for_tensor, record_copy, record_widening, find_original,
-                       record_scaling, clip_scaling, record_multiple, record_column_sums,
-                       record_square_sums, record_maxima, record_product, guard_product,
-                       record_loss_gradient, read_original});
+  kernels::defer_with({is_open_for_tensor, record_copy, record_backing, backing_of, record_scaling,
+                       record_multiple, record_column_sums, record_square_sums, record_maxima,
+                       record_product, guard_product, record_loss_gradient, read_original});
   set_level(options().fusion);
 }
 
 void set_level(FusionLevel level) {
   current_level = level;
-  flush_all();
+  flush(Extent::unbacked);
 }
 
 FusionLevel level() {
@@ -79,9 +84,8 @@ bool is_open_for(c10::DispatchKeySet keys) {
   const bool on_gpu = keys.has_backend(c10::BackendComponent::CUDABit);
   if (chosen == FusionLevel::off || (!on_gpu && chosen != FusionLevel::always)) return false;
   // A kernel's helper threads do not share its guard, but are just as much inside it.
-  const bool is_safe =
-      on_gpu ? sees_cuda_waits && !is_any_capture_under_way() : !at::in_parallel_region();
-  return is_safe && sees_memory && Job::knows(Fact::readers_are_hooked) &&
+  const bool is_safe = on_gpu ? sees_cuda_waits : !at::in_parallel_region();
+  return is_safe && sees_memory && Job::knows(Fact::sees_addresses) &&
          kernels::only_ordinary(keys) && thread_mode().serves(on_gpu ? c10::kCUDA : c10::kCPU);
 }
 
@@ -89,14 +93,26 @@ bool is_open_for_tensor(const at::Tensor& tensor) {
   return is_open_for(tensor.key_set() | internals::thread_keys().included());
 }
 
-void Offer::begin(c10::function_ref<int64_t()> largest) {
+void Glance::add(const at::Tensor& tensor) {
+  largest = std::max(largest, tensor.numel());
+  const c10::Storage& storage = kernels::storage_of(tensor);
+  has_pending =
+      has_pending || (storage && internals::is_held_back(*storage.unsafeGetStorageImpl()));
+}
+
+void Offer::begin(c10::function_ref<Glance()> glance) {
   if (!is_open_for(keys_)) return;
   if (names_lines) flushes_before_ = this_thread().flushes;
   const Fusing& fusing = plan_.fusing;
-  if (fusing.way == Fusing::Way::never) return note_other_work();
+  if (fusing.way == Fusing::Way::never) {
+    if (plan_.only_reads && glance().has_pending) keys_ = keys_.add(kernels::kWindowKey);
+    return note_other_work();
+  }
   // Spares a small model the cost of being declined.
-  if (level() != FusionLevel::always && !Engine::has_awaited() && largest() < kSmallestFused)
+  if (const auto [largest, has_pending] = glance();
+      !has_pending && !is_worth_it(largest, kSmallestFused)) {
     return;
+  }
   if (fusing.way == Fusing::Way::itself) keys_ = keys_.add(kernels::kWindowKey);
   // Parts find their keys afresh. So do a conversion when it picks its device, and the copy that
   // autograd makes of what is about to be overwritten.
@@ -115,6 +131,14 @@ void Offer::end() noexcept {
   if (flushes_before_ >= 0 && flushes > 0 && std::uncaught_exceptions() == 0) {
     note_flushes(current_site(plan_.name), flushes);
   }
+}
+
+RoundResult::RoundResult() {
+  this_thread().rounds_result = true;
+}
+
+RoundResult::~RoundResult() {
+  this_thread().rounds_result = false;
 }
 
 OnlyViews::OnlyViews(const at::Tensor& viewed) {
@@ -139,7 +163,7 @@ void before_write(const c10::Storage& storage) {
 
 // A step's lists of temporaries are better never stored, and the step will soon end.
 void note_other_work() {
-  if (!Engine::has_young() || inside_optimizer_step()) return;
+  if (!Engine::has_young() || (inside_optimizer_step() && !c10::GradMode::is_enabled())) return;
   const Engine::Access engine;
   if (engine.is_nested()) return;
   engine->graph.note_other_operator();
@@ -152,10 +176,12 @@ void end_step() {
   if (!engine.is_nested()) engine->review_all(Flush::step);
 }
 
-void flush_all() {
+void flush(Extent extent) {
   if (!Engine::has_awaited() || this_thread().waits_for_itself) return;
   const Engine::Access engine;
-  if (!engine.is_nested()) engine->compute_all(Flush::wait);
+  if (engine.is_nested()) return;
+  engine->compute_all(Flush::wait, extent);
+  ++engine->graph.waits;
 }
 
 OwnWaits::OwnWaits() : before_(std::exchange(this_thread().waits_for_itself, true)) {}

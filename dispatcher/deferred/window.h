@@ -9,8 +9,9 @@
 // length alone. So bits do not depend on where windows end, and checkpoints recompute alike.
 //
 // 1. Aliases stay aliases: what is pending hangs on the storage, so every tensor on it waits.
-// 2. Streams keep their order: only the default stream's work is put off, and never past an event,
-//    a wait or a graph. Those are the ways for another stream, or the host, to rely on it.
+// 2. Streams keep their order: a value runs on the stream that it was asked of. Work that has never
+//    run is not put off past an event, a wait or a graph. If a value that has outlived one is
+//    computed after all, the job's other streams wait for that.
 // 3. An input's storage is watched, and its readers run before a pointer to write through is handed
 //    out. If an address may be out there already, the operator runs at once.
 // 4. An operator is recorded only if its shapes and dtypes are right. The rest go to ATen, which
@@ -36,7 +37,7 @@
 namespace dropcast::deferred {
 
 // Registers the window's kernels and hooks. Without them, nothing is recorded.
-void install();
+void install(void (*before_foreign_use)(const c10::Storage&));
 
 void set_level(FusionLevel level);
 FusionLevel level();
@@ -49,13 +50,20 @@ inline bool is_worth_it(int64_t elements, int64_t fewest) {
   return elements >= fewest || level() == FusionLevel::always;
 }
 
+// What an offer needs to know of a call's tensors.
+struct Glance {
+  int64_t largest = 0;  // number of elements
+  bool has_pending = false;
+
+  void add(const at::Tensor& tensor);
+};
+
 // Lives while an operator that dropcast has intercepted runs.
 class Offer {
  public:
-  // `largest` gives the number of elements in the largest argument.
-  Offer(const Plan& plan, c10::DispatchKeySet keys, c10::function_ref<int64_t()> largest)
+  Offer(const Plan& plan, c10::DispatchKeySet keys, c10::function_ref<Glance()> glance)
       : plan_(plan), keys_(keys) {
-    begin(largest);
+    begin(glance);
   }
   Offer(const Offer&) = delete;
   Offer& operator=(const Offer&) = delete;
@@ -67,13 +75,22 @@ class Offer {
   c10::DispatchKeySet keys() const { return keys_; }
 
  private:
-  [[gnu::noinline]] void begin(c10::function_ref<int64_t()> largest);
+  [[gnu::noinline]] void begin(c10::function_ref<Glance()> glance);
   [[gnu::noinline]] void end() noexcept;
 
   const Plan& plan_;
   c10::DispatchKeySet keys_;
   bool includes_key_ = false;
   int64_t flushes_before_ = -1;  // if the report is to name the line
+};
+
+// While it lives, the pointwise result that this thread records is rounded to bf16 as it is made.
+class RoundResult {
+ public:
+  RoundResult();
+  RoundResult(const RoundResult&) = delete;
+  RoundResult& operator=(const RoundResult&) = delete;
+  ~RoundResult();
 };
 
 // While it lives, the operators that a rule calls may be recorded. They must be fusible or views.
@@ -105,9 +122,6 @@ constexpr std::array kFlushNames{"result was read",
                                  "held inputs too long",
                                  "did not fit the next window"};
 
-// That of the original if the tensor is a stand-in with no floats yet, and otherwise its own.
-c10::ScalarType stored_dtype_of(const at::Tensor& tensor);
-
 // For code that reaches memory with no tensor.
 void before_use(const c10::Storage& storage);
 void before_write(const c10::Storage& storage);
@@ -115,7 +129,14 @@ void before_write(const c10::Storage& storage);
 // For work that the window does not see as an operator.
 void note_other_work();
 void end_step();
-void flush_all();
+
+// How much a flush computes. Each includes those before it.
+enum class Extent : uint8_t {
+  owed,      // what has never run, as an event or a wait needs
+  unbacked,  // all that rests on the job's memory, which is about to change unseen
+  all,       // and each backed storage gets its memory
+};
+void flush(Extent extent);
 
 // While it lives, this thread's events and waits are dropcast's own. They vouch for no work of the
 // job's, so what is pending stays so, and takes no memory.

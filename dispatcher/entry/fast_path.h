@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "dispatcher/call/descent.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/plan.h"
 #include "dispatcher/internals/marks.h"
@@ -15,40 +16,26 @@
 #include "dispatcher/state/phase.h"
 #include "dispatcher/state/thread_mode.h"
 #include "kernels/raw_tensor.h"
-#include "policies/growth.h"
 
 namespace dropcast {
 
 class FastPath {
  public:
   FastPath(const Plan& plan, const c10::impl::PODLocalDispatchKeySet& thread)
-      : plan_(plan), thread_(thread), makes_weights_(plan.policy.has(kScales) && !plan.writes) {}
+      : plan_(plan), thread_(thread), descent_(plan.policy, plan.writes) {}
 
   void add(const at::Tensor& tensor) {
-    ++arguments_;
     if (!tensor.defined()) return;
+    if (arguments_++ == 0) may_round_ = may_round_result(plan_, tensor);
     has_autograd_data_ = has_autograd_data_ || internals::has_autograd_data(tensor);
-    const Dtype dtype = tensor.scalar_type();
-    if (!is_castable(dtype) || is_number(tensor)) return add_unusual(tensor);
-    stored_.add(dtype, tensor.dim() > 0);
-    has_grad_mark_ = has_grad_mark_ || internals::has_grad_mark(tensor);
-    makes_weights_ = makes_weights_ && is_made_of_weights(tensor);
-    if (!is_16bit(dtype)) return add_wide(tensor);
-    is_unsettled_ = is_unsettled_ || is_unsettled(tensor);
-    const bool lowered = internals::is_lowered(tensor);
-    (lowered ? has_lowered_ : has_own_16bit_) = true;
-    bounds_.add(lowered ? internals::additions_in(tensor) : 0);
+    add_operand(descent_, tensor);
+    if (is_castable(tensor.scalar_type()) && !is_number(tensor))
+      stored_.add(tensor.scalar_type(), tensor.dim() > 0);
   }
-  void add(const c10::Scalar& number) {
-    ++arguments_;
-    if (number.isComplex() || number.isSymbolic()) {
-      has_other_kind_ = true;
-    } else if (arguments_ == 2 || !number.equal(1)) {  // the usual `alpha` suits every dtype
-      numbers_.push_back({.value = number.toDouble(), .is_operand = arguments_ == 2});
-    }
+  // One that follows two tensors is a factor, such as `alpha`.
+  void add(const c10::Scalar& /*number*/) {
+    if (arguments_++ < 2 || plan_.policy.has(kStoresScalar)) descent_.add_number();
   }
-  void add(double rate) { dropout_rate_ = rate; }
-  void add(bool trains) { dropout_rate_ = trains ? dropout_rate_ : 0; }
   void add(const at::ITensorListRef& tensors);
   void add(at::TensorList tensors) { add(at::ITensorListRef(tensors)); }
   template <typename T>
@@ -58,28 +45,25 @@ class FastPath {
   template <typename T>
   void add(const T& /*no_tensor_or_number*/) {}
 
-  enum class Verdict : uint8_t {
-    slow_path,
-    run,
-    run_and_mark,  // the result is lowered or stands in, with `additions()` behind it
-  };
-  // `written` is the tensor that the operator writes to, if any.
-  Verdict verdict(c10::DispatchKeySet keys, const at::Tensor* written) {
-    if (plan_.policy.rule == Rule::lower || makes_weights_ || is_unsettled_ ||
-        !kernels::only_ordinary(keys) || Job::is_on_slow_path() ||
-        (plan_.policy.has(kLooksUp) && thread_mode(thread_).is_fp8()) ||
-        ((has_autograd_data_ || has_grad_mark_) && is_tracked()) ||
+  // Whether the call needs no cast.
+  bool suits(c10::DispatchKeySet keys) const {
+    // Inside an optimizer's step, a call with a history shows that the closure is running.
+    if (plan_.policy.rule == Rule::lower || !kernels::only_ordinary(keys) ||
+        Job::is_on_slow_path() || (plan_.policy.has(kLooksUp) && thread_mode(thread_).is_fp8()) ||
+        (has_autograd_data_ && c10::GradMode::is_enabled() && inside_optimizer_step()) ||
         (Job::knows(Fact::has_site_rules) && is_ruled(keys))) {
-      return Verdict::slow_path;
+      return false;
     }
     const DtypeSet& dtypes = stored_.all();
-    if (dtypes.has(Dtype::Double)) {
-      return dtypes.mixed() || plan_.dtype_index >= 0 ? Verdict::slow_path : Verdict::run;
-    }
-    if (has_stand_in_) return verdict_on_stand_ins(keys, written);
-    return dtypes.has_16bit() ? verdict_on_16bit(keys, written) : Verdict::run;
+    if (dtypes.has(Dtype::Double)) return !dtypes.mixed() && plan_.dtype_index < 0;
+    return !dtypes.has_16bit() || suits_16_bits();
   }
-  int additions() const { return additions_; }
+
+  bool rounds_result(c10::DispatchKeySet keys) const {
+    return may_round_ && descent_.ends_block() && is_rounding_allowed(keys);
+  }
+  Lineage lineage() const { return descent_.of_result(); }
+
   // The keys to exclude while the operator runs. Autograd's are among them if its kernel would only
   // pass the call on, which pays for this look. A write must still reach the version counter.
   c10::DispatchKeySet skipped() const {
@@ -91,46 +75,20 @@ class FastPath {
   void count_call() const {
     count(stored_.all().mixed() ? plan_.counts.promoted : plan_.counts.kept);
   }
-  Dtype dtype() const { return stored_.result(); }
   bool has_16bit() const { return stored_.all().has_16bit(); }
 
  private:
-  void add_wide(const at::Tensor& tensor) {
-    if (internals::has_stand_in_mark(tensor)) {
-      has_stand_in_ = true;
-      bounds_.add(internals::additions_in(tensor));
-    } else {
-      bounds_.add(0);
-      has_other_wide_ = has_other_wide_ || tensor.dim() > 0 || plan_.policy.has(kAdds);
-    }
-  }
-  void add_unusual(const at::Tensor& tensor);
-  bool is_tracked() const;
   bool is_ruled(c10::DispatchKeySet keys) const;
-  Verdict verdict_on_16bit(c10::DispatchKeySet keys, const at::Tensor* written);
-  Verdict verdict_on_stand_ins(c10::DispatchKeySet keys, const at::Tensor* written);
-  Verdict verdict_to_mark(const ElementwiseFacts& facts, Dtype dtype, const at::Tensor* written);
-  bool is_elementary() const;
-  Context context_on(c10::DeviceType device, c10::DispatchKeySet keys) const;
-  ElementwiseFacts facts_in(Phase phase, Dtype dtype) const;
+  bool is_rounding_allowed(c10::DispatchKeySet keys) const;
+  bool suits_16_bits() const;
 
   const Plan& plan_;
   const c10::impl::PODLocalDispatchKeySet& thread_;
-  bool makes_weights_;
-  bool is_unsettled_ = false;
+  Descent descent_;
   Promotion stored_;
-  Bounds bounds_;
-  int additions_ = 0;
   int arguments_ = 0;  // tensors and numbers
-  c10::SmallVector<Number, 4> numbers_;
-  double dropout_rate_ = 0;
   bool has_autograd_data_ = false;
-  bool has_grad_mark_ = false;
-  bool has_lowered_ = false;
-  bool has_stand_in_ = false;
-  bool has_other_wide_ = false;
-  bool has_own_16bit_ = false;
-  bool has_other_kind_ = false;  // an integer or complex tensor, or a complex or symbolic number
+  bool may_round_ = false;
 };
 
 // Runs a boxed call that has no 16-bit tensor and needs nothing. Otherwise returns false.

@@ -3,53 +3,70 @@
 #include <algorithm>
 #include <optional>
 
+#include "dispatcher/call/descent.h"
 #include "dispatcher/call/skip_reasons.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/fast_path.h"
-#include "dispatcher/entry/graphs.h"
-#include "dispatcher/entry/python_readers.h"
+#include "dispatcher/entry/foreign_code.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/insight/check.h"
 #include "dispatcher/insight/counters.h"
-#include "dispatcher/layout/channels_last.h"
 #include "dispatcher/rules/apply.h"
-#include "dispatcher/rules/model_state.h"
+#include "dispatcher/rules/encoder_layer.h"
 #include "dispatcher/rules/site_rules.h"
 #include "dispatcher/state/job.h"
 
 namespace dropcast {
 namespace {
 
-int64_t largest_argument(const Plan& plan, const Stack& stack) {
-  int64_t largest = 0;
+deferred::Glance glance_at(const Plan& plan, const Stack& stack) {
+  deferred::Glance glance;
   for (const Slot& slot : plan.tensors) {
     visit_tensors(stack[stack.size() - plan.argument_count + slot.index],
-                  [&](const at::Tensor& tensor) { largest = std::max(largest, tensor.numel()); });
+                  [&](const at::Tensor& tensor) { glance.add(tensor); });
   }
-  return largest;
+  return glance;
 }
 
 void run_and_count(Call& call) {
-  if (call.plan().policy.rule == Rule::lower) hook_python_readers();
+  if (call.plan().policy.rule == Rule::lower) watch_addresses();
   CallCounter counter(call);
   cast_and_run(call);
   counter.finish();
 }
 
 [[gnu::noinline]] void run_under_watch(Call& call, c10::DispatchKeySet keys) {
-  const CapturedCall captured(call);
   std::optional<check::Watch> watch;
-  if (check::is_on() && call.is_served()) watch.emplace(call, keys);
+  if (check::is_on()) watch.emplace(call, keys);
   run_and_count(call);
   if (watch) watch->finish();
-  captured.finish();
+}
+
+void serve(Call& call, c10::DispatchKeySet keys) {
+  if (!call.is_served()) {
+    if (call.plan().policy.rule == Rule::lower) {
+      note_skip_reason(call.device() == c10::kCPU ? SkipReason::on_cpu
+                                                  : SkipReason::on_other_device);
+    }
+    return call.run();
+  }
+  if (Job::knows(Fact::has_site_rules)) apply_site_rules(call);
+  Job::is_on_slow_path() ? run_under_watch(call, keys) : run_and_count(call);
+}
+
+// A compiler, and a mode that counts operators, get it whole.
+bool runs_by_parts(const Plan& plan, c10::DispatchKeySet keys) {
+  return plan.policy.form == Form::encoder_layer && !keys.has(c10::DispatchKey::Python) &&
+         thread_mode().serves(keys.has_backend(c10::BackendComponent::CUDABit) ? c10::kCUDA
+                                                                               : c10::kCPU);
 }
 
 }  // namespace
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   const Plan& plan = plan_for(op);
-  const deferred::Offer offer(plan, keys, [&] { return largest_argument(plan, *stack); });
+  if (runs_by_parts(plan, keys)) return run_encoder_layer_by_parts(*stack, plan.argument_count);
+  const deferred::Offer offer(plan, keys, [&] { return glance_at(plan, *stack); });
   keys = offer.keys();
   if (run_by_fast_path(op, plan, keys, *stack)) return;
   Call call(op, plan, keys, *stack);
@@ -57,20 +74,15 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
   if (form == Form::region_enter) return training_loop::enter_region(call);
   if (form == Form::region_exit) return training_loop::leave_region(call);
   training_loop::note_call(call);
-  if (keys.has(c10::DispatchKey::Python)) note_python_tensor();
-  widen_state(call);
   const training_loop::Writes writes(call);
-
-  // Tensors reach NumPy from the CPU, wherever they were cast.
-  if (!call.is_served() && !call.dtypes().has_lowered && form != Form::numpy_export) {
-    if (plan.policy.rule == Rule::lower) {
-      note_skip_reason(call.device() == c10::kCPU ? SkipReason::on_cpu
-                                                  : SkipReason::on_other_device);
-    }
-    return call.run();
-  }
-  if (Job::knows(Fact::has_site_rules) && call.is_served()) apply_site_rules(call);
-  Job::is_on_slow_path() ? run_under_watch(call, keys) : run_and_count(call);
+  if (form == Form::per_index || form == Form::collective) return serve(call, keys);
+  const Lineage lineage = lineage_of_results(call);
+  serve(call, keys);
+  call.visit_results([&](const at::Tensor& result) {
+    // A template's operator may hand back its other argument.
+    if (form != Form::like)
+      give_lineage(result, call.is_lowered() ? Lineage::layer : lineage, plan.writes);
+  });
 }
 
 }  // namespace dropcast

@@ -5,15 +5,14 @@
 
 #include <string>
 
-#include "dispatcher/cache/weight_cache.h"
+#include "dispatcher/entry/foreign_code.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/dlpack.h"
 #include "dispatcher/internals/patches.h"
 #include "dispatcher/internals/thread_keys.h"
-#include "dispatcher/rules/widening.h"
-#include "dispatcher/state/phase.h"
+#include "dispatcher/state/fences.h"
 #include "dispatcher/state/process_mode.h"
-#include "kernels/layout.h"
+#include "kernels/raw_tensor.h"
 #include "policies/scalars.h"
 
 // Declared here because its header, custom_function.h, takes long to compile.
@@ -29,7 +28,13 @@ namespace {
 // The scope would read, and later restore, the defaults of a thread that is off.
 bool is_autocast_enabled(c10::DeviceType device) {
   sync_thread();
-  return device != c10::kIPU && at::autocast::is_autocast_enabled(device);  // see kLoweredKey
+  return (device == c10::kIPU && is_fenced()) ||
+         at::autocast::is_autocast_enabled(device);  // see Note [Fences]
+}
+
+void set_autocast_enabled(c10::DeviceType device, bool enabled) {
+  note_autocast_flag_set(device);
+  at::autocast::set_autocast_enabled(device, enabled);
 }
 
 c10::ScalarType get_autocast_dtype(c10::DeviceType device) {
@@ -54,9 +59,7 @@ auto pop_saved_tensor_hooks() {
 
 // Whoever holds a DLPack capsule can write to the memory unseen.
 void prepare_for_dlpack(const at::Tensor& tensor) {
-  kernels::restore_layout(tensor);
-  follow_widening(tensor);
-  weight_cache::never_cache(tensor);
+  if (kernels::storage_of(tensor)) before_foreign_code_takes(kernels::storage_of(tensor));
 }
 
 // `scores[mask] = -1e9` makes a tensor of the scores' dtype from the number.
@@ -64,11 +67,11 @@ at::Tensor scalar_tensor(const c10::Scalar& value, std::optional<c10::ScalarType
                          std::optional<c10::Device> device) {
   const bool too_large = dtype && is_16bit(*dtype) && !value.isComplex() && !value.isSymbolic() &&
                          overflows(value.toDouble(), *dtype) && thread_mode().is_on();
-  return at::detail::scalar_tensor_static(
-      too_large ? nearest_fitting(value.toDouble(), *dtype) : value, dtype, device);
+  return at::detail::scalar_tensor_static(too_large ? saturated(value.toDouble(), *dtype) : value,
+                                          dtype, device);
 }
 
-// A hook on a lowered tensor may return fp32, as in `grad * mask`. The node that it feeds then
+// A hook on a 16-bit tensor may return fp32, as in `grad * mask`. The node that it feeds then
 // meets mixed dtypes, which the rules repair.
 void check_hook_result(const at::TensorBase& original, const at::TensorBase& result,
                        const std::string& hook_name) {
@@ -87,6 +90,9 @@ void patch_python_bindings() {
   if (!internals::has_python_bindings()) return;
   Patch("is_autocast_enabled").redirect_imports(is_autocast_enabled);
   Patch("get_autocast_dtype").redirect_imports(get_autocast_dtype);
+  Patch("is_autocast_cache_enabled").redirect_imports(is_autocast_cache_shown_on);
+  Patch("set_autocast_cache_enabled").redirect_imports(set_autocast_cache);
+  Patch("set_autocast_enabled").redirect_imports(set_autocast_enabled);
   Patch("increment_nesting").redirect_imports(increment_nesting);
   Patch("decrement_nesting").redirect_imports(decrement_nesting);
   Patch("pop_hooks").redirect_imports(pop_saved_tensor_hooks);

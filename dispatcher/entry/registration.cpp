@@ -3,27 +3,26 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
 
-#include <list>
 #include <stdexcept>
 
 #include "dispatcher/call/plan.h"
 #include "dispatcher/deferred/window.h"
+#include "dispatcher/entry/foreign_code.h"
 #include "dispatcher/entry/graphs.h"
 #include "dispatcher/entry/intercept.h"
 #include "dispatcher/entry/python_patches.h"
+#include "dispatcher/entry/script_scopes.h"
 #include "dispatcher/entry/training_loop.h"
 #include "dispatcher/entry/unboxed.h"
 #include "dispatcher/entry/under_transforms.h"
 #include "dispatcher/entry/views.h"
 #include "dispatcher/insight/exit_report.h"
-#include "dispatcher/internals/collective_work.h"
+#include "dispatcher/internals/address_takers.h"
 #include "dispatcher/internals/patches.h"
 #include "dispatcher/internals/thread_keys.h"
-#include "dispatcher/layout/channels_last.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "kernels/autograd.h"
-#include "kernels/key_bits.h"
 #include "policies/lookup.h"
 
 namespace dropcast {
@@ -48,45 +47,36 @@ bool falls_through(const c10::OperatorHandle& op) {
     return false;
   }
   const Form form = built_in_policy(id).form;
-  return form == Form::view || (form != Form::range && !takes_tensors(op.schema()));
+  return form == Form::view || !takes_tensors(op.schema());
 }
 
-// Returns the key's library for aten. Nothing is ever undone: other threads may be inside a kernel
-// at exit.
-torch::Library* take_key(c10::DispatchKey key) {
-  static auto& libraries = *new std::list<torch::Library>;
-  libraries.emplace_back(torch::Library::IMPL, "_", key, __FILE__, __LINE__)
-      .fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
-  torch::Library& aten =
-      libraries.emplace_back(torch::Library::IMPL, "aten", key, __FILE__, __LINE__);
+// Nothing is ever undone: other threads may be inside a kernel at exit.
+void take_key() {
+  static auto* const any = new torch::Library(torch::Library::IMPL, "_", kKey, __FILE__, __LINE__);
+  static auto* const aten =
+      new torch::Library(torch::Library::IMPL, "aten", kKey, __FILE__, __LINE__);
+  any->fallback(torch::CppFunction::makeFromBoxedFunction<&intercept>());
   auto& dispatcher = c10::Dispatcher::singleton();
   for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
     const auto op = dispatcher.findOp(name);
-    if (op && falls_through(*op) && !(key == kKey && has_view_kernel(name))) {
-      aten.impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
+    if (op && falls_through(*op) && !has_view_kernel(name)) {
+      aten->impl(c10::toString(name).c_str(), torch::CppFunction::makeFallthrough());
     }
   }
-  return &aten;
+  register_unboxed_kernels(*aten);
+  register_view_kernels(*aten);
 }
 
 void register_kernels() {
   auto& dispatcher = c10::Dispatcher::singleton();
   if (c10::is_privateuse1_backend_registered() ||
-      dispatcher.hasBackendFallbackForDispatchKey(kKey) ||
-      dispatcher.hasBackendFallbackForDispatchKey(internals::kLoweredKey)) {
+      dispatcher.hasBackendFallbackForDispatchKey(kKey)) {
     throw std::runtime_error(
         "the AutocastPrivateUse1 dispatch key belongs to another library (an accelerator plug-in, "
         "or a second copy of dropcast). Run the job without that library to use dropcast");
   }
-  torch::Library& aten = *take_key(kKey);
-  register_unboxed_kernels(aten);
-  register_view_kernels(aten);
-  take_key(internals::kLoweredKey);
+  take_key();
   register_under_transforms();
-  static auto* const auto_channels_last = new torch::Library(
-      torch::Library::IMPL, "_", kernels::kAutoChannelsLastKey, __FILE__, __LINE__);
-  auto_channels_last->fallback(
-      torch::CppFunction::makeFromBoxedFunction<&intercept_channels_last>());
   kernels::call_in_backward_passes(training_loop::note_own_backward_node);
   // Kept in memory, so that a leak checker sees an owner.
   [[gnu::used]] static const auto* const listener = new c10::RegistrationHandleRAII(
@@ -97,8 +87,9 @@ void install_hooks() {
   internals::install_thread_hook(sync_thread);
   patch_python_bindings();
   watch_graphs_and_streams();
-  internals::watch_collective_groups();
-  deferred::install();
+  watch_script_scopes();
+  internals::watch_native_takers(before_foreign_code_takes);
+  deferred::install(before_foreign_code_takes);
   tell_of_missing_patches();
 }
 
@@ -107,7 +98,6 @@ void install_hooks() {
 void register_backend() {
   register_kernels();
   install_hooks();
-  set_process_mode(Mode::dormant());
   note_switched_on();
 }
 

@@ -5,15 +5,16 @@
 #include <mutex>
 
 #include "dispatcher/cache/sharded_weights.h"
+#include "dispatcher/deferred/foreign_readers.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/entry/registration.h"
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/engine_entry.h"
-#include "dispatcher/layout/channels_last.h"
 #include "dispatcher/scaling/layer_range.h"
 #include "dispatcher/scaling/passes.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/phase.h"
+#include "dispatcher/state/process_mode.h"
 #include "kernels/profiler_range.h"
 
 namespace dropcast::training_loop {
@@ -71,6 +72,7 @@ void note_call(const Call& call) {
 }
 
 void note_own_backward_node() {
+  sync_thread();  // a scope may have built the node
   notice_backward_pass();
   deferred::note_other_work();
 }
@@ -94,11 +96,11 @@ void follow_passes() {
 void start_afresh() {
   scaling::forget_places();
   Job::reset();
-  release_script_fusion();
+  deferred::forget_foreign_readers();
   sharded_weights::forget_latest_use();
   weight_cache::expire_all();
   try {
-    deferred::flush_all();
+    deferred::flush(deferred::Extent::unbacked);
   } catch (const c10::OutOfMemoryError&) {  // NOLINT(bugprone-empty-catch)
     // What does not fit stays pending, and raises where it is read.
   }

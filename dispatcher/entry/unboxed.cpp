@@ -77,16 +77,13 @@ using c10::DispatchKeySet;
 
 using Operator = c10::OperatorHandle;
 
-// Of a list, in its largest tensor.
 template <typename Argument>
-int64_t elements_in(const Argument& argument) {
-  int64_t most = 0;
+void glance_at(const Argument& argument, deferred::Glance& glance) {
   if constexpr (std::is_same_v<Argument, at::Tensor>) {
-    most = argument.numel();
+    glance.add(argument);
   } else if constexpr (std::is_convertible_v<Argument, at::ITensorListRef>) {
-    for (const at::Tensor& tensor : argument) most = std::max(most, tensor.numel());
+    for (const at::Tensor& tensor : argument) glance.add(tensor);
   }
-  return most;
 }
 
 template <typename Signature>
@@ -121,21 +118,22 @@ struct Unboxed<Result(Arguments...)> {
     const Plan& plan = plan_for(op);
     FastPath fast_path(plan, thread);
     (fast_path.add(arguments), ...);
-    const at::Tensor* written = nullptr;
-    if constexpr (kWrites) written = &std::get<0>(std::tie(arguments...));
-    const FastPath::Verdict verdict = fast_path.verdict(keys, written);
-    if (verdict == FastPath::Verdict::slow_path) return slow_path(op, keys, arguments...);
+    if (!fast_path.suits(keys)) return slow_path(op, keys, arguments...);
+
     try {
-      const deferred::Offer offer(plan, keys,
-                                  [&] { return std::max({elements_in(arguments)...}); });
+      const deferred::Offer offer(plan, keys, [&] {
+        deferred::Glance glance;
+        (glance_at(arguments, glance), ...);
+        return glance;
+      });
+      std::optional<deferred::RoundResult> rounding;
+      if (fast_path.rounds_result(keys)) rounding.emplace();
       const DispatchKeySet skipped = fast_path.skipped();
       const internals::Excluding guard(thread, skipped);
       std::optional<training_loop::Writes> writes;
-      if constexpr (kWrites) writes.emplace(*written);
+      if constexpr (kWrites) writes.emplace(std::get<0>(std::tie(arguments...)));
       Result result = redispatch(offer.keys() - skipped, arguments...);
-      if (verdict == FastPath::Verdict::run_and_mark && result.scalar_type() == fast_path.dtype()) {
-        internals::mark_lowered(result, fast_path.additions());
-      }
+      give_lineage(result, fast_path.lineage(), kWrites);
       fast_path.count_call();
       return result;
     } catch (const std::exception& error) {

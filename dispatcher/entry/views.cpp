@@ -19,11 +19,17 @@
 #include <torch/library.h>
 
 #include "dispatcher/deferred/window.h"
+#include "dispatcher/internals/marks.h"
 #include "dispatcher/state/thread_mode.h"
 #include "kernels/raw_tensor.h"
 
 namespace dropcast {
 namespace {
+
+// A plain view inherits it. That of a compiler's tensor, or of torch.func's, is a new wrapper.
+void pass_lineage(const at::Tensor& viewed, at::TensorList views) {
+  for (const at::Tensor& view : views) internals::set_lineage(view, internals::lineage_of(viewed));
+}
 
 template <typename Op, typename Signature = typename Op::schema>
 struct ViewKernel;
@@ -40,7 +46,9 @@ struct ViewKernel<Op, Result(const at::Tensor&, Arguments...)> {
     const internals::Excluding guard(thread, kernels::only_ordinary(keys)
                                                  ? thread_mode(thread).own_keys()
                                                  : c10::DispatchKeySet());
-    return Op::redispatch(keys & kBelow, self, std::forward<Arguments>(arguments)...);
+    Result result = Op::redispatch(keys & kBelow, self, std::forward<Arguments>(arguments)...);
+    if (!kernels::only_ordinary(keys)) pass_lineage(self, result);
+    return result;
   }
 };
 

@@ -53,7 +53,7 @@ inline void check(const char* error) {
 
 // Casts in every thread. `dtype` is "bf16", "fp16", "fp8" or "auto"; `devices` is "cuda", "cpu" or
 // "cuda,cpu". Both default to the environment's, and then to "auto" and "cuda". With
-// `outputs` "fp32", layers hand back floats.
+// `outputs` "lowered", layers hand back 16 bits.
 inline void enable(const char* dtype = nullptr, const char* devices = nullptr,
                    const char* outputs = nullptr) {
   detail::check(dropcast_enable_with(dtype, devices, outputs));
@@ -63,7 +63,7 @@ inline void disable() {
   detail::check(dropcast_disable());
 }
 
-// Frees the 16-bit copies of weights. Call it after changing a frozen weight through a raw pointer.
+// Frees the 16-bit copies of weights.
 inline void clear_cache() {
   detail::check(dropcast_clear_cache());
 }

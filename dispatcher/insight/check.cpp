@@ -5,8 +5,8 @@
 #include <atomic>
 #include <cmath>
 
-#include "dispatcher/insight/narrowing.h"
 #include "dispatcher/insight/samples.h"
+#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
 #include "dispatcher/state/job.h"
 #include "kernels/device.h"
@@ -61,7 +61,6 @@ Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {
       (device_.is_cuda() && kernels::is_capturing(kernels::current_stream(device_)))) {
     return;
   }
-  watch_narrowing(call);
   FiniteLog& log = FiniteLog::of_this_thread(device_, kMostInputs + 1);
   if (count > kMostInputs || !is_watched(keys)) {
     call.visit([&](const Slot& slot, const at::Tensor& tensor) {
@@ -105,7 +104,7 @@ void Watch::gather_inputs() {
     if (slot.written) written_.push_back(tensor);
     if (slot.role != Role::mask && (!slot.written || !plan.writes_to_out))
       inputs_.push_back(tensor);
-    const Site* const origin = internals::is_lowered(tensor) ? log_->origin_of(tensor) : nullptr;
+    const Site* const origin = is_rounded(tensor) ? log_->origin_of(tensor) : nullptr;
     if (origin != nullptr) event_.origins.push_back(origin);
   });
 }
@@ -134,7 +133,9 @@ void Watch::finish() {
   if (log_ == nullptr) return;
   c10::SmallVector<at::Tensor, 2> results(written_.begin(), written_.end());
   call_.visit_results([&](const at::Tensor& result) {
-    const auto is_alias = [&](const at::Tensor& other) { return other.is_alias_of(result); };
+    const auto is_alias = [&](const at::Tensor& other) {
+      return kernels::is_same_storage(kernels::storage_of(other), kernels::storage_of(result));
+    };
     if (!is_checkable(result, device_) || std::any_of(inputs_.begin(), inputs_.end(), is_alias) ||
         std::any_of(written_.begin(), written_.end(), is_alias)) {
       return;
@@ -160,7 +161,7 @@ void Watch::finish() {
   log_->add(std::move(event_), results, origin);
 
   if (call_.is_lowered() && !is_backward) note_layer(site);
-  const bool is_affected = call_.is_lowered() || call_.dtypes().has_lowered;
+  const bool is_affected = call_.is_lowered() || std::ranges::any_of(inputs_, is_rounded);
   if (!arguments_ || !is_affected || !is_due(site.calls_to_sample++)) return;
   if (const std::optional<Sample> sample = error_of(call_, *arguments_)) {
     note_sample(site, *sample, {origins.begin(), origins.end()});

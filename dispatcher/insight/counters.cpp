@@ -65,11 +65,11 @@ CallCounter::Work CallCounter::work_of(const Call& call) {
   }
 }
 
-// Whether PyTorch alone would have met dtypes that it might refuse. A lowered tensor is no cause.
+// Whether PyTorch alone would have met dtypes that it might refuse.
 bool CallCounter::was_repaired() const {
-  return before_.mixed() && (before_.has_own_16bit || before_.stored.all().has(Dtype::Double)) &&
+  return before_.mixed() && (before_.has_16bit() || before_.stored.all().has(Dtype::Double)) &&
          call_.has_cast() && !call_.plan().policy.has(kMixesNatively) &&
-         call_.context().phase != Phase::backward;
+         call_.context().phase != Phase::backward && !call_.context().shows_16_bits;
 }
 
 void CallCounter::finish() {

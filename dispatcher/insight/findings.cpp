@@ -62,10 +62,6 @@ Findings findings() {
   Findings result;
   result.non_finite = FiniteLog::first_non_finite();
   result.layers = ranked_layers();
-  result.narrowings = lines_by(&SiteFacts::narrowings, [](const SiteFacts& facts) {
-    return facts.worst_narrowing.spread_error;
-  });
-  result.narrowings.resize(std::min(result.narrowings.size(), kMostLines));
   std::set<SourceLine> listed;
   const auto error_of = [](const SiteFacts& facts) { return facts.worst_error; };
   for (const SiteFacts& facts : lines_by(&SiteFacts::samples, error_of)) {

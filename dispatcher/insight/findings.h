@@ -25,7 +25,6 @@ struct Findings {
   std::vector<SiteFacts> worst;       // each line's worst operator, worst first
   std::vector<Layer> layers;          // all of them, worst first
   std::optional<Layer> hidden_fault;  // what ordinary errors hide: a small spread about an offset
-  std::vector<SiteFacts> narrowings;  // worst first
   std::optional<NonFinite> non_finite;
   std::string rule;  // for the worst fault; empty if nothing was sampled
 };

@@ -15,6 +15,7 @@
 #include "dispatcher/state/thread.h"
 #include "kernels/device.h"
 #include "kernels/forks.h"
+#include "kernels/formats.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/unscale.h"
 
@@ -39,7 +40,8 @@ int64_t version_of(const at::Tensor& tensor) {
 }
 
 bool fills_its_storage(const at::Tensor& tensor) {
-  return tensor.is_non_overlapping_and_dense() && tensor.nbytes() == tensor.storage().nbytes();
+  return tensor.is_non_overlapping_and_dense() &&
+         tensor.nbytes() == kernels::storage_of(tensor).nbytes();
 }
 
 void consider(const NonFinite& found) {
@@ -128,25 +130,27 @@ std::optional<NonFinite> FiniteLog::first_non_finite() {
 }
 
 const FiniteLog::Known* FiniteLog::known(const at::Tensor& tensor) const {
-  const auto found = known_.find(tensor.storage().unsafeGetStorageImpl());
+  const auto found = known_.find(kernels::storage_of(tensor).unsafeGetStorageImpl());
   return found != known_.end() && found->second.version == version_of(tensor) ? &found->second
                                                                               : nullptr;
 }
 
 void FiniteLog::remember(const at::Tensor& tensor, int flag, const Site* origin) {
-  if (!fills_its_storage(tensor) || !kernels::is_private(tensor.storage())) return forget(tensor);
+  if (!fills_its_storage(tensor) || !kernels::is_private(kernels::storage_of(tensor)))
+    return forget(tensor);
   known_.insert_or_assign(
-      tensor.storage().unsafeGetStorageImpl(),
-      Known{tensor.storage().getWeakStorageImpl(), version_of(tensor), flag, origin});
+      kernels::storage_of(tensor).unsafeGetStorageImpl(),
+      Known{kernels::storage_of(tensor).getWeakStorageImpl(), version_of(tensor), flag, origin});
 }
 
 void FiniteLog::forget(const at::Tensor& written) {
-  if (written.has_storage()) known_.erase(written.storage().unsafeGetStorageImpl());
+  if (kernels::storage_of(written))
+    known_.erase(kernels::storage_of(written).unsafeGetStorageImpl());
 }
 
 int FiniteLog::flag_of_input(const at::Tensor& tensor) {
   if (const Known* const entry = known(tensor)) return entry->flag;
-  kernels::flag_if_not_finite(tensor, flags_, next_flag_);
+  kernels::flag_if_not_finite(kernels::as_stored(tensor), flags_, next_flag_);
   if (fills_its_storage(tensor)) remember(tensor, next_flag_, nullptr);
   return next_flag_++;
 }
@@ -161,7 +165,7 @@ void FiniteLog::add(Event event, at::TensorList results, const Site* origin) {
   event.order = count.fetch_add(1, std::memory_order_relaxed);
   event.result_flag = next_flag_++;
   for (const at::Tensor& result : results) {
-    kernels::flag_if_not_finite(result, flags_, event.result_flag);
+    kernels::flag_if_not_finite(kernels::as_stored(result), flags_, event.result_flag);
     remember(result, event.result_flag, origin);
   }
   const std::lock_guard lock(mutex_);

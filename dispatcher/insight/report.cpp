@@ -7,10 +7,10 @@
 
 #include "dispatcher/call/plan.h"
 #include "dispatcher/insight/report_file.h"
+#include "dispatcher/rules/lowering.h"
 #include "dispatcher/state/options.h"
 #include "kernels/cast_spans.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/unscale.h"
 #include "policies/json.h"
 
@@ -60,17 +60,9 @@ Json check_json(const check::Findings& findings) {
   for (const check::Layer& layer : findings.layers) {
     layers.push_back({{"rule", layer.rule}, {"error", layer.error}});
   }
-  Json narrowings = Json::array();
-  for (const SiteFacts& facts : findings.narrowings) {
-    narrowings.push_back(
-        site_json(*facts.site, {{"error", facts.worst_narrowing.error},
-                                {"spread_error", facts.worst_narrowing.spread_error},
-                                {"samples", facts.narrowings}}));
-  }
   return {{"samples", findings.samples},
           {"lines", lines},
           {"layers", layers},
-          {"narrowings", narrowings},
           {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite) : Json()},
           {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }
@@ -136,7 +128,6 @@ std::string json_of(const Report& report) {
   for (const SiteFacts& facts : report.repairs) {
     repairs.push_back(site_json(*facts.site, {{"calls", facts.repairs}}));
   }
-  const kernels::LayoutCounts layout = kernels::layout_counts();
   const scaling::Statistics& scaling = report.scaling;
   Json overflows = Json::array();
   for (const Site* const site : scaling.overflows) {
@@ -166,7 +157,7 @@ std::string json_of(const Report& report) {
       {"cast_kernel_launches", kernels::cuda_kernel_launches()},
       {"fused_kernel_calls", kernels::fused_kernel_calls()},
       {"fusion", fusion_json(report)},
-      {"layout", {{"relaid", layout.converted}, {"restored", layout.restored}}},
+      {"layout", {{"relaid", channels_last_count()}}},
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
         {"skipped_steps", 0},

@@ -69,20 +69,6 @@ std::string sentence_on(const check::NonFinite& found) {
                      place_of(site), name_of(found.event.dtype), remedy_for(found));
 }
 
-std::string narrowings_text(const std::vector<SiteFacts>& narrowings) {
-  if (narrowings.empty()) return {};
-  std::string text =
-      "\n  The job read a lowered tensor's dtype, and these lines rounded its own fp32 data to "
-      "that:";
-  for (const SiteFacts& facts : narrowings) {
-    const Sample& loss = facts.worst_narrowing;
-    text += fmt::format("\n  {:>7.2f}%  {:<40}  keeps {:.1f} of 7 digits; {:.2f}% of its variation",
-                        100 * loss.error, place_of(*facts.site),
-                        std::min(7.0, std::fabs(std::log10(loss.error))), 100 * loss.spread_error);
-  }
-  return text + "\n  With `--outputs fp32` the job sees float32, and rounds nothing there.";
-}
-
 std::string shell_word(const std::string& rule) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
@@ -146,7 +132,7 @@ std::string text_of(const check::Findings& findings) {
   }
   text += "\n  " + (findings.non_finite ? sentence_on(*findings.non_finite)
                                         : "No operator turned finite input into Inf or NaN.");
-  text += fmt::format("{}\n  {}", narrowings_text(findings.narrowings), kLimitsOfTheCheck);
+  text += fmt::format("\n  {}", kLimitsOfTheCheck);
   if (findings.rule.empty()) return text;
   if (findings.hidden_fault) {
     return text +

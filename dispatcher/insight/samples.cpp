@@ -10,8 +10,10 @@
 #include <cmath>
 #include <mutex>
 
+#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/marks.h"
 #include "kernels/cast.h"
+#include "kernels/formats.h"
 
 namespace dropcast::check {
 namespace {
@@ -27,7 +29,7 @@ bool draws_random_numbers(const Call& call) {
   return share == nullptr || share->toDouble() != 0;
 }
 
-// Gives each lowered input its own noise, of the size of its rounding, but aliases the same.
+// Gives each rounded input its own noise, of the size of its rounding, but aliases the same.
 class Widener {
  public:
   c10::IValue operator()(const c10::IValue& value) {
@@ -41,10 +43,12 @@ class Widener {
 
  private:
   at::Tensor widen(const at::Tensor& tensor) {
-    if (!tensor.defined() || !is_16bit(tensor.scalar_type())) return tensor;
-    at::Tensor wide = kernels::cast(tensor, Dtype::Float);
-    if (!internals::is_lowered(tensor)) return wide;
-    starts_.push_back(tensor.const_data_ptr());
+    if (!tensor.defined() || !is_castable(tensor.scalar_type())) return tensor;
+    // Making its floats would change which kernels the job's later calls get.
+    const at::Tensor stored = kernels::as_stored(tensor);
+    at::Tensor wide = kernels::cast(stored, Dtype::Float);
+    if (!is_rounded(tensor)) return wide;
+    starts_.push_back(stored.const_data_ptr());
     at::Generator source = at::globalContext().defaultGenerator(tensor.device());
     at::Generator own = [&] {
       const std::lock_guard lock(source.mutex());
@@ -52,8 +56,9 @@ class Widener {
     }();
     own.set_current_seed(std::find(starts_.begin(), starts_.end(), starts_.back()) -
                          starts_.begin());
-    const double noise = (tensor.scalar_type() == Dtype::Half ? 0x1p-10 : 0x1p-7) / 3;
-    return wide.mul_(at::empty_like(wide).uniform_(1 - noise, 1 + noise, own));
+    const double noise =
+        (thread_mode().is_fp16() || tensor.scalar_type() == Dtype::Half ? 0x1p-10 : 0x1p-7) / 3;
+    return at::empty_like(wide).uniform_(1 - noise, 1 + noise, own).mul_(wide);
   }
 
   c10::SmallVector<const void*, 4> starts_;
@@ -82,16 +87,22 @@ std::optional<Sample> distance(const at::Tensor& got, const at::Tensor& want) {
 
 }  // namespace
 
+bool is_rounded(const at::Tensor& tensor) {
+  return is_of_layers(internals::lineage_of(tensor));
+}
+
 bool may_sample(Call& call) {
   const Plan& plan = call.plan();
   bool updates_statistics = false;
-  call.visit([&](const Slot& slot, const at::Tensor& /*tensor*/) {
+  bool has_rounded = false;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    has_rounded = has_rounded || is_rounded(tensor);
     updates_statistics = updates_statistics || slot.role == Role::statistic;
   });
   return plan.is_aten && !plan.writes && !updates_statistics && plan.built_in_rule != Rule::keep &&
-         (plan.policy.rule == Rule::lower || call.dtypes().has_lowered) &&
-         !call.dtypes().has_complex && !call.dtypes().stored.all().has(Dtype::Double) &&
-         internals::backward_pass_id() < 0 && !draws_random_numbers(call);
+         (plan.policy.rule == Rule::lower || has_rounded) && !call.dtypes().has_complex &&
+         !call.dtypes().stored.all().has(Dtype::Double) && internals::backward_pass_id() < 0 &&
+         !draws_random_numbers(call);
 }
 
 bool is_due(int64_t index) {
@@ -116,19 +127,9 @@ std::optional<Sample> error_of(const Call& call, const Call::Arguments& argument
                   [&](const at::Tensor& each) { want = want.defined() ? want : each; });
     stack.clear();
     if (!want.defined() || want.sizes() != got.sizes()) return std::nullopt;
-    return distance(got, kernels::cast(want, Dtype::Float));
+    return distance(kernels::as_stored(got), kernels::cast(want, Dtype::Float));
   } catch (const c10::Error&) {
     return std::nullopt;  // there is no room for it, or fp32 has no such kernel
-  }
-}
-
-std::optional<Sample> error_of_rounding(const at::Tensor& data, Dtype dtype) {
-  const c10::NoGradGuard no_history;
-  try {
-    const at::Tensor want = kernels::cast(data.dim() == 0 ? data.unsqueeze(0) : data, Dtype::Float);
-    return distance(kernels::cast(want, dtype), want);
-  } catch (const c10::OutOfMemoryError&) {
-    return std::nullopt;
   }
 }
 

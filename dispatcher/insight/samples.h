@@ -8,6 +8,9 @@
 
 namespace dropcast::check {
 
+// Whether it holds layers' results, with their rounding.
+bool is_rounded(const at::Tensor& tensor);
+
 // Whether 16 bits may affect the call, and a second run would have no effect on the job.
 bool may_sample(Call& call);
 
@@ -15,9 +18,7 @@ bool may_sample(Call& call);
 bool is_due(int64_t index);
 
 // After the call has run: the relative distance of its result from fp32's, at most 1. That includes
-// an estimate for the rounding in its lowered inputs, which a cancellation here would lay bare.
+// an estimate for the rounding in its inputs, which a cancellation here would lay bare.
 std::optional<Sample> error_of(const Call& call, const Call::Arguments& arguments);
-
-std::optional<Sample> error_of_rounding(const at::Tensor& data, Dtype dtype);
 
 }  // namespace dropcast::check

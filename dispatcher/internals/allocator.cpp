@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include <atomic>
 #include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
@@ -51,6 +52,19 @@ void call_before_emptying(c10::Allocator& allocator, void (*action)()) {
                                                              &c10::DeviceAllocator::emptyCache,
                                                              original_empty, empty_cache));
   }();
+}
+
+std::optional<int64_t> spare_bytes(c10::Allocator& allocator, c10::DeviceIndex device) {
+  static std::atomic<const c10::Allocator*> without_counts{nullptr};
+  auto* const caching = dynamic_cast<c10::DeviceAllocator*>(&allocator);
+  if (caching == nullptr || without_counts == &allocator) return std::nullopt;
+  try {
+    const auto counts = caching->getDeviceStats(device);
+    return counts.reserved_bytes[0].current - counts.allocated_bytes[0].current;
+  } catch (const c10::Error&) {  // one that the job has plugged in
+    without_counts = &allocator;
+    return std::nullopt;
+  }
 }
 
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {

@@ -5,6 +5,7 @@
 
 #include <c10/core/Allocator.h>
 #include <c10/util/FunctionRef.h>
+#include <optional>
 
 namespace dropcast::internals {
 
@@ -16,5 +17,8 @@ bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room);
 
 // Likewise. It does nothing for an allocator that has no cache.
 void call_before_emptying(c10::Allocator& allocator, void (*action)());
+
+// What the allocator has reserved and not handed out. Nothing if it keeps no such count.
+std::optional<int64_t> spare_bytes(c10::Allocator& allocator, c10::DeviceIndex device);
 
 }  // namespace dropcast::internals

@@ -104,11 +104,6 @@ void call_before_nodes(at::TensorList results, GraphPosition first,
               [&](Node& node) { node.add_pre_hook(std::make_unique<ActionHook>(action)); });
 }
 
-bool inside_function_forward() {
-  const c10::AutogradState& state = c10::AutogradState::get_tls_state();
-  return !state.get_grad_mode() && !state.get_fw_grad_mode() && !state.get_inference_mode();
-}
-
 bool running_custom_function() {
   const auto node = torch::autograd::get_current_node();
   return node && is_custom_function(*node);

@@ -35,9 +35,6 @@ void visit_nodes(at::TensorList results, GraphPosition first,
 void call_before_nodes(at::TensorList results, GraphPosition first,
                        const std::function<void()>& action);
 
-// Whether this is the forward of an autograd.Function, rather than no_grad or inference mode.
-bool inside_function_forward();
-
 // Whether the running node is the backward of a job's autograd.Function, in Python or C++.
 bool running_custom_function();
 

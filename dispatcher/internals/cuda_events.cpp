@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include <exception>
 #include "dispatcher/internals/patches.h"
 #include "kernels/forks.h"
 
@@ -45,8 +46,15 @@ int begin_capture(void* stream, int mode) {
 }
 
 int end_capture(void* stream, void** graph) {
+  std::exception_ptr failure;
+  try {
+    cuda_listeners.capture_ends();
+  } catch (...) {
+    failure = std::current_exception();  // the capture must end all the same
+  }
   const int status = real_end_capture(stream, graph);
   if (kernels::per_process<CapturingStreams>().remove(stream)) cuda_listeners.capture_ended();
+  if (failure && status == 0) std::rethrow_exception(failure);
   return status;
 }
 

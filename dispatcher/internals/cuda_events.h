@@ -9,6 +9,7 @@ namespace dropcast::internals {
 // each `capture_begins`.
 struct CudaListeners {
   void (*capture_begins)();
+  void (*capture_ends)();
   void (*capture_ended)();
   void (*replay_begins)();
   void (*stream_chosen)(c10::Stream);

@@ -30,6 +30,7 @@ struct Request {
   std::string_view symbol;
   void* replacement;
   bool is_for_all = false;
+  bool skips_pytorch = false;
   int slots = 0;
 };
 
@@ -116,6 +117,7 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   const Library library(*info);
   const bool ours = library.segment_at(reinterpret_cast<uintptr_t>(&visit), PT_LOAD) != nullptr;
   const std::string_view name = *info->dlpi_name == '\0' ? kMainProgram : info->dlpi_name;
+  if (request.skips_pytorch && is_pytorchs(name)) return 0;
   if (request.is_for_all || (!ours && name.find(request.library) != std::string_view::npos)) {
     library.redirect(request);
   }
@@ -133,6 +135,39 @@ int store_if_inside(dl_phdr_info* info, size_t /*size*/, void* data) {
   return library.segment_at(slot, PT_LOAD) != nullptr && library.write(slot, value) ? 1 : 0;
 }
 
+struct Search {
+  uintptr_t address;
+  std::optional<LoadedLibrary> found;
+};
+
+int note_if_inside(dl_phdr_info* info, size_t /*size*/, void* data) {
+  auto& [address, found] = *static_cast<Search*>(data);
+  const Library library(*info);
+  const Elf64_Phdr* const segment = library.segment_at(address, PT_LOAD);
+  if (segment == nullptr) return 0;
+  found = {info->dlpi_name, info->dlpi_addr + segment->p_vaddr, segment->p_memsz,
+           library.segment_at(reinterpret_cast<uintptr_t>(&visit), PT_LOAD) != nullptr};
+  return 1;
+}
+
+// For libraries that are loaded from now on, and for `dlsym`.
+bool change_definition(const char* library, const char* symbol, void*& original,
+                       void* replacement) {
+  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  original = handle == nullptr ? nullptr : dlsym(handle, symbol);
+  Dl_info info{};
+  void* definition = nullptr;
+  if (original == nullptr || dladdr1(original, &info, &definition, RTLD_DL_SYMENT) == 0 ||
+      definition == nullptr) {
+    return false;
+  }
+  // The loader adds the library's base to this value, for each slot that it fills from now on.
+  const uintptr_t value =
+      reinterpret_cast<uintptr_t>(replacement) - reinterpret_cast<uintptr_t>(info.dli_fbase);
+  return overwrite_slot(reinterpret_cast<void**>(&static_cast<Elf64_Sym*>(definition)->st_value),
+                        reinterpret_cast<void*>(value));
+}
+
 }  // namespace
 
 int redirect_import(std::string_view library, std::string_view symbol, void* replacement) {
@@ -147,24 +182,29 @@ bool overwrite_slot(void** slot, void* value) {
 }
 
 bool interpose(const char* library, const char* symbol, void*& original, void* replacement) {
-  void* const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  original = handle == nullptr ? nullptr : dlsym(handle, symbol);
-  Dl_info info{};
-  void* definition = nullptr;
-  if (original == nullptr || dladdr1(original, &info, &definition, RTLD_DL_SYMENT) == 0 ||
-      definition == nullptr) {
-    return false;
-  }
-  // The loader adds the library's base to this value, for each slot that it fills from now on.
-  const uintptr_t value =
-      reinterpret_cast<uintptr_t>(replacement) - reinterpret_cast<uintptr_t>(info.dli_fbase);
-  if (!overwrite_slot(reinterpret_cast<void**>(&static_cast<Elf64_Sym*>(definition)->st_value),
-                      reinterpret_cast<void*>(value))) {
-    return false;
-  }
+  if (!change_definition(library, symbol, original, replacement)) return false;
   Request request{{}, symbol, replacement, /*is_for_all=*/true};
   dl_iterate_phdr(visit, &request);
   return request.slots > 0;
+}
+
+bool interpose_for_foreign_code(const char* library, const char* symbol, void*& original,
+                                void* replacement) {
+  if (!change_definition(library, symbol, original, replacement)) return false;
+  Request request{{}, symbol, replacement, /*is_for_all=*/true, /*skips_pytorch=*/true};
+  dl_iterate_phdr(visit, &request);
+  return true;
+}
+
+std::optional<LoadedLibrary> library_at(const void* address) {
+  Search search{reinterpret_cast<uintptr_t>(address), std::nullopt};
+  dl_iterate_phdr(note_if_inside, &search);
+  return search.found;
+}
+
+bool is_pytorchs(std::string_view library_path) {
+  const std::string_view name = library_path.substr(library_path.rfind('/') + 1);
+  return name.starts_with("libtorch_c") || name.starts_with("libc10") || name == kPythonBindings;
 }
 
 // By address, since a program may hold its own copy of the table, which no relocation describes.

@@ -3,6 +3,8 @@
 
 #include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace dropcast::internals {
@@ -15,6 +17,25 @@ constexpr const char* kMainProgram = "the main program";  // as `library`
 // The same for every call through a slot: also the defining library's, this one's, and those of
 // libraries that are loaded later. Sets `original` first, and returns whether it was found.
 bool interpose(const char* library, const char* symbol, void*& original, void* replacement);
+
+// The same, but PyTorch's own slots stay as they are, which saves searching them.
+bool interpose_for_foreign_code(const char* library, const char* symbol, void*& original,
+                                void* replacement);
+
+// The segment of a library, or of the program, in which an address lies.
+struct LoadedLibrary {
+  std::string_view path;
+  uintptr_t start;
+  size_t bytes;
+  bool is_ours;
+
+  bool holds(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - start < bytes;
+  }
+};
+std::optional<LoadedLibrary> library_at(const void* address);
+
+bool is_pytorchs(std::string_view library_path);
 
 // Writes to a loaded library's table, even a read-only one. False if the slot is in no library.
 bool overwrite_slot(void** slot, void* value);

@@ -29,12 +29,12 @@ constexpr const char* kNoSlot = nullptr;  // a row of a virtual table, or of Pyt
 constexpr bool kOptional = true;
 
 constexpr std::string_view kThreads = "other threads are cast only after their own enable()";
-constexpr std::string_view kAutocast = "checkpoints and DataParallel may cast differently";
+constexpr std::string_view kAutocast = "torch.autocast scopes may be misread";
 constexpr std::string_view kDlpack = "writes through DLPack are missed; set DROPCAST_CACHE=off";
-constexpr std::string_view kStrides = "no layout is changed, and writes by address are missed";
-constexpr std::string_view kDtypes = "no layout is changed, and lowered tensors spread their dtype";
+constexpr std::string_view kAddresses = "nothing is fused, and writes by address are missed";
+constexpr std::string_view kForeign = "extensions may get stale values; set DROPCAST_FUSION=off";
 constexpr std::string_view kGraphs = "CUDA graphs' writes are missed; set DROPCAST_CACHE=off";
-constexpr std::string_view kStreams = "replaced memory may be reused under a side stream";
+constexpr std::string_view kStreams = "a side stream may read a result too early";
 constexpr std::string_view kPasses = "fp16 gradients are not scaled; use bf16 or a GradScaler";
 
 constexpr std::string_view kFusion = "no operators are fused";
@@ -46,6 +46,12 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"is_autocast_enabled", kPython, "_ZN2at8autocast19is_autocast_enabledEN3c1010DeviceTypeE",
      kAutocast},
     {"get_autocast_dtype", kPython, "_ZN2at8autocast18get_autocast_dtypeEN3c1010DeviceTypeE",
+     kAutocast},
+    {"is_autocast_cache_enabled", kPython, "_ZN2at8autocast25is_autocast_cache_enabledEv",
+     kAutocast},
+    {"set_autocast_cache_enabled", kPython, "_ZN2at8autocast26set_autocast_cache_enabledEb",
+     kAutocast},
+    {"set_autocast_enabled", kPython, "_ZN2at8autocast20set_autocast_enabledEN3c1010DeviceTypeEb",
      kAutocast},
     {"increment_nesting", kPython, "_ZN2at8autocast17increment_nestingEv", kAutocast},
     {"decrement_nesting", kPython, "_ZN2at8autocast17decrement_nestingEv", kAutocast},
@@ -64,29 +70,28 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"check_variable_result", kPython,
      "_ZN5torch8autograd21check_variable_resultERKN2at10TensorBaseES4_RKNSt7__cxx1112basic_"
      "stringIcSt11char_traitsIcESaIcEEE",
-     "a hook that returns fp32 for a lowered tensor raises"},
+     "a hook that returns fp32 for a 16-bit tensor raises"},
 
     // It is only called, but no method is replaced without it.
     {"translate_exception", kNoSlot,
-     "_ZN5torch29translate_exception_to_pythonERKNSt15__exception_ptr13exception_ptrE", kStrides},
-    {"Tensor.stride", kNoSlot, "stride", kStrides},
-    {"Tensor.is_contiguous", kNoSlot, "is_contiguous", kStrides},
-    {"Tensor.contiguous", kNoSlot, "contiguous", kStrides},
-    {"Tensor.data_ptr", kNoSlot, "data_ptr", kStrides},
-    {"Tensor.const_data_ptr", kNoSlot, "const_data_ptr", kStrides, kOptional},
-    {"Tensor.untyped_storage", kNoSlot, "untyped_storage", kStrides},
-    {"variable_data", kPython, "_ZNK2at10TensorBase13variable_dataEv", kStrides},
-    {"addBatchDim", kPython, "_ZN2at9functorch11addBatchDimENS_6TensorEll", kStrides},
-    {"makeTensorWrapper", kPython, "_ZN2at9functorch17makeTensorWrapperERKNS_6TensorElb", kStrides},
-    {"to_functional_tensor", kPython,
-     "_ZN2at17functionalization4impl20to_functional_tensorERKNS_6TensorE", kStrides},
-    {"Tensor.to", kNoSlot, "to", kDtypes},
-    {"Tensor.set_", kNoSlot, "set_", kDtypes},
-    {"Tensor._make_subclass", kNoSlot, "_make_subclass", kDtypes},
-    {"Tensor.new", kNoSlot, "new", kDtypes},
-    {"Tensor.new_tensor", kNoSlot, "new_tensor", kDtypes},
-    {"Tensor.dtype", kNoSlot, "dtype", "the check misses data that is cast to a lowered dtype"},
-
+     "_ZN5torch29translate_exception_to_pythonERKNSt15__exception_ptr13exception_ptrE", kAddresses},
+    {"Tensor.data_ptr", kNoSlot, "data_ptr", kAddresses},
+    {"Tensor.const_data_ptr", kNoSlot, "const_data_ptr", kAddresses, kOptional},
+    {"Tensor.untyped_storage", kNoSlot, "untyped_storage", kAddresses},
+    // The typed accessors are templates, whose names are looked up by address.
+    {"typed data_ptr", "libtorch_cpu.so", "", kForeign},
+    {"aoti_torch_get_data_ptr", "libtorch_cpu.so", "aoti_torch_get_data_ptr", kForeign},
+    {"torch_get_const_data_ptr", "libtorch_cpu.so", "torch_get_const_data_ptr", kForeign},
+    {"torch_get_mutable_data_ptr", "libtorch_cpu.so", "torch_get_mutable_data_ptr", kForeign},
+    {"saved-tensor hooks", kNoSlot, "", "hooks on saved tensors may get 16-bit copies"},
+    {"jit::Autocast", "libtorch_cpu.so", "_ZN5torch3jit8AutocastERKSt10shared_ptrINS0_5GraphEE",
+     "torch.autocast blocks in TorchScript have no effect"},
+    {"currentSpecialization", "libtorch_cpu.so",
+     "_ZNK5torch3jit13GraphFunction21currentSpecializationEv",
+     "torch.autocast blocks in TorchScript have no effect"},
+    // It is only called.
+    {"philox_cuda_state", kCuda, "_ZN2at17CUDAGeneratorImpl17philox_cuda_stateEm",
+     "dropout is not fused in CUDA graphs"},
     {"cudaGraphLaunch", kCuda, "cudaGraphLaunch", kGraphs},
     {"cudaStreamEndCapture", kCuda, "cudaStreamEndCapture", kGraphs},
     {"cudaStreamBeginCapture", kCuda, "cudaStreamBeginCapture", kGraphs},
@@ -97,9 +102,6 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"userEnabledCuDNNSDP", kCuda, "_ZNK2at7Context19userEnabledCuDNNSDPEv",
      "small attention costs the host more"},
     {"CUDA allocator", kNoSlot, "", "cached copies are not given up when memory runs out"},
-    {"ProcessGroup table", kNoSlot, "_ZTVN4c10d12ProcessGroupE",
-     "batch_isend_irecv is safe for fp32 alone"},
-
     // For the first six, `callers` is the library that defines them.
     {"InputBuffer::add", "libtorch_cpu.so",
      "_ZN5torch8autograd11InputBuffer3addEmON2at6TensorERKSt8optionalIN3c106StreamEESA_PNS0_4NodeE",

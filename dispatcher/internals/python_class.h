@@ -25,8 +25,4 @@ inline std::string_view python_class_of(const at::TensorBase& tensor) {
   return static_cast<const char* const*>(type)[type_at + 2];  // the name follows a size
 }
 
-inline bool is_dtensor(const at::Tensor& tensor) {
-  return tensor.key_set().has(c10::DispatchKey::Python) && python_class_of(tensor) == "DTensor";
-}
-
 }  // namespace dropcast::internals

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include <set>
 #include "dispatcher/internals/python_api.h"
 
 namespace dropcast::internals {
@@ -21,7 +22,7 @@ std::string text_of(const Object& string) {
 
 struct Code {
   const SourceFile* file;
-  bool is_checkpoint;
+  std::string_view module;
   bool calls_module;
 };
 
@@ -53,6 +54,7 @@ Code code_of(void* frame) {
   static std::mutex mutex;
   static auto& codes = *new std::unordered_map<const void*, Code>;
   static auto& files = *new std::map<std::pair<std::string, bool>, SourceFile>;
+  static auto& modules = *new std::set<std::string>;
   Object code(python().code(frame));
   std::unique_lock lock(mutex);
   if (const auto known = codes.find(code.get()); known != codes.end()) return known->second;
@@ -71,7 +73,7 @@ Code code_of(void* frame) {
   lock.lock();
   const SourceFile& file = files.try_emplace({path, found.is_framework}, found).first->second;
   // The reference is kept, so that the address is not used again.
-  return codes[code.release()] = {&file, module == "torch.utils.checkpoint", calls_module};
+  return codes[code.release()] = {&file, *modules.insert(module).first, calls_module};
 }
 
 template <typename Visitor>
@@ -99,8 +101,20 @@ void visit_python_frames(FrameVisitor visit) {
   if (!is_python_thread()) return;
   const PythonLock lock;
   visit_codes([&](void* frame, const Code& code) {
-    return code.is_checkpoint || visit(*code.file, [&] { return python().line(frame); });
+    return code.module == "torch.utils.checkpoint" ||
+           visit(*code.file, [&] { return python().line(frame); });
   });
+}
+
+std::string_view calling_module(bool (*skips)(std::string_view module)) {
+  if (!is_python_thread()) return {};
+  const PythonLock lock;
+  std::string_view found;
+  visit_codes([&](void* /*frame*/, const Code& code) {
+    if (!skips(code.module)) found = code.module;
+    return !found.empty();
+  });
+  return found;
 }
 
 std::string running_module() {

@@ -4,6 +4,7 @@
 #include <c10/util/FunctionRef.h>
 
 #include <string>
+#include <string_view>
 
 namespace dropcast::internals {
 
@@ -18,6 +19,9 @@ using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::functio
 // From the innermost frame outwards, until `visit` returns true. It ends at a checkpoint, so that a
 // recomputation sees the same frames as the first run. This takes Python's lock.
 void visit_python_frames(FrameVisitor visit);
+
+// The Python module of the innermost frame that `skips` does not name. Empty if there is none.
+std::string_view calling_module(bool (*skips)(std::string_view module));
 
 // The name of the innermost nn.Module that has one. Empty unless Python is keeping their names.
 std::string running_module();

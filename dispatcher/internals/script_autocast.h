@@ -1,36 +1,31 @@
-// TorchScript has an autocast pass of its own, which acts whenever the native flag is on. It would
-// insert casts by other rules, and refuses binary_cross_entropy.
+// TorchScript runs no torch.autocast scope. A pass of its own inserts casts instead, by other rules
+// than dropcast's, and leaves no trace of a block that is disabled.
 #pragma once
 
-#include <mutex>
+#include <c10/core/DeviceType.h>
+#include <c10/core/ScalarType.h>
+#include <c10/util/intrusive_ptr.h>
 
-#include "kernels/forks.h"
-
-// Declared here because its header includes the whole compiler.
-namespace torch::jit {
-bool setAutocastMode(bool value);
-bool canFuseOnGPU();
-void overrideCanFuseOnGPU(bool value);
-}  // namespace torch::jit
+namespace torch {
+class CustomClassHolder;
+}
 
 namespace dropcast::internals {
 
-// The pass stays off for as long as any holder remains.
-inline void hold_script_autocast_off(bool hold) {
-  static kernels::ForkSafeMutex mutex;
-  static int holders = 0;
-  static bool mode_before = true;
-  const std::lock_guard lock(mutex);
-  if (hold && holders++ == 0) mode_before = torch::jit::setAutocastMode(false);
-  if (!hold && --holders == 0) torch::jit::setAutocastMode(mode_before);
-}
+struct ScriptScope {
+  c10::DeviceType device;
+  c10::ScalarType dtype;
+  bool is_enabled;
+};
 
-// TorchScript's fused kernels give their results the strides of their inputs, with no operator.
-// Returns the former setting.
-inline bool allow_script_fusion(bool allowed) {
-  const bool was_allowed = torch::jit::canFuseOnGPU();
-  torch::jit::overrideCanFuseOnGPU(allowed);
-  return was_allowed;
-}
+struct ScriptListeners {
+  bool (*is_on)();
+  // The scope lasts as long as the result, so that an exception ends it too.
+  c10::intrusive_ptr<torch::CustomClassHolder> (*enter)(const ScriptScope& scope);
+};
+
+// Code that is optimised while `is_on` says so enters its scopes as it runs. What is saved to a
+// file stays as it was.
+void run_scopes_in_scripts(const ScriptListeners& listeners);
 
 }  // namespace dropcast::internals

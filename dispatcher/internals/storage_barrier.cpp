@@ -7,6 +7,7 @@
 #include <atomic>
 #include <bit>
 
+#include "dispatcher/internals/address_takers.h"
 #include "dispatcher/internals/patches.h"
 
 namespace dropcast::internals {
@@ -46,9 +47,12 @@ bool read_flag(const bool& flag) {
   return __atomic_load_n(&flag, __ATOMIC_ACQUIRE);
 }
 
-void pass_barrier(const c10::TensorImpl* tensor) {
-  StorageImpl* const storage = tensor->unsafe_storage().unsafeGetStorageImpl();
-  if (storage != nullptr && is_held_back(*storage)) storage_listeners.before_use(*storage);
+void pass_barrier(const c10::TensorImpl* tensor, const void* caller) {
+  const c10::Storage& storage = tensor->unsafe_storage();
+  if (!storage) return;
+  if (is_foreign_code(caller)) storage_listeners.before_foreign_use(storage);
+  StorageImpl& used = *storage.unsafeGetStorageImpl();
+  if (is_held_back(used)) storage_listeners.before_use(used);
 }
 
 bool (*real_has_storage)(const c10::TensorImpl*) = nullptr;
@@ -56,12 +60,12 @@ const c10::Storage& (*real_storage)(const c10::TensorImpl*) = nullptr;
 bool (*real_is_cow)(const c10::DataPtr&) = nullptr;
 
 bool guarded_has_storage(const c10::TensorImpl* tensor) {
-  pass_barrier(tensor);
+  pass_barrier(tensor, __builtin_return_address(0));
   return real_has_storage(tensor);
 }
 
 const c10::Storage& guarded_storage(const c10::TensorImpl* tensor) {
-  pass_barrier(tensor);
+  pass_barrier(tensor, __builtin_return_address(0));
   return real_storage(tensor);
 }
 

@@ -11,11 +11,12 @@
 namespace dropcast::internals {
 
 struct StorageListeners {
-  void (*before_use)(c10::StorageImpl&);    // if it `is_held_back`
-  void (*before_write)(c10::StorageImpl&);  // if it is watched; it must not be afterwards
+  void (*before_use)(c10::StorageImpl&);            // if it `is_held_back`
+  void (*before_write)(c10::StorageImpl&);          // if it is watched; it must not be afterwards
+  void (*before_foreign_use)(const c10::Storage&);  // of any storage, by code outside PyTorch
 };
 
-// Returns whether both will be called.
+// Returns whether they will be called.
 bool install_storage_barrier(const StorageListeners& listeners);
 
 // An empty storage throws at any access, so a path round the barrier is an error and not garbage.

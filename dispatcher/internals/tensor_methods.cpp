@@ -18,16 +18,8 @@ struct MethodRow {
   int flags;
   const char* documentation;
 };
-struct PropertyRow {
-  const char* name;
-  Getter* function;
-  void* setter;
-  const char* documentation;
-  void* closure;
-};
 constexpr int kBaseSlot = 48;
 constexpr int kMethodsSlot = 64;
-constexpr int kPropertiesSlot = 73;
 
 // THPVariable, in a Python that has a global lock.
 struct TensorObject {
@@ -56,14 +48,15 @@ Translator* translator() {
   return found;
 }
 
-// The descriptors of torch._C.TensorBase read its tables at each call.
-template <typename Row, typename Function>
-bool replace_in_table(int slot, Patch patch, Function*& original, Function* replacement) {
+}  // namespace
+
+// The descriptors of torch._C.TensorBase read its table at each call.
+bool replace_tensor_method(Patch patch, Method*& original, Method* replacement) {
   const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_DecRefShared") != nullptr;
   if (tensor_class() == nullptr || is_free_threaded || !kTranslator.record(translator() != nullptr))
     return patch.record(false);
   void* const base = python().type_slot(tensor_class(), kBaseSlot);
-  for (auto* row = static_cast<Row*>(python().type_slot(base, slot));
+  for (auto* row = static_cast<MethodRow*>(python().type_slot(base, kMethodsSlot));
        row != nullptr && row->name != nullptr; ++row) {
     if (row->name != std::string_view(patch.row().symbol)) continue;
     original = row->function;
@@ -71,16 +64,6 @@ bool replace_in_table(int slot, Patch patch, Function*& original, Function* repl
     return patch.record(true);
   }
   return patch.record(false);
-}
-
-}  // namespace
-
-bool replace_tensor_method(Patch method, Method*& original, Method* replacement) {
-  return replace_in_table<MethodRow>(kMethodsSlot, method, original, replacement);
-}
-
-bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement) {
-  return replace_in_table<PropertyRow>(kPropertiesSlot, property, original, replacement);
 }
 
 bool run_for_python(c10::function_ref<void()> action) {
@@ -95,10 +78,6 @@ bool run_for_python(c10::function_ref<void()> action) {
 
 bool has_tensor_class() {
   return has_python_bindings() && tensor_class() != nullptr;
-}
-
-bool is_tensor_object(void* object) {
-  return python().is_subtype(static_cast<TensorObject*>(object)->type, tensor_class()) != 0;
 }
 
 const at::Tensor& tensor_in(void* object) {

@@ -13,17 +13,13 @@ namespace dropcast::internals {
 using Method = void*(void* self, void* arguments, void* keywords);
 
 // Returns false if there is no such method, or the table cannot be read.
-bool replace_tensor_method(Patch method, Method*& original, Method* replacement);
-
-using Getter = void*(void* self, void* closure);
-bool replace_tensor_getter(Patch property, Getter*& original, Getter* replacement);
+bool replace_tensor_method(Patch patch, Method*& original, Method* replacement);
 
 // For a replacement, since no C++ exception may cross the interpreter. Returns false if `action`
 // threw, with Python's error set as PyTorch would set it.
 bool run_for_python(c10::function_ref<void()> action);
 
 bool has_tensor_class();
-bool is_tensor_object(void* object);
 const at::Tensor& tensor_in(void* object);
 
 }  // namespace dropcast::internals

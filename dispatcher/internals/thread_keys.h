@@ -23,10 +23,6 @@ namespace dropcast::internals {
 // DispatchKey is a closed enum. This key has no kernels, and sits above native autocast.
 constexpr c10::DispatchKey kKey = c10::DispatchKey::AutocastPrivateUse1;
 
-// Borne by lowered tensors. A thread that is off does not exclude it, so that they are still
-// mended.
-constexpr c10::DispatchKey kLoweredKey = c10::DispatchKey::AutocastIPU;
-
 // DispatchKeySet(key).raw_repr(), which is not constexpr.
 constexpr uint64_t bit_of(c10::DispatchKey key) {
   return uint64_t{1} << (c10::num_backends + static_cast<unsigned>(key) - 1);

@@ -30,18 +30,6 @@ inline bool is_tracing() {
          c10::impl::TorchDispatchModeTLS::get_mode(c10::impl::TorchDispatchModeKey::PROXY);
 }
 
-// While it lives, the job's dispatch modes see nothing.
-class WithoutModes {
- public:
-  WithoutModes() { c10::impl::TorchDispatchModeTLS::set_state({}); }
-  WithoutModes(const WithoutModes&) = delete;
-  WithoutModes& operator=(const WithoutModes&) = delete;
-  ~WithoutModes() { c10::impl::TorchDispatchModeTLS::set_state(modes_); }
-
- private:
-  c10::impl::TorchDispatchModeTLS modes_ = c10::impl::TorchDispatchModeTLS::get_state();
-};
-
 // Whether a backward pass from these seeds belongs to vmap or torch.func.
 inline bool is_transformed(at::TensorList seeds) {
   using Key = c10::DispatchKey;
@@ -49,6 +37,11 @@ inline bool is_transformed(at::TensorList seeds) {
   return modes.has(Key::FuncTorchDynamicLayerFrontMode) || modes.has(Key::VmapMode) ||
          std::any_of(seeds.begin(), seeds.end(),
                      [](const at::Tensor& seed) { return seed.key_set().has(Key::Batched); });
+}
+
+// Dispatch modes may be looking on, but nothing traces or transforms the operators.
+inline bool runs_on_real_tensors() {
+  return !is_tracing() && !is_transformed({});
 }
 
 }  // namespace dropcast::internals

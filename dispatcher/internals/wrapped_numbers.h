@@ -1,4 +1,4 @@
-// A Python number reaches an operator as a tensor, which torch.func.grad wraps once more.
+// A Python number reaches an operator as a tensor.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -6,9 +6,6 @@
 #include <optional>
 
 namespace dropcast::internals {
-
-// Nothing for any other tensor, or for a number that is complex or symbolic.
-std::optional<double> value_of_number(const at::Tensor& tensor);
 
 // Of a CPU tensor with no dimensions, which CUDA's kernels take as a number.
 std::optional<double> value_on_host(const at::Tensor& tensor);

@@ -1,59 +1,39 @@
 #include "dispatcher/rules/apply.h"
 
-#include "dispatcher/call/operands.h"
-#include "dispatcher/internals/autograd_state.h"
+#include "dispatcher/call/descent.h"
+#include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/errors.h"
-#include "dispatcher/internals/marks.h"
-#include "dispatcher/rules/frozen_norms.h"
+#include "dispatcher/rules/convolutions.h"
 #include "dispatcher/rules/fused.h"
-#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/heads.h"
 #include "dispatcher/rules/rules.h"
-#include "dispatcher/rules/running_sums.h"
 #include "dispatcher/rules/scattered_sums.h"
-#include "dispatcher/rules/stand_ins.h"
+#include "kernels/cast.h"
 
 namespace dropcast {
 namespace {
 
-// A third party's autocast kernel casts fp32 too, and so do our own kernels. A range has no tensor
-// to show its dtype.
-bool always_has_rule(const Plan& plan) {
-  return !plan.is_aten || plan.policy.form == Form::range || plan.policy.fusion != Fusion::none;
+bool run_as_autocast(Call& call) {
+  if (!is_left_to_autocast(call)) return false;
+  // Our kernels give fp32, as autocast does for a loss alone.
+  const Fusion fusion = call.plan().policy.fusion;
+  const at::Tensor input = fusion == Fusion::none ? at::Tensor() : call.tensor(0);
+  const bool is_norm =
+      fusion == Fusion::layer_norm || fusion == Fusion::rms_norm || fusion == Fusion::group_norm;
+  if ((!is_norm && fusion != Fusion::cross_entropy) || !run_fused(call)) {
+    // Autocast's kernel finds its keys afresh.
+    std::optional<deferred::OfferOwnOperators> offer;
+    if (call.plan().fusing.way != Fusing::Way::never) offer.emplace();
+    call.run_native_autocast();
+  } else if (is_norm) {
+    call.replace_results(
+        [&](const at::Tensor& result) { return kernels::cast(result, input.scalar_type()); });
+  }
+  return true;
 }
 
-// Whether the results would require grad, were this not inside an autograd.Function.
-bool stands_for_grad_mode(const Call& call) {
-  if (!internals::inside_function_forward() || call.plan().policy.form == Form::like) return false;
-  bool found = false;
-  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
-    found = found || internals::would_need_grad(tensor);
-  });
-  return found;
-}
-
-// A product or multiple of weights is a weight too, as when adapters are merged.
-bool makes_weights(const Call& call) {
-  const Plan& plan = call.plan();
-  if (plan.writes || (!plan.policy.has(kScales) && plan.policy.form != Form::product)) return false;
-  bool all = true;
-  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
-    all = all && (is_number(tensor) || is_made_of_weights(tensor));
-  });
-  return all;
-}
-
-// Where dropcast is off, a lowered tensor gets help only if it meets another dtype or leaves.
-bool is_left_to_pytorch(const Call& call) {
-  const Policy& policy = call.plan().policy;
-  return !call.is_served() && !call.dtypes().mixed() &&
-         (policy.rule != Rule::keep || policy.form == Form::collective);
-}
-
-void run_by_rule(Call& call) {
-  if (run_fused(call)) return;
-  if (call.plan().writes && call.dtypes().has_lowered) widen_accumulators(call);
-  if (run_scattered_sum(call)) return;
+void apply_rule(Call& call) {
+  if (run_scattered_sum(call) || run_as_autocast(call) || run_fused(call)) return;
   switch (call.plan().policy.rule) {
     case Rule::lower:
       return apply_lower(call);
@@ -62,17 +42,9 @@ void run_by_rule(Call& call) {
     case Rule::promote:
       return apply_promote(call);
     case Rule::keep:
-      return apply_keep(call);
+      return call.plan().policy.form == Form::convolution_gradient ? run_convolution(call)
+                                                                   : call.run();
   }
-}
-
-void apply_rule(Call& call) {
-  if (is_left_to_pytorch(call)) {
-    call.run();
-    return call.inherit_marks();
-  }
-  if (is_frozen_norm_in_fp16(call)) return guard_frozen_norm(call, [&] { run_by_rule(call); });
-  run_by_rule(call);
 }
 
 bool may_try_again(const Call& call, const std::exception& error) {
@@ -110,23 +82,12 @@ bool dtypes_matter(const Call& call) {
 
 void cast_and_run(Call& call) {
   if (thread_mode().is_fp8()) heads::note_call(call);
-  const bool spreads_grad = stands_for_grad_mode(call);
-  const bool spreads_weights = makes_weights(call);
-  std::optional<AmongStandIns> stand_ins;
-  if (call.dtypes().has_stand_in && call.plan().policy.rule != Rule::lower) stand_ins.emplace(call);
-  if (dtypes_matter(call)) {
-    apply_rule_or_widen(call);
-  } else {
-    always_has_rule(call.plan()) ? apply_rule(call) : call.run();
-  }
-  if (stand_ins) stand_ins->finish();
-  if (call.plan().writes && thread_mode().dtype() == Dtype::Half) pass_growth_to_bases(call);
-  if (spreads_weights) call.visit_results(internals::mark_made_of_weights);
-  if (spreads_grad) {
-    call.visit_results([](const at::Tensor& result) {
-      if (result.is_floating_point()) internals::mark_would_need_grad(result);
-    });
-  }
+  const Plan& plan = call.plan();
+  std::optional<deferred::RoundResult> rounding;
+  if (rounds_result(call)) rounding.emplace();
+  if (dtypes_matter(call)) return apply_rule_or_widen(call);
+  // A third party's autocast kernel casts fp32 too, and so do our own kernels.
+  !plan.is_aten || plan.policy.fusion != Fusion::none ? apply_rule(call) : call.run();
 }
 
 }  // namespace dropcast

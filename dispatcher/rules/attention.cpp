@@ -5,14 +5,17 @@
 
 #include <algorithm>
 
+#include <ATen/SDPBackend.h>
+#include <ATen/ops/_fused_sdp_choice.h>
+#include <c10/util/strides.h>
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/internals/attention_choice.h"
-#include "dispatcher/internals/marks.h"
+#include "dispatcher/internals/tracing.h"
 #include "dispatcher/state/captures.h"
-#include "dispatcher/state/options.h"
 #include "dispatcher/state/thread.h"
 #include "kernels/attention.h"
 #include "kernels/launch.h"
+#include "kernels/raw_tensor.h"
 #include "policies/attention.h"
 
 namespace dropcast {
@@ -75,9 +78,28 @@ bool is_fused_only_here(const Call& call, const kernels::Tensors& in) {
          could_be_fused(in, call.argument(kDropout).toDouble());
 }
 
-// With fp32 outputs, the job has no 16-bit tensor that a layer saves.
-bool job_could_write_to_saved(at::TensorList in) {
-  return kernels::needs_history(in) && !wants_fp32_outputs();
+// The route must be the same under a dispatch mode, since a checkpoint may recompute without it.
+bool may_choose_route(const kernels::Tensors& in) {
+  return kernels::are_plain_together(in) && internals::runs_on_real_tensors();
+}
+
+// CUDA's one fused kernel for fp32 puts the tokens before the heads, and plain products do not.
+at::DimVector strides_in_fp32(const Call& call, const kernels::Tensors& in) {
+  const at::Tensor& queries = in[kQueries];
+  if (!queries.is_cuda() || queries.dim() != 4 || in[kValues].dim() != 4 ||
+      !at::globalContext().userEnabledMathSDP())
+    return {};
+  const kernels::UnseenOperators unseen;
+  const auto kernel = static_cast<at::SDPBackend>(at::_fused_sdp_choice(
+      queries, in[kKeys], in[kValues], call.argument(kMask).toOptional<at::Tensor>(),
+      call.argument(kDropout).toDouble(), call.argument(kCausal).toBool(),
+      call.argument(kScale).toOptional<double>(), call.argument(kGroups).toBool()));
+  const int64_t heads = queries.size(1);
+  const int64_t tokens = queries.size(2);
+  const int64_t width = in[kValues].size(3);
+  if (kernel == at::SDPBackend::efficient_attention)
+    return {tokens * heads * width, width, heads * width, 1};
+  return c10::contiguous_strides({queries.size(0), heads, tokens, width});
 }
 
 // Another fused kernel must be there to take it, and none takes grouped queries with a mask.
@@ -96,24 +118,14 @@ at::Tensor copy_of(const at::Tensor& tensor, c10::MemoryFormat format) {
 
 }  // namespace
 
-void copy_attention_arguments(Call& call) {
+at::DimVector attention_strides_in_fp32(const Call& call) {
   const kernels::Tensors in = tensors_of(call);
-  if (!job_could_write_to_saved(in) || !kernels::may_bypass_dispatcher(in) ||
-      !is_fused_only_here(call, in)) {
-    return;
-  }
-  for (size_t i = 0; i < in.size(); ++i) {
-    // One with gaps is copied when it is rearranged.
-    if (!in[i].defined() || !internals::is_lowered(in[i]) || has_gaps(in[i])) continue;
-    const at::Tensor copy = copy_of(in[i], c10::MemoryFormat::Preserve);
-    internals::mark_lowered(copy, internals::additions_in(in[i]));
-    call.set_argument(i, copy);
-  }
+  return may_choose_route(in) ? strides_in_fp32(call, in) : at::DimVector();
 }
 
 AttentionRoute::AttentionRoute(Call& call) {
   const kernels::Tensors in = tensors_of(call);
-  if (!kernels::may_bypass_dispatcher(in)) return;
+  if (!may_choose_route(in)) return;
   const bool has_groups = call.argument(kGroups).toBool();
   const double dropout = call.argument(kDropout).toDouble();
   is_fused_only_here_ = is_fused_only_here(call, in);
@@ -124,7 +136,11 @@ AttentionRoute::AttentionRoute(Call& call) {
   lacks_batch_ = in[kQueries].dim() == 3;
   for (size_t i = 0; i < in.size() && is_rearranged_; ++i) {
     if (!in[i].defined()) continue;
-    const at::Tensor rows = has_gaps(in[i]) ? copy_of(in[i], c10::MemoryFormat::Contiguous) : in[i];
+    // A fused kernel saves its arguments, where plain products save copies.
+    const bool may_be_written =
+        call.context().shows_16_bits && is_16bit(in[i].scalar_type()) && kernels::needs_history(in);
+    const at::Tensor rows =
+        has_gaps(in[i]) || may_be_written ? copy_of(in[i], c10::MemoryFormat::Contiguous) : in[i];
     call.set_argument(i, rows.dim() == 3 ? rows.unsqueeze(0) : rows);
   }
 }
@@ -151,12 +167,9 @@ void AttentionRoute::run(Call& call) const {
         attend(call);
         return call.last_result().toTensor();
       });
-  // In fp32 the result is contiguous, and is not saved: the job may write to it.
-  if (is_rearranged_) {
+  // Plain products would have given a contiguous result.
+  if (is_rearranged_)
     result = copy_of(lacks_batch_ ? result.squeeze(0) : result, c10::MemoryFormat::Contiguous);
-  } else if (job_could_write_to_saved(result)) {
-    result = copy_of(result, c10::MemoryFormat::Preserve);
-  }
   call.last_result() = std::move(result);
 }
 

@@ -6,10 +6,8 @@
 
 namespace dropcast {
 
-// A fused kernel saves its arguments, where fp32's plain products save copies. So if a call is
-// fused only in 16 bits, it gets copies of the job's lowered tensors, which the job may go on to
-// write to.
-void copy_attention_arguments(Call& call);
+// Those of the result, before any argument is cast. Empty if the dtype makes no difference.
+at::DimVector attention_strides_in_fp32(const Call& call);
 
 class AttentionRoute {
  public:

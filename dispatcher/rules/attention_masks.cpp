@@ -1,11 +1,11 @@
 #include "dispatcher/rules/attention_masks.h"
 
 #include <ATen/ops/ones.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/threshold.h>
 #include <ATen/ops/where.h>
 
 #include <limits>
+#include "dispatcher/deferred/window.h"
 
 namespace dropcast {
 namespace {
@@ -15,7 +15,8 @@ constexpr double kNever = -std::numeric_limits<double>::infinity();
 // For cuDNN, which only 16-bit attention reaches, PyTorch turns a boolean mask into a finite
 // penalty. A row with nothing to attend to then attends to everything, where fp32 gives zeros.
 at::Tensor additive(const at::Tensor& mask, Dtype dtype) {
-  return at::where(mask, 0, at::scalar_tensor(kNever, mask.options().dtype(dtype)));
+  const deferred::OfferOwnOperators offer;
+  return mask.to(dtype).log();  // 0 or -inf
 }
 
 at::Tensor less_the_future(const Call& call, const at::Tensor& bias) {

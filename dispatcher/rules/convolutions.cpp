@@ -4,8 +4,11 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/window.h"
+#include "dispatcher/state/options.h"
+#include "kernels/cast.h"
+#include "kernels/formats.h"
+#include "kernels/later.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "policies/fusible.h"
 
 namespace dropcast {
@@ -31,25 +34,58 @@ bool may_add_bias_later(const Call& call) {
          deferred::is_worth_it(input.numel() / input.size(1) * channels, kSmallestBandedSum);
 }
 
-void run_then_add_bias(Call& call, bool auto_channels_last) {
+void run_then_add_bias(Call& call) {
   const at::Tensor bias = call.tensor(kBiasIndex);
   call.set_argument(kBiasIndex, c10::IValue());
   call.run();
   const deferred::OfferOwnOperators offer;
   call.replace_results([&](const at::Tensor& result) {
-    if (auto_channels_last) kernels::pass_layout_to_gradients(result);
     at::DimVector by_channel(result.dim() - 1, 1);
     by_channel[0] = bias.size(0);
     return result.add(bias.view(by_channel));
   });
 }
 
+// oneDNN's 16-bit kernels give NaN for some 3-D convolutions on AMD's processors, and wrong second
+// derivatives with AMX.
+bool is_unsafe_in_16_bits(Call& call) {
+  if (call.device() != c10::kCPU) return false;
+  return call.plan().policy.form == Form::convolution_gradient || call.tensor(1).dim() == 5;
+}
+
+void run_in_fp32_and_round(Call& call) {
+  call.read_dtypes();
+  const Dtype dtype = call.dtypes().stored.result();
+  call.cast_all(widened(dtype));
+  call.run();
+  call.replace_results([&](const at::Tensor& result) { return kernels::cast(result, dtype); });
+}
+
+bool is_plainly_contiguous(const at::Tensor& tensor) {
+  return tensor.is_contiguous() && tensor.suggest_memory_format() == c10::MemoryFormat::Contiguous;
+}
+
 }  // namespace
 
+bool runs_channels_last(const Call& call) {
+  // Smaller convolutions cost a launch, whatever their layout.
+  constexpr int64_t kSmallestInput = int64_t{1} << 15;
+  if (call.plan().policy.form != Form::convolution || options().keeps_layout) return false;
+  const at::Tensor& input = call.argument(0).toTensor();
+  const at::Tensor& weight = call.argument(1).toTensor();
+  // Only the window can hand the job a result in its own layout at no cost.
+  return kernels::may_bypass_dispatcher({input, weight}) && kernels::may_be_deferred(input) &&
+         (input.dim() == 4 || input.dim() == 5) && weight.dim() == input.dim() &&
+         input.suggest_memory_format() == c10::MemoryFormat::Contiguous &&
+         is_plainly_contiguous(weight) &&
+         ((input.is_contiguous() && input.numel() >= kSmallestInput) ||
+          kernels::as_stored(input).stride(1) < input.stride(1));
+}
+
 void run_convolution(Call& call) {
-  const bool auto_channels_last = kernels::is_auto_channels_last(call.tensor(0));
-  may_add_bias_later(call) ? run_then_add_bias(call, auto_channels_last) : call.run();
-  if (auto_channels_last) call.visit_results(kernels::inherit_layout);
+  if (is_unsafe_in_16_bits(call)) return run_in_fp32_and_round(call);
+  const bool adds_later = call.plan().policy.form == Form::convolution && may_add_bias_later(call);
+  adds_later ? run_then_add_bias(call) : call.run();
 }
 
 }  // namespace dropcast

@@ -8,7 +8,6 @@
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/rules/stand_ins.h"
 #include "dispatcher/scaling/lost_rows.h"
 #include "dispatcher/scaling/scaled_node.h"
 #include "dispatcher/state/options.h"
@@ -19,12 +18,9 @@
 #include "kernels/linear.h"
 #include "kernels/profiler_range.h"
 #include "kernels/random_state.h"
-#include "policies/growth.h"
 
 namespace dropcast {
 namespace {
-
-static_assert(kLargestLayerResult == kernels::cuda::kLargestFp16Result);
 
 kernels::Tensors factors_of(const Call& call) {
   kernels::Tensors factors;
@@ -80,8 +76,7 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
          std::ranges::none_of(factors, is_own_half);
 }
 
-}  // namespace
-
+// The operands whose own Inf or NaN would reach the result.
 kernels::Tensors floats_of(const Call& call) {
   kernels::Tensors floats;
   const bool ignores_addend = call.plan().has_addend && is_zero(*call.argument("beta"));
@@ -93,9 +88,11 @@ kernels::Tensors floats_of(const Call& call) {
   return floats;
 }
 
-Fp16Layer::Fp16Layer(Call& call, bool lowered) : call_(call), lowered_(lowered) {
+}  // namespace
+
+Fp16Layer::Fp16Layer(Call& call, Lowering& lowering) : call_(call), lowering_(lowering) {
   const kernels::Tensors floats = floats_of(call);
-  if (!lowered || floats.empty() || !kernels::may_bypass_dispatcher(floats)) return;
+  if (!lowering.is_lowered() || floats.empty() || !kernels::may_bypass_dispatcher(floats)) return;
   device_ = floats[0].device();
   range_ = scaling::LayerRange::of(call);
   // With no flag the host would have to look, which a capture forbids.
@@ -149,12 +146,9 @@ bool Fp16Layer::misfits_in_trial(c10::function_ref<void()> run_operator) {
 }
 
 void Fp16Layer::cast_operands() {
-  if (range_) {
-    tensors_.casts = narrow_operands(call_, Dtype::Half);
-    tensors_.operands = floats_of(call_);
-  } else if (lowered_ && wants_fp32_outputs()) {
-    narrow_stand_ins(call_, Dtype::Half);
-  }
+  if (!range_) return;
+  tensors_.casts = lowering_.cast_data();
+  tensors_.operands = floats_of(call_);
 }
 
 void Fp16Layer::follow_padding() {

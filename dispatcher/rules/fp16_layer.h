@@ -16,18 +16,16 @@
 #include <memory>
 
 #include "dispatcher/call/call.h"
+#include "dispatcher/rules/lowering.h"
 #include "dispatcher/scaling/layer_range.h"
 
 namespace dropcast {
-
-// The operands whose own Inf or NaN would reach the result.
-kernels::Tensors floats_of(const Call& call);
 
 // Lives while a layer runs in fp16. It guards a lowered one, and prepares any for its backward
 // pass.
 class Fp16Layer {
  public:
-  Fp16Layer(Call& call, bool lowered);
+  Fp16Layer(Call& call, Lowering& lowering);
 
   // False if the call is to run in fp32 instead. `run_operator` calls `keep_finite`.
   bool run(c10::function_ref<void()> run_operator);
@@ -42,7 +40,7 @@ class Fp16Layer {
   void note_for_backward(internals::GraphPosition first_node, at::TensorList factors) const;
 
   Call& call_;
-  bool lowered_;
+  Lowering& lowering_;
   c10::Device device_{c10::kCPU};
   std::shared_ptr<scaling::LayerRange> range_;  // null if it is not guarded
   kernels::LayerTensors tensors_;

@@ -1,24 +1,22 @@
-#include <algorithm>
+#include <ATen/core/dispatch/Dispatcher.h>
 
-#include "dispatcher/rules/fused.h"
+#include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/rules/rules.h"
-#include "dispatcher/rules/running_sums.h"
 #include "dispatcher/rules/solver_inputs.h"
-#include "kernels/cast.h"
-#include "policies/scalars.h"
-#include "policies/short_results.h"
+#include "dispatcher/state/job.h"
 
 namespace dropcast {
-namespace {
 
-bool is_short_power(Call& call) {
-  if (!call.plan().policy.has(kIsPower) || !call.dtypes().has_lowered) return false;
-  const c10::IValue& exponent = call.argument(1);
-  return (exponent.isInt() || exponent.isDouble()) &&
-         power_stays_short(exponent.toScalar().toDouble(), call.dtypes().stored.result());
+bool is_left_to_autocast(Call& call) {
+  const Plan& plan = call.plan();
+  const bool is_unlike = plan.policy.has(kUnlikeAutocast);
+  if (plan.is_users || (plan.is_aten && plan.policy.rule != Rule::fp32 && !is_unlike) ||
+      !call.context().shows_16_bits) {
+    return false;
+  }
+  const bool has_kernel = call.op().hasKernelForDispatchKey(internals::native_key(call.device()));
+  return plan.is_aten ? (!has_kernel || is_unlike) && !Job::knows(Fact::serves_apex) : has_kernel;
 }
-
-}  // namespace
 
 bool names_its_dtype(const Call& call) {
   return call.plan().dtype_index >= 0 && !call.argument(call.plan().dtype_index).isNone();
@@ -26,8 +24,7 @@ bool names_its_dtype(const Call& call) {
 
 bool fp32_rule_widens(Call& call) {
   if (!call.dtypes().has_16bit() || call.context().phase == Phase::backward) return false;
-  if (call.dtypes().has_lowered) return true;
-  // The job's own 16-bit tensors gain nothing from a result that is rounded back into them.
+  // 16-bit tensors gain nothing from a result that is rounded back into them.
   return (call.context().phase == Phase::forward || is_in_fp32_module(call.device())) &&
          !call.plan().writes;
 }
@@ -35,15 +32,12 @@ bool fp32_rule_widens(Call& call) {
 void apply_fp32(Call& call) {
   const Plan& plan = call.plan();
   if (names_its_dtype(call)) return call.run();
-  if (!fp32_rule_widens(call) || is_short_power(call)) return apply_promote(call);
-  const std::optional<Dtype> stored_as = short_result_dtype(call);
-
-  const int additions = std::min(additions_after(call), kMaxShortAdditions);
+  if (!fp32_rule_widens(call)) return apply_promote(call);
   const Promotion& stored = call.dtypes().stored;
-  const Dtype dtype = widened(plan.writes ? stored.all().promoted() : stored.result());
-  if (plan.policy.has(kAccumulates) && plan.dtype_index >= 0 && !plan.writes) {
+  const Dtype dtype = widened(stored.result());
+  if (plan.policy.has(kAccumulates) && plan.dtype_index >= 0) {
     call.set_argument(plan.dtype_index, dtype);
-  } else if (plan.policy.has(kSolves) && !plan.writes) {
+  } else if (plan.policy.has(kSolves)) {
     call.replace([&](const Slot& /*slot*/, const at::Tensor& tensor, size_t /*position*/) {
       return widened_with_digits(tensor, dtype);
     });
@@ -51,11 +45,6 @@ void apply_fp32(Call& call) {
     call.cast_all(dtype);
   }
   call.run();
-  if (stored_as) {
-    call.replace_results(
-        [&](const at::Tensor& result) { return kernels::cast(result, *stored_as); });
-  }
-  call.inherit_marks(additions);
 }
 
 void apply_widest(Call& call) {

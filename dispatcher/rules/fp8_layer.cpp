@@ -6,6 +6,7 @@
 #include "dispatcher/deferred/window.h"
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/heads.h"
+#include "dispatcher/rules/lowering.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
@@ -61,8 +62,9 @@ std::optional<LinearCall> linear_layer_in(const Call& call) {
     return std::nullopt;
   }
   const bool may_last = kernels::base_of(weight).is_leaf() && !kernels::saved_tensors_are_hooked();
-  return !internals::is_lowered(weight) && (layer->has_parameter() || may_last) ? layer
-                                                                                : std::nullopt;
+  return !is_activation(lineage_among_weights(weight)) && (layer->has_parameter() || may_last)
+             ? layer
+             : std::nullopt;
 }
 
 Recipe wanted_for(const Call& call, const LinearCall& layer) {
@@ -95,7 +97,7 @@ kernels::Fp8Pair fp8_input(const LinearCall& layer, kernels::Fp8Wish wish) {
   const void* const reader = layer.weight.const_data_ptr();
   return activation_cache::fetch_fp8(layer.input, wish, reader, [&] {
     // The window writes a pending fp32 input in bf16 alone.
-    const at::Tensor values = short_data(layer.input, Dtype::BFloat16, reader).values;
+    const at::Tensor values = short_rows(layer.input, Dtype::BFloat16, reader).values;
     const at::Tensor matrix = kernels::as_matrix(values);
     const at::Tensor maxima = kernels::maxima_later(matrix);
     kernels::Fp8Pair pair;

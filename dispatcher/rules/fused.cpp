@@ -4,28 +4,32 @@
 
 #include <limits>
 
+#include <ATen/ops/addcmul.h>
 #include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/group_norm.h"
 #include "dispatcher/deferred/row_norm.h"
-#include "dispatcher/internals/marks.h"
+#include "dispatcher/deferred/softmax.h"
+#include "dispatcher/deferred/window.h"
+#include "dispatcher/internals/tracing.h"
+#include "dispatcher/rules/lowering.h"
 #include "dispatcher/rules/numbers.h"
 #include "kernels/batch_norm.h"
 #include "kernels/cast.h"
 #include "kernels/cross_entropy.h"
+#include "kernels/formats.h"
+#include "kernels/launch.h"
 #include "kernels/linear.h"
 #include "kernels/max_pool.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/row_norm.h"
 #include "kernels/softmax.h"
-#include "policies/short_results.h"
 #include "rnn/lstm.h"
 
 namespace dropcast {
 namespace {
 
-using internals::is_lowered;
 using kernels::Operand;
 
 Operand short_weight(const at::Tensor& weight, Dtype dtype, sharded_weights::Copies& copies) {
@@ -42,15 +46,20 @@ bool run_linear(Call& call, const at::Tensor& input, const at::Tensor& weight,
                 sharded_weights::Copies& copies) {
   const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
   if (!floats(input) || !floats(weight) || (bias.defined() && !floats(bias)) ||
+      (kernels::operators_are_observed() && !internals::runs_on_real_tensors()) ||
       !kernels::suits_linear(input, weight, bias, order)) {
     return false;
   }
   // Without grad, addmm's addend looks like any activation.
   const bool caches_bias =
       order == kernels::WeightOrder::out_in || !bias.defined() || bias.requires_grad();
+  const Operand rows = short_rows(input, dtype, weight.const_data_ptr());
+  const Operand matrix = short_weight(weight, dtype, copies);
+  note_copy_of_operand(input, rows.values);
+  note_copy_of_operand(weight, matrix.values);
   call.finish_with(kernels::linear(
-      short_data(input, dtype, weight.const_data_ptr()), short_weight(weight, dtype, copies),
-      caches_bias ? short_weight(bias, dtype, copies) : cast_afresh(bias, dtype), order));
+      rows, matrix, caches_bias ? short_weight(bias, dtype, copies) : cast_afresh(bias, dtype),
+      order));
   return true;
 }
 
@@ -66,7 +75,7 @@ bool run_lstm(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
                        call.argument(8).toBool()};
   if (!lstm.suits_kernel(dtype)) return false;
   const auto result =
-      lstm.run([&](const at::Tensor& data) { return short_data(data, dtype, nullptr); },
+      lstm.run([&](const at::Tensor& data) { return short_rows(data, dtype, nullptr); },
                [&](const at::Tensor& weight) { return short_weight(weight, dtype, copies); });
   call.finish_with({result.output, result.hidden, result.cell});
   return true;
@@ -80,9 +89,11 @@ bool finish_with_any(Call& call, const at::Tensor& result) {
 bool run_row_norm(Call& call, bool centered) {
   const at::Tensor input = call.tensor(0);
   const at::Tensor weight = call.tensor(2);
-  // With neither a weight nor a 16-bit input, it may be no part of a model.
-  const bool is_wide = input.scalar_type() == Dtype::Float;
-  if ((is_wide && !weight.defined()) || !kernels::is_plain(input)) return false;
+  // With neither a weight nor a layer before it, it may be no part of a model.
+  if (!kernels::is_plain(input) ||
+      (!weight.defined() && !is_activation(internals::lineage_of(input)) &&
+       !is_16bit(input.scalar_type())))
+    return false;
   const c10::IValue& epsilon = call.argument(centered ? 4 : 3);
   const kernels::RowNorm norm{
       input,
@@ -93,17 +104,39 @@ bool run_row_norm(Call& call, bool centered) {
       centered};
   if (!norm.suits_kernel()) return false;
 
-  const std::optional<Dtype> stored_as = short_result_dtype(call);
-  const Dtype dtype = stored_as.value_or(Dtype::Float);
-  if (finish_with_any(call, deferred::record_row_norm(norm, dtype))) return true;
-
+  if (finish_with_any(call, deferred::record_row_norm(norm))) return true;
   // A layer usually reads the result next, and then finds it cast already.
   const Dtype target = call.context().target;
-  const bool makes_copy = !stored_as && (is_wide || input.scalar_type() == target) &&
-                          activation_cache::is_on(input.device());
-  const auto [output, copy] = norm.run(dtype, makes_copy ? std::optional(target) : std::nullopt);
+  const Dtype of_rows = norm.rows().scalar_type();
+  const bool makes_copy =
+      (of_rows == Dtype::Float || of_rows == target) && activation_cache::is_on(input.device());
+  const auto [output, copy] = norm.run(makes_copy ? std::optional(target) : std::nullopt);
   if (makes_copy) activation_cache::offer(output, copy);
   call.finish_with(output);
+  return true;
+}
+
+// With running statistics it only scales and shifts, which the window can do on a backing.
+bool run_frozen_norm(Call& call, const kernels::BatchNorm& norm) {
+  const auto& [input, weight, bias, mean, variance, training, momentum, epsilon] = norm;
+  const auto fits = [&, &input = input](const at::Tensor& each) {
+    return each.defined() && each.scalar_type() == Dtype::Float &&
+           each.sizes() == input.sizes().slice(1, 1);
+  };
+  if (training || !kernels::may_bypass_dispatcher({input, weight, bias, mean, variance}) ||
+      input.dim() < 2 || input.scalar_type() != Dtype::Float ||
+      kernels::as_stored(input).is_same(input) ||
+      !std::ranges::all_of(std::array{weight, bias, mean, variance}, fits) ||
+      kernels::needs_history({mean, variance})) {
+    return false;
+  }
+  at::DimVector by_channel(input.dim() - 1, 1);
+  by_channel[0] = input.size(1);
+  const at::Tensor scale = weight.mul(variance.add(epsilon).rsqrt_()).view(by_channel);
+  const at::Tensor shift =
+      at::addcmul(bias.view(by_channel), mean.clone().view(by_channel), scale, -1);
+  const deferred::OfferOwnOperators offer;
+  call.finish_with(input.mul(scale).add(shift));
   return true;
 }
 
@@ -116,7 +149,7 @@ bool run_batch_norm(Call& call) {
                                 call.argument(5).toBool(),
                                 call.argument(6).toDouble(),
                                 call.argument(7).toDouble()};
-  if (!is_lowered(norm.input) || !norm.suits_kernel()) return false;
+  if (!norm.suits_kernel()) return run_frozen_norm(call, norm);
   call.finish_with(norm.run());
   return true;
 }
@@ -125,15 +158,16 @@ bool run_group_norm(Call& call) {
   const deferred::GroupNorm norm{call.tensor(0), call.tensor(2), call.tensor(3),
                                  call.argument(1).toSymInt().maybe_as_int().value_or(0),
                                  call.argument(4).toDouble()};
-  const bool is_in_model = is_16bit(norm.input.scalar_type()) || norm.weight.defined();
+  const bool is_in_model = is_16bit(norm.input.scalar_type()) || norm.weight.defined() ||
+                           is_activation(internals::lineage_of(norm.input));
   return is_in_model && finish_with_any(call, norm.run(Dtype::Float));
 }
 
 bool run_instance_norm(Call& call) {
   const at::Tensor input = call.tensor(0);
   const bool tracks = call.tensor(3).defined() || call.tensor(4).defined();
-  if (!is_lowered(input) || !kernels::is_plain(input) || input.dim() < 2 || tracks ||
-      !call.argument(5).toBool()) {
+  if (!is_activation(internals::lineage_of(input)) || !kernels::is_plain(input) ||
+      input.dim() < 2 || tracks || !call.argument(5).toBool()) {
     return false;
   }
   const deferred::GroupNorm norm{input, call.tensor(1), call.tensor(2), input.size(1),
@@ -145,33 +179,31 @@ bool run_max_pool(Call& call) {
   const auto list = [&](size_t index) { return call.argument(index).toDimVector(); };
   const kernels::MaxPool pool{call.tensor(0), list(1), list(2),
                               list(3),        list(4), call.argument(5).toBool()};
-  return is_lowered(pool.input) && finish_with_any(call, pool.run());
+  return finish_with_any(call, pool.run());
 }
 
 bool run_softmax(Call& call, bool logarithm) {
   const at::Tensor input = call.tensor(0);
   const c10::IValue& named = call.argument(2);
   if ((!named.isNone() && named.toScalarType() != Dtype::Float) ||
-      !kernels::suits_softmax(input, call.argument(1).toInt())) {
+      !kernels::suits_softmax(input, call.argument(1).toInt()) ||
+      deferred::takes_softmax_of(input, call.argument(1).toInt())) {
     return false;
   }
-  call.finish_with(
-      kernels::softmax(input, logarithm, short_result_dtype(call).value_or(Dtype::Float)));
+  call.finish_with(kernels::softmax(input, logarithm));
   return true;
 }
 
 bool run_cross_entropy(Call& call) {
   const at::Tensor logits = call.tensor(0);
-  const bool was_widened = internals::holds_short_values(logits) && !is_parameter(logits);
   const bool is_weighted = call.tensor(2).defined() || call.argument(5).toDouble() != 0;
-  if ((!was_widened && !is_16bit(logits.scalar_type())) || is_weighted ||
-      !call.argument(4).isInt()) {
+  if (is_weighted || !call.argument(4).isInt()) {
     return false;
   }
   const kernels::CrossEntropy loss{logits, call.tensor(1), call.argument(3).toInt(),
                                    call.argument(4).toInt()};
   if (!loss.suits_kernel()) return false;
-  call.finish_with(loss.run(was_widened ? call.context().target : logits.scalar_type()));
+  call.finish_with(loss.run());
   return true;
 }
 
@@ -205,24 +237,19 @@ Operand cast_afresh(const at::Tensor& tensor, Dtype dtype) {
   return {tensor, kernels::cast(tensor, dtype)};
 }
 
-Operand short_data(const at::Tensor& data, Dtype dtype, const void* reader) {
-  if (data.scalar_type() == dtype) return {data, data};
-  at::Tensor shared = activation_cache::fetch(data, dtype, reader);
-  return shared.defined() ? Operand{data, std::move(shared)} : cast_afresh(data, dtype);
-}
-
 bool run_fused(Call& call) {
   const Fusion fusion = call.plan().policy.fusion;
-  if (fusion == Fusion::none || call.context().phase != Phase::forward ||
-      !run_kernel(call, fusion)) {
-    return false;
-  }
-  fusion == Fusion::max_pool ? call.inherit_marks() : call.mark_results();
-  return true;
+  return fusion != Fusion::none && call.context().phase == Phase::forward &&
+         !kernels::saved_tensors_are_hooked() && run_kernel(call, fusion);
 }
 
 bool run_fused_layer(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
   using kernels::WeightOrder;
+  // fp16 needs its linear node, which can sum in fp32 and tell of rows that it loses.
+  if (kernels::saved_tensors_are_hooked() &&
+      (dtype != Dtype::Half || call.plan().policy.fusion == Fusion::lstm)) {
+    return false;
+  }
   switch (call.plan().policy.fusion) {
     case Fusion::linear:
       return run_linear(call, call.tensor(0), call.tensor(1), call.tensor(2), WeightOrder::out_in,
@@ -236,22 +263,6 @@ bool run_fused_layer(Call& call, Dtype dtype, sharded_weights::Copies& copies) {
     default:
       return false;
   }
-}
-
-std::optional<Dtype> short_result_dtype(Call& call) {
-  const Fusion fusion = call.plan().policy.fusion;
-  const bool is_norm = fusion == Fusion::layer_norm || fusion == Fusion::rms_norm;
-  if (!is_norm && fusion != Fusion::softmax) return std::nullopt;
-  const at::Tensor input = call.tensor(0);
-  if (!is_lowered(input) || input.is_nested() || call.context().phase != Phase::forward ||
-      call.dtypes().stored.all().has(Dtype::Double)) {
-    return std::nullopt;
-  }
-  const bool stays_short =
-      is_norm ? norm_stays_short(input.dim(), internals::additions_in(input))
-              : call.argument(2).isNone() &&
-                    softmax_stays_short(input.dim(), call.argument(1).toInt(), input.scalar_type());
-  return stays_short ? std::optional(input.scalar_type()) : std::nullopt;
 }
 
 }  // namespace dropcast

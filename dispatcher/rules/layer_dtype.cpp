@@ -2,22 +2,17 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/skip_reasons.h"
-#include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/model_maths.h"
 
 namespace dropcast {
 namespace {
 
-using internals::is_lowered;
-
 // The dtypes in a call, apart from masks, which follow the rest.
 struct Mix {
   DtypeSet stored;
-  DtypeSet logical;
   DtypeSet own_weights;  // weights that the job made 16-bit
   DtypeSet own_data;
   bool has_weight = false;
-  bool has_own_parameter = false;
   bool has_sparse = false;
 };
 
@@ -27,16 +22,13 @@ Mix mix_of(const Call& call) {
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     if (slot.role == Role::mask) return;
     const Dtype dtype = tensor.scalar_type();
-    const bool lowered = is_lowered(tensor);
-    const bool is_weight = is_product ? is_parameter(tensor) : slot.role == Role::weight;
+    const bool is_weight =
+        is_product ? is_parameter(tensor) && !is_activation(lineage_among_weights(tensor))
+                   : slot.role == Role::weight;
     mix.stored.add(dtype);
-    mix.logical.add(lowered ? Dtype::Float : dtype);
     mix.has_weight = mix.has_weight || is_weight;
     mix.has_sparse = mix.has_sparse || (tensor.layout() != c10::kStrided && !tensor.is_nested());
-    if (is_16bit(dtype) && !lowered) {
-      (is_weight ? mix.own_weights : mix.own_data).add(dtype);
-      mix.has_own_parameter = mix.has_own_parameter || (is_weight && is_parameter(tensor));
-    }
+    if (is_16bit(dtype)) (is_weight ? mix.own_weights : mix.own_data).add(dtype);
   });
   return mix;
 }
@@ -49,7 +41,7 @@ LayerDtype not_lowered(Dtype dtype, SkipReason why) {
 }  // namespace
 
 LayerDtype choose_layer_dtype(Call& call) {
-  const auto [phase, target] = call.context();
+  const auto [phase, target, shows_16_bits] = call.context();
   const ArgumentDtypes& dtypes = call.dtypes();
   const Mix mix = mix_of(call);
   if (dtypes.stored.all().has(Dtype::Double))
@@ -60,17 +52,20 @@ LayerDtype choose_layer_dtype(Call& call) {
     return {follows ? target : mix.stored.promoted(), false};
   }
   if (phase == Phase::cast_disabled)
-    return not_lowered(mix.logical.promoted(), SkipReason::cast_disabled);
+    return not_lowered(mix.stored.promoted(), SkipReason::cast_disabled);
   if (mix.has_sparse || dtypes.has_complex)
     return not_lowered(Dtype::Float, SkipReason::sparse_or_complex);
 
-  if (!mix.own_weights.empty()) {
-    return {mix.own_weights.promoted(), dtypes.has_lowered && !mix.has_own_parameter};
+  if (!mix.own_weights.empty()) return {mix.own_weights.promoted(), false};
+  if (!mix.stored.has(Dtype::Float) && !mix.stored.mixed()) {
+    const Dtype own = mix.stored.promoted();
+    return {own, shows_16_bits && own == target};
   }
-  if (!mix.logical.has(Dtype::Float) && !mix.logical.mixed()) return {mix.stored.promoted(), false};
-  if (!is_model_maths(call)) return not_lowered(mix.logical.promoted(), SkipReason::not_a_model);
+  // torch.autocast asks no more questions.
+  if (shows_16_bits) return {target, true};
+  if (!is_model_maths(call)) return not_lowered(mix.stored.promoted(), SkipReason::not_a_model);
   // Attention in a half model, after a step that gave fp32.
-  if (!mix.has_weight && !dtypes.has_lowered && !mix.own_data.empty() && !mix.own_data.mixed()) {
+  if (!mix.has_weight && !mix.own_data.empty() && !mix.own_data.mixed()) {
     return {mix.own_data.promoted(), false};
   }
   return {target, true};

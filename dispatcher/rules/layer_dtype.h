@@ -7,7 +7,7 @@ namespace dropcast {
 
 struct LayerDtype {
   Dtype dtype;
-  bool lowered;  // the results stand for fp32 ones, rather than being the job's own 16-bit
+  bool lowered;  // dropcast chose 16 bits, rather than the job's tensors
 };
 
 LayerDtype choose_layer_dtype(Call& call);

@@ -1,12 +1,9 @@
 #include <ATen/ops/add.h>
 #include <ATen/ops/scalar_tensor.h>
 
-#include "dispatcher/cache/activation_cache.h"
 #include "dispatcher/cache/weight_cache.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/call/skip_reasons.h"
-#include "dispatcher/internals/python_class.h"
-#include "dispatcher/layout/channels_last.h"
 #include "dispatcher/rules/attention.h"
 #include "dispatcher/rules/attention_masks.h"
 #include "dispatcher/rules/convolutions.h"
@@ -15,18 +12,15 @@
 #include "dispatcher/rules/fused.h"
 #include "dispatcher/rules/gram.h"
 #include "dispatcher/rules/layer_dtype.h"
+#include "dispatcher/rules/lowering.h"
 #include "dispatcher/rules/model_maths.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/odd_sizes.h"
 #include "dispatcher/rules/rules.h"
 #include "dispatcher/rules/solver_inputs.h"
-#include "dispatcher/rules/stand_ins.h"
-#include "dispatcher/state/job.h"
-#include "dispatcher/state/options.h"
 #include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/device.h"
-#include "kernels/layout.h"
 #include "kernels/raw_tensor.h"
 #include "kernels/streams.h"
 #include "rnn/flat_weights.h"
@@ -63,48 +57,6 @@ void flatten_weights(Call& call, Dtype dtype) {
   call.set_argument(index, kernels::unpack(buffer, weights, *packing, dtype));
 }
 
-bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
-  // Without grad, a product's weight looks like any activation, and so does addmm's addend.
-  const bool by_position = call.plan().policy.form != Form::product &&
-                           (slot.role == Role::weight || slot.role == Role::bias);
-  const bool is_input =
-      slot.index == 0 && call.plan().policy.form != Form::product && !call.plan().has_addend;
-  return by_position || (!is_input && is_parameter(tensor));
-}
-
-// baddbmm's addend is an attention mask, under another name.
-bool is_mask(const Call& call, const Slot& slot) {
-  return slot.role == Role::mask ||
-         (slot.index == 0 && call.plan().policy.form == Form::product && call.plan().has_addend);
-}
-
-void cast_arguments(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
-  c10::SmallVector<at::Tensor, 4> weights;
-  c10::SmallVector<at::Tensor, 4> copies;
-  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    if (lowered && slot.index == 0 && should_be_channels_last(call, dtype)) {
-      return kernels::cast_to_channels_last(tensor, dtype);
-    }
-    if (tensor.scalar_type() == dtype) return at::Tensor();
-    if (is_mask(call, slot)) return kernels::cast(tensor, dtype, kernels::Overflow::saturate);
-    if (!is_cached_operand(call, slot, tensor)) {
-      at::Tensor shared = activation_cache::fetch(tensor, dtype, /*reader=*/nullptr);
-      if (!shared.defined()) return call.cast_copy(slot, tensor, dtype);
-      kernels::record_casts(tensor, shared);
-      return shared;
-    }
-    c10::Storage cached = weight_cache::fetch(tensor, dtype);
-    if (!cached) {
-      at::Tensor copy = call.cast_copy(slot, tensor, dtype);
-      uncached.add(tensor, copy);
-      return copy;
-    }
-    weights.push_back(tensor);
-    return copies.emplace_back(kernels::tensor_on(std::move(cached), 0, dtype, tensor));
-  });
-  kernels::record_casts(weights, copies);
-}
-
 void run_remembering_factors(Call& call) {
   const Call::Arguments factors = call.save_arguments();
   call.run();
@@ -113,7 +65,9 @@ void run_remembering_factors(Call& call) {
   });
 }
 
-void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies& uncached) {
+void run_unfused(Call& call, Lowering& lowering, sharded_weights::Copies& uncached) {
+  const Dtype dtype = lowering.dtype();
+  const bool lowered = lowering.is_lowered();
   const Form form = call.plan().policy.form;
   if (form == Form::recurrent) flatten_weights(call, dtype);
   std::optional<AttentionRoute> route;
@@ -121,7 +75,7 @@ void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies&
     route.emplace(call);
     fit_attention_mask(call, dtype);
   }
-  cast_arguments(call, dtype, lowered, uncached);
+  lowering.cast_arguments(uncached);
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { kernels::finish(tensor); });
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
@@ -131,12 +85,12 @@ void run_unfused(Call& call, Dtype dtype, bool lowered, sharded_weights::Copies&
   route ? route->run(call) : call.run();
 }
 
-void run_layer(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
+void run_layer(Call& call, Lowering& lowering, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
-  if (!lowered) return run_unfused(call, dtype, lowered, uncached);
-  const Padding padding(call, dtype);
+  if (!lowering.is_lowered()) return run_unfused(call, lowering, uncached);
+  const Padding padding(call, lowering.dtype());
   if (fp16 != nullptr && padding.is_used()) fp16->follow_padding();
-  if (!run_fused_layer(call, dtype, uncached)) run_unfused(call, dtype, lowered, uncached);
+  if (!run_fused_layer(call, lowering.dtype(), uncached)) run_unfused(call, lowering, uncached);
   if (fp16 != nullptr) fp16->keep_finite();
   padding.crop_result(call);
   if (uncached.empty()) return;
@@ -153,29 +107,21 @@ bool has_wide_addend(const Call& call) {
          !is_zero(*call.argument("beta")) && !is_linear_layer(call);
 }
 
-void run_then_add(Call& call, Dtype dtype, Fp16Layer* fp16) {
+void run_then_add(Call& call, Lowering& lowering, Fp16Layer* fp16) {
   constexpr size_t kBeta = 3;
   const at::Tensor addend = call.tensor(0);
   const c10::Scalar beta = call.argument(kBeta).toScalar();
-  call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(dtype)));
+  call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(lowering.dtype())));
   call.set_argument(kBeta, 0);
-  run_layer(call, dtype, /*lowered=*/true, fp16);
+  run_layer(call, lowering, fp16);
   // As the operator would, this refuses an addend that is larger than the product.
   call.replace_results(
       [&](const at::Tensor& product) { return at::add(product, addend.expand_as(product), beta); });
 }
 
-// A DTensor's shards are summed across ranks, and handed out, where no mark on it can be seen.
-bool has_sharded_result(const Call& call) {
-  bool found = false;
-  call.visit_results(
-      [&](const at::Tensor& result) { found = found || internals::is_dtensor(result); });
-  return found;
-}
-
-void run_in(Call& call, Dtype dtype, bool lowered, Fp16Layer* fp16) {
-  lowered&& has_wide_addend(call) ? run_then_add(call, dtype, fp16)
-                                  : run_layer(call, dtype, lowered, fp16);
+void run_in(Call& call, Lowering& lowering, Fp16Layer* fp16) {
+  const bool adds_later = lowering.hides_16_bits() && has_wide_addend(call);
+  adds_later ? run_then_add(call, lowering, fp16) : run_layer(call, lowering, fp16);
 }
 
 // The tensors' GPU need not be the thread's current one.
@@ -204,25 +150,19 @@ void apply_lower(Call& call) {
   const auto [dtype, lowered] = choice;
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
   if (lowered) note_stream_of(call);
-  if (lowered && call.plan().policy.form == Form::attention) copy_attention_arguments(call);
+  Lowering lowering(call, choice);
   if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
-    Fp16Layer layer(call, lowered);
-    if (!layer.run([&] { run_in(call, choice.dtype, choice.lowered, &layer); }))
-      return run_in_fp32(call);
+    Fp16Layer layer(call, lowering);
+    if (!layer.run([&] { run_in(call, lowering, &layer); })) return run_in_fp32(call);
   } else if (call.context().phase != Phase::forward || !may_use_fp8() || !run_in_fp8(call, dtype)) {
-    if (lowered && wants_fp32_outputs()) narrow_stand_ins(call, dtype);
-    run_in(call, dtype, lowered, nullptr);
+    run_in(call, lowering, nullptr);
   }
-
   if (counts) {
     call.note_lowered();
   } else if (is_16bit(dtype)) {
     note_skip_reason(SkipReason::already_16bit);
   }
-  if (!lowered) return;
-  call.mark_results();
-  if (wants_fp32_outputs() || has_sharded_result(call)) return widen_results(call);
-  Job::learn(Fact::has_lowered_tensors);
+  lowering.hand_over_results();
 }
 
 }  // namespace dropcast

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "dispatcher/call/operands.h"
+#include "dispatcher/internals/marks.h"
 #include "dispatcher/rules/numbers.h"
-#include "dispatcher/rules/stand_ins.h"
 #include "policies/einsum.h"
 #include "policies/model_maths.h"
 
@@ -67,18 +67,16 @@ Summed summed_in(const at::Tensor& tensor, c10::IntArrayRef dimensions) {
 }
 
 Factor factor_of(const at::Tensor& tensor, const Summed& summed) {
-  const bool is_lowered = internals::is_lowered(tensor) || is_stand_in(tensor);
-  // A checkpoint turns its lowered inputs into leaves when it recomputes.
+  const Lineage lineage = lineage_among_weights(tensor);
+  // A checkpoint turns its inputs into leaves when it recomputes.
   const bool may_be_layer =
-      !is_lowered && known(kernels::base_of(tensor).sym_numel()) >= kSmallestLayer;
+      !is_activation(lineage) && known(kernels::base_of(tensor).sym_numel()) >= kSmallestLayer;
   return {.dimensions = tensor.dim(),
           .width = tensor.dim() == 0 ? 1 : size_along(tensor, innermost_dimension(tensor)),
           .sums_over_width = summed.has_innermost,
-          .is_lowered = is_lowered,
-          .needs_gradient = internals::would_need_grad(tensor),
+          .lineage = lineage,
           .is_layer = may_be_layer && is_parameter(tensor),
-          .is_frozen_layer = may_be_layer && is_python_parameter(tensor),
-          .is_made_of_weights = is_made_of_weights(tensor)};
+          .is_frozen_layer = may_be_layer && is_python_parameter(tensor)};
 }
 
 // Of more than two operands, any that makes model maths with the first will do.
@@ -102,8 +100,11 @@ bool is_model_product(const Call& call) {
 
 bool is_model_convolution(const Call& call) {
   const at::Tensor& weight = call.argument(1).toTensor();
-  if (is_made_of_weights(call.argument(0).toTensor()) && is_made_of_weights(weight)) return false;
-  if (weight.requires_grad() || weight.dim() < 3) return true;
+  const Lineage of_weight = lineage_among_weights(weight);
+  if (of_weight == Lineage::weights &&
+      lineage_among_weights(call.argument(0).toTensor()) == of_weight)
+    return false;
+  if (is_parameter(weight) || is_activation(of_weight) || weight.dim() < 3) return true;
   const c10::IValue* const bias = call.argument("bias");
   return !is_fixed_filter({
       .has_bias = bias != nullptr && bias->isTensor() && bias->toTensor().defined(),

@@ -6,6 +6,7 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/deferred/window.h"
+#include "kernels/autograd.h"
 #include "kernels/cast.h"
 #include "kernels/launch.h"
 #include "policies/fusible.h"
@@ -41,7 +42,7 @@ at::Tensor padded_matrices(const at::Tensor& matrices, int64_t rows, int64_t col
 
 Padding::Padding(Call& call, Dtype dtype) {
   const std::optional<Positions> at = positions_in(call.plan().policy);
-  if (!at) return;
+  if (!at || kernels::saved_tensors_are_hooked()) return;
   const at::Tensor& left = call.argument(at->left).toTensor();
   const at::Tensor& right = call.argument(at->right).toTensor();
   if (!kernels::may_bypass_dispatcher({left, right}) || left.dim() < 2 || right.dim() < 2) return;

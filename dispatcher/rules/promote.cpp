@@ -1,31 +1,15 @@
 #include <algorithm>
 
-#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/numbers.h"
 #include "dispatcher/rules/rules.h"
-#include "dispatcher/rules/running_sums.h"
-#include "policies/elementwise.h"
 
 namespace dropcast {
 namespace {
 
-ElementwiseFacts facts_of(Call& call, Dtype dtype, int additions) {
-  return {.phase = call.context().phase,
-          .has_lowered = call.dtypes().has_lowered,
-          .has_complex = call.dtypes().has_complex,
-          .rounds_integers = rounds_integers(call),
-          .has_misfit_number = has_misfit_number(call, dtype),
-          .may_leave_range = may_leave_range(call, dtype),
-          .additions = additions};
-}
-
-void promote_functional(Call& call, int additions) {
+void promote_functional(Call& call) {
   const ArgumentDtypes& dtypes = call.dtypes();
   const Policy& policy = call.plan().policy;
   const Dtype dtype = dtypes.stored.result();
-  if (is_16bit(dtype) && needs_fp32(facts_of(call, dtype, additions))) {
-    return call.cast_all(Dtype::Float);
-  }
   if (is_16bit(dtype) && policy.has(kStoresScalar)) fit_stored_numbers(call, dtype);
   if (dtypes.mixed() && !policy.has(kMixesNatively)) call.cast_all(dtype);
 }
@@ -50,11 +34,7 @@ void promote_writing(Call& call) {
 
 // The kernels take parameters and statistics in the input's dtype, or in fp32 beside 16-bit input.
 void promote_normalization(Call& call) {
-  if (call.dtypes().has_lowered && call.context().phase == Phase::cast_disabled) {
-    call.widen_lowered();
-    call.read_dtypes();
-  }
-  if (!call.dtypes().mixed() && !call.dtypes().has_lowered) return;
+  if (!call.dtypes().mixed()) return;
   if (call.dtypes().stored.all().has(Dtype::Double)) return call.cast_all(Dtype::Double);
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     const bool follows_input = slot.role == Role::data;
@@ -64,9 +44,7 @@ void promote_normalization(Call& call) {
 
 void promote_per_index(Call& call) {
   const Policy& element = call.plan().element_policy;
-  const bool needs_range =
-      call.dtypes().has_lowered && may_leave_range(call, call.context().target);
-  const bool widens = (element.rule == Rule::fp32 || needs_range) && fp32_rule_widens(call);
+  const bool widens = element.rule == Rule::fp32 && fp32_rule_widens(call);
   if (!widens && (!call.dtypes().mixed() || element.has(kMixesNatively))) return;
 
   std::vector<DtypeSet> columns;
@@ -88,10 +66,6 @@ void promote_per_index(Call& call) {
 }  // namespace
 
 void apply_promote(Call& call) {
-  const int additions =
-      call.dtypes().has_lowered
-          ? std::max(additions_after(call), additions_to_cover(call, call.dtypes().stored.result()))
-          : 0;
   const Form form = call.plan().policy.form;
   if (form == Form::normalization) {
     promote_normalization(call);
@@ -100,13 +74,9 @@ void apply_promote(Call& call) {
   } else if (call.plan().writes) {
     promote_writing(call);
   } else {
-    promote_functional(call, additions);
+    promote_functional(call);
   }
   call.run();
-  // In a list, the job's own 16-bit results cannot be told from the others.
-  if (form != Form::per_index || !call.dtypes().has_own_16bit) {
-    call.inherit_marks(std::min(additions, kMaxShortAdditions));
-  }
 }
 
 }  // namespace dropcast

@@ -1,10 +1,8 @@
 #include "dispatcher/rules/scattered_sums.h"
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/rules/growth.h"
 #include "dispatcher/rules/rules.h"
 #include "kernels/cast.h"
-#include "policies/scalars.h"
 
 namespace dropcast {
 namespace {
@@ -20,6 +18,7 @@ bool enlarges(const Call& call) {
 // and a gather of one label a row has one term a row.
 bool may_pile_up(const Call& call) {
   if (call.plan().policy.has(kPools)) return enlarges(call);
+  constexpr int64_t kFewTerms = 4;
   const c10::IValue* const along = call.argument("dim");
   bool has_index = false;
   bool is_long = false;
@@ -29,7 +28,7 @@ bool may_pile_up(const Call& call) {
     if (index.scalar_type() == at::kBool) return;
     const c10::SymInt terms =
         along != nullptr && index.dim() > 1 ? index.sym_size(along->toInt()) : index.sym_numel();
-    is_long = is_long || terms.maybe_as_int().value_or(INT64_MAX) > kMaxShortAdditions + 1;
+    is_long = is_long || terms.maybe_as_int().value_or(INT64_MAX) > kFewTerms;
   });
   return is_long || !has_index;
 }
@@ -38,7 +37,7 @@ bool may_pile_up(const Call& call) {
 bool updates_own_state(Call& call) {
   const Phase phase = call.context().phase;
   if (phase == Phase::backward) return internals::running_node_feeds_leaf();
-  return phase == Phase::cast_disabled && !call.dtypes().has_lowered;
+  return phase == Phase::cast_disabled;
 }
 
 }  // namespace
@@ -48,20 +47,17 @@ bool run_scattered_sum(Call& call) {
   if (!plan.policy.has(kScatters) || plan.is_users || !call.dtypes().has_16bit()) return false;
   const c10::IValue* const accumulates = call.argument("accumulate");
   if ((accumulates != nullptr && !accumulates->toBool()) || names_its_dtype(call) ||
-      (plan.policy.rule == Rule::fp32 && fp32_rule_widens(call)) || !may_pile_up(call) ||
-      updates_own_state(call)) {
+      (plan.policy.rule == Rule::fp32 && fp32_rule_widens(call) && !is_left_to_autocast(call)) ||
+      !may_pile_up(call) || updates_own_state(call)) {
     return false;
   }
   const Promotion stored = call.dtypes().stored;
-  const bool stays_wide = call.dtypes().has_lowered && call.context().phase != Phase::backward &&
-                          may_leave_range(call, stored.result());
   call.cast_all(widened(stored.all().promoted()));
   call.run();
-  if (!plan.writes && !stays_wide) {
+  if (!plan.writes) {
     call.replace_results(
         [&](const at::Tensor& sum) { return kernels::cast(sum, stored.result()); });
   }
-  call.inherit_marks();
   return true;
 }
 

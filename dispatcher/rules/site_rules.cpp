@@ -43,13 +43,14 @@ const LineRule* rule_of_this_line(bool may_matter) {
 
 bool is_at_ruled_site(const Plan& plan, bool has_16bit, c10::DeviceType device) {
   return (has_16bit && is_in_fp32_module(device)) ||
-         rule_of_this_line(has_16bit || plan.layer_form) != nullptr;
+         rule_of_this_line(has_16bit || plan.layer_form || plan.policy.has(kRounds)) != nullptr;
 }
 
 void apply_site_rules(Call& call) {
   // A backward formula follows its forward pass.
   if (call.plan().built_in_rule == Rule::keep || call.context().phase == Phase::backward) return;
-  const bool may_matter = call.plan().layer_form || dtypes_matter(call);
+  const bool may_matter =
+      call.plan().layer_form || call.plan().policy.has(kRounds) || dtypes_matter(call);
   const LineRule* const found = rule_of_this_line(may_matter);
   // A compiled graph serves many callers.
   if (found != nullptr && !internals::is_running_fake_tensors()) {
@@ -59,7 +60,7 @@ void apply_site_rules(Call& call) {
     const bool keeps_plan =
         found->recipe != Recipe::automatic && call.plan().layer_form == Form::product;
     if (may_matter && !keeps_plan) call.use_plan(plan_for(call.op(), found->rule));
-  } else if (call.dtypes().has_own_16bit && is_in_fp32_module(call.device())) {
+  } else if (call.dtypes().has_16bit() && is_in_fp32_module(call.device())) {
     call.use_plan(plan_for(call.op(), Rule::fp32));
   }
 }

@@ -7,6 +7,7 @@
 
 #include "dispatcher/internals/autograd_nodes.h"
 #include "dispatcher/internals/marks.h"
+#include "dispatcher/internals/python_class.h"
 #include "dispatcher/scaling/scaled_node.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
@@ -50,7 +51,11 @@ bool comes_from_fp16_scope(const Node* node) {
 
 void prepare(Node& node) {
   if (const at::Tensor* const leaf = internals::tensor_of_leaf(node)) {
-    if (internals::is_lowered(*leaf)) internals::admit_fp32_gradients(node);
+    // A reentrant checkpoint makes leaves of its inputs.
+    if (is_activation(internals::lineage_of(*leaf)) &&
+        internals::python_class_of(*leaf) != "Parameter") {
+      internals::admit_fp32_gradients(node);
+    }
     return;
   }
   const Node& formula = internals::formula_of(node);

@@ -15,9 +15,7 @@
 #include "kernels/autograd.h"
 #include "kernels/device.h"
 #include "kernels/gradient_scale.h"
-#include "kernels/later.h"
 #include "kernels/launch.h"
-#include "kernels/layout.h"
 #include "kernels/linear.h"
 #include "kernels/profiler_range.h"
 #include "policies/scaling.h"
@@ -50,12 +48,6 @@ bool is_floating(const at::Tensor& tensor) {
   return tensor.defined() && (tensor.is_floating_point() || tensor.is_complex());
 }
 
-at::Tensor channels_last_if_free(const at::Tensor& gradient) {
-  at::Tensor copy =
-      kernels::copy_later(gradient, gradient.scalar_type(), kernels::channels_innermost(gradient));
-  return copy.defined() ? copy : gradient;
-}
-
 // What each thread that is inside the node has to undo.
 class Runs {
  public:
@@ -86,16 +78,12 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
   variable_list operator()(const variable_list& gradients) override {
     const kernels::ProfilerRange range("dropcast::scale_gradients");
     variable_list scaled = gradients;
-    for (size_t i = 0; i < scaled.size(); ++i) {
-      // Its norm is then found in the order in which its sources lie.
-      if (relays(i, scaled[i])) scaled[i] = channels_last_if_free(scaled[i]);
-    }
     std::optional<kernels::Scale> scale = choose_scale(scaled);
     if (scale && leaves_fp16(scaled[0], scale->factor)) scale.reset();
     runs_->begin({scale ? scale->inverse : at::Tensor(),
                   node_.post_hooks().size() > 1 ? gradients : variable_list()});
     for (size_t i = 0; scale && i < scaled.size(); ++i) {
-      if (is_floating(scaled[i])) scaled[i] = as_input(i, scaled[i], scale->factor);
+      if (is_floating(scaled[i])) scaled[i] = kernels::times(scaled[i], scale->factor, dtype_of(i));
     }
     return scaled;
   }
@@ -137,19 +125,6 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
   }
 
   Dtype dtype_of(size_t index) const { return node_.input_metadata(index).dtype().toScalarType(); }
-
-  // True gradients are fp32, and so in the job's layout.
-  bool relays(size_t index, const at::Tensor& gradient) const {
-    const auto passes_layout = [](const auto& hook) { return kernels::only_passes_layout(*hook); };
-    return gradient.defined() && std::ranges::any_of(node_.post_hooks(), passes_layout) &&
-           dtype_of(index) == Dtype::Half && (gradient.dim() == 4 || gradient.dim() == 5) &&
-           !gradient.requires_grad() && kernels::may_bypass_dispatcher(gradient);
-  }
-
-  at::Tensor as_input(size_t index, const at::Tensor& gradient, const at::Tensor& factor) const {
-    const at::Tensor scaled = kernels::times(gradient, factor, dtype_of(index));
-    return relays(index, gradient) ? kernels::cast_to_channels_last(scaled, Dtype::Half) : scaled;
-  }
 
   Node& node_;
   std::shared_ptr<Runs> runs_;

@@ -14,26 +14,20 @@ namespace {
 
 class ExposedStorages {
  public:
-  void add(const c10::Storage& storage, uint64_t capture) {
+  void add(const c10::Storage& storage) {
     const std::lock_guard lock(mutex_);
     if (all_.size() >= next_sweep_) sweep();
     const c10::StorageImpl* const key = storage.unsafeGetStorageImpl();
-    if (all_.emplace(key, Exposure{storage.getWeakStorageImpl(), capture}).second) ++count_of(key);
+    if (all_.emplace(key, storage.getWeakStorageImpl()).second) ++count_of(key);
   }
 
-  std::optional<uint64_t> find(const c10::StorageImpl* key) {
-    if (count_of(key).load(std::memory_order_acquire) == 0) return std::nullopt;
+  bool has(const c10::StorageImpl* key) {
+    if (count_of(key).load(std::memory_order_acquire) == 0) return false;
     const std::lock_guard lock(mutex_);
-    const auto found = all_.find(key);
-    return found == all_.end() ? std::nullopt : std::optional(found->second.capture);
+    return all_.contains(key);
   }
 
  private:
-  struct Exposure {
-    c10::weak_intrusive_ptr<c10::StorageImpl> storage;  // keeps the address from being used again
-    uint64_t capture;
-  };
-
   static constexpr unsigned kBucketBits = 12;
   std::atomic<uint32_t>& count_of(const c10::StorageImpl* key) {
     return counts_[address_hash(key, kBucketBits)];
@@ -41,7 +35,7 @@ class ExposedStorages {
 
   void sweep() {
     std::erase_if(all_, [&](const auto& each) {
-      const bool is_dead = each.second.storage.expired();
+      const bool is_dead = each.second.expired();
       if (is_dead) --count_of(each.first);
       return is_dead;
     });
@@ -49,7 +43,8 @@ class ExposedStorages {
   }
 
   kernels::ForkSafeMutex mutex_;
-  std::unordered_map<const c10::StorageImpl*, Exposure> all_;
+  // The weak reference keeps the key from being used again.
+  std::unordered_map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> all_;
   std::array<std::atomic<uint32_t>, size_t{1} << kBucketBits> counts_{};  // spare most the lock
   size_t next_sweep_ = 0;
 };
@@ -60,28 +55,14 @@ ExposedStorages& exposed_storages() {
   return *storages;
 }
 
-ExposedStorages& addressed_storages() {
-  static auto* const storages = new ExposedStorages;
-  return *storages;
-}
-
 }  // namespace
 
-void note_address_taken(const c10::Storage& storage) {
-  addressed_storages().add(storage, 0);
+void expose(const c10::Storage& storage) {
+  exposed_storages().add(storage);
 }
 
-bool is_address_taken(const c10::Storage& storage) {
-  return addressed_storages().find(storage.unsafeGetStorageImpl()).has_value();
-}
-
-void expose(const c10::Storage& storage, uint64_t capture) {
-  exposed_storages().add(storage, capture);
-}
-
-std::optional<uint64_t> exposure_of(const c10::Storage& storage) {
-  if (!kernels::is_private(storage)) return 0;
-  return exposed_storages().find(storage.unsafeGetStorageImpl());
+bool is_exposed(const c10::Storage& storage) {
+  return !kernels::is_private(storage) || exposed_storages().has(storage.unsafeGetStorageImpl());
 }
 
 }  // namespace dropcast

@@ -9,17 +9,16 @@ namespace dropcast {
 // One file learns each fact, and any may ask for it.
 enum class Fact : uint8_t {
   // Until `Job::reset`.
-  wants_repairs_only,    // api/torch_ops: clashes of dtypes are mended, but nothing is lowered
-  frees_weights,         // cache/sharded_weights
-  compiles_for_strides,  // layout/channels_last: compiled code would be rebuilt for each layout
+  wants_repairs_only,   // api/torch_ops: clashes of dtypes are mended, but nothing is lowered
+  serves_apex,          // api/torch_ops: which gives fp32 for more operators than torch.autocast
+  has_foreign_readers,  // deferred/foreign_readers: one has met a pending tensor
+  frees_weights,        // cache/sharded_weights
+
   // For good.
-  uses_scopes,          // state/scopes
-  has_lowered_tensors,  // rules/lower: the job has been handed one
-  has_site_rules,       // state/options: for lines or modules
-  lacks_fp8,            // rules/fp8_layer: the user has been told so
-  readers_are_hooked,   // entry/python_readers: nothing reads strides unseen
-  reads_lowered_dtype,  // entry/python_readers
-  reads_strides,        // entry/python_readers: of an auto channels-last tensor
+  uses_scopes,     // state/scopes
+  has_site_rules,  // state/options: for lines or modules
+  lacks_fp8,       // rules/fp8_layer: the user has been told so
+  sees_addresses,  // entry/foreign_code: Python takes none unseen
 };
 
 class Job {
@@ -31,8 +30,8 @@ class Job {
   // For when dropcast is switched on or off. Scopes and hooks outlive that.
   static void reset();
 
-  // While anything holds it, every call takes the slow path: the check, a graph's
-  // capture, and a step that has run a closure.
+  // While anything holds it, every call takes the slow path: the check, and a step that has run a
+  // closure.
   static bool is_on_slow_path() { return slow_path_holds_.load(std::memory_order_relaxed) != 0; }
   static void hold_slow_path();
   static void release_slow_path();

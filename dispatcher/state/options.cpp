@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "dispatcher/state/job.h"
-#include "dispatcher/state/thread_mode.h"
 
 namespace dropcast {
 namespace {
@@ -39,10 +38,6 @@ void put_in_force(UserRules rules) {
   const auto* const fresh = new UserRules(std::move(rules));
   if (!fresh->by_line().empty() || !fresh->by_module().empty()) Job::learn(Fact::has_site_rules);
   rules_in_force = fresh;
-}
-
-bool wants_fp32_outputs() {
-  return user_rules().fp32_outputs().value_or(thread_mode().has_fp32_outputs());
 }
 
 const Options& options() {

@@ -16,9 +16,6 @@ const Options& options();
 const UserRules& user_rules();
 void put_in_force(UserRules rules);
 
-// By a rule, or else by the thread's mode.
-bool wants_fp32_outputs();
-
 // One line on stderr.
 void tell_user(std::string_view message);
 

@@ -10,6 +10,7 @@
 #include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/internals/thread_keys.h"
 #include "dispatcher/internals/tracing.h"
+#include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "kernels/invariant.h"
@@ -22,9 +23,15 @@ std::atomic<int> latest_pass{-1};
 // torch.utils.checkpoint enters torch.autocast to recompute; hand-written schemes switch grad
 // mode on in a custom Function's backward.
 bool is_recomputing(int pass) {
-  return this_thread().innermost_scope_pass == pass ||
+  return has_autocast_scope_of_pass(pass) ||
          (c10::GradMode::is_enabled() && internals::running_custom_function() &&
           !internals::running_with_true_gradients());
+}
+
+// With lowered outputs PyTorch's flag decides, as it does for torch.autocast.
+bool lowers_unasked(Mode mode) {
+  return mode.is_on() && !mode.has_lowered_outputs() && !is_fenced() &&
+         (!mode.is_cast_disabled() || is_worker());
 }
 
 bool is_updating_weights() {
@@ -39,8 +46,10 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
   // A kernel's helper threads do not share its guard, but are just as much inside it.
   if (at::in_parallel_region()) return {Phase::backward, Dtype::Undefined};
 
-  const Dtype dtype = at::autocast::get_autocast_dtype(device);
-  const bool lowering = autocast_on && is_16bit(dtype) && !Job::knows(Fact::wants_repairs_only);
+  const Mode mode = thread_mode();
+  const Dtype dtype = autocast_on ? at::autocast::get_autocast_dtype(device) : mode.dtype();
+  const bool lowering = (autocast_on ? is_16bit(dtype) : lowers_unasked(mode)) &&
+                        !Job::knows(Fact::wants_repairs_only);
   const int pass = internals::backward_pass_id();
   if (pass >= 0 && !is_recomputing(pass)) {
     if (internals::running_with_true_gradients()) return {Phase::cast_disabled, Dtype::Undefined};
@@ -51,27 +60,12 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
   if (!lowering || (pass < 0 && is_updating_weights()) || internals::is_exporting(keys)) {
     return {Phase::cast_disabled, Dtype::Undefined};
   }
-  return {Phase::forward, dtype};
+  return {Phase::forward, dtype, /*shows_16_bits=*/autocast_on};
 }
 
 bool is_in_fp32_module(c10::DeviceType device) {
   return !user_rules().by_module().empty() && (device == c10::kCUDA || device == c10::kCPU) &&
          at::autocast::get_autocast_dtype(device) == Dtype::Float;
-}
-
-void note_autocast_entered() {
-  ThreadState& thread = this_thread();
-  thread.outer_scope_passes.push_back(thread.innermost_scope_pass);
-  // custom_bwd opens a scope too, and true gradients must not be lowered.
-  if (internals::running_with_true_gradients()) return;
-  thread.innermost_scope_pass = internals::backward_pass_id();
-}
-
-void note_autocast_left() {
-  ThreadState& thread = this_thread();
-  if (thread.outer_scope_passes.empty()) return;  // it was entered before dropcast was loaded
-  thread.innermost_scope_pass = thread.outer_scope_passes.back();
-  thread.outer_scope_passes.pop_back();
 }
 
 void enter_step(Step step) {

@@ -7,9 +7,8 @@
 //   cast as its first run did, so it counts as forward. It shows by entering torch.autocast inside
 //   the pass, or by switching grad mode on inside a custom Function.
 // - Inside an optimizer's step, with grad mode off, weights are being updated and nothing is
-// lowered.
-//   A step's closure is forward again, from its first operator that builds a graph until a backward
-//   pass has run.
+//   lowered. A step's closure is forward again, from its first operator that builds a graph until a
+//   backward pass has run.
 // - Under export nothing is lowered, since the program will run where dropcast is not.
 //
 // The answer rests on the calling thread's state, so one thread's step does not change another's
@@ -27,7 +26,8 @@ namespace dropcast {
 
 struct Context {
   Phase phase;
-  Dtype target;  // the 16-bit dtype in force; Undefined if there is none
+  Dtype target;                // the 16-bit dtype in force; Undefined if there is none
+  bool shows_16_bits = false;  // the job has asked for them, as with torch.autocast
 };
 
 // `autocast_on` is the native flag for `device`, as the job left it.
@@ -37,12 +37,8 @@ Context current_context(c10::DeviceType device, c10::DispatchKeySet keys, bool a
 //
 // Python puts `torch.autocast(dtype=torch.float32, enabled=False)` around a module with the rule
 // fp32. Unlike a flag of ours, that scope is restored by checkpoints, and is traced and guarded by
-// torch.compile. It lowers nothing, as any disabled scope does, and its dtype tells it from those.
+// torch.compile. It is a fence, and its dtype tells it from the job's.
 bool is_in_fp32_module(c10::DeviceType device);
-
-// Python's torch.autocast scopes.
-void note_autocast_entered();
-void note_autocast_left();
 
 void enter_step(Step step);
 // Does nothing outside a step.

@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "dispatcher/internals/script_autocast.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/scopes.h"
 
@@ -42,8 +41,7 @@ Mode process_mode() {
 }
 
 void set_process_mode(Mode mode) {
-  const bool was_on = process_wide.exchange(mode).is_on();
-  if (was_on != mode.is_on()) internals::hold_script_autocast_off(mode.is_on());
+  process_wide = mode;
 }
 
 void sync_thread() {

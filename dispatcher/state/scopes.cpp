@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/internals/script_autocast.h"
+#include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/thread.h"
 #include "kernels/forks.h"
@@ -57,15 +57,20 @@ OpenScope open_scope(Mode mode) {
                   mode.scoped(),
                   internals::next_node_position(),
                   {},
-                  internals::thread_keys().excluded().has(internals::kKey)};
+                  internals::thread_keys().excluded().has(internals::kKey),
+                  is_fenced()};
   for (size_t i = 0; i < kDevices.size(); ++i) {
     scope.native.at(i) = {at::autocast::is_autocast_enabled(kDevices.at(i)),
                           at::autocast::get_autocast_dtype(kDevices.at(i))};
   }
   set_thread_mode(scope.inside);
+  if (mode.is_on()) set_fenced(mode.is_cast_disabled());
+  for (const c10::DeviceType device : kDevices) {
+    if (mode.is_cast_disabled() && mode.serves(device))
+      at::autocast::set_autocast_enabled(device, false);
+  }
   if (!lowers(mode)) return scope;
 
-  internals::hold_script_autocast_off(true);
   const std::lock_guard lock(mutex);
   latest_opened = mode;
   if (open_scopes++ == 0) current_era = ++era_count;
@@ -75,6 +80,7 @@ OpenScope open_scope(Mode mode) {
 
 void close_scope(const OpenScope& scope) {
   set_thread_mode(scope.before);
+  set_fenced(scope.was_fenced);
   c10::impl::tls_set_dispatch_key_excluded(internals::kKey, scope.key_excluded);
   for (size_t i = 0; i < kDevices.size(); ++i) {
     at::autocast::set_autocast_enabled(kDevices.at(i), scope.native.at(i).enabled);
@@ -82,7 +88,6 @@ void close_scope(const OpenScope& scope) {
   }
   if (!lowers(scope.inside)) return;
 
-  internals::hold_script_autocast_off(false);
   const uint64_t end = internals::next_node_position().sequence;
   const std::lock_guard lock(mutex);
   DROPCAST_ASSERT(open_scopes > 0);

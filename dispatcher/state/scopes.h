@@ -25,6 +25,7 @@ struct OpenScope {
   internals::GraphPosition start;
   std::array<NativeAutocast, 2> native;
   bool key_excluded;
+  bool was_fenced;
 };
 
 OpenScope open_scope(Mode mode);

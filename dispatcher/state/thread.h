@@ -27,6 +27,8 @@ namespace scaling {
 class Fp8Choice;
 }
 
+class SavedOperands;
+
 // The optimizer step that the thread is in. Wrappers such as Lookahead call one step from another,
 // and only the outermost counts.
 struct Step {
@@ -38,12 +40,21 @@ struct Step {
 struct ThreadState {
   // state/phase
   std::optional<Step> step;
-  int innermost_scope_pass = -1;        // the backward pass in which torch.autocast was entered
-  std::vector<int> outer_scope_passes;  // the same, of the scopes around it
+
+  // state/fences
+  struct AutocastScope {
+    int pass;  // the backward pass in which it was entered
+    bool was_fenced;
+    bool is_fence = false;
+    bool is_workers = false;
+  };
+  std::vector<AutocastScope> autocast_scopes;
+  c10::DeviceType latest_autocast_device = c10::kCPU;
+  bool is_entering_autocast = false;
+  bool is_fenced = false;
 
   // state/thread_mode
   Mode last_on;
-  bool native_cache_was_on = true;
 
   // state/scopes
   std::optional<uint64_t> era_of_birth;
@@ -53,10 +64,14 @@ struct ThreadState {
   bool is_inside_window = false;
   bool only_makes_views = false;
   bool waits_for_itself = false;
+  bool rounds_result = false;
   int64_t flushes = 0;  // that this thread has caused
 
   // rules/attention
   bool avoids_cudnn_attention = false;
+
+  // rules/saved_operands
+  SavedOperands* saved_operands = nullptr;
 
   // rules/heads
   std::array<std::weak_ptr<scaling::Fp8Choice>, 4> latest_layers;

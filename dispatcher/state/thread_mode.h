@@ -30,10 +30,6 @@ class Mode {
       : bits_(kOn | (devices.cuda ? kCuda : 0) | (devices.cpu ? kCpu : 0) |
               (dtype == Dtype::Half ? kHalf : 0)) {}
 
-  // Off, but lowered tensors may be about. Their operators are still mended.
-  static constexpr Mode dormant() { return Mode(kCastDisabled); }
-  constexpr bool is_dormant() const { return (bits_ & (kOn | kCastDisabled)) == kCastDisabled; }
-
   constexpr bool is_on() const { return (bits_ & kOn) != 0; }
   constexpr bool serves(c10::DeviceType device) const {
     return (bits_ & (device == c10::kCUDA ? kCuda : device == c10::kCPU ? kCpu : 0)) != 0;
@@ -42,24 +38,26 @@ class Mode {
   constexpr bool is_fp16() const { return is_on() && dtype() == Dtype::Half; }
   // Repairs dtypes, but lowers only inside a torch.autocast scope of the job's.
   constexpr bool is_cast_disabled() const { return (bits_ & kCastDisabled) != 0; }
-  constexpr bool has_fp32_outputs() const { return (bits_ & kFp32Outputs) != 0; }
+  // As if the job had torch.autocast on.
+  constexpr bool has_lowered_outputs() const { return (bits_ & kLoweredOutputs) != 0; }
   // Its dtype is bf16, and its large linear layers multiply in FP8.
   constexpr bool is_fp8() const { return (bits_ & kFp8) != 0; }
   // Belongs to a scope, so the process-wide mode does not replace it.
   constexpr bool is_scoped() const { return (bits_ & kScoped) != 0; }
 
-  // Ours, and the native ones that are on only to be seen from Python: their kernels must not run.
+  // Ours, and the native ones for its devices, whose kernels must not run.
   constexpr c10::DispatchKeySet own_keys() const {
     return {c10::DispatchKeySet::RAW,
-            kOn | internals::bit_of(internals::kLoweredKey) |
-                (serves(c10::kCUDA) ? internals::bit_of(Key::AutocastCUDA) : 0) |
+            kOn | (serves(c10::kCUDA) ? internals::bit_of(Key::AutocastCUDA) : 0) |
                 (serves(c10::kCPU) ? internals::bit_of(Key::AutocastCPU) : 0)};
   }
 
   constexpr Mode with_cast_disabled() const {
     return Mode(is_on() ? bits_ | kCastDisabled : bits_);
   }
-  constexpr Mode with_fp32_outputs() const { return Mode(bits_ | kFp32Outputs); }
+  constexpr Mode with_lowered_outputs(bool lowered) const {
+    return Mode(lowered && is_on() ? bits_ | kLoweredOutputs : bits_ & ~kLoweredOutputs);
+  }
   constexpr Mode with_fp8() const { return Mode(bits_ | kFp8); }
   constexpr Mode scoped() const { return Mode(bits_ | kScoped); }
 
@@ -80,10 +78,10 @@ class Mode {
   static constexpr uint64_t kHalf = internals::bit_of(Key::AutocastXLA);
   static constexpr uint64_t kCastDisabled = internals::bit_of(Key::AutocastMAIA);
   static constexpr uint64_t kScoped = internals::bit_of(Key::AutocastMTIA);
-  static constexpr uint64_t kFp32Outputs = internals::bit_of(Key::AutocastMPS);
+  static constexpr uint64_t kLoweredOutputs = internals::bit_of(Key::AutocastMPS);
   static constexpr uint64_t kFp8 = internals::bit_of(Key::AutocastXPU);
   static constexpr uint64_t kAll =
-      kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped | kFp32Outputs | kFp8;
+      kOn | kCuda | kCpu | kHalf | kCastDisabled | kScoped | kLoweredOutputs | kFp8;
 
   uint64_t bits_ = 0;
 };
@@ -92,7 +90,7 @@ inline Mode thread_mode(const c10::impl::PODLocalDispatchKeySet& keys = internal
   return Mode::from_bits(keys.included().raw_repr());
 }
 
-// Also mirrors the mode in PyTorch's autocast flag and dtype, which Python code reads.
+// With lowered outputs, this also sets PyTorch's autocast flag and dtype.
 void set_thread_mode(Mode mode);
 
 extern const bool guards_restore_whole_sets;

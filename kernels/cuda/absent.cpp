@@ -35,7 +35,6 @@ const char* launch(const Job& /*job*/, LaunchContext /*context*/) {
 
 template const char* launch(const ColumnSum&, LaunchContext);
 template const char* launch(const BatchNorm&, LaunchContext);
-template const char* launch(const ScaleColumns&, LaunchContext);
 template const char* launch(const BatchNormBackward&, LaunchContext);
 template const char* launch(const RowNorm&, LaunchContext);
 template const char* launch(const RowNormBackward&, LaunchContext);

@@ -60,35 +60,8 @@ struct StoreMoments {
   }
 };
 
-template <typename T>
-struct Normalize {
-  static constexpr int kRows = 4;
-  ScaleColumns job;
-
-  struct Coefficients {
-    Floats scale;
-    Floats shift;
-  };
-
-  __device__ Coefficients coefficients(int column) const {
-    return {load<kColumnLanes>(job.factors + column),
-            load<kColumnLanes>(job.factors + job.shape.width + column)};
-  }
-  __device__ auto read(int64_t index) const {
-    return load<kColumnLanes>(static_cast<const T*>(job.input.data) + index);
-  }
-  __device__ void write(int64_t index, const Pack<T, kColumnLanes>& input,
-                        const Coefficients& by) const {
-    Floats result;
-    for (int lane = 0; lane < kColumnLanes; ++lane) {
-      result.set(lane, fmaf(input[lane], by.scale[lane], by.shift[lane]));
-    }
-    store(static_cast<T*>(job.output) + index, result);
-  }
-};
-
 // Both passes of the backward computation read the same two matrices.
-template <typename T>
+template <typename T, typename Gradient>
 struct Gradients {
   static constexpr int kSums = 2;
   static constexpr int kRows = 2;
@@ -96,7 +69,7 @@ struct Gradients {
 
   struct Loaded {
     Pack<T, kColumnLanes> input;
-    Pack<T, kColumnLanes> gradient;
+    Pack<Gradient, kColumnLanes> gradient;
   };
   struct Coefficients {
     Floats of_gradient;
@@ -107,7 +80,7 @@ struct Gradients {
   __device__ Floats centers(int column) const { return load<kColumnLanes>(job.moments + column); }
   __device__ Loaded read(int64_t index) const {
     return {load<kColumnLanes>(static_cast<const T*>(job.input.data) + index),
-            load<kColumnLanes>(static_cast<const T*>(job.output_gradient) + index)};
+            load<kColumnLanes>(static_cast<const Gradient*>(job.output_gradient.data) + index)};
   }
   __device__ void add(const Loaded& loaded, int lane, float mean, float* sums) const {
     sums[0] += loaded.gradient[lane];
@@ -138,7 +111,7 @@ struct Gradients {
       result.set(lane, loaded.gradient[lane] * by.of_gradient[lane] +
                            (loaded.input[lane] * by.of_input[lane] + by.constant[lane]));
     }
-    store(static_cast<T*>(job.input_gradient) + index, result);
+    store(static_cast<Gradient*>(job.input_gradient) + index, result);
   }
 };
 
@@ -192,7 +165,7 @@ const char* launch(const BatchNorm& job, LaunchContext context) {
     return enqueue(store_running_factors, divide_up(job.shape.width, kColumnThreads),
                    dim3(kColumnThreads), context, job);
   }
-  return with_short_type(job.input.element, [&](auto type) {
+  return with_type(job.input.element, [&](auto type) {
     using T = decltype(type);
     return launch_column_sums(Deviations<T>{static_cast<const T*>(job.input.data)},
                               StoreMoments<T>{job}, job.shape, job.scratch, context);
@@ -200,21 +173,16 @@ const char* launch(const BatchNorm& job, LaunchContext context) {
 }
 
 template <>
-const char* launch(const ScaleColumns& job, LaunchContext context) {
-  return with_short_type(job.input.element, [&](auto type) {
-    return launch_map(Normalize<decltype(type)>{job}, job.shape, context);
-  });
-}
-
-template <>
 const char* launch(const BatchNormBackward& job, LaunchContext context) {
-  return with_short_type(job.input.element, [&](auto type) {
-    const Gradients<decltype(type)> gradients{job};
+  const auto run = [&](auto input, auto gradient) {
+    const Gradients<decltype(input), decltype(gradient)> gradients{job};
     const char* const error = launch_column_sums(gradients, StoreParameterGradients{job}, job.shape,
                                                  job.scratch, context);
     if (error != nullptr || job.input_gradient == nullptr) return error;
     return launch_map(gradients, job.shape, context);
-  });
+  };
+  if (job.input.element == Element::f32) return run(float{}, float{});
+  return with_short_and_other_type(job.input.element, job.output_gradient.element, run);
 }
 
 }  // namespace dropcast::kernels::cuda

@@ -64,7 +64,7 @@ struct ColumnSum {
 // One column for each channel. Parameters and running statistics may be null.
 struct BatchNorm {
   Shape shape;
-  Input input;  // 16-bit
+  Input input;
   const float* weight;
   const float* bias;
   float* running_mean;
@@ -76,20 +76,13 @@ struct BatchNorm {
   float epsilon;
 };
 
-struct ScaleColumns {
-  Shape shape;
-  Input input;
-  const float* factors;  // as BatchNorm leaves them
-  void* output;
-};
-
 struct BatchNormBackward {
   Shape shape;
   Input input;
-  const void* output_gradient;
+  Input output_gradient;  // fp32, or as the input
   const float* weight;
   const float* moments;
-  void* input_gradient;  // may be null
+  void* input_gradient;  // as the output's; may be null
   float* weight_gradient;
   float* bias_gradient;
   float* scratch;  // column_scratch_floats

@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(kThreads) gather_from_maxima(MaxPoolBackward j
 
 template <>
 const char* launch(const MaxPool& job, LaunchContext context) {
-  return with_short_type(job.input.element, [&](auto narrow) {
+  return with_type(job.input.element, [&](auto narrow) {
     return enqueue(pick_maxima<decltype(narrow)>, divide_up(output_packs(job.pool), kThreads),
                    kThreads, context, job);
   });
@@ -114,7 +114,7 @@ const char* launch(const MaxPool& job, LaunchContext context) {
 
 template <>
 const char* launch(const MaxPoolBackward& job, LaunchContext context) {
-  return with_short_type(job.output_gradient.element, [&](auto narrow) {
+  return with_type(job.output_gradient.element, [&](auto narrow) {
     return enqueue(gather_from_maxima<decltype(narrow)>, divide_up(input_packs(job.pool), kThreads),
                    kThreads, context, job);
   });

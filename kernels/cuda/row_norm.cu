@@ -238,7 +238,11 @@ const char* launch(const RowNorm& job, LaunchContext context) {
 
 template <>
 const char* launch(const RowNormBackward& job, LaunchContext context) {
-  if (job.input.element == Element::f32) return launch_backward<float, float>(job, context);
+  if (job.input.element == Element::f32) {
+    return job.output_gradient.element == Element::bf16
+               ? launch_backward<float, __nv_bfloat16>(job, context)
+               : launch_backward<float, float>(job, context);
+  }
   return with_short_and_other_type(
       job.input.element, job.output_gradient.element, [&](auto input, auto gradient) {
         return launch_backward<decltype(input), decltype(gradient)>(job, context);

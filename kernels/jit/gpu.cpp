@@ -120,11 +120,6 @@ uint32_t pack(const Tape& tape, const Variant& variant, uint32_t* words) {
   return count;
 }
 
-void launch(void* kernel, uint32_t blocks, uint32_t across, uint32_t down, Parameters& parameters) {
-  void* first = parameters.data();
-  check(driver().launch(kernel, blocks, 1, 1, across, down, 1, 0, nullptr, &first, nullptr));
-}
-
 // Under this many elements, a launch costs about as much as the work.
 constexpr int32_t kSmallTape = 1 << 20;
 
@@ -188,47 +183,54 @@ void* Gpu::kernel_for(const Tape& tape, const Variant& variant) {
   return kernels_[key_] = kernel;
 }
 
-void Gpu::run_whole(const Tape& tape) {
+void Gpu::run_whole(const Tape& tape, void* stream) {
   const Variant variant = variant_of(tape);
   void* const kernel = kernel_for(tape, variant);
   Parameters parameters;
   const uint32_t count = pack(tape, variant, parameters.data());
-  if (variant.grid == Grid::tiles) return launch(kernel, count, kBlockThreads, 1, parameters);
+  const auto launch = [&](uint32_t blocks, uint32_t across, uint32_t down) {
+    void* first = parameters.data();
+    check(driver().launch(kernel, blocks, 1, 1, across, down, 1, 0, stream, &first, nullptr));
+  };
+  if (variant.grid == Grid::tiles) return launch(count, kBlockThreads, 1);
   if (tape.has_segments) {
-    return launch(kernel, pieces_of(tape.bands.sums() / variant.lanes, kBlockThreads),
-                  kBlockThreads, 1, parameters);
+    return launch(pieces_of(tape.bands.sums() / variant.lanes, kBlockThreads), kBlockThreads, 1);
   }
   if (const Bands& bands = tape.bands) {
     const uint32_t tiles = tiles_of(bands, variant);
-    return launch(kernel, bands.matrices * bands.count * tiles,
-                  pieces_of(bands.width / variant.lanes, tiles), bands.down, parameters);
+    return launch(bands.matrices * bands.count * tiles,
+                  pieces_of(bands.width / variant.lanes, tiles), bands.down);
   }
   if (!tape.box.has_rows) {
-    return launch(kernel, pieces_of(count, int64_t{kBlockThreads} * variant.turns()), kBlockThreads,
-                  1, parameters);
+    return launch(pieces_of(count, int64_t{kBlockThreads} * variant.turns()), kBlockThreads, 1);
   }
   constexpr uint32_t kWarp = 32;
   const uint32_t busy = tape.box.inner() / variant.lanes;
   const uint32_t across = busy <= kWarp ? std::bit_ceil(busy) : pieces_of(busy, kWarp) * kWarp;
   const uint32_t down = std::max(1U, kBlockThreads / across);
-  launch(kernel, pieces_of(count, down), across, down, parameters);
+  launch(pieces_of(count, down), across, down);
 }
 
-void Gpu::run(const Tape& tape) {
+void Gpu::wait_for(void* stream) const {
+  const InContext in_context(context_);
+  check(Function<void*>(driver().library, "cuStreamSynchronize")(stream));
+}
+
+void Gpu::run(const Tape& tape, void* stream) {
   const InContext in_context(context_);
   const Box& box = tape.box;
   const int32_t spare = box.inner() % widest_lanes(tape);
   const bool is_flat = box.dims == 1 && !box.has_rows && !tape.bands && !has_bounds(tape);
-  if (!is_flat || box.inner() < kSmallTape || spare == 0) return run_whole(tape);
+  if (!is_flat || box.inner() < kSmallTape || spare == 0) return run_whole(tape, stream);
   // A few odd elements go alone, so that the rest can be packed.
   Tape part = tape;
   part.box.sizes[0] -= spare;
-  run_whole(part);
+  run_whole(part, stream);
   for (Buffer& buffer : part.buffers) {
     buffer.address += int64_t{part.box.inner()} * buffer.strides[0] * size_of(buffer.type);
   }
   part.box.sizes[0] = spare;
-  run_whole(part);
+  run_whole(part, stream);
 }
 
 }  // namespace dropcast::jit

@@ -1,4 +1,4 @@
-// Runs tapes on one GPU's default stream. A kernel is compiled when it is first needed, and the
+// Runs tapes on one GPU. A kernel is compiled when it is first needed, and the
 // caller waits, so that no result depends on what was cached. It is not thread-safe.
 #pragma once
 
@@ -26,7 +26,9 @@ class Gpu {
   bool is_in_other_context() const;
 
   // The tape's dimensions must have been arranged.
-  void run(const Tape& tape);
+  void run(const Tape& tape, void* stream);
+  // For a stream of this GPU's own context.
+  void wait_for(void* stream) const;
 
   // How many threads can be resident.
   int64_t thread_capacity() const { return thread_capacity_; }
@@ -34,7 +36,7 @@ class Gpu {
 
  private:
   void* kernel_for(const Tape& tape, const Variant& variant);
-  void run_whole(const Tape& tape);
+  void run_whole(const Tape& tape, void* stream);
 
   DiskCache& cache_;
   int device_ = 0;

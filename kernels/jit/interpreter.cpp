@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <span>
 #include <stdexcept>
@@ -217,6 +218,11 @@ void run_stretch(const Tape& tape, Stretch stretch, float* registers,
     } else if (op == Op::row_sum) {
       const auto sum = static_cast<float>(std::accumulate(source(0), source(0) + length, 0.0));
       std::ranges::fill(results, narrow(sum * *source(1), type));
+    } else if (op == Op::row_max) {
+      const float largest =
+          std::accumulate(source(0), source(0) + length, -std::numeric_limits<float>::infinity(),
+                          [](float one, float other) { return std::fmax(one, other); });
+      std::ranges::fill(results, narrow(largest * *source(1), type));
     } else {
       apply_formula(op, type, {source(0), source(1), source(2), source(3)}, results);
     }

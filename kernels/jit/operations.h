@@ -97,8 +97,8 @@ enum class Op : uint8_t {
   number,       // a word
   draw,         // a buffer that gives each element's place, and the first word of a `Draws`
   is_before,    // a dimension, and a word to compare the coordinate along it with
-  clip,         // a result, and the first word of a `Clipping`
   row_sum,      // a result, and the factor of its sum
+  row_max,      // the same for its largest element, of which NaN is none
   store,        // a buffer, and a result
   band_sum,     // a buffer for the sums of the tape's `Bands`, and a result
   band_max,     // the same for their largest finite magnitudes

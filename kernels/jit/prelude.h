@@ -120,13 +120,6 @@ DEVICE void gather(Lanes& x, const char* base, u32 offset, u32 stride, const cha
   EACH_LANE x[lane] = table[start_of_row(lane) + lane * stride].get();
 }
 
-DEVICE float clip(float x, const u32* clipping) {
-  const float rounded = narrow(x, Type::f16), limit = __uint_as_float(clipping[2]);
-  if (!(fabsf(rounded) > limit && fabsf(x) <= 3.4028235e38F)) return rounded;
-  *reinterpret_cast<int*>(u64(clipping[1]) << 32 | clipping[0]) = 1;
-  return x > 0 ? limit : -limit;
-}
-
 // One thread's walk down a band of sorted rows.
 struct SegmentWalk {
   u32 column, width, band, end;
@@ -179,20 +172,22 @@ DEVICE void exchange(const Lanes& given, Lanes& taken, u32 given_slot, u32 taken
 }
 
 // A row's threads lie along x: a power of two up to 32, or else whole warps.
-DEVICE float sum_of_row(const Lanes& x, bool is_active) {
-  float sum = 0;
-  EACH_LANE sum += x[lane];
-  if (!is_active) sum = 0;
-  for (u32 gap = min(blockDim.x, 32U) / 2; gap > 0; gap /= 2) sum += __shfl_xor_sync(~0U, sum, gap);
-  if (blockDim.x <= 32) return sum;
+template <bool kTakesLargest> DEVICE float reduce_row(const Lanes& x, bool is_active) {
+  const auto join = [](float one, float other) { return kTakesLargest ? fmaxf(one, other) : one + other; };
+  const float nothing = kTakesLargest ? __uint_as_float(0xFF800000) : 0;
+  float total = nothing;
+  EACH_LANE total = join(total, x[lane]);
+  if (!is_active) total = nothing;
+  for (u32 gap = min(blockDim.x, 32U) / 2; gap > 0; gap /= 2) total = join(total, __shfl_xor_sync(~0U, total, gap));
+  if (blockDim.x <= 32) return total;
   __shared__ float of_warps[32];
   const u32 warps = blockDim.x / 32;
   __syncthreads();
-  if (threadIdx.x % 32 == 0) of_warps[threadIdx.y * warps + threadIdx.x / 32] = sum;
+  if (threadIdx.x % 32 == 0) of_warps[threadIdx.y * warps + threadIdx.x / 32] = total;
   __syncthreads();
-  sum = 0;
-  for (u32 warp = 0; warp < warps; ++warp) sum += of_warps[threadIdx.y * warps + warp];
-  return sum;
+  total = nothing;
+  for (u32 warp = 0; warp < warps; ++warp) total = join(total, of_warps[threadIdx.y * warps + warp]);
+  return total;
 }
 
 template <bool kTakesLargest> DEVICE void add_to(float& total, float term) {
@@ -219,12 +214,17 @@ DEVICE void store_band_sums(Lanes& x, char* base, u32 offset, u32 gap, bool is_a
 DEVICE uint4 bits_around(u32 element, const u32* draws) {
   const u32 threads = draws[4], fours = draws[5] / 4;
   const u32 four = element / 4, turn = four >> (fours - 1);
-  const u64 counter = (u64(draws[3]) << 32 | draws[2]) + turn / threads * fours + (four & (fours - 1));
+  u64 seed = u64(draws[1]) << 32 | draws[0], counter = u64(draws[3]) << 32 | draws[2];
+  if (draws[7] != 0) {
+    seed = *reinterpret_cast<const u64*>(seed);
+    counter = *reinterpret_cast<const u64*>(counter) / 4 + (draws[7] - 1);
+  }
+  counter += turn / threads * fours + (four & (fours - 1));
   uint4 x{u32(counter), u32(counter >> 32), turn % threads, 0};
   _Pragma("unroll") for (u32 step = 0; step < 10; ++step) {
     const u64 first = u64(0xD2511F53) * x.x, second = u64(0xCD9E8D57) * x.z;
-    x = {u32(second >> 32) ^ x.y ^ (draws[0] + step * 0x9E3779B9), u32(second),
-         u32(first >> 32) ^ x.w ^ (draws[1] + step * 0xBB67AE85), u32(first)};
+    x = {u32(second >> 32) ^ x.y ^ (u32(seed) + step * 0x9E3779B9), u32(second),
+         u32(first >> 32) ^ x.w ^ (u32(seed >> 32) + step * 0xBB67AE85), u32(first)};
   }
   return x;
 }

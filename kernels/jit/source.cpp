@@ -251,16 +251,15 @@ class SourceWriter {
       line("  EACH_LANE x[{}][lane] = __uint_as_float(given.word[{}]);", index, first);
     } else if (op == Op::is_before) {
       line("  EACH_LANE x[{}][lane] = at{} < given.word[{}];", index, first, second);
-    } else if (op == Op::clip) {
-      line("  EACH_LANE x[{}][lane] = clip(x[{}][lane], given.word + {});", index, first, second);
     } else if (op == Op::draw) {
       line("  draw<{}>(x[{}], {}, given.word + {});", stepping_of(first), index, place_of(first),
            second);
     } else if (op == Op::band_sum || op == Op::band_max) {
       line("  if (is_active) EACH_LANE add_to<{}>(totals[{}][lane], x[{}][lane]);",
            op == Op::band_max, first, second);
-    } else if (op == Op::row_sum) {
-      line("  const float sum{} = sum_of_row(x[{}], is_active) * x[{}][0];", index, first, second);
+    } else if (op == Op::row_sum || op == Op::row_max) {
+      line("  const float sum{} = reduce_row<{}>(x[{}], is_active) * x[{}][0];", index,
+           op == Op::row_max, first, second);
       line("  EACH_LANE x[{0}][lane] = narrow(sum{0}, {1});", index, type);
     } else {
       std::string arguments = type;

@@ -101,16 +101,11 @@ struct Draws {
   uint32_t threads;
   uint32_t per_turn;  // elements that a thread takes at a time: 4 or 8
   float keep;         // the chance of a 1
-  uint32_t unused;
+  // Not 0 in a CUDA graph. The seed and the counter are then addresses of the generator's seed and
+  // offset at each replay, and this is 1 more than what the graph has added to the counter.
+  uint32_t place_in_graph;
 };
 constexpr int kDrawWords = sizeof(Draws) / sizeof(uint32_t);
-
-// A finite number that would round to more than the limit in fp16 becomes that, and sets the flag.
-struct Clipping {
-  uintptr_t flag;
-  float limit;
-  uint32_t unused;
-};
 
 constexpr int kMaxInstructions = 128;
 constexpr int kMaxBuffers = 20;

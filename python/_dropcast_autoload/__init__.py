@@ -10,37 +10,66 @@ import contextlib
 import functools
 import os
 import sys
+from collections.abc import Callable
+from typing import Any
 
-from _dropcast_autoload import library, model_state, own_operators, refusals, trial_orders
+from _dropcast_autoload import library, own_operators, trial_orders
 from _dropcast_autoload.own_operators import notify
 
-# Of casting threads, lowered tensors and channels-last ones.
-_KEYS = ("AutocastPrivateUse1", "AutocastIPU", "TESTING_ONLY_GenericWrapper")
 
-
-def _let_higher_order_operators_skip_the_keys() -> None:
+def _let_higher_order_operators_skip_the_key() -> None:
     """cond, flex_attention and compiled checkpoints raise on a key that has no Python kernel."""
     from torch import _C, _ops
 
-    for key in map(_C._parse_dispatch_key, _KEYS):
-        _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
-        for operator in _ops._higher_order_ops.values():
-            if key not in operator.py_kernels:
-                operator.fallthrough(key)
+    key = _C.DispatchKey.AutocastPrivateUse1
+    _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+    for operator in _ops._higher_order_ops.values():
+        if key not in operator.py_kernels:
+            operator.fallthrough(key)
 
 
-def _let_collectives_mix_dtypes() -> None:
-    """all_gather compares `.dtype`s, and a lowered tensor's differs from its fp32 buffers'."""
-    from torch import _C
-    from torch.distributed import distributed_c10d
+def _let_memory_pools_announce_themselves() -> None:
+    """A tensor's memory must come from the pool that was in force when it was made."""
+    import torch
 
-    check = distributed_c10d._ensure_all_tensors_same_dtype
+    def announcing(change_pool: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(change_pool)
+        def announce_and_change(*args: object) -> object:
+            own_operators.call("give_all_their_memory")
+            return change_pool(*args)
 
-    def check_unless_casting(*tensors: object) -> None:
-        if not _C._dispatch_tls_is_dispatch_key_included(_C.DispatchKey.AutocastPrivateUse1):
-            check(*tensors)
+        return announce_and_change
 
-    distributed_c10d._ensure_all_tensors_same_dtype = check_unless_casting
+    for name in ("_cuda_beginAllocateCurrentThreadToPool", "_cuda_endAllocateToPool"):
+        announced = announcing(getattr(torch._C, name))
+        setattr(torch._C, name, announced)
+        setattr(torch.cuda.memory, name, announced)
+
+
+def _let_functions_ask_for_fp32() -> None:
+    """`custom_fwd(cast_inputs=torch.float32)` acts only while PyTorch's own flag is on."""
+    import torch
+
+    custom_fwd = torch.amp.custom_fwd
+
+    @functools.wraps(custom_fwd)
+    def fenced_custom_fwd(forward: Callable[..., object] | None = None, **options: Any) -> object:
+        if forward is None:
+            return functools.partial(fenced_custom_fwd, **options)
+        decorated = custom_fwd(forward, **options)
+        if options.get("cast_inputs") != torch.float32:
+            return decorated
+
+        @functools.wraps(forward)
+        def fenced_forward(*args: object, **kwargs: object) -> object:
+            if torch.is_autocast_enabled(options["device_type"]):
+                return decorated(*args, **kwargs)
+            with torch.autocast(options["device_type"], enabled=False):
+                return decorated(*args, **kwargs)
+
+        return fenced_forward
+
+    torch.amp.custom_fwd = fenced_custom_fwd
 
 
 def _let_cuda_arrays_announce_themselves() -> None:
@@ -52,7 +81,7 @@ def _let_cuda_arrays_announce_themselves() -> None:
     @functools.wraps(describe)
     def describe_and_announce(self: torch.Tensor) -> object:
         description = describe(self)
-        notify("never_cache", self)
+        notify("expose", self)
         return description
 
     torch.Tensor.__cuda_array_interface__ = property(describe_and_announce)
@@ -91,14 +120,14 @@ def _let_the_compile_cache_see_the_settings() -> None:
     """Its keys say only that some autocast is on, so it would serve graphs with other casts."""
     from torch.compiler import config
 
-    config._config["cache_key_tag"].env_value_default = _CacheTag(config.cache_key_tag)
+    # Each config module has a class of its own, and the job may assign its tag at any time.
+    type(config).cache_key_tag = property(lambda self: _CacheTag(self.__getattr__("cache_key_tag")))
 
 
 def follow_backend() -> None:
     """For when dropcast may have been switched on, or its rules have changed."""
     if not own_operators.exist():
         return
-    refusals.advise_at_exit()
     if own_operators.call("reports_sites"):
         from _dropcast_autoload import module_tree
 
@@ -129,15 +158,13 @@ def _let_a_loaded_library_be_followed() -> None:
 @functools.cache
 def prepare_torch() -> None:
     for change in (
-        _let_higher_order_operators_skip_the_keys,
-        _let_collectives_mix_dtypes,
+        _let_higher_order_operators_skip_the_key,
+        _let_memory_pools_announce_themselves,
+        _let_functions_ask_for_fp32,
         _let_cuda_arrays_announce_themselves,
         _let_grad_scalers_announce_themselves,
         _let_the_compile_cache_see_the_settings,
         _let_a_loaded_library_be_followed,
-        model_state.widen_parameters_and_buffers,
-        model_state.widen_exported_inputs,
-        model_state.widen_pipeline_outputs,
     ):
         with contextlib.suppress(ImportError, AttributeError, KeyError):
             change()

@@ -14,8 +14,9 @@ from torch import nn
 
 from _dropcast_autoload import module_tree, own_operators
 
-Scope = tuple[str, torch.dtype, bool]  # the arguments of torch.autocast
+Scope = tuple[str, torch.dtype, bool, bool]  # the arguments of torch.autocast
 _RECIPES = ("fp8", "bf16")
+_USUAL_DTYPES = {"cuda": torch.float16, "cpu": torch.bfloat16}
 
 
 class _Rule(NamedTuple):
@@ -55,12 +56,15 @@ def _number_of_rule(is_for_class: bool, names: list[str]) -> int | None:
 def _scopes_for(number: int) -> tuple[Scope, ...]:
     if number >= len(_rules) or torch.compiler.is_exporting():
         return ()
-    devices, is_fp16 = own_operators.call("enter_ruled_module", number)
+    devices, is_fp16, is_lowered = own_operators.call("enter_ruled_module", number)
     short = torch.float16 if is_fp16 else torch.bfloat16
-    if (rule := _rules[number].rule) in ("lower", *_RECIPES):
+    if (rule := _rules[number].rule) == "fp32":
+        return tuple((device, torch.float32, False, False) for device in devices)
+    dtypes = {each: short if is_lowered else _USUAL_DTYPES[each] for each in devices}
+    if rule in ("lower", *_RECIPES):
         in_fp32 = (each for each in devices if torch.get_autocast_dtype(each) == torch.float32)
-        return tuple((device, short, True) for device in in_fp32)
-    return tuple((device, torch.float32 if rule == "fp32" else short, False) for device in devices)
+        return tuple((device, dtypes[device], is_lowered, True) for device in in_fp32)
+    return tuple((device, dtypes[device], False, False) for device in devices)
 
 
 # As torch.compiler.assume_constant_result would, which takes seconds to import the compiler.
@@ -70,8 +74,8 @@ _scopes_for._dynamo_marked_constant = True  # type: ignore[attr-defined]
 def _within(scopes: tuple[Scope, ...], call: Any, args: Any, kwargs: Any) -> Any:
     if not scopes:
         return call(*args, **kwargs)
-    device, dtype, enabled = scopes[0]
-    with torch.autocast(device, dtype, enabled):
+    device, dtype, enabled, has_cache = scopes[0]
+    with torch.autocast(device, dtype, enabled, has_cache):
         return _within(scopes[1:], call, args, kwargs)
 
 
@@ -97,7 +101,7 @@ def _wrap_call(kind: type[Any]) -> None:
 
     def call_by_rule(self: nn.Module, /, *args: Any, **kwargs: Any) -> Any:
         # Looked up now, since torch.fx replaces Module.__call__ while it traces.
-        call = own_call.__get__(self) if own_call else super(kind, self).__call__
+        call = functools.partial(own_call, self) if own_call else super(kind, self).__call__
         if self._dropcast_rule is None:
             return call(*args, **kwargs)
         return _under_rule(self._dropcast_rule, call, args, kwargs)
@@ -111,7 +115,9 @@ def _mark_module(module: nn.Module, names: list[str]) -> None:
         vars(module).pop("_dropcast_rule", None)
     else:
         vars(module)["_dropcast_rule"] = number
-        _wrap_call(type(module))
+        # A bare container is never called, and its class is that of every module.
+        if type(module) is not nn.Module or "forward" in vars(module):
+            _wrap_call(type(module))
 
 
 def _mark_class(kind: type[Any]) -> None:

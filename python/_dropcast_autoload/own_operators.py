@@ -6,7 +6,7 @@ from typing import Any
 def exist() -> bool:
     import torch
 
-    return hasattr(torch.ops.dropcast, "widen")
+    return hasattr(torch.ops.dropcast, "expose")
 
 
 def call(operator: str, *arguments: object) -> Any:

@@ -52,16 +52,16 @@ def _forget_compiled_casts() -> None:
         dynamo.reset()
 
 
-_outputs_in_turn: deque[str] = deque(maxlen=2)
+_settings_in_turn: deque[tuple[str, str]] = deque(maxlen=2)
 _follow_backend_once = functools.cache(follow_backend)
 
 
-def _note_outputs() -> None:
-    """Dynamo guards on the dtype but not on this, which the launcher or C++ may have set too."""
+def _note_settings() -> None:
+    """Dynamo guards on neither of these, which the launcher or C++ may have set too."""
     if (state := _library.query("state"))["dtype"] is not None:
-        _outputs_in_turn.append(state["outputs"])
-    if len(set(_outputs_in_turn)) > 1:
-        _outputs_in_turn.popleft()
+        _settings_in_turn.append((state["dtype"], state["outputs"]))
+    if len(set(_settings_in_turn)) > 1:
+        _settings_in_turn.popleft()
         _forget_compiled_casts()
 
 
@@ -78,16 +78,17 @@ def enable(dtype: Dtype = None, devices: Devices = None, outputs: Dtype = None) 
     """Cast in every thread, until `disable()`.
 
     `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
-    `DROPCAST_DEVICES`, or else to CUDA. With `outputs="fp32"`, layers hand back float32.
+    `DROPCAST_DEVICES`, or else to CUDA. With `outputs="lowered"`, layers hand back 16 bits, as
+    under `torch.autocast`.
     """
-    _note_outputs()
+    _note_settings()
     _switch("enable_with", _dtype_name(dtype), _device_names(devices), _outputs_name(outputs))
-    _note_outputs()
+    _note_settings()
 
 
 def disable() -> None:
     """Stop casting in every thread, and free the 16-bit copies of weights."""
-    _note_outputs()
+    _note_settings()
     _library.call("disable")
 
 
@@ -97,7 +98,7 @@ def is_enabled() -> bool:
 
 
 def clear_cache() -> None:
-    """Free the 16-bit copies of weights, as after changing a frozen one through a raw pointer."""
+    """Free the 16-bit copies of weights."""
     _library.call("clear_cache")
 
 
@@ -126,7 +127,7 @@ def report() -> dict[str, Any]:
 def stored_as(tensor: torch.Tensor) -> torch.dtype:
     """The dtype in which the tensor's values lie in memory now. Asking changes nothing.
 
-    With fp32 outputs, a layer's result is float32 to the job, but may still be held in 16 bits.
+    A layer's result is float32 to the job, but may still be held in 16 bits.
     """
     import torch
 
@@ -158,6 +159,8 @@ class autocast(contextlib.ContextDecorator):
     def __enter__(self) -> autocast:
         state = _library.ScopeState()
         _switch("open_scope_with", self._dtype, self._devices, self._outputs, state)
+        if "torch._dynamo" in sys.modules:
+            _note_settings()
         self._open.setdefault(threading.get_ident(), []).append(state)
         return self
 

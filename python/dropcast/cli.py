@@ -78,7 +78,7 @@ def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
         "--outputs",
         type=_folded,
         choices=("lowered", "fp32"),
-        help="what layers hand back; default: DROPCAST_OUTPUTS, or else lowered",
+        help="what layers hand back; default: DROPCAST_OUTPUTS, or else fp32",
     )
     parser.add_argument(
         "--apex", action="store_true", help="make the job's apex.amp imports use dropcast.amp"

@@ -19,11 +19,14 @@ def _try_a_layer() -> bool:
 
     layer = torch.nn.Linear(64, 64, device=device)
     with _api.autocast("auto", device):
-        _show("auto dtype", _library.query("state")["dtype"])
-        dtype = layer(torch.ones(8, 64, device=device)).dtype
-    caster = "the CUDA kernel" if _api.report()["cast_kernel_launches"] else "ATen"
+        _show("auto dtype", auto_dtype := _library.query("state")["dtype"])
+        layer(torch.ones(8, 64, device=device))
+    report = _api.report()
+    is_lowered = bool(report["lowered_calls"])
+    caster = "the CUDA kernel" if report["cast_kernel_launches"] else "ATen"
+    dtype = auto_dtype if is_lowered else "fp32"
     _show("test layer", f"ran on {device} in {dtype}, with weights cast by {caster}")
-    return bool(dtype != torch.float32)
+    return is_lowered
 
 
 def _show_health() -> list[str]:
@@ -56,7 +59,7 @@ def _find_problems() -> list[str]:
     if missing := ", ".join(_show_patches()):
         problems.append(f"this torch could not be patched at {missing}; use an official build")
     if not is_lowered:
-        problems.append("the test layer was not lowered; check DROPCAST_RULES and DROPCAST_OUTPUTS")
+        problems.append("the test layer was not lowered; check DROPCAST_RULES")
     return problems
 
 

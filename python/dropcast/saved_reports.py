@@ -171,7 +171,7 @@ def _check_lines(check: Report) -> list[str]:
         part = "the backward pass of " if found["in_backward"] else ""
         lines.append(f"Inf or NaN first {how} {part}{_place(found)}, in {found['dtype']}")
     if narrowings := check["narrowings"][:_MOST_LINES]:
-        lines.append("The job rounded its own data to a lowered dtype. Try --outputs fp32:")
+        lines.append("The job rounded its own data to a lowered dtype:")
         lines += [f"{each['error']:>10.2%}  {_place(each)}" for each in narrowings]
     lines.append("It judges each call alone. `dropcast tune` judges the job's result.")
     if check["rule"]:

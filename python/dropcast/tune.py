@@ -12,9 +12,7 @@ from dropcast.search import Choice
 from dropcast.trials import Trial
 from dropcast.tune_summary import Outcome
 
-_FP32_OUTPUTS = "outputs=fp32"
 _NO_FP8 = ("linear=bf16", "addmm=bf16", "matmul=bf16", "mm=bf16")
-_CLEARLY_FASTER = 1.1  # a run's time is not known more closely
 
 
 @dataclass
@@ -83,13 +81,8 @@ class _Tuning:
     def search_rules(self, base: Choice = ()) -> Choice | None:
         """Every attempt has the `base` rules too."""
         ranked = self.rank_layers(base)
-        by_outputs = self.attempt((*base, _FP32_OUTPUTS))
         if (chosen := self.fewest_of(ranked, base)) is None:
-            return by_outputs.rules if by_outputs.finding.passes else None
-        by_rules = next(each for each in self.outcomes if each.rules == (*base, *chosen))
-        is_quicker = by_outputs.finding.speed.ratio > _CLEARLY_FASTER * by_rules.finding.speed.ratio
-        if by_outputs.finding.passes and (is_quicker or len(chosen) == len(ranked)):
-            return by_outputs.rules
+            return None
         return (*base, *search.merged(chosen, ranked))
 
     def search_from_fp8(self) -> Choice | None:
@@ -127,8 +120,6 @@ class _Tuning:
         return min(tried, key=cost, default=None)
 
     def reason_for(self, rule: str) -> str:
-        if rule == _FP32_OUTPUTS:
-            return "layers multiply in 16 bits, and the work between them stays fp32"
         if rule in _NO_FP8:
             return "the budget leaves no room for FP8"
         members = search.merged(tuple(self.errors), tuple(self.errors)).get(rule, [rule])

@@ -10,15 +10,25 @@
 #include <atomic>
 #include <thread>
 
+#include <ATen/ops/full.h>
 #include "dispatcher/internals/thread_keys.h"
 #include "policies/json.h"
 #include "tests/cpp/devices.h"
 
 namespace {
 
+// bf16 keeps 8 bits of this number, and fp16 11.
+constexpr float kManyDigits = 1 + 0x1p-9F + 0x1p-15F;
+
+at::Tensor layer_result(c10::Device device) {
+  return at::linear(at::full({1, 1}, kManyDigits, device), at::ones({1, 1}, device));
+}
+
+// The dtype in which a layer multiplies.
 c10::ScalarType layer_dtype(c10::Device device) {
-  const at::Tensor ones = at::ones({4, 4}, device);
-  return at::linear(ones, ones).scalar_type();
+  const auto result = layer_result(device).item<float>();
+  if (result == kManyDigits) return at::kFloat;
+  return result == 1 ? at::kBFloat16 : at::kHalf;
 }
 
 const char* kind_of(c10::Device device) {
@@ -114,16 +124,17 @@ TEST_CASE("bit_of knows how a key set is laid out") {
   REQUIRE(dropcast::internals::bit_of(kKey) == c10::DispatchKeySet(kKey).raw_repr());
 }
 
-TEST_CASE("a C++ program can ask for fp32 outputs") {
+TEST_CASE("a C++ program sees fp32 unless it asks for lowered outputs") {
   for (const c10::Device device : test_devices()) {
-    dropcast::enable("bf16", kind_of(device), "fp32");
-    REQUIRE(layer_dtype(device) == at::kFloat);
+    dropcast::enable("bf16", kind_of(device), "lowered");
+    REQUIRE(layer_result(device).scalar_type() == at::kBFloat16);
     {
-      const dropcast::Scope scope("bf16", kind_of(device), "lowered");
-      REQUIRE(layer_dtype(device) == at::kBFloat16);
+      const dropcast::Scope scope("bf16", kind_of(device), "fp32");
+      REQUIRE(layer_result(device).scalar_type() == at::kFloat);
     }
-    REQUIRE(layer_dtype(device) == at::kFloat);
+    REQUIRE(layer_result(device).scalar_type() == at::kBFloat16);
     REQUIRE(dropcast_enable("bf16", kind_of(device)) == nullptr);
+    REQUIRE(layer_result(device).scalar_type() == at::kFloat);
     REQUIRE(layer_dtype(device) == at::kBFloat16);
     dropcast::disable();
   }

@@ -14,6 +14,8 @@
 
 namespace {
 
+constexpr double kOneIfRounded = 1.001;
+
 template <typename Work>
 void run_in_threads(int count, const Work& work) {
   std::vector<std::thread> threads;
@@ -30,14 +32,13 @@ TEST_CASE("threads get no stale weight while it is rewritten and the cache is cl
   constexpr int kWidth = 4;
   for (const c10::Device device : test_devices()) {
     const char* const kind = device.is_cuda() ? "cuda" : "cpu";
-    const at::Tensor x = at::ones({kWidth}, device);
+    const at::Tensor x = at::full({kWidth}, kOneIfRounded, device);
     const at::Tensor shared = at::ones({1, kWidth}, device);
     float value = 1;
     std::shared_mutex mutex;
     std::atomic<int> wrong{0};
     const auto expect = [&](const at::Tensor& weight, float each) {
-      const at::Tensor result = at::linear(x, weight);
-      if (result.scalar_type() != at::kBFloat16 || result.item<float>() != kWidth * each) ++wrong;
+      if (at::linear(x, weight).item<float>() != kWidth * each) ++wrong;
     };
     const auto work = [&](int thread) {
       for (int round = 0; round < kRounds; ++round) {
@@ -63,7 +64,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
   constexpr int kThreads = 4;
   constexpr int kInputs = 128;
   for (const c10::Device device : test_devices()) {
-    const at::Tensor weight = at::ones({1, 1}, device);
+    const at::Tensor weight = at::full({1, 1}, kOneIfRounded, device);
     std::vector<at::Tensor> inputs;
     inputs.reserve(kInputs);
     for (int value = 0; value < kInputs; ++value) {
@@ -74,10 +75,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
     const auto work = [&](int /*thread*/) {
       for (const at::Tensor& input : inputs) {
         together.arrive_and_wait();
-        const at::Tensor result = at::linear(input, weight);
-        if (result.scalar_type() != at::kBFloat16 || result.item<int>() != input.item<int>()) {
-          ++wrong;
-        }
+        if (at::linear(input, weight).item<float>() != input.item<float>()) ++wrong;
       }
     };
     dropcast::enable("bf16", device.is_cuda() ? "cuda" : "cpu");

@@ -60,13 +60,15 @@ Tape tape_of_everything(int32_t length, bool has_rows) {
   for (int op = 0; op < kFormulaCount; ++op) {
     last = tape.instructions.add({static_cast<Op>(op), kTypes.at(op % 3), {last, drawn, 0, 1}});
   }
-  last = tape.instructions.add({Op::clip, Type::f16, {last, draws}});
   tape.buffers[1].bounds = {2, draws};
   last = tape.instructions.add(
       {Op::where,
        Type::f32,
        {tape.instructions.add({Op::is_before, Type::boolean, {1, draws}}), last, 0}});
-  if (has_rows) last = tape.instructions.add({Op::row_sum, Type::f32, {last, 0}});
+  if (has_rows) {
+    last = tape.instructions.add({Op::row_sum, Type::f32, {last, 0}});
+    last = tape.instructions.add({Op::row_max, Type::f32, {last, 0}});
+  }
   for (const Type type : kTypes) {
     tape.instructions.add({Op::store, type, {add_buffer(type, type == Type::f16 ? 2 : 1), last}});
   }

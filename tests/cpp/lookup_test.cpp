@@ -26,14 +26,14 @@ TEST_CASE("names cover in-place forms, and the most exact name wins") {
   REQUIRE(policy_of("aten::linalg_matmul").rule == Rule::lower);
   REQUIRE(policy_of("aten::upsample_nearest2d_backward").rule == Rule::keep);
   REQUIRE(policy_of("aten::view").form == Form::view);
-  REQUIRE(policy_of("aten::view", "dtype").form == Form::expects_fp32);
+  REQUIRE(policy_of("aten::view", "dtype").form == Form::plain);
   REQUIRE(policy_of("aten::mm", "dtype_out").rule == Rule::keep);
 }
 
 TEST_CASE("unlisted operators promote, unless a third party wrote them") {
   REQUIRE(policy_of("aten::neg").rule == Rule::promote);
-  REQUIRE(policy_of("mine::linear").form == Form::expects_fp32);
-  REQUIRE(policy_of("mine::focal_loss").form == Form::expects_fp32);
+  REQUIRE(policy_of("mine::linear").rule == Rule::keep);
+  REQUIRE(policy_of("mine::focal_loss").rule == Rule::keep);
   REQUIRE(policy_of("c10d::allreduce_").form == Form::collective);
 }
 
@@ -58,9 +58,6 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
       if (name.find_first_of("*:") == std::string_view::npos) listed.insert(name);
     }
   }
-  for (const std::string_view name : dropcast::split(dropcast::layout_blind_operators(), ' ')) {
-    listed.insert(name);
-  }
   REQUIRE(listed.size() > 300);
   std::string unknown;
   for (const std::string_view name : listed) {
@@ -75,13 +72,10 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
   }
 }
 
-TEST_CASE("a user's rule takes an operator away from its fused kernel and its exceptions") {
+TEST_CASE("a user's rule takes an operator away from its fused kernel") {
   const dropcast::Policy norm = policy_of("aten::layer_norm");
   REQUIRE(norm.fusion == dropcast::Fusion::layer_norm);
   REQUIRE(dropcast::overridden(norm, Rule::fp32).fusion == dropcast::Fusion::none);
-  const dropcast::Policy power = policy_of("aten::pow", "Tensor_Scalar");
-  REQUIRE(power.has(dropcast::kIsPower));
-  REQUIRE_FALSE(dropcast::overridden(power, Rule::fp32).has(dropcast::kIsPower));
   REQUIRE(policy_of("aten::addmm_").fusion == dropcast::Fusion::none);
   REQUIRE(policy_of("aten::addmm", "out").fusion == dropcast::Fusion::none);
 }

@@ -7,11 +7,12 @@ namespace {
 
 using dropcast::Factor;
 using dropcast::is_model_product;
+using dropcast::Lineage;
 using Summed = std::vector<std::vector<int64_t>>;
 
 constexpr Factor kData{.dimensions = 2, .width = 64};
 constexpr Factor kWeight{
-    .dimensions = 2, .width = 64, .is_layer = true, .is_made_of_weights = true};
+    .dimensions = 2, .width = 64, .lineage = Lineage::weights, .is_layer = true};
 
 }  // namespace
 
@@ -25,10 +26,10 @@ TEST_CASE("a layer's weight makes a product model maths, unless it is narrow or 
 
 TEST_CASE("the number of keys does not decide whether attention's values are lowered") {
   for (const int64_t keys : {1, 15, 16, 4096}) {
-    for (const bool is_16bit : {false, true}) {
-      const Factor weights{.dimensions = 4, .width = keys, .is_lowered = is_16bit};
+    for (const Lineage lineage : {Lineage::data, Lineage::activation, Lineage::layer}) {
+      const Factor weights{.dimensions = 4, .width = keys, .lineage = lineage};
       const Factor values{
-          .dimensions = 4, .width = 64, .sums_over_width = false, .is_lowered = true};
+          .dimensions = 4, .width = 64, .sums_over_width = false, .lineage = Lineage::layer};
       REQUIRE(is_model_product({weights, values, keys}));
     }
   }

@@ -30,6 +30,7 @@ TEST_CASE("unset and empty variables give the defaults") {
   REQUIRE(options.precision == Precision::off);
   REQUIRE(options.devices == dropcast::DeviceSet{.cuda = true});
   REQUIRE_FALSE(options.cache_bytes);
+  REQUIRE(options.fp32_outputs);
   REQUIRE(options.warnings.empty());
 }
 

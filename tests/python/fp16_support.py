@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support import FP16, assert_agrees
+from support import FP16, both_ways, error
 from torch import nn
 
 PAST_THE_FIRST_CALLS = 5
@@ -10,7 +10,11 @@ sizes = pytest.mark.parametrize("size", [1e-15, 1.0, 1e15], ids=["tiny", "usual"
 
 
 def agrees(program, device, tolerance=0.01):
-    assert_agrees(program, device, FP16, tolerance)
+    """`program()` returns tensors, which must be close to fp32's with either kind of outputs."""
+    for outputs in ("fp32", "lowered"):
+        pairs = zip(*both_ways(program, device, FP16, outputs), strict=True)
+        for index, (want, got) in enumerate(pairs):
+            assert error(got, want) < tolerance, f"result {index} with outputs={outputs}"
 
 
 def batch(device, rows=32):

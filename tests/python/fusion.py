@@ -8,8 +8,8 @@ from torch.utils._pytree import tree_leaves
 
 
 @contextlib.contextmanager
-def fusing(device, level="always", dtype=torch.bfloat16):
-    dropcast.enable(dtype, device)
+def fusing(device, level="always", dtype=torch.bfloat16, outputs=None):
+    dropcast.enable(dtype, device, outputs)
     set_level(level)
     try:
         yield
@@ -45,9 +45,15 @@ def is_held(x):
     return torch._C._storage_Use_Count(torch._C._storage_address(x)) > 1
 
 
+def materialize(x):
+    """Gives the tensor its memory. Taking its address would also expose it for good."""
+    torch._C._storage_address(x)
+    return x
+
+
 def launches_of(action):
     with counting("launches") as launches:
-        action().data_ptr()
+        materialize(action())
     return launches()
 
 

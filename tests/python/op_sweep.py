@@ -7,7 +7,7 @@ import torch
 from support import BF16, FP16, FP32, FP64, enabled
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
-# Short of fp32, a tensor is the job's own in one of three dtypes, or is lowered.
+# Unless it is plain fp32, a tensor has one of three other dtypes, or is backed by a layer's result.
 LOWERED = "lowered"
 KINDS = (BF16, FP16, FP64, LOWERED)
 TOLERANCE = 4 * torch.finfo(BF16).eps
@@ -32,7 +32,7 @@ def as_kind(tensor, kind):
         return tensor.to(kind, copy=True)
     if tensor.layout != torch.strided:
         return tensor.clone()
-    # PReLU with a slope of 1 is a layer that changes nothing but the dtype.
+    # PReLU with a slope of 1 is a layer that only rounds.
     return torch.prelu(tensor, torch.ones(1, device=tensor.device))
 
 
@@ -94,9 +94,7 @@ class Trial:
         args, kwargs = tree_unflatten(leaves, self.spec)
         function = self.op.inplace_variant if self.form == "in-place" else self.op.op
         results = function(*args, **kwargs, **({} if out is None else {"out": out}))
-        for i, argument, dtype in zip(self.floats, arguments, dtypes, strict=True):
-            may_widen = kinds.get(i) == LOWERED and self.form == "in-place"
-            assert argument.dtype in (dtype, FP32 if may_widen else dtype), "a dtype changed"
+        assert [argument.dtype for argument in arguments] == dtypes, "a dtype changed"
         results = tree_leaves(results if out is None else out)
 
         tracked = [r for r in results if is_float(r) and r.requires_grad]
@@ -145,8 +143,8 @@ class Trial:
                 continue
             if got.dtype == FP64 and FP64 not in kinds:
                 yield "a double appeared"
-            if got.dtype == FP16 and FP16 not in kinds:
-                yield "fp16 appeared"
+            if got.dtype in (BF16, FP16) and got.dtype not in kinds:
+                yield f"{got.dtype} appeared"
 
 
 def samples_of(op, device, choose, count):

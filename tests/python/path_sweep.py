@@ -6,7 +6,7 @@ import random
 
 import dropcast
 import torch
-from op_sweep import LOWERED, Trial, as_kind, is_float, samples_of
+from op_sweep import LOWERED, Trial, as_kind, samples_of
 from support import BF16, FP32, enabled
 from torch.utils._pytree import tree_leaves, tree_unflatten
 
@@ -24,12 +24,11 @@ def slow_path():
 
 
 def described(tensor):
-    """With its dtype, whether it is lowered, and whether one more addition widens it."""
-    values = tensor.detach().to_dense()
-    facts = [tensor.dtype, tensor.requires_grad, repr(values.tolist())]
-    if is_float(tensor) and tensor.layout == torch.strided:
-        facts += [torch.zeros_like(values).dtype, (values + values + values + values).dtype]
-    return facts
+    """With how it is stored, and its lineage, which shows in whether a ReLU is rounded."""
+    facts = [tensor.dtype, dropcast.stored_as(tensor), tensor.requires_grad]
+    if tensor.dtype == FP32 and tensor.layout == torch.strided:
+        facts.append(dropcast.stored_as((tensor.detach()[None, None, None, None] * 1.1).relu()))
+    return [*facts, repr(tensor.detach().to_dense().tolist())]
 
 
 def outcome(trial, kinds, number, needs_grad):

@@ -73,8 +73,6 @@ GRAPH_WRITES = """A.add_(B) | A.mul_(K) | A.copy_(B) | A.lerp_(B, 0.3) | A.index
 A.relu_() | w.mul_(K) | b.add_(s) | A.addmm_(-B, w)"""
 FAMILIES = [LAYERS, VIEWS, MATHS, WRITES, GRADIENTS, GRAPH_WRITES, "gpu.replay()"]
 SHARES = [3, 3, 4, 5, 3, 0.5, 1.5]
-# Known to differ: these copy where fp32 aliases.
-KNOWN = r"\w\.float\(|type_as|\.to\("
 SAVING_COPIES = torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda saved: saved)
 MODES = [""] * 8 + ["with torch.no_grad(): "] * 3 + ["with torch.inference_mode(): "]
 ASIDE = [""] * 6 + ["with gpu.aside(0): ", "with gpu.aside(1): "]
@@ -146,9 +144,7 @@ class Trial:
             used = [words[letter] for letter in set(re.findall(r"\b[ABC]\b", text))]
             overlap = len({state[name].untyped_storage().data_ptr() for name in used}) < len(used)
             # A write that overlaps its source has no defined result.
-            if (overlap and texts in (WRITES, GRAPH_WRITES)) or re.search(
-                self.options.skip or "^$", line
-            ):
+            if overlap and texts in (WRITES, GRAPH_WRITES):
                 continue
             try:
                 exec(compiled(line), state)
@@ -175,9 +171,10 @@ class Trial:
             memory: dict[int, str] = {}
             for name, t in found.items():
                 facts[f"shape of {name}"] = tuple(t.shape)
+                facts[f"dtype of {name}"] = t.dtype
+                facts[f"strides of {name}"] = t.squeeze().stride()
                 facts[f"requires_grad of {name}"] = t.requires_grad
                 facts[f"alias of {name}"] = memory.setdefault(t.untyped_storage().data_ptr(), name)
-            facts |= {f"dtype of {name}": found[name].dtype for name in "xwbk"}
         return values, facts
 
     def reference(self, program: Program, mode: Any = None) -> Outcome | None:
@@ -257,7 +254,6 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--seed", type=int, default=0, help="of the first program; then counts up")
     parser.add_argument("--count", type=int, default=200)
     parser.add_argument("--width", type=int, default=8, help="of the matrices; even, from 8")
-    parser.add_argument("--skip", default=KNOWN, help="regex of statements to omit; '' for none")
     parser.add_argument("--fusion", default="always", help="as DROPCAST_FUSION")
     options = parser.parse_args(arguments)
     set_level(options.fusion)

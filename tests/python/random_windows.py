@@ -1,10 +1,11 @@
-"""Runs random chains of fusible operators, views and writes with and without the window.
+"""Runs random chains of fusible operators, layers, views and writes with and without the window.
 
 The numbers are small whole ones and halves, so every result is exact and must agree to the bit.
 So must strides, and whether a statement raises.
 """
 
 import argparse
+import math
 import random
 import sys
 
@@ -119,6 +120,14 @@ class Chain:
         self.pool += [*halves[1:3], *copies[1:]]
         return copies[0]
 
+    def convolved(self, x):
+        """Its values, backed channels-last. Only a large input is laid out so."""
+        images = x.float().reshape(-1, *(1, 1, 1, *x.shape)[-3:])[:, :64]
+        step = math.isqrt(2**15 // images.numel()) + 1
+        large = images.repeat_interleave(step, 2).repeat_interleave(step, 3)
+        identity = torch.eye(images.shape[1], device=self.device)[..., None, None]
+        return F.conv2d(large, identity, stride=step)
+
     def statement(self, x):
         choose = self.choose
         return choose.choice(
@@ -155,6 +164,9 @@ class Chain:
                 lambda: self.scattered(x),
                 lambda: F.pad(x, [self.choose.randint(-1, 2) for _ in range(4)], value=2),
                 lambda: self.listed(x),
+                lambda: F.prelu(x.float(), torch.ones(1, device=self.device)),
+                lambda: self.convolved(x),
+                lambda: self.convolved(x),
                 lambda: x.neg_(),
                 lambda: x.add_(self.partner(x) * 1).clamp_(-8, 8),
                 lambda: x.copy_(self.partner(x) + 1),

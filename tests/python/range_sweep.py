@@ -9,11 +9,6 @@ from support import FP16, enabled
 from torch.utils._pytree import tree_leaves, tree_unflatten
 
 LARGEST = 16000
-ROOM = 4
-# Backward kernels, and functions that read their input's dtype and ask for a result in it.
-LEFT_IN_FP16 = ("_softmax_backward_data", "native_dropout_backward", "masked.")
-# Their gains are enlarged here too, which no bound covers. See "Limits" in docs/fp16.md.
-NORMS = ("batch_norm", "instance_norm", "layer_norm", "rms_norm")
 FLOATS_ARE_SIZES = ("nn.functional.interpolate", "nn.functional.upsample", "_upsample")
 
 
@@ -42,14 +37,12 @@ def finite_elements(trial, leaves, prepare):
     args, kwargs = tree_unflatten([prepare(x) if is_float(x) else x for x in given], trial.spec)
     function = trial.op.inplace_variant if trial.form == "in-place" else trial.op.op
     results = filter(is_float, tree_leaves(function(*args, **kwargs)))
-    # A result that has grown must not pass for one that has all its room left.
-    room = 1 if any(name in trial.op.name for name in NORMS) else ROOM
-    return [(result.to_dense() * room).isfinite() for result in results]
+    return [result.to_dense().isfinite() for result in results]
 
 
 def sweep(op, device, seed=0, samples=6):
     """Yields a line for each fault."""
-    if op.name in UNSET or op.name.startswith(LEFT_IN_FP16):
+    if op.name in UNSET:
         return
     torch.manual_seed(seed)
     for sample in samples_of(op, device, random.Random(f"{seed} {op.full_name}"), samples):

@@ -37,12 +37,18 @@ def lowered(device, *shape, requires_grad=False):
     """Random values that have come out of a layer."""
     x = torch.randn(*shape, device=device, requires_grad=requires_grad)
     result = F.linear(x, torch.eye(shape[-1], device=device))
-    assert result.dtype in (BF16, FP16)
+    assert dropcast.stored_as(result) in (BF16, FP16)
     return result
 
 
+def is_rounded(tensor, dtype=BF16):
+    """Whether 16 bits hold all of its values. Unlike `stored_as`, this needs no window."""
+    values = tensor.detach()
+    return torch.equal(values, values.to(dtype).to(values.dtype))
+
+
 def stored_short(values):
-    """The same values, as a lowered tensor."""
+    """The same values, rounded by a layer."""
     slope = torch.ones(1, device=values.device)
     return F.prelu(values, slope)
 

@@ -1,4 +1,4 @@
-"""An activation is cast once, is saved once, and is never stale. Some fp32 results stay short."""
+"""An activation is cast once, is saved once, and is never stale. Only layers round it."""
 
 import gc
 import weakref
@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP16, FP32, assert_agrees, enabled, error, lowered, raw_writer
+from support import assert_agrees, enabled, error, lowered
+from test_addresses import passing_writer, storage_of
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
@@ -19,7 +20,7 @@ def saved_inputs(program, shape):
 
     def pack(tensor):
         if tensor.shape == shape:
-            found.append(tensor.untyped_storage())
+            found.append(storage_of(tensor))
         return tensor
 
     with torch.autograd.graph.saved_tensors_hooks(pack, lambda tensor: tensor):
@@ -27,12 +28,20 @@ def saved_inputs(program, shape):
     return found, results
 
 
+@pytest.fixture
+def showing_16_bits(device):
+    """Otherwise hooks get the job's own tensors, and not the copies."""
+    with enabled(device, outputs="lowered"):
+        yield device
+
+
 @pytest.mark.parametrize("has_history", [False, True])
-def test_layers_that_read_one_activation_save_one_copy(has_history, casting):
-    layers = [nn.Linear(8, 4, device=casting) for _ in range(3)]
-    x = torch.randn(5, 8, device=casting, requires_grad=has_history).sin()
+def test_layers_that_read_one_activation_save_one_copy(has_history, device, showing_16_bits):
+    layers = [nn.Linear(8, 4, device=device) for _ in range(3)]
+    x = torch.randn(5, 8, device=device, requires_grad=has_history).sin()
     saved, _ = saved_inputs(lambda: [layer(x) for layer in layers], x.shape)
     assert len(saved) == 3 and len({each.data_ptr() for each in saved}) == 1
+    assert saved[0].nbytes() == x.nbytes / 2
 
 
 def test_their_gradients_are_summed_in_fp32_and_reach_hooks(device):
@@ -83,7 +92,7 @@ def test_a_buffer_that_is_refilled_unseen(by, casting):
         [nn.Linear(8, 8, device=casting) for _ in range(2)],
         torch.zeros(4, 8, device=casting),
     )
-    refill = raw_writer(buffer) if by == "address" else torch.from_dlpack(buffer).normal_
+    refill = passing_writer(buffer) if by == "address" else torch.from_dlpack(buffer).normal_
     for _ in range(8):
         refill()
         assert all(torch.equal(head(buffer), head(buffer.bfloat16())) for head in heads)
@@ -102,15 +111,15 @@ def test_a_write_through_dlpack_between_two_layers(has_history, casting):
 def test_clear_cache_tells_of_a_raw_write_between_two_layers(casting):
     first, second = (nn.Linear(8, 8, device=casting) for _ in range(2))
     x = torch.randn(4, 8, device=casting, requires_grad=True).sin()
-    write_unseen, outputs = raw_writer(x), [first(x)]
+    write_unseen, outputs = passing_writer(x), [first(x)]
     write_unseen()
     dropcast.clear_cache()
     outputs.append(second(x))
     assert torch.equal(outputs[1], second(x.bfloat16()))
 
 
-def test_a_copy_dies_with_its_source(casting):
-    layer, x = nn.Linear(8, 4, device=casting), torch.randn(5, 8, device=casting)
+def test_a_copy_dies_with_its_source(device, showing_16_bits):
+    layer, x = nn.Linear(8, 4, device=device), torch.randn(5, 8, device=device)
     saved, output = saved_inputs(lambda: layer(x), x.shape)  # noqa: F821
     copy, source = StorageWeakRef(saved.pop()), weakref.ref(x)
     del x, output
@@ -118,41 +127,20 @@ def test_a_copy_dies_with_its_source(casting):
     assert source() is None and copy.expired()
 
 
-def gelu(x):
-    return 0.5 * x * (1.0 + torch.tanh(0.7978845608 * (x + 0.044715 * torch.pow(x, 3.0))))
+MATHS = {
+    "gelu": lambda x: 0.5 * x * (1.0 + torch.tanh(0.7978845608 * (x + 0.044715 * x.pow(3.0)))),
+    "large cubes": lambda x: (x * 500).pow(3),
+    "squares": lambda x: (x + 7) * (x + 7),
+    "layer_norm": lambda x: F.layer_norm(x, [64]),
+    "rms_norm": lambda x: F.rms_norm(x, [64], eps=1e-6),
+    "softmax": lambda x: x.softmax(-1),
+    "softmax across rows": lambda x: x.softmax(1),
+}
 
 
-def test_a_cubic_term_needs_no_fp32_in_bf16(casting):
-    x = lowered(casting, 4096, 16) * 2
-    assert gelu(x).dtype == BF16 and error(gelu(x), gelu(x.double())) < 2**-8
-    assert x.bfloat16().pow(3).dtype == x.pow(3.5).dtype == x.pow(-3).dtype == FP32
-
-
-def test_a_cube_would_overflow_fp16(device):
-    with enabled(device, FP16):
-        assert (lowered(device, 64, 16) * 500).pow(3).isfinite().all()
-
-
-def test_a_square_needs_fp32(casting):
-    x = lowered(casting, 64, 64) + 7
-
-    def variance(squares):
-        return squares.mean(1) - x.mean(1).square()
-
-    exact = x.double().var(1, correction=0)
-    assert error(variance(x.pow(2)), exact) < 1e-4 < 2**-8 < error(variance(x * x), exact)
-
-
-def test_norms_of_sequences_stay_short_outside_a_residual_stream(casting):
-    x = lowered(casting, 4, 16, 64)
-    for norm in (nn.LayerNorm(64, device=casting), nn.RMSNorm(64, device=casting)):
-        assert norm(x).dtype == BF16 and torch.zeros_like(norm(x)).dtype == FP32
-        assert error(norm(x), norm(x.float())) < 2**-8
-        assert norm(x + x).dtype == norm(x[0]).dtype == norm(x.bfloat16()).dtype == FP32
-
-
-def test_only_attention_weights_stay_short(casting):
-    x = lowered(casting, 2, 2, 16, 16)
-    assert x.softmax(-1).dtype == BF16 and error(x.softmax(-1), x.double().softmax(-1)) < 2**-8
-    others = x.softmax(1), x.flatten(0, 1).softmax(-1), x.log_softmax(-1)
-    assert all(each.dtype == FP32 for each in (*others, F.softmax(x, -1, dtype=FP32)))
+@pytest.mark.parametrize("name", MATHS)
+def test_maths_on_a_layers_result_is_not_rounded(name, device, dtype):
+    with enabled(device, dtype):
+        x = lowered(device, 2, 2, 16, 64)
+        got = MATHS[name](x)
+    assert got.dtype == torch.float32 and error(got, MATHS[name](x.double())) < 1e-6

@@ -1,11 +1,73 @@
-"""Ways to a tensor's memory that only some releases of torch have, and lazy clones."""
+"""Who takes a tensor's address, by which way, and what that exposes. Also lazy clones."""
 
 import ctypes
+import io
+import types
 
+import dropcast
 import pytest
 import torch
 from fusion import counting, fusing
-from support import enabled, error
+from support import enabled, error, raw_writer
+
+
+def as_if_in(module, function):
+    code = function.__code__.replace()  # dropcast remembers each code object's module
+    return types.FunctionType(code, function.__globals__ | {"__name__": module})
+
+
+# These take memory as Triton and FSDP do, which does not expose it.
+passing_writer = as_if_in("triton.runtime", raw_writer)
+storage_of = as_if_in("torch.distributed.fsdp", lambda tensor: tensor.untyped_storage())
+
+
+def address_of(tensor):
+    return tensor.data_ptr()
+
+
+TAKERS = {
+    "the job's data_ptr": (address_of, True),
+    "the job's storage": (lambda tensor: tensor.untyped_storage(), True),
+    "a package with a like name": (as_if_in("torchao.kernels", address_of), True),
+    "transformers": (as_if_in("transformers.modeling_utils", address_of), False),
+    "torch.save": (lambda tensor: torch.save(tensor, io.BytesIO()), False),
+}
+
+
+@pytest.mark.parametrize("taker", TAKERS)
+def test_a_weight_stays_cached_unless_its_address_may_be_kept(taker, casting):
+    take, exposes = TAKERS[taker]
+    layer, x = torch.nn.Linear(8, 8, bias=False).to(casting), torch.ones(2, 8, device=casting)
+    layer(x)
+    take(layer.weight.detach())
+    layer(x)
+    before = dropcast.report()["cache"]["hits"]
+    layer(x)
+    assert dropcast.report()["cache"]["hits"] - before == (not exposes)
+
+
+@pytest.mark.parametrize("taker", ["the job's data_ptr", "transformers"])
+def test_work_is_put_off_unless_its_inputs_address_may_be_kept(taker, device):
+    take, exposes = TAKERS[taker]
+    with fusing(device):
+        x = torch.ones(2048, device=device)
+        take(x[5:])
+        y = x * 2
+        with counting("windows") as windows:
+            assert y.tolist() == [2] * 2048 and windows() == (not exposes)
+
+
+def test_a_kept_address_writes_to_a_frozen_weight_and_to_a_layers_result(casting):
+    layer = torch.nn.Linear(8, 8, bias=False).to(casting).requires_grad_(False)
+    identity = torch.eye(8, device=casting)
+    result = layer(identity)
+    writers = raw_writer(layer.weight), raw_writer(result)
+    for _ in range(3):
+        for write in writers:
+            write()
+        assert torch.equal(layer(identity).T, layer.weight.bfloat16())
+        assert torch.equal(torch.nn.functional.linear(result, identity), result.bfloat16())
+        assert result.min() == result.max()
 
 
 def api_of(capsule):

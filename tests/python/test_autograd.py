@@ -6,7 +6,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP32, assert_agrees, enabled, error, gradients
+from support import BF16, FP32, assert_agrees, enabled, error, gradients, is_rounded
 from torch import nn
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
@@ -76,7 +76,11 @@ def test_checkpoints_give_bit_equal_gradients(kind, way, device, dtype):
         return torch.cat([each.grad.flatten() for each in (*compared, x)])
 
     def plainly(block, x):
-        return block(x)
+        if kind in ("reentrant", "hand-written"):
+            return block(x)
+        # Under any hooks ATen's nodes run, which round the gradients of weights.
+        with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t):
+            return block(x)
 
     in_fp32 = gradients_with(plainly) if way != "scope" else None
     if way != "scope":
@@ -93,15 +97,16 @@ def test_checkpoints_give_bit_equal_gradients(kind, way, device, dtype):
 
 def test_a_reentrant_checkpoint_lowers_the_same_bare_products_twice(casting):
     x, seen = torch.randn(2, 16, 16, device=casting, requires_grad=True), []
+    layer = nn.Linear(16, 16, device=casting)
 
     def block(x):
-        table = torch.ones_like(x) @ torch.ones_like(x)
-        scores = x.sin() @ x.cos().mT
-        seen.append((table.dtype, scores.dtype))
+        table, hidden = x.sin() @ x.cos().mT, layer(x)
+        scores = hidden.sin() @ hidden.cos().mT
+        seen.append((is_rounded(table), is_rounded(scores)))
         return scores + table
 
     checkpoint(block, x, use_reentrant=True).sum().backward()
-    assert seen == [(FP32, BF16)] * 2
+    assert seen == [(False, True)] * 2
 
 
 def test_backward_formulas_are_not_cast(device):
@@ -180,7 +185,7 @@ def test_inference_mode_and_training_share_a_model(casting):
     layer, x = nn.Linear(8, 8).to(casting), torch.randn(2, 8, device=casting)
     with torch.inference_mode():
         first = layer(x)
-        assert nn.Linear(8, 8).to(casting)(x).dtype == BF16
+        assert dropcast.stored_as(nn.Linear(8, 8).to(casting)(x)) == BF16
     second = layer(x.requires_grad_())
     second.sum().backward()
     assert torch.equal(first, second) and x.grad is not None
@@ -215,7 +220,7 @@ def test_an_optimizers_own_products_stay_fp32(with_closure, device):
     want = stepped()
     with enabled(device):
         assert torch.equal(stepped(), want)
-        assert F.linear(want, want).dtype == BF16
+        assert is_rounded(F.linear(want, want))
 
 
 def test_a_closure_is_lowered_like_any_forward_pass(casting):
@@ -226,7 +231,7 @@ def test_a_closure_is_lowered_like_any_forward_pass(casting):
         optimizer.zero_grad()
         output = layer(x)
         with torch.no_grad():
-            seen.update([output.dtype, layer(x).dtype])
+            seen.update(map(dropcast.stored_as, [output, layer(x)]))
         loss = output.square().mean()
         loss.backward()
         return loss

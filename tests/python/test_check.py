@@ -9,6 +9,7 @@ import sys
 import pytest
 import torch
 from forked import run_forked
+from precision import PRELUDE
 from support import LAUNCHER, ROOT, error, output_of, run
 
 JOB = ROOT / "tests/python/jobs/faults/planted.py"
@@ -25,8 +26,9 @@ def cast(folder, device, dtype, job, **settings):
     return json.loads(output_of(finished)), finished.stderr
 
 
-def checked(folder, device, dtype, job):
-    result, told = cast(folder, device, dtype, job, DROPCAST_CHECK="1", DROPCAST_REPORT="r.json")
+def checked(folder, device, dtype, job, outputs="fp32"):
+    settings = {"DROPCAST_CHECK": "1", "DROPCAST_REPORT": "r.json", "DROPCAST_OUTPUTS": outputs}
+    result, told = cast(folder, device, dtype, job, **settings)
     return result, told, json.loads((folder / "r.json").read_text())["check"]
 
 
@@ -46,14 +48,16 @@ def distance(got, want):
 def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtype, name):
     job = [shutil.copy(JOB, tmp_path / name), device, fault]
     want = json.loads(output_of(run_forked(job)))
-    broken, told, check = checked(tmp_path, device, dtype, job)
+    outputs = "lowered" if fault == "overflow" else "fp32"  # only visible fp16 can overflow
+    broken, told, check = checked(tmp_path, device, dtype, job, outputs)
     assert distance(broken, want) > 0.05
     culprit = check["non_finite"] if fault == "overflow" else check["lines"][0]
     assert culprit["line"] == line_of(fault)
     assert culprit["file"] == str(tmp_path / name.replace("\udcff", "\ufffd"))
     assert f".py:{line_of(fault)}" in told
 
-    options = ["--dtype", dtype, "--devices", device, *shlex.split(told.splitlines()[-1])]
+    options = ["--dtype", dtype, "--devices", device, "--outputs", outputs]
+    options += shlex.split(told.splitlines()[-1])
     finished = run([*LAUNCHER, "run", *options, "--", sys.executable, *job], tmp_path)
     mended = json.loads(output_of(finished))
     assert distance(mended, want) < 1e-3
@@ -86,6 +90,16 @@ def test_masks_and_zero_norms_are_no_faults_and_results_stay_the_same(device, tm
     assert result == cast(tmp_path, device, "bf16", job)[0]
     assert check["non_finite"] is None and check["samples"] > 20
     assert "usual rounding" in told
+
+
+def test_it_leaves_backed_tensors_so(device, tmp_path):
+    code = f"""import json, torch, dropcast
+h = torch.nn.Linear(64, 64).to("{device}")(torch.randn(64, 64).to("{device}"))
+total = h.relu().square().sum()
+print(json.dumps(str(dropcast.stored_as(h))))"""
+    settings = {"DROPCAST_CHECK": "1", "DROPCAST_FUSION": "always"}
+    stored, told = cast(tmp_path, device, "bf16", ["-c", code], **settings)
+    assert stored == "torch.bfloat16" and "aten::linear" in told
 
 
 MANY_LAYERS = """
@@ -150,7 +164,7 @@ names = json.loads(sys.argv[1])
 model = nn.Sequential()
 for name in names:
     model.add_module(name, nn.Linear(16, 16))
-print(json.dumps([str(layer(torch.randn(4, 16)).dtype) for layer in model]))
+print(json.dumps([str(precision_of(layer(torch.randn(4, 16)))) for layer in model]))
 """
 
 
@@ -158,7 +172,7 @@ def test_the_rule_for_each_layer_reaches_it_whatever_its_name(tmp_path):
     generator = random.Random(0)
     letters = "[]\"'`\u201c\u2019#,=:*?@/ \n\t\0\x85\xa0\u200b\udcffé-ab"
     names = ["".join(generator.choices(letters, k=generator.randint(1, 5))) for _ in range(300)]
-    job = ["-c", NAMED, json.dumps(sorted({*names}))]
+    job = ["-c", PRELUDE + NAMED, json.dumps(sorted({*names}))]
     _, _, check = checked(tmp_path, "cpu", "bf16", job)
     (tmp_path / "rules").write_text("\n".join(each["rule"] for each in check["layers"]))
     dtypes, _ = cast(tmp_path, "cpu", "bf16", job, DROPCAST_RULES="@rules")
@@ -180,7 +194,7 @@ if MODEL is nn.Sequential:
 dtypes = []
 for layer in model:
     add_hook_to_module(layer, ModelHook())  # as a device_map does
-    layer.register_forward_hook(lambda _, x, y: dtypes.append(str(y.dtype)))
+    layer.register_forward_hook(lambda _, x, y: dtypes.append(str(precision_of(y))))
 model(torch.randn(64, 16))
 print(json.dumps(dtypes))
 """
@@ -189,7 +203,7 @@ print(json.dumps(dtypes))
 @pytest.mark.parametrize("model", ["Model", "nn.Sequential"])
 def test_the_rule_is_for_neither_a_wrappers_line_nor_one_that_runs_every_layer(tmp_path, model):
     pytest.importorskip("accelerate")
-    (tmp_path / "train.py").write_text(WRAPPED.replace("MODEL", model))
+    (tmp_path / "train.py").write_text(PRELUDE + WRAPPED.replace("MODEL", model))
     _, _, check = checked(tmp_path, "cpu", "bf16", ["train.py"])
     assert {each["file"] for each in check["lines"]} == {"train.py"}
     dtypes, _ = cast(tmp_path, "cpu", "bf16", ["train.py"], DROPCAST_RULES=check["rule"])

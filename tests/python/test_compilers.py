@@ -7,8 +7,23 @@ import sys
 import dropcast
 import pytest
 import torch
-from support import BF16, FP16, FP32, assert_agrees, enabled, error, gradients, mlp, output_of, run
+from precision import PRELUDE, precision_of
+from support import (
+    BF16,
+    FP16,
+    FP32,
+    assert_agrees,
+    both_outputs,
+    both_ways,
+    enabled,
+    error,
+    gradients,
+    mlp,
+    output_of,
+    run,
+)
 from torch import nn
+from torch._dynamo import compiled_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
 
 
@@ -53,42 +68,77 @@ def test_no_more_graphs_than_in_fp32(device, dtype):
 
 
 def test_a_compiled_function_follows_the_setting_and_the_weights(device):
-    layer, x = nn.Linear(8, 8, bias=False).to(device), torch.ones(4, 8, device=device)
+    layer, x = nn.Linear(8, 8, bias=False).to(device), torch.randn(4, 8, device=device)
     compiled = torch.compile(layer, backend="aot_eager")
-    for value, setting in enumerate(["off", BF16, FP16, "off", BF16], start=1):
-        dropcast.enable(setting, device)
+    settings = [("off", None), (BF16, None), (FP16, None), ("off", None), (BF16, "lowered")]
+    for value, (dtype, outputs) in enumerate([*settings, (BF16, None)], start=1):
+        dropcast.enable(dtype, device, outputs)
         layer.weight.data.fill_(value)
         result = compiled(x)
-        assert result.dtype == (FP32 if setting == "off" else setting)
-        assert result[0, 0] == 8 * value
+        assert result.dtype == (dtype if outputs else FP32)
+        assert precision_of(result) == (FP32 if dtype == "off" else dtype)
+        assert error(result[:, 0], value * x.sum(1)) < 0.02
     with dropcast.autocast(enabled=False):
-        assert compiled(x).dtype == FP32
+        assert precision_of(compiled(x)) == FP32
 
 
 CACHED = """
-import json, sys, torch
+import contextlib, json, sys, dropcast
 from torch._dynamo.utils import counters
-layer, x = torch.nn.Linear(8, 8).to(sys.argv[1]), torch.ones(4, 8).to(sys.argv[1])
-dtypes = []
-for dtype in sys.argv[2:]:
-    import dropcast
-    dropcast.enable(dtype, sys.argv[1])
+device, tag, *settings = sys.argv[1:]
+if tag:
+    torch.compiler.config.cache_key_tag = tag
+layer, x = torch.nn.Linear(8, 8).to(device), torch.randn(4, 8).to(device)
+for setting in settings:
+    dtype, *words = setting.split()
+    dropcast.enable(dtype, device, "lowered" if "lowered" in words else None)
+    dropcast.set_rules("linear=fp32" if "ruled" in words else "")
     torch.compiler.reset()
-    with torch.no_grad():
-        dtypes.append(str(torch.compile(layer)(x).dtype))
-print(json.dumps([dtypes, counters["aot_autograd"]["autograd_cache_hit"]]))
+    counters.clear()
+    fence = torch.autocast(device, enabled=False) if "fenced" in words else contextlib.nullcontext()
+    with torch.no_grad(), fence:
+        y = torch.compile(layer)(x)
+    hits = counters["aot_autograd"]["autograd_cache_hit"]
+    print(json.dumps([str(y.dtype), str(precision_of(y)), hits]))
 """
+# The dtype that the job sees, and the one that the layer runs in.
+CACHED_RESULTS = {
+    "off": (FP32, FP32),
+    "bf16": (FP32, BF16),
+    "bf16 fenced": (FP32, FP32),
+    "fp16": (FP32, FP16),
+    "bf16 lowered": (BF16, BF16),
+    "bf16 ruled": (FP32, FP32),
+}
 
 
-def test_inductors_disk_cache_serves_only_graphs_of_the_same_settings(device, tmp_path):
-    def compiled(*dtypes, **settings):
-        command = [sys.executable, "-c", CACHED, device, *dtypes]
-        settings |= {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
-        settings["TORCHINDUCTOR_VEC_ISA_OK"] = "0"  # or it first compiles a probe for each ISA
-        return json.loads(output_of(run(command, **settings)))
+@pytest.mark.parametrize("tag", ["", "variable", "assigned"])
+def test_the_disk_caches_serve_only_graphs_of_the_same_settings(device, tmp_path, tag):
+    variables = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    variables["TORCHINDUCTOR_VEC_ISA_OK"] = "0"  # or it first compiles a probe for each ISA
+    if tag == "variable":
+        variables["TORCH_COMPILE_CACHE_KEY_TAG"] = "mine"
+    settings = ["bf16", "bf16 fenced"] if tag else [*CACHED_RESULTS]
+    job = [sys.executable, "-c", PRELUDE + CACHED, device, "mine" if tag == "assigned" else ""]
+    lines = output_of(run([*job, *settings, *settings], **variables)).splitlines()
+    want = [[*map(str, CACHED_RESULTS[each]), hits] for hits in (0, 1) for each in settings]
+    assert [*map(json.loads, lines)] == want
 
-    assert compiled("bf16", "fp16", "bf16") == [[str(BF16), str(FP16), str(BF16)], 1]
-    assert compiled("bf16", DROPCAST_RULES="linear=fp32") == [[str(FP32)], 0]
+
+def test_compiled_autograd_runs_an_eager_models_backward_pass(device):
+    def program():
+        torch.compiler.reset()
+        model, counter, results = Mixed().to(device), CompileCounterWithBackend("eager"), []
+        for _ in range(2):  # the second pass gives the same graph other saved tensors
+            model.zero_grad()
+            loss = model(images(device)).square().mean()
+            with compiled_autograd._enable(torch.compile(backend=counter)):
+                loss.backward()
+            results.append(gradients(model))
+        assert counter.frame_count > 0
+        return results
+
+    assert_agrees(program, device, tolerance=0.05)
 
 
 def test_a_whole_training_step_in_a_cuda_graph(gpu):
@@ -125,7 +175,8 @@ def test_a_whole_training_step_in_a_cuda_graph(gpu):
     assert_agrees(program, gpu, tolerance=0.05)
 
 
-def test_graphed_callables(gpu, dtype):
+@both_outputs
+def test_graphed_callables(gpu, dtype, outputs):
     def program():
         model, x = mlp(gpu), torch.randn(32, 16, device=gpu)
         before = model[0].weight.detach().clone()
@@ -134,11 +185,12 @@ def test_graphed_callables(gpu, dtype):
         for _ in range(5):
             optimizer.zero_grad()
             output = graphed(torch.randn_like(x))
-            output.square().mean().backward()
+            output.float().square().mean().backward()
             optimizer.step()
         return output, model[0].weight - before
 
-    assert_agrees(program, gpu, dtype)
+    for want, got in zip(*both_ways(program, gpu, dtype, outputs), strict=True):
+        assert error(got, want) < 0.03
 
 
 @pytest.mark.parametrize("dynamo", [True, False])

@@ -14,21 +14,14 @@ def test_a_3d_unet_changes_layout_only_at_its_ends(device):
         convolution = nn.Conv3d(narrow, wide, 3, padding=1)
         return nn.Sequential(convolution, nn.InstanceNorm3d(wide, affine=True), nn.SiLU())
 
-    # On a CPU with no bf16 units, this kernel hands back the usual layout.
-    probe = torch.ones(2, 8, 8, 8, 8, device=device, dtype=torch.bfloat16)
-    probe = probe.to(memory_format=torch.channels_last_3d)
-    starts = 1 + F.conv_transpose3d(probe, probe.new_ones(8, 8, 2, 2, 2), stride=2).is_contiguous()
-
     def program():
         down, middle, last = block(4, 8), block(8, 8), nn.Conv3d(16, 2, 1)
         up = nn.ConvTranspose3d(8, 8, 2, stride=2)
         net = nn.ModuleList([down, middle, up, last]).to(device)
-        before = dropcast.report()["layout"]
+        before = dropcast.report()["layout"]["relaid"]
         skipped = down(torch.randn(2, 4, 16, 16, 16, device=device))
         y = last(torch.cat([up(middle(F.max_pool3d(skipped, 2))), skipped], 1))
-        after = dropcast.report()["layout"]
-        changes = [after[way] - before[way] for way in ("relaid", "restored")]
-        assert changes == [starts * dropcast.is_enabled(), 0]
+        assert dropcast.report()["layout"]["relaid"] - before == dropcast.is_enabled()
         y.view(2, -1).square().mean().backward()
         assert y.is_contiguous() and all(each.grad.is_contiguous() for each in net.parameters())
         return y, gradients(net)
@@ -90,7 +83,7 @@ def test_a_bias_and_an_activation_are_one_kernel(device):
     with fusing(device), torch.no_grad():
         y = layer(x).relu_()
         with counting("launches") as launches:
-            F.max_pool2d(y, 1)
+            F.conv2d(y, layer.weight)
         assert launches() == 1
     assert error(y, layer(x).relu()) < 0.01
 

@@ -32,7 +32,8 @@ for _ in range(60):
     output.square().mean().backward()
     optimizer.step()
     optimizer.zero_grad()
-print("ran in", output.dtype)
+last_bits = output.float().view(torch.int32) & 0x1FFF
+print("ran in", output.dtype, "exact" if last_bits.any() else "rounded")
 """
 TWO_TASKS = 'SLURM_PROCID=1 "$@" & SLURM_PROCID=0 "$@" && wait $!'
 
@@ -88,8 +89,9 @@ def test_the_commands_run(page, tmp_path, shell_variables):
     for command in commands_on(page):
         printed = output_of(run(["sh", "-c", command], tmp_path, **shell_variables))
         runs_to_its_end = ".py" in command and not re.search("compare|tune", command)
-        dtype = "float32" if "--outputs fp32" in command else "b?float16"
-        assert re.search(f"ran in torch.{dtype}" if runs_to_its_end else r"\w", printed), command
+        dtype = "b?float16" if re.search("--outputs lowered|--apex", command) else "float32"
+        expected = f"ran in torch.{dtype} rounded" if runs_to_its_end else r"\w"
+        assert re.search(expected, printed), command
 
 
 def test_the_command_for_several_nodes_leaves_each_ranks_report(tmp_path, shell_variables):
@@ -150,7 +152,8 @@ def test_the_rule_file_loads(tmp_path):
     job = run_preloaded(
         code, tmp_path, DROPCAST="1", DROPCAST_DEVICES="cpu", DROPCAST_RULES="@rules"
     )
-    assert output_of(job) == "torch.bfloat16"
+    assert output_of(job) == "torch.float32"
+    assert "module:lm_head" in job.stderr and "softmax" not in job.stderr  # rules that met no call
 
 
 def test_the_report_has_the_documented_keys():

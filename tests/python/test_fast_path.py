@@ -1,11 +1,12 @@
 """Calls that skip the rules end as they would have under them."""
 
+import contextlib
 import random
 
 import pytest
 import torch
+from path_sweep import described, slow_path
 from support import BF16, FP16, FP32, FP64, lowered
-from torch.utils._python_dispatch import TorchDispatchMode
 
 CALLS = [
     lambda a, b: a + b,
@@ -23,44 +24,40 @@ CALLS = [
     lambda a, _: a.clamp(max=1 - 1e-6),
     lambda a, _: a + torch.arange(4, device=a.device),
     lambda a, _: a.relu(),
+    lambda a, _: a.clone().relu_(),
     lambda a, _: a.erf(),
     lambda a, _: a.tanh().pow(3),
 ]
 
 
-class Watching(TorchDispatchMode):
-    """Under a dispatch mode, every call goes by the rules."""
-
-    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        return function(*args, **(kwargs or {}))
-
-
-def described(tensor):
-    return tensor.dtype, torch.zeros_like(tensor).dtype, tensor.requires_grad, tensor.tolist()
+SCOPES = {
+    "none": lambda _device: contextlib.nullcontext(),
+    "autocast": lambda device: torch.autocast(device, BF16),
+    "fence": lambda device: torch.autocast(device, enabled=False),
+}
 
 
-@pytest.mark.parametrize("fenced", [False, True])
-@pytest.mark.parametrize("seed", range(8))
-@pytest.mark.usefixtures("atens_bits")
-def test_random_arithmetic(seed, fenced, casting):
-    draw = random.Random(seed)
-    pool = [lowered(casting, 2, 4, requires_grad=each) for each in (False, True) * 3]
-    pool += [torch.randn(2, 4, device=casting).to(each) for each in (FP16, FP32, FP64)]
+def random_arithmetic(seed, scope, device):
+    """The tensors have four dimensions, so that a wrong lineage shows in how a ReLU is rounded."""
+    torch.manual_seed(seed)
+    draw, shape, results = random.Random(seed), (2, 1, 1, 4), []
+    pool = [lowered(device, *shape, requires_grad=each) for each in (False, True) * 3]
+    pool += [torch.randn(shape, device=device).to(each) for each in (BF16, FP16, FP32, FP64)]
     for _ in range(150):
-        call, arguments = draw.choice(CALLS), draw.choices(pool, k=2)
-        with torch.autocast(casting, BF16, enabled=not fenced):
-            got = call(*arguments)
-            with Watching():
-                want = call(*arguments)
-        # A mode keeps a long in-place sum from being widened, so there it is rounded instead.
-        is_widened = "add_" in call.__code__.co_names and (got.dtype, want.dtype) == (FP32, BF16)
-        if is_widened:
-            assert described(got)[1:3] == described(want)[1:3]
-            assert got.to(BF16).tolist() == want.tolist()
-        else:
-            assert described(got) == described(want)
-        if got.dtype == BF16 and got.abs().max() < 100:
-            pool.append(got)
+        with SCOPES[scope](device):
+            result = draw.choice(CALLS)(*draw.choices(pool, k=2))
+        results.append(described(result))
+        if result.dtype != FP64 and result.abs().max() < 100:
+            pool.append(result)
+    return results
+
+
+@pytest.mark.parametrize("scope", SCOPES)
+@pytest.mark.parametrize("seed", range(3))
+def test_random_arithmetic(seed, scope, casting):
+    fast = random_arithmetic(seed, scope, casting)
+    with slow_path():
+        assert random_arithmetic(seed, scope, casting) == fast
 
 
 def test_a_write_without_autograd_still_counts_as_one(casting):

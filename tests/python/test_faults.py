@@ -9,7 +9,6 @@ import pytest
 import torch
 from support import (
     BF16,
-    FP32,
     LAUNCHER,
     ON_CPU,
     ON_GPU,
@@ -19,6 +18,7 @@ from support import (
     run,
     run_preloaded,
 )
+from test_addresses import storage_of
 from torch import nn
 
 SHORT_OF_MEMORY = """
@@ -65,6 +65,7 @@ TOO_LARGE_TO_STORE = """
 import dropcast, torch
 column = torch.ones(8192, 1, device="cuda")
 table = column * column.T
+torch.cuda.empty_cache()
 torch.cuda.set_per_process_memory_fraction(2**27 / torch.cuda.get_device_properties().total_memory)
 dropcast.disable()
 try:
@@ -123,7 +124,7 @@ def test_a_fault_leaves_the_thread_as_it_was(device, dtype, fault):
             FAULTS[fault](layer, x)
         assert keys_of_this_thread() == before
         with torch.no_grad():
-            assert layer(x).dtype == dtype
+            assert dropcast.stored_as(layer(x)) == dtype
         layer(x).sum().backward()
     assert torch.equal(layer.bias.grad, torch.full_like(layer.bias, 4))
 
@@ -142,14 +143,14 @@ class FreedBetweenUses:
         layer.register_forward_hook(self.free)
 
     def restore(self, *_):
-        self.weight.untyped_storage().resize_(self.values.nbytes)
+        storage_of(self.weight).resize_(self.values.nbytes)
         self.weight.data.copy_(self.values)
 
     def free(self, *_):
-        self.weight.untyped_storage().resize_(0)
+        storage_of(self.weight).resize_(0)
 
 
-def test_weights_that_the_job_frees_leave_no_copy_behind(device):
+def test_weights_that_the_job_frees_leave_no_copy_behind(device, atens_bits):
     model, x = convolution_and_linear(device), torch.randn(4, 8, 8, device=device).requires_grad_()
     (want,) = torch.autograd.grad(model(x).sum(), x)
     freed = [FreedBetweenUses(layer) for layer in model[::2]]
@@ -194,7 +195,8 @@ for _ in range(200):
     time.sleep(0.002)
     if (child := os.fork()) == 0:
         signal.alarm(30)
-        os._exit(int(predict(own).dtype != torch.float16))
+        output = predict(own)
+        os._exit(int(not torch.equal(output, output.half().float())))
     if status := os.waitpid(child, 0)[1]:
         break
 print(status, flush=True)
@@ -235,7 +237,8 @@ SPAWNS = """
 import sys, torch
 
 def work(_rank, layer, results):
-    results.put(str(layer(torch.ones(4, device=sys.argv[1])).dtype))
+    output = layer(torch.ones(4, device=sys.argv[1]))
+    results.put(torch.equal(output, output.bfloat16().float()))
 
 if __name__ == "__main__":
     results = torch.multiprocessing.get_context("spawn").SimpleQueue()
@@ -248,7 +251,7 @@ def test_a_spawned_process_is_cast(device, tmp_path):
     (tmp_path / "job.py").write_text(SPAWNS)
     settings = {"DROPCAST": "bf16", "DROPCAST_DEVICES": device}
     command = [sys.executable, tmp_path / "job.py", device]
-    assert output_of(run(command, LD_PRELOAD=dropcast.library_path(), **settings)) == str(BF16)
+    assert output_of(run(command, LD_PRELOAD=dropcast.library_path(), **settings)) == "True"
 
 
 def test_loading_twice_and_a_second_copy(tmp_path):
@@ -258,8 +261,9 @@ import dropcast, torch
 for path in (dropcast.library_path(), dropcast.library_path(), "copy/libdropcast.so"):
     torch.ops.load_library(path)
 layer = torch.nn.Linear(4, 4)
-print(layer(torch.ones(4)).dtype, dropcast.report()["lowered_calls"])
-dropcast.disable()
-print(layer(torch.ones(4)).dtype)
+for _ in range(2):
+    output = layer(torch.ones(4))
+    print(torch.equal(output, output.bfloat16().float()), dropcast.report()["lowered_calls"])
+    dropcast.disable()
 """
-    assert output_of(run_preloaded(code, tmp_path, **ON_CPU)).split() == [str(BF16), "1", str(FP32)]
+    assert output_of(run_preloaded(code, tmp_path, **ON_CPU)).split() == ["True", "1", "False", "1"]

@@ -7,9 +7,10 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from dropcast import stored_as
 from fp8_support import FP8_ERROR, fp8_flops, ruled
 from fusion import assert_unseen
-from support import BF16, FP32, TINY, both_ways, enabled, error, gradients
+from support import BF16, FP32, TINY, both_outputs, both_ways, enabled, error, gradients, is_rounded
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -47,7 +48,7 @@ def test_the_three_products_take_rounded_operands(device, form, by_columns, size
         y.backward(seed)
     x8, w8 = (rounded(each, torch.float8_e4m3fn) for each in (x, weight))
     g8 = rounded(seed, torch.float8_e5m2)
-    assert y.dtype == (FP32 if form == "matmul" else BF16)
+    assert y.dtype == FP32 and is_rounded(y) == (form != "matmul")
     assert error(y, F.linear(x8, w8, bias)) < 0.004
     assert error(x.grad, g8 @ w8) < 0.002
     assert error(weight.grad, g8.flatten(0, 1).T @ x8.flatten(0, 1)) < 0.002
@@ -72,9 +73,8 @@ def test_any_number_of_rows(device, shape):
 def test_sizes_that_are_no_multiple_of_16_stay_bf16(device):
     with ruled(device, "linear=fp8"), fp8_flops() as counted:
         for sizes in ((24, 32), (32, 24)):
-            assert (
-                nn.Linear(*sizes).to(device)(torch.ones(4, sizes[0], device=device)).dtype == BF16
-            )
+            y = nn.Linear(*sizes).to(device)(torch.ones(4, sizes[0], device=device))
+            assert stored_as(y) == BF16
     assert counted == [0]
 
 
@@ -102,6 +102,7 @@ def test_the_jobs_own_nan_stays_in_its_row(device):
 def test_the_window_finds_the_same_factors(device, rows, fault, without_onednn):
     def program(rand):
         model, x, seed = mlp(device), rand(rows, 32), rand(rows, 48)
+        model[1] = nn.LeakyReLU()  # the last bit of GELU's slope differs from ATen's on the CPU
         x[1, 1], x[-1, -1], seed[2, 2] = fault, -40, fault
         dropcast.set_rules("linear=fp8")
         try:
@@ -120,7 +121,7 @@ def test_hooks_meet_no_fp8_and_half_the_bytes(device):
     with ruled(device, "linear=fp8"), hooks:
         layer(x).sum().backward()
     assert [each.dtype for each in saved] == [torch.uint8, FP32]
-    assert saved[0].nbytes < 1.01 * x.numel() and saved[1].data_ptr() == layer.weight.data_ptr()
+    assert saved[0].nbytes < 1.01 * x.numel() and saved[1].is_set_to(layer.weight)
 
 
 def test_weights_are_quantised_once_a_step_and_once_in_inference(device):
@@ -230,13 +231,15 @@ def test_generate(device):
     assert counted[0] > 0 and error(torch.stack(made.logits, 1), want) < FP8_ERROR
 
 
-def test_fp32_outputs(device):
+@both_outputs
+def test_the_job_sees_bf16_only_if_it_asks(device, outputs):
     model, x = mlp(device), torch.randn(16, 32, device=device)
     want = model(x)
-    with ruled(device, "linear=fp8, outputs=fp32"), fp8_flops() as counted:
+    with ruled(device, f"linear=fp8, outputs={outputs}"), fp8_flops() as counted:
         got = model(x)
         got.sum().backward()
-    assert got.dtype == FP32 and 0.01 < error(got, want) < 2 * FP8_ERROR
+    assert got.dtype == (FP32 if outputs == "fp32" else BF16)
+    assert 0.01 < error(got, want) < 2 * FP8_ERROR
     assert counted[0] == 2 * 16 * 64 * (32 + 48) and gradients(model).any()
 
 
@@ -245,7 +248,8 @@ def test_compiled_code_and_transforms_stay_bf16(device):
     want = model(x)
     with ruled(device, "class:Sequential=fp8"), fp8_flops() as counted:
         compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
-        assert error(compiled(x), want) < 0.01 and error(torch.vmap(model)(x), want) < 0.01
+        for got in (compiled(x), torch.vmap(model)(x)):
+            assert 0.001 < error(got, want) < 0.01
     assert counted == [0]
 
 
@@ -287,5 +291,5 @@ def test_a_side_stream_waits_for_the_weights_copy(gpu):
 
 def test_fp16_takes_no_fp8(device):
     with ruled(device, "linear=fp8"), enabled(device, torch.float16), fp8_flops() as counted:
-        assert mlp(device)(torch.ones(4, 32, device=device)).dtype == torch.float16
+        assert stored_as(mlp(device)(torch.ones(4, 32, device=device))) == torch.float16
     assert counted == [0]

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from dropcast import saved_reports
 from forked import run_forked
 from fp8_support import fp8_flops, ruled
-from support import BF16, LAUNCHER, enabled, error, gradients, output_of, run
+from support import BF16, FP32, LAUNCHER, enabled, error, gradients, output_of, run
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -46,7 +46,8 @@ def test_only_the_word_fp8_gives_it(device, dtype):
     x = torch.randn(rows_on(device), WIDE, device=device)
     with dropcast.autocast(dtype, device):
         y, is_fp8 = took_fp8(wide(device), x)
-    assert y.dtype == BF16 and is_fp8 == (dtype not in ("auto", "bf16"))
+        assert (y.dtype, dropcast.stored_as(y)) == (FP32, BF16)
+    assert is_fp8 == (dtype not in ("auto", "bf16"))
 
 
 def test_small_layers_and_few_rows_stay_bf16(device):
@@ -190,7 +191,9 @@ def test_a_checkpoint_recomputes_as_its_scope_chose(device, outer, inner):
     with enabled(device, outer):
         model(x)
         with dropcast.autocast(inner, device):
-            want = torch.autograd.grad(model(x).sum(), model[0].weight)[0]
+            # Under any hooks ATen's nodes run, which round the gradients of weights.
+            with torch.autograd.graph.saved_tensors_hooks(lambda t: t, lambda t: t):
+                want = torch.autograd.grad(model(x).sum(), model[0].weight)[0]
             loss = checkpoint(model, x, use_reentrant=False).sum()
         loss.backward()
     assert torch.equal(model[0].weight.grad, want)
@@ -200,7 +203,8 @@ JOB = """import torch
 model = torch.nn.Sequential(*(torch.nn.Linear(64, 64, device="{device}") for _ in range(2)))
 x = torch.randn(32, 64, device="{device}")
 x[0] *= 1e7
-print(model[1](model[0](x).tanh()).dtype)
+y = model[1](model[0](x).tanh())
+print(y.dtype, torch.equal(y, y.bfloat16().float()))
 """
 
 
@@ -208,7 +212,7 @@ def test_the_report_gives_the_share_and_a_rule_that_works(device, tmp_path):
     (tmp_path / "job.py").write_text(JOB.format(device=device))
     options = ["--dtype", "fp8", "--devices", device, "--rules", "linear=fp8", "--report", "r.json"]
     job = run([*LAUNCHER, "run", *options, "--", sys.executable, "job.py"], tmp_path)
-    assert output_of(job) == "torch.bfloat16"
+    assert output_of(job) == "torch.float32 True"
     report = json.loads((tmp_path / "r.json").read_text())
     (moved,) = report["moved_from_fp8"]
     assert (moved["line"], moved["rule"]) == (5, "module:0=bf16") and moved["error"] > 0.5

@@ -2,12 +2,13 @@
 
 import copy
 
+import dropcast
 import pytest
 import random_windows
 import torch
 import torch.nn.functional as F
-from fusion import assert_unseen, counting, fusing, launches_of, outcome
-from support import BF16, FP16, FP32, error, lowered, needs_kernels
+from fusion import assert_unseen, counting, fusing, launches_of, materialize, outcome
+from support import BF16, FP16, FP32, both_outputs, error, is_rounded, lowered, needs_kernels
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -176,8 +177,89 @@ def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu
                 launches.append(count())
         return output, norm.running_var
 
-    assert_unseen(program, gpu, rtol=0, atol=0)
-    assert launches == [0, 1]
+    want, _ = outcome(program, gpu, "off")
+    got, _ = outcome(program, gpu, "always")
+    assert launches == [0, 1] and is_rounded(got[0]) and got[0].is_contiguous()
+    assert error(got[0], want[0]) < 2**-8 and error(got[1], want[1]) < 1e-5
+
+
+def frozen_norm(device):
+    norm = nn.BatchNorm2d(16, device=device).eval()
+    for each in (norm.weight, norm.bias, norm.running_mean):
+        nn.init.normal_(each)
+    nn.init.uniform_(norm.running_var, 0.5, 2)
+    return norm
+
+
+def test_a_frozen_batch_norm_reads_a_backing_and_has_exact_gradients(device, dtype):
+    layer, norm = nn.Conv2d(16, 16, 1, device=device), frozen_norm(device)
+    x, seed = torch.randn(2, 8, 16, 16, 16, device=device)
+
+    def results(y):
+        output = norm(y)
+        return output, *torch.autograd.grad(output, [y, *norm.parameters()], seed)
+
+    with fusing(device, dtype=dtype):
+        y = layer(x)
+        got = results(y)
+        assert dropcast.stored_as(y) == dtype
+    want = results(y.detach().requires_grad_())
+    assert max(map(error, got, want)) < 1e-5 and all(each.is_contiguous() for each in got)
+
+
+def test_a_frozen_batch_norms_gradient_ignores_later_statistics(device):
+    norm = frozen_norm(device)
+    with fusing(device):
+        output = norm(lowered(device, 8, 16, 16, 16))
+        (want,) = torch.autograd.grad(output.sum(), norm.weight, retain_graph=True)
+        norm.running_mean.add_(1), norm.running_var.mul_(2)
+        assert torch.equal(torch.autograd.grad(output.sum(), norm.weight)[0], want)
+
+
+SOFTMAXES = pytest.mark.parametrize("softmax", [F.softmax, F.log_softmax])
+
+
+def assert_softmax_is_recorded_and_right(softmax, x, seed):
+    def results(x, seed):
+        with counting("operators") as forward:
+            output = softmax(x.requires_grad_(), -1)
+            counts = [forward()]
+        with counting("operators") as backward:
+            (slope,) = torch.autograd.grad(output, x, seed)
+            return [output, slope], [*counts, backward()]
+
+    got, counts = results(x, seed)
+    want, _ = results(x.detach().double(), seed.double())
+    assert min(counts) > 0 and all(each.is_contiguous() for each in got)
+    want = [each.float() for each in want]
+    torch.testing.assert_close(got, want, rtol=2e-5, atol=2e-5, equal_nan=True)
+
+
+@SOFTMAXES
+@pytest.mark.parametrize("shape", [(2,), (5, 7), (2, 3, 4, 36), (3, 1023), (2, 8192)], ids=str)
+def test_softmax_of_a_layers_result(softmax, shape, device):
+    values, seed = torch.randn(2, *shape, device=device)
+    with fusing(device):
+        x = F.prelu(values * 4 + 100, torch.ones(1, device=device))
+        assert_softmax_is_recorded_and_right(softmax, x, seed)
+
+
+@SOFTMAXES
+def test_softmax_of_masked_transposed_and_broken_rows(softmax, device):
+    x, seed = (torch.randn(13, 13, device=device).t() for _ in range(2))
+    x += torch.full_like(x, -torch.inf).triu(1)
+    x[2], x[3, 1], x[4, 0], x[5, :2] = -torch.inf, torch.nan, torch.inf, 2.0**120
+    with fusing(device):
+        assert_softmax_is_recorded_and_right(softmax, x, seed)
+
+
+@SOFTMAXES
+def test_scaling_masking_softmax_and_a_cast_are_one_launch(softmax, device):
+    mask = torch.ones(24, 24, dtype=torch.bool, device=device).triu(1)
+    with fusing(device):
+        scores = lowered(device, 2, 4, 24, 24)
+        weights = softmax((scores * 0.25).masked_fill(mask, -torch.inf), -1).bfloat16()
+        assert launches_of(lambda: weights) == 1 and dropcast.stored_as(scores) == BF16
 
 
 @needs_kernels
@@ -204,8 +286,9 @@ def test_a_norm_takes_in_the_residual_sum_and_the_next_layers_cast(kind, gpu):
 
 
 @needs_kernels
-def test_widened_logits_are_never_stored_for_their_loss(gpu):
-    with fusing(gpu):
+@both_outputs
+def test_widened_logits_are_never_stored_for_their_loss(gpu, outputs):
+    with fusing(gpu, outputs=outputs):
         logits = lowered(gpu, 4096, 512, requires_grad=True)
         targets = torch.randint(512, (4096,), device=gpu)
         before = torch.cuda.memory_allocated()
@@ -219,7 +302,9 @@ def test_a_layer_takes_its_16_bit_operand_from_the_window(device):
     x, layer = torch.randn(16, 64, device=device), nn.Linear(64, 64, device=device)
     with fusing(device):
         layer(x)
-        assert launches_of(lambda: layer(rms_norm(x, layer.bias))) == 1
+        with counting("launches") as launches:
+            layer(rms_norm(x, layer.bias))
+            assert launches() == 1
 
 
 @pytest.mark.parametrize("overwrites", [False, True])
@@ -227,12 +312,12 @@ def test_a_layer_reads_a_round_trip_through_fp32_where_it_began(overwrites, devi
     layer, launches = nn.Linear(64, 64, device=device), []
 
     def program(rand):
-        x = layer(rand(20, 64)).detach()
+        x, seed = (materialize(rand(rows, 64).bfloat16()) for rows in (20, 18))
         with counting("launches") as count:
             output = layer(x[2:].float())
             if overwrites:
                 x.mul_(2)
-            (slope,) = torch.autograd.grad(output, layer.weight, torch.ones_like(output).bfloat16())
+            (slope,) = torch.autograd.grad(output, layer.weight, seed)
             launches.append(count())
         return output, slope, x
 
@@ -299,8 +384,9 @@ def test_the_backward_pass_is_fused_too(device, dtype):
     assert windows() < recorded / 2.25
 
 
-@pytest.mark.parametrize("reentrant", [False, True])
-def test_bits_do_not_depend_on_where_windows_end(reentrant, device):
+@pytest.mark.parametrize("hooked", [False, True])
+def test_bits_do_not_depend_on_where_windows_end(hooked, device):
+    """Under hooks ATen's nodes run, which round the gradients of weights."""
     model, x = Block().to(device), torch.randn(4, 8, 64, device=device, requires_grad=True)
 
     def gradients(run):
@@ -309,18 +395,24 @@ def test_bits_do_not_depend_on_where_windows_end(reentrant, device):
         run(x).square().mean().backward()
         return [each.grad for each in model.parameters()]
 
-    def flushing(x):
-        def read(saved):
-            saved.tolist()
-            return saved
+    def saving(pack):
+        def run(x):
+            with torch.autograd.graph.saved_tensors_hooks(pack, lambda saved: saved):
+                return model(x)
 
-        with torch.autograd.graph.saved_tensors_hooks(read, lambda saved: saved):
-            return model(x)
+        return run if hooked else model
+
+    def read(_layer, inputs, output):
+        for each in (*inputs, output):
+            materialize(each).register_hook(materialize)
 
     with fusing(device):
-        want = gradients(model)
-        for run in (flushing, lambda x: checkpoint(model, x, use_reentrant=reentrant)):
-            torch.testing.assert_close(gradients(run), want, rtol=0, atol=0)
+        want = gradients(saving(lambda saved: saved))
+        recomputed = gradients(lambda x: checkpoint(model, x, use_reentrant=not hooked))
+        for layer in model.children():
+            layer.register_forward_hook(read)
+        for got in (recomputed, gradients(saving(materialize))):
+            torch.testing.assert_close(got, want, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("stored", [FP32, BF16], ids=str)
@@ -368,7 +460,8 @@ def test_an_optimizers_step_is_one_pass(name, device):
         weights = [nn.Parameter(rand(*shape)) for shape in shapes]
         optimizer = OPTIMIZERS[name](weights, foreach=True)
         averages = [each.detach().clone() for each in weights]
-        addresses = [each.data_ptr() for each in weights[: 0 if name == "the job's" else None]]
+        address_of = torch._C._data_address  # data_ptr() would expose the weights
+        addresses = [*map(address_of, weights[: 0 if name == "the job's" else None])]
         for _ in range(3):
             for weight in weights:
                 weight.grad = rand(*weight.shape)
@@ -377,7 +470,7 @@ def test_an_optimizers_step_is_one_pass(name, device):
                 optimizer.step()
             windows_of_last_step[:] = [windows()]
             torch._foreach_lerp_(averages, [each.detach() for each in weights], 0.1)
-        assert addresses == [each.data_ptr() for each in weights[: len(addresses)]]
+        assert addresses == [*map(address_of, weights[: len(addresses)])]
         versions = torch.tensor([each._version for each in weights])
         gradients = [each.grad for each in weights]
         return (

@@ -1,4 +1,4 @@
-"""Pointwise work between fp16's layers stays in range, step by step and in chains."""
+"""Pointwise work between fp16's layers has the range of fp32."""
 
 import random
 
@@ -6,14 +6,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fp16_support import PAST_THE_FIRST_CALLS, data, with_weight
-from fusion import fusing
-from path_sweep import slow_path
 from support import (
-    BF16,
     FP16,
-    FP32,
     assert_agrees,
-    both_outputs,
     both_ways,
     enabled,
     error,
@@ -22,7 +17,7 @@ from support import (
 )
 from torch import nn
 
-LARGEST = 16376  # that the guard lets out of a layer
+LARGEST = 16376  # fp16 holds it exactly, and four times it at most
 SHAPE = (2, 4, 4, 4)
 
 
@@ -52,11 +47,6 @@ def with_a_part_assigned(h, other):
     return h
 
 
-def with_dropout(h, _other):
-    """Each dtype draws other masks on CUDA, so this keeps the largest of many draws."""
-    return F.dropout(torch.stack([h] * 40), 0.5).amax(0)
-
-
 def piled_up(h, other):
     return h.index_put((h.new_zeros(6, dtype=torch.long),), other[0], accumulate=True)
 
@@ -68,20 +58,17 @@ STEPS = {
     "difference": lambda h, other: h.sub(-other, alpha=1.5),
     "offset": lambda h, _: h + 8,
     "offset in a tensor": lambda h, _: h + torch.tensor(5e4, device=h.device),
-    "factor": lambda h, _: h * 2,
-    "largest factor": lambda h, _: h * 4,
+    "factor": lambda h, _: h * 8,
     "factor in place": lambda h, _: h.clone().mul_(1.2),
     "divisor": lambda h, _: h / 0.4,
     "dividend": lambda h, _: torch.div(4, (h * 0).clamp(min=2**-14)),
-    "dropout": with_dropout,
-    "dropout that is off": lambda h, _: F.dropout(h, 0.5, training=False),
     "slope": lambda h, _: F.leaky_relu(-h, 3).abs(),
     "selu": lambda h, _: F.selu(h),
     "hypotenuse": torch.hypot,
     "relu": lambda h, _: h.relu(),
     "mask": lambda h, _: h * places(h),
-    "fill": lambda h, _: h.masked_fill(places(h), 6e4),
-    "fill with a tensor": lambda h, _: h.clone().masked_fill_(places(h), torch.tensor(6e4)),
+    "fill": lambda h, _: h.masked_fill(places(h), 1e5),
+    "fill with a tensor": lambda h, _: h.clone().masked_fill_(places(h), torch.tensor(1e5)),
     "larger": torch.maximum,
     "joined": lambda h, other: torch.cat([h[:1], other[1:]]),
     "rearranged": lambda h, _: h.transpose(1, 2).reshape(-1).view(SHAPE),
@@ -96,69 +83,20 @@ STEPS = {
 
 
 def chain(seed, device):
-    """The names of some random steps, and the result of each."""
+    """The names of some random steps, and their result."""
     choose, results = random.Random(seed), [at_the_limit(device)]
     names = choose.choices(list(STEPS), k=6)
-    torch.manual_seed(seed)
     for name in names:
         results.append(STEPS[name](results[-1], choose.choice(results)))
-    return names, results
+    return names, results[-1]
 
 
-@both_outputs
-@pytest.mark.parametrize("before", [1, 2, 4])
-@pytest.mark.parametrize("name", STEPS)
-def test_a_step_leaves_room_for_the_next(device, name, before, outputs):
+def test_random_steps_agree_with_fp32(device):
     def program():
-        h = at_the_limit(device)
-        stepped = STEPS[name](h * before, h * before), STEPS[name](h, h * before)
-        # With fp32 outputs, a pool is where the values pass through 16 bits.
-        return [F.max_pool2d(each * after, 1) for each in stepped for after in (2, 4)]
+        return [chain(seed, device) for seed in range(100)]
 
-    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
-        assert error(got, want) < 0.002
-
-
-@both_outputs
-def test_random_steps_agree_with_fp32(device, outputs):
-    def program():
-        chains = [chain(seed, device) for seed in range(200)]
-        return [(names, F.max_pool2d(results[-1], 1)) for names, results in chains]
-
-    for (names, want), (_, got) in zip(*both_ways(program, device, FP16, outputs), strict=True):
-        assert error(got, want) < 0.004, names
-
-
-def test_every_path_widens_at_the_same_step(device):
-    def dtypes():
-        chains = [chain(seed, device) for seed in range(100)]
-        return [(names, [each.dtype for each in results]) for names, results in chains]
-
-    with enabled(device, FP16):
-        fast = dtypes()
-        with slow_path():
-            assert dtypes() == fast
-    with fusing(device, dtype=FP16):
-        assert dtypes() == fast
-
-
-def test_only_the_step_that_would_not_fit_is_widened(device):
-    def dtypes():
-        h = at_the_limit(device)
-        pair = (h + h).relu()
-        normalised = F.batch_norm(pair * 2, None, None, training=True)
-        results = [pair * 2, pair + pair, pair + h + h, normalised * 4, pair * 3, pair * 2 + h]
-        return [each.dtype for each in results]
-
-    with enabled(device, FP16):
-        assert dtypes() == [FP16] * 4 + [FP32] * 2
-    with enabled(device, BF16):
-        assert dtypes() == [BF16] * 6
-
-
-def test_dropout_that_is_off_uses_up_no_room(device):
-    with enabled(device, FP16):
-        assert (F.dropout(at_the_limit(device), 0.5, training=False) * 4).dtype == FP16
+    for (names, want), (_, got) in zip(*both_ways(program, device, FP16), strict=True):
+        assert error(got, want) < 1e-6, names
 
 
 def residual_network(device):
@@ -176,12 +114,11 @@ def residual_network(device):
     return blocks, loss_of
 
 
-@both_outputs
 @pytest.mark.parametrize(("calls_before", "size"), [(0, 1.2e4), (5, 1.2e4), (5, 1e5)])
-def test_a_residual_network_keeps_finite_weights(device, calls_before, size, outputs):
+def test_a_residual_network_keeps_finite_weights(device, calls_before, size):
     blocks, loss_of = residual_network(device)
     optimizer = torch.optim.Adam(blocks.parameters(), 1e-6)
-    with enabled(device, FP16, outputs):
+    with enabled(device, FP16):
         for factor in [1] * calls_before + [size]:
             optimizer.zero_grad()
             loss_of(torch.full((4, 8, 32, 32), float(factor), device=device)).backward()
@@ -190,14 +127,9 @@ def test_a_residual_network_keeps_finite_weights(device, calls_before, size, out
 
 
 AFTER_A_LAYER = {
-    "dropout": lambda h: F.dropout(h, 0.5),
     "sum": lambda h: h + h + h + h,
-    "sum and dropout": lambda h: h + F.dropout(h, 0.5),
-    "small factor": lambda h: h * 4,
-    "larger factor": lambda h: h * 8,
-    "heavy dropout": lambda h: F.dropout(h, 0.9),
+    "factor": lambda h: h * 8,
     "heavy dropout in place": lambda h: F.dropout(h, 0.9, inplace=True),
-    "sum with a factor": lambda h: h.add(h, alpha=16),
     "pooled sum": lambda h: F.avg_pool2d(h, (16, 1), divisor_override=1),
 }
 
@@ -218,12 +150,6 @@ POINTWISE = {
     "in place": lambda a, b: a.clone().mul_(b),
     "quotient": lambda a, b: a / (b * 1e-3 * 1e-3),
     "large factor": lambda a, b: a * 1000 + b,
-    "temperature": lambda a, b: a / 0.001 + b,
-    "outer": lambda a, b: torch.outer(a[0, 0], b[0, 0]),
-    "kron": lambda a, b: torch.kron(a[0, :, :4].clone(), b[0, :, :4].clone()),
-    "added": lambda a, b: torch.addcmul(a, a, b),
-    "alpha": lambda a, b: a.add(b, alpha=1000),
-    "alpha in place": lambda a, b: a.add_(b, alpha=1000),
     "square in place": lambda a, b: a.pow_(2) + b,
     "exponential in place": lambda a, b: a.clamp(max=12).exp_() + a + b,
     "list": lambda a, b: torch._foreach_mul([a], [b])[0],
@@ -248,12 +174,3 @@ def test_small_factors_in_a_row_do_not_underflow(device):
         return h * 1e-4 * 1e-4, h / 2048 / 2048, h.clone().mul_(1e-3).div_(1e4)
 
     assert_agrees(program, device, FP16, 0.002)
-
-
-def test_what_cannot_grow_by_much_stays_fp16(device):
-    with enabled(device, FP16):
-        h = nn.Linear(16, 16).to(device)(data(device))
-        results = [h * 0.125, h * 3, h / 8, h * 0, h * (h > 0), h + h]
-        results += [h + 6, 6 - h, h.sub(h, alpha=2), h.clamp(max=100), F.leaky_relu(h, 0.01)]
-        results += [F.dropout(h, 0.75), F.dropout(h, 0.9, training=False), F.avg_pool2d(h, 2)]
-    assert [each.dtype for each in results] == [FP16] * len(results)

@@ -129,13 +129,15 @@ def test_doubling_stays_16_bit_and_channels_last_between_convolutions(device):
 
     def program(rand):
         x = rand(4, 8, 33, 32).requires_grad_()
-        before = dropcast.report()["layout"]["restored"]
+        before = dropcast.report()["layout"]["relaid"]
         doubled = net.to(device)[:2](x)
         output = net[2](doubled)
-        assert doubled.dtype == BF16 and dropcast.report()["layout"]["restored"] == before
+        seen.append((dropcast.stored_as(doubled), dropcast.report()["layout"]["relaid"] - before))
         return output, torch.autograd.grad(output, x, rand(4, 4, 66, 64))
 
+    seen = []
     assert_unseen(program, device, rtol=0.02, atol=0.02)
+    assert seen == [(FP32, 0), (BF16, 1)]
 
 
 @pytest.mark.parametrize(

@@ -116,9 +116,9 @@ def test_auto_goes_on_past_a_gpu_that_nvml_refuses(tmp_path):
     [("bfloat16", "bf16"), ("torch.bfloat16", "bf16"), ("Float16", "fp16"), ("half", "fp16")],
 )
 def test_dtypes_have_pytorchs_names_too(given, dtype):
-    command = [*LAUNCHER, "run", "--dtype", given, "--report", "no", "--outputs", "fp32", "--"]
+    command = [*LAUNCHER, "run", "--dtype", given, "--report", "no", "--outputs", "lowered", "--"]
     shown = run([*command, "printenv", "DROPCAST", "DROPCAST_REPORT", "DROPCAST_OUTPUTS"])
-    assert output_of(shown).split() == [dtype, "no", "fp32"]
+    assert output_of(shown).split() == [dtype, "no", "lowered"]
 
 
 def test_a_build_under_pip_shows_its_progress_on_the_terminal(tmp_path):

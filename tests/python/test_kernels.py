@@ -6,7 +6,19 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP16, FP32, FP64, ON_GPU, enabled, error, needs_kernels, run, stored_short
+from fusion import materialize
+from support import (
+    BF16,
+    FP32,
+    FP64,
+    ON_GPU,
+    both_outputs,
+    enabled,
+    error,
+    needs_kernels,
+    run,
+    stored_short,
+)
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -19,34 +31,44 @@ def rounding(dtype):
 
 
 def misaligned(x):
-    return F.pad(x.flatten(), (1, 0))[1:].view(x.shape)
+    return torch.cat([x.flatten()[:1], x.flatten()])[1:].view(x.shape)
 
 
 def strided(x):
     return x.transpose(0, -1).contiguous().transpose(0, -1)
 
 
-ARRANGEMENTS = pytest.mark.parametrize("arrange", [torch.alias_copy, misaligned, strided])
+ARRANGEMENTS = pytest.mark.parametrize("arrange", [torch.clone, misaligned, strided])
 
 
-def check(function, values, parameters, device, dtype, node, *, prepare=None, roundings=1):
-    """Compares `function(x, *parameters)` and its gradients, for a lowered x, with float64."""
+def node_of(result):
+    """The name of the node that made it, behind any that only changes its format."""
+    node = result.grad_fn
+    return (node.next_functions[0][0] if node.name() == "DropcastBackward" else node).name()
+
+
+def check(
+    function, values, parameters, device, dtype, node, *, prepare=None, roundings=1, outputs=None
+):
+    """Compares `function(x, *parameters)` and its gradients, for a layer's x, with float64."""
     values = values.to(device, dtype).float().requires_grad_()
     parameters = [each.to(device).requires_grad_() for each in parameters]
-    with enabled(device, dtype):
+    with enabled(device, dtype, outputs):
         x = stored_short(values)
         x = prepare(x) if prepare else x
+        stored = dropcast.stored_as(x)
         output = function(x, *parameters)
-        seed = torch.randn(output.shape, device=device).to(output.dtype)
+        formats = [dropcast.stored_as(output), stored, *[FP32] * len(parameters)]
+        seed = torch.randn(output.shape, device=device).to(dtype).to(output.dtype)
         got = [output, *torch.autograd.grad(output, [x, *parameters], seed)]
-    name = output.grad_fn.name()
+    name = node_of(output)
     assert name == f"Dropcast{node}Backward" if node else not name.startswith("Dropcast")
     exact = [each.detach().double().requires_grad_() for each in (values, *parameters)]
     want = function(*exact)
     want = [want, *torch.autograd.grad(want, exact, seed.double())]
-    # A gradient is rounded as its tensor is, although loss scaling hands it over in fp32.
-    for index, (a, b, like) in enumerate(zip(got, want, [output, x, *parameters], strict=True)):
-        assert error(a, b) < roundings * rounding(like.dtype), f"result {index}"
+    # A gradient may be rounded as its tensor is stored.
+    for index, (a, b, like) in enumerate(zip(got, want, formats, strict=True)):
+        assert error(a, b) < roundings * rounding(like), f"result {index}"
     return output
 
 
@@ -63,9 +85,9 @@ def rms_norm(x, weight=None, _bias=None):
 @pytest.mark.parametrize(("norm", "count"), [(layer_norm, 2), (rms_norm, 1)])
 def test_row_norms(norm, count, shape, wide, gpu, dtype):
     node = "LayerNorm" if norm is layer_norm else "RmsNorm"
-    parameters, prepare = list(torch.randn(count, shape[-1])), torch.Tensor.float if wide else None
+    parameters, prepare = list(torch.randn(count, shape[-1])), materialize if wide else None
     output = check(norm, torch.randn(shape) + 3, parameters, gpu, dtype, node, prepare=prepare)
-    assert output.dtype == (dtype if not wide and output.dim() > 2 else FP32)
+    assert output.dtype == FP32
 
 
 @ARRANGEMENTS
@@ -77,7 +99,7 @@ def test_row_norm_of_any_memory_and_without_parameters(arrange, gpu):
 @pytest.mark.parametrize("wide", [False, True], ids=["short", "wide"])
 def test_row_norm_with_batch_and_sequence_swapped(wide, rows, gpu):
     def swapped(x):
-        return (x.float() if wide else x).transpose(0, 1).contiguous().transpose(0, 1)
+        return (materialize(x) if wide else x).transpose(0, 1).contiguous().transpose(0, 1)
 
     def norm(x, *parameters):
         return layer_norm(x, *parameters).transpose(0, 1)
@@ -109,17 +131,17 @@ def test_a_norm_makes_the_next_layers_cast(gpu, dtype):
         assert dropcast.report()["cast_kernel_launches"] == before
 
 
-@pytest.mark.parametrize("shape", [(1, 3), (9, 7), (5, 2, 129), (3, 2051), (2, 50257)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 3), (9, 7), (3, 2, 129), (3, 2051), (2, 50257)], ids=str)
 @pytest.mark.parametrize("name", ["Softmax", "LogSoftmax"])
-def test_softmax(name, shape, gpu, dtype):
+def test_softmax_that_is_too_small_or_too_long_for_the_window(name, shape, gpu, dtype):
     check(getattr(nn, name)(-1), 3 * torch.randn(shape), [], gpu, dtype, name)
 
 
 @ARRANGEMENTS
 def test_attention_weights(arrange, gpu):
-    scores = torch.randn(2, 2, 515, 515) + torch.full((515, 515), -torch.inf).triu(1)
+    scores = torch.randn(2, 1027, 1027) + torch.full((1027, 1027), -torch.inf).triu(1)
     output = check(nn.Softmax(-1), scores, [], gpu, BF16, "Softmax", prepare=arrange, roundings=2)
-    assert output.dtype == BF16 and not output.triu(1).any()
+    assert not output.triu(1).any()
 
 
 def test_softmax_of_numbers_that_are_not_finite(gpu):
@@ -132,21 +154,20 @@ def test_softmax_of_numbers_that_are_not_finite(gpu):
     torch.testing.assert_close(got, (x.softmax(1), x.log_softmax(1)), equal_nan=True)
 
 
-@pytest.mark.parametrize("wide", [False, True], ids=["short", "widened"])
+@both_outputs
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
 @pytest.mark.parametrize(
     "shape", [(3, 2), (1100, 13), (6, 50257), (335, 50257), (4100, 4096)], ids=str
 )
-def test_cross_entropy(shape, reduction, wide, gpu, dtype):
+def test_cross_entropy(shape, reduction, outputs, gpu, dtype):
     targets = torch.randint(shape[1], shape[:1], device=gpu)
     targets[1::3] = -100
 
     def loss(x):
         return F.cross_entropy(x, targets, reduction=reduction)
 
-    prepare = torch.Tensor.float if wide else None
     check(
-        loss, 2 * torch.randn(shape), [], gpu, dtype, "CrossEntropy", prepare=prepare, roundings=2
+        loss, 2 * torch.randn(shape), [], gpu, dtype, "CrossEntropy", outputs=outputs, roundings=2
     )
 
 
@@ -177,7 +198,7 @@ def test_logits_may_be_written_to_before_and_after_the_loss(gpu):
     targets = torch.randint(11, (9,), device=gpu)
 
     def gradients(logits):
-        scaled = logits.float().clone() if logits.dtype == FP32 else logits.float()
+        scaled = logits.clone()
         losses = F.cross_entropy(scaled.mul_(7.3), targets), F.cross_entropy(logits, targets)
         logits.detach().zero_()
         return torch.autograd.grad(losses[0], scaled)[0], torch.autograd.grad(losses[1], values)[0]
@@ -209,6 +230,11 @@ def channels_last(x):
     return x.contiguous(memory_format=formats.get(x.dim(), torch.contiguous_format))
 
 
+def convolved(x):
+    """The same values, contiguous, and backed channels-last. They must be many."""
+    return F.conv2d(x, torch.eye(x.shape[1], device=x.device)[..., None, None])
+
+
 def batch_norm(x, *parameters):
     return F.batch_norm(x, None, None, *parameters, training=True)
 
@@ -222,7 +248,15 @@ def test_batch_norm(shape, gpu, dtype):
     check(batch_norm, x, parameters, gpu, dtype, "BatchNorm", prepare=channels_last, roundings=2)
 
 
-@pytest.mark.parametrize(("channels", "arrange"), [(12, channels_last), (8, torch.alias_copy)])
+def test_batch_norm_of_a_convolutions_result(gpu, dtype):
+    x, parameters = torch.randn(5, 64, 33, 31) + 20, list(torch.randn(2, 64))
+    output = check(
+        batch_norm, x, parameters, gpu, dtype, "BatchNorm", prepare=convolved, roundings=2
+    )
+    assert output.is_contiguous()
+
+
+@pytest.mark.parametrize(("channels", "arrange"), [(12, channels_last), (8, torch.clone)])
 def test_other_batch_norms_go_to_aten(channels, arrange, gpu):
     check(batch_norm, torch.randn(4, channels, 5, 5), [], gpu, BF16, None, prepare=arrange)
 
@@ -236,10 +270,8 @@ def test_running_statistics(affine, gpu, dtype):
             short = channels_last(stored_short(x))
             before = dropcast.report()["fused_kernel_calls"]
             got = norm.train(training)(short)
-        assert error(got, exact.train(training)(x.double())) < rounding(dtype)
-        # One for the statistics, and one for an output that is too small for the window.
-        is_guarded = dtype == FP16 and not training
-        assert dropcast.report()["fused_kernel_calls"] == before + 2 + is_guarded
+        assert error(got, exact.train(training)(x.double())) < rounding(FP32)
+        assert dropcast.report()["fused_kernel_calls"] == before + 1
     assert error(norm.running_mean, exact.running_mean) < 1e-6
     assert error(norm.running_var, exact.running_var) < 1e-6
 
@@ -265,16 +297,17 @@ def test_max_pool_picks_as_aten_does_among_ties_and_nans(options, create_graph, 
         return pooled, slope
 
     want = results(values.requires_grad_())
-    with enabled(gpu, dtype):
+    with enabled(gpu, dtype, "lowered"):
         got = results(channels_last(stored_short(values)))
     assert got[0].grad_fn.name() == "DropcastMaxPoolBackward"
     torch.testing.assert_close(got, want, rtol=0, atol=0, equal_nan=True, check_dtype=False)
 
 
-def test_a_dilated_max_pool_goes_to_aten(gpu):
-    pool = nn.MaxPool2d(2, dilation=2)
-    values = torch.randperm(200).view(1, 8, 5, 5).float()
-    check(pool, values, [], gpu, BF16, None, prepare=channels_last, roundings=2)
+@pytest.mark.parametrize("options", [*POOLS, {"kernel_size": 2, "dilation": 2}], ids=str)
+def test_max_pool_of_a_convolutions_result(options, gpu, dtype):
+    pool, values = nn.MaxPool2d(**options), torch.randn(9, 24, 14, 11)
+    node = None if "dilation" in options else "MaxPool"
+    assert check(pool, values, [], gpu, dtype, node, prepare=convolved).is_contiguous()
 
 
 @pytest.mark.parametrize(("rows", "width"), [(1, 8), (77, 24), (5001, 264), (40, 5)])
@@ -335,13 +368,14 @@ def retained(function, x, inputs):
     return torch.autograd.grad(loss, inputs)
 
 
+@both_outputs
 @pytest.mark.parametrize("way", [twice, batched, checkpointed, offloaded, retained])
 @pytest.mark.parametrize("name", list(losses("meta")))
-def test_other_ways_to_differentiate(name, way, gpu):
+def test_other_ways_to_differentiate(name, way, outputs, gpu):
     function, parameters = losses(gpu)[name]
     x = torch.randn(6, 16, device=gpu, requires_grad=True)
     want = way(function, x, [x, *parameters])
-    with enabled(gpu, torch.float16):
+    with enabled(gpu, torch.float16, outputs):
         got = way(function, stored_short(x), [x, *parameters])
     assert max(map(error, got, want)) < 0.01
 
@@ -357,12 +391,19 @@ def test_empty_batches(name, gpu):
     assert x.grad.shape == (0, 16)
 
 
-def test_writing_to_a_saved_input_raises_as_in_aten(gpu):
-    with enabled(gpu), pytest.raises(RuntimeError, match="modified by an inplace operation"):
-        x = stored_short(torch.randn(6, 16, device=gpu, requires_grad=True))
-        output = layer_norm(x)
-        x.mul_(2)
-        output.sum().backward()
+def test_a_write_to_a_saved_input_raises_or_leaves_the_gradient_right(gpu):
+    values, seed = torch.randn(6, 16, device=gpu, requires_grad=True), torch.randn(6, 16).to(gpu)
+
+    def slope(prepare, write):
+        output = layer_norm(x := prepare(stored_short(values)))
+        write(x)
+        return torch.autograd.grad(output, values, seed)[0]
+
+    with enabled(gpu):
+        # No write reaches a backing.
+        assert torch.equal(slope(torch.clone, torch.neg_), slope(torch.clone, torch.neg))
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            slope(materialize, torch.neg_)
 
 
 def test_sums_over_many_rows_are_deterministic(gpu, request):
@@ -409,8 +450,8 @@ def test_the_kernels_can_be_captured_in_a_graph(gpu):
 @pytest.mark.parametrize("name", ["layer_norm", "batch_norm", "softmax", "cross_entropy", "bias"])
 def test_more_than_two_to_the_31_elements(name, gpu):
     """The rows repeat, so a small matrix gives the right values for the last of them."""
-    if torch.cuda.mem_get_info()[0] < 30 * 2**30:
-        pytest.skip("needs 30 GiB of free GPU memory")
+    if torch.cuda.mem_get_info()[0] < 40 * 2**30:
+        pytest.skip("needs 40 GiB of free GPU memory")
     rows, width, repeats = 32, 1024, 2**16 + 8
     x, layer = torch.randn(rows, 8, device=gpu), nn.Linear(8, width, device=gpu)
     seed = torch.randn(rows, width, device=gpu)
@@ -420,7 +461,7 @@ def test_more_than_two_to_the_31_elements(name, gpu):
         output = {
             "layer_norm": lambda: layer_norm(y),
             "batch_norm": lambda: batch_norm(y),
-            "softmax": lambda: y.view(1, 1, -1, width).softmax(-1).view(-1, width),
+            "softmax": lambda: y.softmax(-1),
             "cross_entropy": lambda: F.cross_entropy(
                 y, torch.arange(rows, device=gpu).repeat(count), reduction="none"
             ),
@@ -434,7 +475,7 @@ def test_more_than_two_to_the_31_elements(name, gpu):
         ].clone()
 
     want = last_rows(1)
-    with enabled(gpu):
+    with enabled(gpu, outputs="lowered"):  # no storage of this size is backed
         got = last_rows(repeats)
     torch.cuda.empty_cache()
     assert max(map(error, got, want)) < 0.02

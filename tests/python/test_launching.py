@@ -12,11 +12,11 @@ import pytest
 import torch
 from dropcast import _build, launcher
 from forked import run_forked
+from precision import PRELUDE, layer_precision
 from support import LAUNCHER, ON_CPU, output_of, run, run_preloaded
 
 LIBRARY = dropcast.library_path()
-PRINT_DTYPE = "print(torch.nn.Linear(4, 4, device='{0}')(torch.ones(4, device='{0}')).dtype)"
-CPU_JOB = "import torch; " + PRINT_DTYPE.format("cpu")
+CPU_JOB = PRELUDE + "print(layer_precision('cpu'))"
 
 
 THREADS_AND_FORK = """
@@ -27,7 +27,7 @@ older.submit(torch.ones, 1).result()
 if len(sys.argv) > 2:
     torch.ops.load_library(sys.argv[2])
 def work():
-    {}
+    print(layer_precision(sys.argv[1]), flush=True)
 assert not torch.cuda.is_initialized()
 child = multiprocessing.get_context("fork").Process(target=work)
 child.start(), child.join()
@@ -37,7 +37,7 @@ work(), older.submit(work).result(), ThreadPoolExecutor(1).submit(work).result()
 
 @pytest.mark.parametrize("way", ["launcher", "variable", "preload", "load_library"])
 def test_each_way_in_reaches_threads_and_forks(way, device):
-    job = [sys.executable, "-c", THREADS_AND_FORK.format(PRINT_DTYPE.format(device)), device]
+    job = [sys.executable, "-c", PRELUDE + THREADS_AND_FORK, device]
     settings = {"DROPCAST": " Auto ", "DROPCAST_DEVICES": f" {device.upper()}"}
     if way == "launcher":
         process = run([*LAUNCHER, "run", "--devices", device, "--", *job])
@@ -48,8 +48,8 @@ def test_each_way_in_reaches_threads_and_forks(way, device):
     else:
         process = run([*job, LIBRARY], TORCH_DEVICE_BACKEND_AUTOLOAD="0", **settings)
     dropcast.enable("auto", device)
-    expected = str(torch.get_autocast_dtype(device))
-    assert output_of(process).split() == [expected] * 4
+    expected = str(layer_precision(device))
+    assert output_of(process).split() == [expected] * 4 and expected != "torch.float32"
     assert "dropcast" not in process.stderr
 
 
@@ -57,7 +57,7 @@ ASKS = """
 import os, torch, dropcast
 os.environ.update(DROPCAST="bf16", DROPCAST_DEVICES="cpu")  # too late for `import torch`
 def show():
-    {}
+    print(layer_precision("cpu"))
 print(dropcast.is_enabled()), dropcast.report(), dropcast.clear_cache(), dropcast.set_rules(None)
 with dropcast.autocast(enabled=False):
     pass
@@ -73,9 +73,18 @@ show()
 
 
 def test_only_a_request_switches_on_and_never_a_query():
-    job = run([sys.executable, "-c", ASKS.format(PRINT_DTYPE.format("cpu"))])
+    job = run([sys.executable, "-c", PRELUDE + ASKS])
     off, on = "torch.float32", "torch.bfloat16"
     assert output_of(job).split() == ["False", off, on, off, on, off]
+
+
+@pytest.mark.parametrize(
+    ("options", "dtype"), [([], "torch.float32"), (["--outputs", "lowered"], "torch.bfloat16")]
+)
+def test_the_job_sees_16_bits_only_if_the_launcher_is_asked(options, dtype):
+    job = [sys.executable, "-c", CPU_JOB + "; print(run_a_layer('cpu').dtype)"]
+    process = run([*LAUNCHER, "run", "--dtype", "bf16", "--devices", "cpu", *options, "--", *job])
+    assert output_of(process).split() == ["torch.bfloat16", dtype]
 
 
 def test_with_no_variable_importing_torch_loads_nothing():
@@ -140,11 +149,10 @@ def test_user_rules_change_the_casts(tmp_path):
         b"\xef\xbb\xbf# tuned\r\ntorch.Softmax = KEEP\r\n\r\naten::tanh\t=fp32\r\nmm=lower"
     )
     code = """
-import torch
-x = torch.nn.Linear(4, 4)(torch.ones(4, 4))
-print(x.softmax(0).dtype, x.tanh().dtype, torch.mm(torch.eye(2), torch.eye(2)).dtype)
+x, data = torch.ones(4, 4).bfloat16(), torch.randn(4, 4)
+print(x.softmax(0).dtype, x.tanh().dtype, precision_of(torch.mm(data, data)))
 """
-    job = run_forked(["-c", code], DROPCAST_RULES=f"@{rules}", **ON_CPU)
+    job = run_forked(["-c", PRELUDE + code], DROPCAST_RULES=f"@{rules}", **ON_CPU)
     assert output_of(job) == "torch.bfloat16 torch.float32 torch.bfloat16"
     job = run_forked(["-c", CPU_JOB], DROPCAST_RULES="linear=fp32", **ON_CPU)
     assert output_of(job) == "torch.float32"
@@ -190,14 +198,21 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     facts = {line[:17].strip(): line[17:] for line in lines}
     assert facts["found torch"] == torch.__version__
     assert torch.__version__.startswith(facts["built for torch"])
+    assert " in bf16" in facts["test layer"] or " in fp16" in facts["test layer"]
     assert facts["GPU"] and facts["kernels"] and facts["problem"] == "none"
     states = {line[26:50].strip(): line[17:26].strip() for line in lines if line.startswith(" ")}
     unused = {name for name, state in states.items() if state != "applied"}
     assert len(states) > 30
     assert "missing" not in states.values()
     newer = {"toDLPack, read-only", "Tensor.const_data_ptr"}
+    at_first_use = {
+        "CUDA allocator",
+        "userEnabledCuDNNSDP",
+        "philox_cuda_state",
+        "saved-tensor hooks",
+    }
     if torch.version.cuda:
-        assert unused <= {"CUDA allocator", "userEnabledCuDNNSDP", *newer}
+        assert unused <= at_first_use | newer
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

@@ -11,26 +11,37 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
-from support import BF16, ON_CPU, assert_agrees, enabled, error, gradients, output_of
+from fusion import materialize
+from support import (
+    BF16,
+    ON_CPU,
+    assert_agrees,
+    both_outputs,
+    enabled,
+    error,
+    gradients,
+    needs_kernels,
+    output_of,
+)
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 
-def is_auto_channels_last(tensor):
-    """Asking for the strides would restore them."""
-    return "GenericWrapper" in str(torch._C._dispatch_keys(tensor))
+def is_backed(tensor):
+    return dropcast.stored_as(tensor) != tensor.dtype
 
 
-def counts():
-    return dropcast.report()["layout"]
+def relaid():
+    return dropcast.report()["layout"]["relaid"]
 
 
 def features(device, channels=16, side=28):
     """A convolution's output, of an input that is large enough to go channels-last."""
     torch.manual_seed(0)
     x = torch.randn(16, 3, side, side, device=device, requires_grad=True)
+    before = relaid()
     y = nn.Conv2d(3, channels, 3, padding=1, device=device)(x)
-    assert is_auto_channels_last(y) == dropcast.is_enabled()
+    assert relaid() - before == dropcast.is_enabled()
     return y
 
 
@@ -60,13 +71,13 @@ USES = {
     "view of a chunk": lambda y: y.chunk(2)[1].view(-1),
     "float": lambda y: y.float(),
     "cpu": lambda y: y.cpu(),
-    "widened by its rule": lambda y: y.exp(),
-    "widened by a number": lambda y: y + 3000.0,
+    "fp32 by its rule": lambda y: y.exp(),
+    "plus a number": lambda y: y + 3000.0,
     "meets fp32": lambda y: y * torch.ones(16, 1, 1, device=y.device),
     "meets channels-last": lambda y: (
         torch.ones(16, 28, 28, 16, device=y.device).permute(0, 3, 1, 2) + y
     ),
-    "running sum": lambda y: y.add_(y * 1).add_(y * 1).add_(y * 1).add_(y * 1).add_(y * 1),
+    "sums in place": lambda y: y.add_(y * 1).relu_().add_(y * 1),
     "comparison": lambda y: (y > -100).float(),
     "pooled to a pixel": lambda y: F.interpolate(F.adaptive_avg_pool2d(y, 1), scale_factor=2),
     "one channel": lambda y: F.conv2d(
@@ -75,7 +86,6 @@ USES = {
     "cat": lambda y: torch.cat([y, y.relu()], 1),
     "clone": lambda y: y.clone(),
     "like": torch.ones_like,
-    "new_tensor": lambda y: y.new_tensor([1001.0]),
     "plus fp32": lambda y: y.add_(torch.ones(28, device=y.device)),
     "asks for channels-last": lambda y: (
         y.contiguous(memory_format=torch.channels_last).permute(0, 2, 3, 1).view(-1, 16)
@@ -98,32 +108,26 @@ USES = {
 }
 
 
+@both_outputs
 @pytest.mark.parametrize("name", USES)
-def test_the_job_finds_the_layout_that_fp32_gives(name, device):
+def test_the_job_finds_the_layout_that_fp32_gives(name, device, outputs):
     want = USES[name](features(device))
-    with enabled(device):
+    with enabled(device, outputs=outputs):
         got = USES[name](features(device))
     assert got.stride() == want.stride() and error(got, want) < 0.02
+    assert got.dtype == want.dtype or outputs == "lowered"
 
 
-@pytest.mark.parametrize(("channels", "side"), [(5, 27), (64, 28), (68, 30), (200, 28)])
-def test_restoring_keeps_every_value(channels, side, casting):
-    y = features(casting, channels, side)
-    by_sum = y.sum((0, 2, 3))
-    widened = (y + 0).detach()
-    assert is_auto_channels_last(y) and torch.equal(y.detach().float(), widened)
-    assert error(y.sum((0, 2, 3)), by_sum) < 1e-5 and not is_auto_channels_last(y)
-
-
-@pytest.mark.parametrize("channels", [16, 44, 768])
-@pytest.mark.parametrize("batch_and_size", [(21, 4, 5), (2, 14, 14), (2, 14, 18)], ids=str)
-def test_restoring_a_small_map_keeps_every_value(channels, batch_and_size, casting):
+@pytest.mark.parametrize("channels", [5, 44, 768])
+@pytest.mark.parametrize("batch_and_size", [(21, 4, 5), (2, 14, 14), (1, 27, 27)], ids=str)
+def test_every_reader_of_a_backing_gets_every_value(channels, batch_and_size, casting):
     batch, *size = batch_and_size
     x = torch.randn(batch, 128, *size, device=casting)
     weight = torch.eye(128, device=casting).repeat(6, 1)[:channels, :, None, None]
     y, want = F.conv2d(x, weight), x.repeat(1, 6, 1, 1)[:, :channels].bfloat16().float()
-    assert is_auto_channels_last(y) and torch.equal(y + 0, want) and torch.equal(y.float(), want)
-    assert torch.equal(F.conv2d(x, weight).view(-1), want.view(-1))
+    assert torch.equal(y + 0, want) and torch.equal(y, want) and is_backed(y)
+    assert error(y.sum((0, 2, 3)), want.sum((0, 2, 3))) < 1e-5
+    assert torch.equal(materialize(y), want) and not is_backed(y)
 
 
 @pytest.mark.parametrize("channels", [1, 3, 4, 6, 16, 20, 68, 252])
@@ -131,26 +135,27 @@ def test_restoring_a_small_map_keeps_every_value(channels, batch_and_size, casti
 def test_changing_the_layout_keeps_every_value(channels, side, casting):
     x = torch.randn(17, channels, side, side, device=casting)
     identity = torch.eye(channels, device=casting).view(channels, channels, 1, 1).requires_grad_()
-    before = counts()["relaid"]
+    before = relaid()
     assert torch.equal(F.conv2d(x, identity), x.bfloat16())
-    assert counts()["relaid"] == before + 1
+    assert relaid() == before + (channels > 1)
 
 
-def test_a_resnet_stays_channels_last_throughout(device):
+@needs_kernels
+def test_a_resnet_stays_channels_last_throughout(gpu):
     models = pytest.importorskip("torchvision.models")
 
     def program():
-        net = models.resnet18(num_classes=10, zero_init_residual=True).to(device)
-        output = net(torch.randn(8, 3, 64, 64, device=device))
+        net = models.resnet18(num_classes=10, zero_init_residual=True).to(gpu)
+        output = net(torch.randn(8, 3, 64, 64, device=gpu))
         output.square().sum().backward()
         assert all(p.grad.stride() == p.stride() for p in net.parameters())
         return [output, gradients(net), net.bn1.running_var]
 
-    assert_agrees(program, device, torch.float16 if device == "cuda" else BF16, tolerance=0.25)
-    before = counts()
-    with enabled(device):  # fp16's gradients are fp32, which is always in the job's layout
+    assert_agrees(program, gpu, torch.float16, tolerance=0.25)
+    before = relaid()
+    with enabled(gpu):
         program()
-    assert counts() == {"relaid": before["relaid"] + 1, "restored": before["restored"]}
+    assert relaid() - before == 1  # the images
 
 
 def small_net(device):
@@ -164,7 +169,7 @@ def test_gradients_that_the_job_gets_hold_of(device):
     def program():
         net, x = small_net(device)
         y, seen = net[0](x), []
-        y.register_hook(lambda gradient: seen.append(gradient.float().view(16, -1)))
+        y.register_hook(lambda gradient: seen.append(gradient.view(16, -1)))
         loss = net[1:](y).square().sum()
         found = torch.autograd.grad(loss, [x, y, net[0].weight, net[3].weight], create_graph=True)
         found[0].view(16, -1).norm(dim=1).sum().backward()
@@ -174,12 +179,12 @@ def test_gradients_that_the_job_gets_hold_of(device):
 
 
 @pytest.mark.parametrize("reentrant", [False, True])
-def test_a_checkpoints_input_is_restored_before_it_recomputes(reentrant, device):
+def test_a_checkpoints_input_may_get_its_memory_before_it_recomputes(reentrant, device):
     def program():
         net, x = small_net(device)
         y = net[0](x)
         output = checkpoint(net[1:], y, use_reentrant=reentrant)
-        (output.square().sum() + y.view(-1)[0]).backward()
+        (output.square().sum() + materialize(y).view(-1)[0]).backward()
         return [x.grad, net[3].weight.grad]
 
     assert_agrees(program, device)
@@ -200,17 +205,12 @@ def test_pooling_has_the_same_gradients_in_either_layout(channels, casting):
     x = torch.randn(2, 128, 13, 11, device=casting)
     layer = nn.Conv2d(128, channels, 1, device=casting)
     for pool in poolings():
-        changed, plain = layer(x), layer(x).contiguous()
-        assert is_auto_channels_last(changed)
+        changed, plain = layer(x), materialize(layer(x))
+        assert is_backed(changed)
         got, want = pool(changed), pool(plain)
         seed = torch.randn(want.shape, device=casting)
         slopes = torch.autograd.grad([got * 1, want * 1], [changed, plain], [seed, seed])
         assert max(error(got, want), error(*slopes)) < 0.01, pool
-
-
-def test_padded_averages_avoid_the_faulty_channels_last_kernel(casting):
-    assert is_auto_channels_last(F.avg_pool2d(features(casting), 3))
-    assert not is_auto_channels_last(F.avg_pool2d(features(casting), 3, padding=1))
 
 
 @pytest.mark.parametrize("kind", [nn.Conv2d, nn.ConvTranspose2d])
@@ -255,11 +255,11 @@ def test_random_networks_compute_the_same_in_either_layout(seed, device):
         stages = [nn.Conv2d(8, 8, 1, device=device)(x)]
         for step in draw.choices(STEPS, k=5):
             if not changed:
-                stages[-1].stride()
+                materialize(stages[-1])
             stages.append(step(stages[-1] * 1))
         for stage in draw.sample(stages, 2):
-            stage.stride()  # restores what autograd has saved
-        output = stages[-1].float()
+            materialize(stage)  # autograd may have saved it
+        output = stages[-1]
         return output, *torch.autograd.grad(output, x, torch.randn(output.shape, device=device))
 
     with enabled(device, torch.float16):
@@ -270,13 +270,15 @@ def test_random_networks_compute_the_same_in_either_layout(seed, device):
 def test_it_holds_after_dropcast_is_off_and_in_inference_mode(device):
     with dropcast.autocast(BF16, [device]), torch.inference_mode():
         y = nn.Conv2d(3, 8, 3, device=device)(torch.randn(16, 3, 28, 28, device=device))
-    assert is_auto_channels_last(y.relu())
-    assert y.relu().view(16, -1).shape == y.view(16, -1).shape == (16, 8 * 26 * 26)
+    assert is_backed(y)
+    assert torch.equal(y.relu().view(16, -1), y.view(16, -1).clamp(min=0))
 
 
 def test_threads_may_look_at_one_tensor_at_once(casting):
     want, y, got = features(casting).view(-1), features(casting), []
-    threads = [threading.Thread(target=lambda: got.append(y.view(-1))) for _ in range(4)]
+    threads = [
+        threading.Thread(target=lambda: got.append(materialize(y.view(-1)))) for _ in range(4)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:
@@ -284,23 +286,11 @@ def test_threads_may_look_at_one_tensor_at_once(casting):
     assert len(got) == 4 and all(torch.equal(each, want) for each in got)
 
 
-def test_a_side_stream_may_be_the_first_to_look(gpu):
-    with enabled(gpu):
-        want, y, side = features(gpu).view(-1), features(gpu), torch.cuda.Stream()
-        side.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(side):
-            torch.cuda._sleep(10_000_000)
-            on_side = y.view(-1).clone()
-        on_default = y.view(-1).clone()
-        torch.cuda.synchronize()
-    assert torch.equal(on_side, want) and torch.equal(on_default, want)
-
-
 def test_a_job_that_chose_channels_last_keeps_it(casting):
     layer, x = nn.Conv2d(3, 8, 3, device=casting), torch.randn(16, 3, 28, 28, device=casting)
     layout = {"memory_format": torch.channels_last}
     assert layer(x.to(**layout)).is_contiguous(**layout)
-    assert layer.to(**layout)(x).float().is_contiguous(**layout)
+    assert layer.to(**layout)(x).is_contiguous(**layout)
 
 
 def test_a_view_that_fp32_refuses_is_refused(casting):
@@ -336,6 +326,7 @@ def test_the_results_of_torchscript_can_be_viewed(casting):
         assert error(gate(y).view(16, -1), (y * (y * 2 + 1).tanh()).flatten(1)) < 0.01
 
 
+FUSED_ON_CPU = {**ON_CPU, "DROPCAST_FUSION": "always"}
 JOB = """import dropcast, torch
 layer, x = torch.nn.Conv2d(3, 8, 3), torch.randn(16, 3, 28, 28)
 {}
@@ -345,7 +336,7 @@ print(dropcast.report()["layout"]["relaid"])"""
 @pytest.mark.parametrize(("setting", "changed"), [("auto", "1"), ("keep", "0")])
 def test_the_setting(setting, changed):
     job = JOB.format("layer(x)")
-    assert output_of(run_forked(["-c", job], DROPCAST_LAYOUT=setting, **ON_CPU)) == changed
+    assert output_of(run_forked(["-c", job], DROPCAST_LAYOUT=setting, **FUSED_ON_CPU)) == changed
 
 
 def test_compiled_code_is_not_compiled_again_for_each_input():
@@ -353,14 +344,13 @@ def test_compiled_code_is_not_compiled_again_for_each_input():
 flatten = torch.compile(lambda y: y.relu().view(16, -1), backend="aot_eager")
 for _ in range(3):
     assert torch.equal(flatten(y := layer(x)), y.relu().flatten(1))""")
-    assert output_of(run_forked(["-c", job], **ON_CPU)) == "1"
+    assert output_of(run_forked(["-c", job], **FUSED_ON_CPU)) == "3"
 
 
 @pytest.mark.parametrize("training", [False, True])
 def test_a_batch_norm_sums_a_contiguous_gradient_in_fp32(training, casting):
     norm = nn.BatchNorm2d(16, device=casting).train(training)
     y = norm(features(casting))
-    assert is_auto_channels_last(y)
-    seed = torch.randn(y.shape, device=casting).to(y.dtype)
+    seed = torch.randn(y.shape, device=casting).bfloat16().float()
     y.backward(seed)
     assert error(norm.bias.grad, seed.double().sum((0, 2, 3))) < 1e-5

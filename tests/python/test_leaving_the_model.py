@@ -1,77 +1,69 @@
-"""Where a job could tell that a tensor is stored short, it gets fp32."""
+"""A layer's result meets NumPy, copies, hooks, TorchScript, export and collectives."""
 
 import copy
 import io
+import itertools
+import pickle
 import sys
 
-import numpy as np
 import pytest
 import torch
-from support import BF16, FP16, FP32, enabled, error, lowered, output_of, run
+from support import (
+    FP32,
+    both_outputs,
+    enabled,
+    error,
+    is_rounded,
+    lowered,
+    output_of,
+    run,
+    stored_short,
+)
 from torch import nn
 
 
-def test_numpy_and_the_cpu_get_fp32(device, dtype):
+def test_numpy_and_copies_get_fp32(device, dtype):
+    ways = [
+        lambda x: torch.from_numpy(x.numpy(force=True)),
+        lambda x: torch.tensor(x.tolist()),
+        lambda x: x.view(torch.int32).clone().view(FP32),
+        lambda x: pickle.loads(pickle.dumps(x)),
+        copy.deepcopy,
+        torch.from_dlpack,
+    ]
+    values = torch.randn(4, 8).to(dtype).float()
     with enabled(device, dtype):
-        x = lowered(device, 4, 8)
-        derived = [x, x.T[1:], x.relu().reshape(-1), torch.cat([x, x]).clone(), x.max(1).values]
-        for tensor in derived:
-            assert tensor.dtype == dtype
-            assert tensor.cpu().dtype == tensor.to("cpu").dtype == FP32
-            assert tensor.numpy(force=True).dtype == np.float32
-            assert tensor.tolist() == tensor.float().tolist() == tensor.numpy(force=True).tolist()
+        for way, derive in itertools.product(ways, [lambda x: x, lambda x: x.relu().T[1:]]):
+            got = way(derive(stored_short(values.to(device))))
+            torch.testing.assert_close(got.cpu(), derive(values), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("own", [FP16, BF16])
-def test_the_jobs_own_short_tensors_are_left_alone(own, casting):
-    for x in (torch.randn(4, device=casting).to(own), lowered(casting, 2, 4)[0].to(own)):
-        for _ in range(8):
-            x += torch.ones_like(x)
-        assert {t.dtype for t in (x, x.cpu(), x.new_zeros(2), torch.zeros_like(x), 0 + x)} == {own}
-        assert x.view(torch.int16).shape == x.shape
+def test_a_loaders_worker_collates_a_layers_results():
+    with enabled("cpu"):
+        features = lowered("cpu", 8, 4)
+        batches = torch.utils.data.DataLoader(features, batch_size=4, num_workers=1)
+        assert torch.equal(torch.cat(list(batches)), features)
 
 
-def test_an_own_tensor_stays_own_beside_a_lowered_one(casting):
-    own = torch.zeros(2, 4, dtype=BF16, device=casting)
-    x = lowered(casting, 2, 4)
-    own.add_(x).copy_(x)
-    assert torch.broadcast_tensors(x, own)[1].cpu().dtype == own.cpu().dtype == BF16
-
-
-def test_buffers_made_like_a_lowered_tensor_are_fp32(casting):
-    x = lowered(casting, 4, 8)
-    made = [torch.zeros_like(x), torch.randn_like(x), x.new_zeros(3), x.new_full((3,), 1e-3)]
-    assert {buffer.dtype for buffer in made} == {FP32}
-    assert torch.arange(5000, device=casting).type_as(x)[-1] == 4999
-    assert torch.zeros_like(x, dtype=BF16).dtype == BF16
-
-
-def test_a_deep_copy_is_lowered_too(casting):
-    x = lowered(casting, 4, 8)
-    duplicate = copy.deepcopy(x)
-    assert torch.equal(duplicate, x) and duplicate.cpu().dtype == FP32
-
-
-def test_the_bits_of_a_lowered_tensor_are_fp32s(casting):
-    x = lowered(casting, 4, 8)
-    assert torch.equal(x.view(torch.int32), x.float().view(torch.int32))
-
-
-def test_hooks_on_fp32_tensors_see_fp32(casting):
+def test_hooks_see_fp32(casting):
     layer, x = nn.Linear(8, 8).to(casting), torch.randn(2, 8, device=casting, requires_grad=True)
     hidden, seen = x * 2, []
-    for tensor in (x, hidden, layer.weight, layer.bias):
+    output = layer(hidden)
+    for tensor in (x, hidden, output, layer.weight, layer.bias):
         tensor.register_hook(lambda gradient: seen.append(gradient.dtype))
-    layer(hidden).sum().backward()
-    assert seen == [FP32] * 4
+    layer(output).sum().backward()
+    assert seen == [FP32] * 5
 
 
-def test_a_hook_on_a_lowered_tensor_may_return_fp32(casting):
-    layer, x = nn.Linear(8, 4).to(casting), torch.ones(2, 8, device=casting)
-    output = layer(x).relu() + layer(x)
-    output.register_hook(lambda gradient: gradient * torch.tensor([1.0, 0, 1, 0], device=casting))
-    output.sum().backward()
-    assert (layer.bias.grad != 0).tolist() == [True, False, True, False]
+@both_outputs
+def test_a_hook_on_a_layers_result_may_return_fp32(device, outputs):
+    layer, x = nn.Linear(8, 4).to(device), torch.ones(2, 8, device=device)
+    kept = torch.tensor([1.0, 0, 1, 0], device=device)
+    with enabled(device, outputs=outputs):
+        output = layer(x)
+        output.register_hook(lambda gradient: gradient * kept)
+        output.sum().backward()
+    assert torch.equal(layer.bias.grad, 2 * kept)
 
 
 needs_torchscript = pytest.mark.skipif(
@@ -123,7 +115,7 @@ def test_a_scripted_model_follows_the_same_rules(casting):
     scripted = torch.jit.script(net)
     for _ in range(4):  # TorchScript optimises after a few runs
         assert error(scripted(x), net(x)) < 0.01
-        assert scripted(x).cpu().dtype == FP32
+        assert scripted(x).dtype == FP32 and is_rounded(scripted(x))
 
 
 @needs_torchscript
@@ -148,7 +140,7 @@ def test_compiled_code_is_lowered_and_reaches_numpy(casting):
     torch.compiler.reset()
     output = torch.compile(checkpointed, backend="aot_eager", fullgraph=True)(x)
     output.sum().backward()
-    assert output.dtype == BF16
+    assert output.dtype == FP32 and is_rounded(output)
     assert error(torch.from_numpy(output.detach().cpu().numpy()), net(x)) < 0.01
 
 

@@ -4,7 +4,7 @@ import itertools
 
 import torch
 import torch.nn.functional as F
-from support import FP16, FP32, assert_agrees, enabled, error, gradients
+from support import FP16, FP32, assert_agrees, enabled, error, gradients, is_rounded
 from torch import nn
 
 
@@ -37,7 +37,7 @@ def test_bilinear_takes_any_mix(device, dtype):
         for left, right in itertools.product((FP16, torch.bfloat16, FP32), repeat=2):
             got = layer(a.to(left), b.to(right))
             got.sum().backward()
-            assert got.dtype == dtype
+            assert got.dtype == FP32 and is_rounded(got, dtype)
             assert error(got, want) < 0.02
 
 

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 import torch
 import transformers as hf
-from support import assert_agrees, both_ways, enabled, error
+from support import assert_agrees, both_outputs, both_ways, enabled, error
 from torch import nn
 from torchvision.models import detection
 from torchvision.ops import box_iou
@@ -90,12 +90,13 @@ def test_transformers_train_and_generate(name, attention, device):
     assert torch.equal(generated, generate())
 
 
+@both_outputs
 @pytest.mark.usefixtures("atens_bits")
-def test_rotary_positions_stay_exact(device):
+def test_rotary_positions_stay_exact(device, outputs):
     rotary = LANGUAGE_MODELS["llama"]().model.rotary_emb.to(device)
     inputs = torch.ones(1, device=device), torch.arange(8192, device=device)[None]
     want = rotary(*inputs)[0]
-    with enabled(device):
+    with enabled(device, outputs=outputs):
         assert torch.equal(rotary(*inputs)[0], want)
 
 

@@ -12,7 +12,18 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
-from support import BF16, FP32, ON_CPU, enabled, error, lowered, output_of, run, run_preloaded
+from precision import PRELUDE, precision_of, run_a_layer
+from support import (
+    BF16,
+    FP32,
+    ON_CPU,
+    enabled,
+    error,
+    is_rounded,
+    output_of,
+    run,
+    run_preloaded,
+)
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -44,7 +55,9 @@ def network():
 def wide_layers(model, call=None):
     wide, layers = [], [(n, m) for n, m in model.named_modules() if isinstance(m, nn.Linear)]
     hooks = [
-        layer.register_forward_hook(lambda _m, _x, y, n=name: wide.extend([n] * (y.dtype == FP32)))
+        layer.register_forward_hook(
+            lambda _m, _x, y, n=name: wide.extend([n] * (not is_rounded(y)))
+        )
         for name, layer in layers
     ]
     (call or model)(torch.ones(2, 16, device=layers[0][1].weight.device))
@@ -125,6 +138,7 @@ def test_other_classes_are_not_touched(casting):
 
     dropcast.set_rules("module:head=fp32")
     model = nn.Sequential(OrderedDict(body=Body(), head=nn.Linear(2, 2)))
+    model.body.head = nn.Module()
     assert type(model.body).__call__ is nn.Module._wrapped_call_impl
     assert not model.head._forward_hooks and not nn.modules.module._global_forward_hooks
 
@@ -175,11 +189,22 @@ def test_compiled_code_obeys_with_no_graph_break(casting):
     model, x = network().to(casting), torch.randn(4, 16, device=casting)
     compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
     got = compiled(x)
-    assert got.dtype == FP32 and error(got, model(x)) < 0.01
+    assert precision_of(got) == FP32 and error(got, model(x)) < 0.01
     got.sum().backward()
     # Both blocks have one code object.
     blocks = [torch.compile(each, backend="aot_eager", fullgraph=True) for each in model.layers]
-    assert [each(x).dtype for each in blocks] == [BF16, FP32]
+    assert [precision_of(each(x)) for each in blocks] == [BF16, FP32]
+
+
+def test_so_does_a_class_with_a_call_of_its_own(casting):
+    class Doubled(nn.Linear):
+        def __call__(self, x):
+            return super().__call__(2 * x)
+
+    dropcast.set_rules("class:Doubled=fp32")
+    model, x = nn.Sequential(Doubled(16, 16)).to(casting), torch.randn(4, 16, device=casting)
+    got = torch.compile(model, backend="aot_eager", fullgraph=True)(x)
+    assert precision_of(got) == FP32 and torch.equal(got, model(x))
 
 
 def test_a_ruled_model_can_be_scripted_traced_and_exported(casting):
@@ -203,7 +228,7 @@ def test_a_side_stream_and_a_replay(gpu):
             replayed = model(x)
         x.neg_()
         graph.replay()
-        assert (aside.dtype, replayed.dtype) == (FP32, FP32)
+        assert (precision_of(aside), precision_of(replayed)) == (FP32, FP32)
         assert error(replayed, model(x)) < 0.01 and error(aside, model(-x)) < 0.01
 
 
@@ -219,7 +244,7 @@ x = torch.ones(2, 16, device=device)
 y = nn.parallel.DistributedDataParallel(model)(x)
 y.sum().backward()
 z = nn.DataParallel(model)(x) if device == "cuda" else y
-print(y.dtype, z.dtype, model.body(x).dtype)
+print(*map(precision_of, (y, z, model.body(x))))
 model.body.weight.data = model.body.weight.data.half()
 model.body(x.double())
 dist.destroy_process_group()
@@ -229,7 +254,9 @@ dist.destroy_process_group()
 def test_a_wrapped_model_in_an_unedited_job(device, tmp_path):
     rules = "module:head=fp32,module:haed=fp32,class:Gone=fp32,conv2d=fp32,atn::linear=fp32"
     settings = {"DROPCAST": "bf16", "DROPCAST_DEVICES": device, "DROPCAST_REPORT": "r.json"}
-    job = run_preloaded(WRAPPED.format(device=device), tmp_path, DROPCAST_RULES=rules, **settings)
+    job = run_preloaded(
+        PRELUDE + WRAPPED.format(device=device), tmp_path, DROPCAST_RULES=rules, **settings
+    )
     assert output_of(job).split() == [str(FP32), str(FP32), str(BF16)]
     report = json.loads((tmp_path / "r.json").read_text())
     unused = ["conv2d", "atn::linear", "module:haed", "class:Gone"]
@@ -239,7 +266,9 @@ def test_a_wrapped_model_in_an_unedited_job(device, tmp_path):
 
 
 def test_a_library_that_is_loaded_later_obeys():
-    code = "import torch; print(torch.nn.Sequential(torch.nn.Linear(2, 2))(torch.ones(2)).dtype)"
+    code = (
+        PRELUDE + "print(precision_of(torch.nn.Sequential(torch.nn.Linear(8, 8))(torch.ones(8))))"
+    )
     job = run_forked(["-c", code], DROPCAST_RULES="module:0=fp32", **ON_CPU)
     assert output_of(job) == str(FP32)
 
@@ -256,14 +285,14 @@ def test_a_folder(casting, tmp_path):
         "a.py=fp32,solvers/=lower": FP32,
     }.items():
         dropcast.set_rules(rules)
-        assert (names["run"](layer, x).dtype, layer(x).dtype) == (dtype, BF16), rules
+        assert [*map(precision_of, (names["run"](layer, x), layer(x)))] == [dtype, BF16], rules
 
 
 def test_each_caller_of_one_line_gets_its_own_rule_every_time(casting):
     def inner(x):
         return x.relu()
 
-    x, line = lowered(casting, 2, 4), inspect.currentframe().f_lineno + 4
+    x, line = torch.ones(4).to(casting, BF16), inspect.currentframe().f_lineno + 4
     dropcast.set_rules({f"{__file__}:{line}": "fp32"})
     for _ in range(3):
         before = inner(x)
@@ -275,7 +304,7 @@ COUNTS_SEARCHES = """
 import sys, torch, dropcast
 dropcast.enable("bf16", "cpu")
 dropcast.set_rules("elsewhere.py:1=fp32")
-x, read = torch.nn.Linear(2, 2)(torch.ones(2)), []
+x = torch.ones(2).bfloat16()
 def work():
     x.relu(), x.erf(), x.sum()
     # A search leaves a frame object behind, which is otherwise made only when it is asked for.
@@ -292,11 +321,18 @@ def test_other_lines_are_searched_only_once():
     assert min(later) > first
 
 
-def test_a_rule_can_ask_for_fp32_outputs(casting):
-    layer, x = nn.Linear(8, 8).to(casting), torch.ones(8, device=casting)
-    dropcast.set_rules("outputs = fp32")
-    before = dropcast.report()["lowered_calls"]
-    assert layer(x).dtype == FP32 and dropcast.report()["lowered_calls"] == before + 1
+def test_a_rule_can_ask_for_fp32_outputs(device):
+    with enabled(device, outputs="lowered"):
+        dropcast.set_rules("outputs = fp32")
+        result = run_a_layer(device)
+    assert (result.dtype, precision_of(result)) == (FP32, BF16)
+
+
+def test_with_lowered_outputs_the_rules_decide_the_dtypes(device):
+    model, x = network().to(device), torch.ones(2, 16, device=device)
+    with enabled(device, outputs="lowered"):
+        dropcast.set_rules("class:Block=fp32,module:layers.0.head=lower")
+        assert [each(x).dtype for each in (*model.layers, model.head)] == [BF16, FP32, BF16]
 
 
 OUTLIVES_THE_NAMES = """import json, sys, torch, dropcast
@@ -327,4 +363,4 @@ def test_a_name_is_found_as_people_type_or_paste_it(name, rule):
     model = nn.Sequential(OrderedDict({"body": nn.Linear(16, 16), name: nn.Linear(16, 16)}))
     with enabled("cpu"):
         dropcast.set_rules(rule)
-        assert [layer(torch.ones(16)).dtype for layer in model] == [BF16, FP32]
+        assert [precision_of(layer(torch.ones(16))) for layer in model] == [BF16, FP32]

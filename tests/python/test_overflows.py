@@ -8,9 +8,9 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import saved_reports
+from dropcast import saved_reports, stored_as
 from forked import run_forked
-from fp16_support import PAST_THE_FIRST_CALLS, data, with_weight
+from fp16_support import PAST_THE_FIRST_CALLS, agrees, data, with_weight
 from fusion import counting, fusing
 from support import (
     FP16,
@@ -21,7 +21,7 @@ from support import (
     enabled,
     error,
     gradients,
-    needs_kernels,
+    is_rounded,
     output_of,
 )
 from torch import nn
@@ -64,20 +64,21 @@ def test_a_first_call_runs_again(device, name):
         ordinary = nn.Linear(16, 16).to(device)(data(device))
         return ordinary, make(device)(data(device, size))
 
-    assert_agrees(program, device, FP16, 0.002)
+    agrees(program, device, 0.002)
 
 
+@both_outputs
 @pytest.mark.parametrize("name", LAYERS)
-def test_a_later_call_stays_finite_and_the_next_is_right(device, name):
+def test_a_later_call_stays_finite_and_the_next_is_right(device, name, outputs):
     make, size = LAYERS[name]
     layer, large, results = make(device), data(device, size), []
     want = layer(large)
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         for x in [data(device)] * PAST_THE_FIRST_CALLS + [large] * 2:
             results.append(layer(x))
             settle(device)
-    assert results[-2].isfinite().all()
-    assert results[-1].dtype == FP32 and error(results[-1], want) < 0.002
+        assert stored_as(results[-1]) == FP32
+    assert results[-2].isfinite().all() and error(results[-1], want) < 0.002
 
 
 FAINT = {"input": (1e-8, 1), "weight": (1, 1e-8), "result": (1e-4, 1e-3)}
@@ -112,24 +113,27 @@ def test_a_layer_that_begins_as_zeros_stays_fp16(device):
     with enabled(device, FP16):
         for _ in range(PAST_THE_FIRST_CALLS):
             hidden = adapter(data(device))
+            assert stored_as(hidden) == FP16
             y = after(hidden)
-            assert hidden.dtype == y.dtype == FP16
+            assert stored_as(y) == FP16
             y.sum().backward()
             optimizer.step()
 
 
+@both_outputs
 @pytest.mark.parametrize("cause", ["input", "result", "weight", "the job's own"])
 @pytest.mark.parametrize("rectifies", [False, True])
-def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies):
+def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies, outputs):
     layer = with_weight(nn.Linear(16, 8), 1e-3 if cause == "input" else 1).to(device)
     size = {"input": 1e6, "result": 1e4, "weight": 1, "the job's own": math.inf}[cause]
 
     def call(size):
         y = layer(data(device, size))
+        dtype = stored_as(y)
         y = y.relu() if rectifies else y
-        return y.dtype, y.isfinite().unique().tolist()
+        return dtype, y.isfinite().unique().tolist()
 
-    with fusing(device, dtype=FP16), torch.no_grad():
+    with fusing(device, dtype=FP16, outputs=outputs), torch.no_grad():
         for _ in range(PAST_THE_FIRST_CALLS):
             call(1)
         layer.weight.mul_(1e5 if cause == "weight" else 1)
@@ -138,16 +142,17 @@ def test_a_product_that_waits_for_its_relu_is_guarded(device, cause, rectifies):
     assert first == (FP16, [is_ours]) and second == (FP32 if is_ours else FP16, [is_ours])
 
 
+@both_outputs
 @pytest.mark.parametrize("size", [1e6, math.inf])
-def test_a_padded_layer_is_guarded_through_its_padded_input(device, size):
+def test_a_padded_layer_is_guarded_through_its_padded_input(device, size, outputs):
     layer, results = with_weight(nn.Linear(61, 200), 1e-3).to(device), []
-    with fusing(device, dtype=FP16), torch.no_grad():
+    with fusing(device, dtype=FP16, outputs=outputs), torch.no_grad():
         for factor in [1] * PAST_THE_FIRST_CALLS + [size, size]:
             x = torch.full((400, 61), factor, dtype=FP32, device=device)
             with counting("launches") as launches:
                 y = layer(x)
-                results.append((launches(), y.dtype, bool(y.isfinite().all())))
-    with fusing(device), torch.no_grad(), counting("launches") as in_bf16:
+                results.append((launches(), stored_as(y), bool(y.isfinite().all())))
+    with fusing(device, outputs=outputs), torch.no_grad(), counting("launches") as in_bf16:
         layer(x)
         assert results[-3][0] == in_bf16()
     is_ours = size != math.inf
@@ -157,12 +162,13 @@ def test_a_padded_layer_is_guarded_through_its_padded_input(device, size):
     ]
 
 
+@both_outputs
 @pytest.mark.parametrize("size", [1e4, 1e6])
-def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
+def test_a_spike_leaves_nothing_that_is_not_finite(device, size, outputs):
     first = with_weight(nn.Conv1d(16, 8, 3), 1)
     model = nn.Sequential(first, nn.BatchNorm1d(8), nn.ReLU(), nn.Linear(14, 2)).to(device)
     optimizer = torch.optim.Adam(model.parameters())
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         for factor in [1] * PAST_THE_FIRST_CALLS + [size, 1]:
             optimizer.zero_grad()
             model(data(device, factor)).square().mean().backward()
@@ -172,10 +178,9 @@ def test_a_spike_leaves_nothing_that_is_not_finite(device, size):
     assert optimizer.state[first.weight]["step"] == PAST_THE_FIRST_CALLS + 2
 
 
-@both_outputs
 @pytest.mark.parametrize("checkpointed", [False, True])
 @pytest.mark.parametrize("kind", [nn.BatchNorm2d, nn.InstanceNorm2d])
-def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, outputs):
+def test_a_frozen_norm_may_pass_fp16s_range(device, kind, checkpointed):
     def program():
         norm = kind(16, affine=True, track_running_stats=True).eval()
         norm.running_var.zero_()
@@ -187,121 +192,71 @@ def test_a_frozen_norm_that_overflows_runs_in_fp32(device, kind, checkpointed, o
             (y.square().mean() * 1e-9).backward()
         return y.view(-1), gradients(model)
 
-    for want, got in zip(*both_ways(program, device, FP16, outputs), strict=True):
-        assert error(got, want) < 0.005
+    assert_agrees(program, device, FP16, 0.005)
 
 
-def with_frozen_norm(device):
-    """The norm makes its input 316 times as large, and the images are enough to be relaid."""
-    norm = nn.BatchNorm2d(16).eval()
-    norm.running_var.zero_()
-    first, last = with_weight(nn.Conv2d(8, 16, 1), 1 / 8), nn.Conv2d(16, 8, 1)
-    model = nn.Sequential(first, norm, nn.ReLU(inplace=True), last).to(device)
-    return model, torch.rand(4, 8, 32, 32, device=device) + 1
-
-
-@both_outputs
 @pytest.mark.parametrize("learns", [False, True])
-def test_a_frozen_norms_late_overflow_stays_finite_and_the_next_call_is_right(
-    device, learns, outputs
-):
+def test_a_frozen_norms_late_spike_is_exact_and_the_next_layer_stays_finite(device, learns):
     def program():
-        model, x = with_frozen_norm(device)
+        norm = nn.BatchNorm2d(16).eval()
+        norm.running_var.zero_()  # so that it makes its input 316 times as large
+        first, last = with_weight(nn.Conv2d(8, 16, 1), 1 / 8), nn.Conv2d(16, 8, 1)
+        model = nn.Sequential(first, norm, nn.ReLU(inplace=True), last).to(device)
+        x, found = torch.rand(4, 8, 32, 32, device=device) + 1, []
         for size in [1] * PAST_THE_FIRST_CALLS + [300, 300]:
             with torch.set_grad_enabled(learns):
                 hidden = model[:3](x * size)
-            (model[3](hidden).square().mean() * 1e-9).backward()
-            assert gradients(model if learns else model[3]).isfinite().all()
-        return hidden.view(-1)
+            y = last(hidden)
+            (y.square().mean() * 1e-9).backward()
+            assert gradients(model if learns else last).isfinite().all()
+            found.append(hidden.view(-1))
+        return *found[-2:], y
 
-    want, got = both_ways(program, device, FP16, outputs)
-    assert error(got, want) < 0.005
-
-
-@pytest.mark.parametrize("fault", [math.inf, math.nan])
-def test_a_frozen_norm_passes_the_jobs_own_fault_on(device, fault):
-    model, x = with_frozen_norm(device)
-    with enabled(device, FP16), torch.no_grad():
-        for corner in [1] * PAST_THE_FIRST_CALLS + [fault, fault]:
-            x[0, 0, 0, 0] = corner
-            hidden = model[:3](x)
-            assert hidden.dtype == FP16 and (~hidden.isfinite()).sum() == 16 * (corner != 1)
+    assert_agrees(program, device, FP16, 0.005)
 
 
-@needs_kernels
-def test_a_frozen_norms_guard_stores_nothing(gpu):
-    model, x = with_frozen_norm(gpu)
-    with enabled(gpu, FP16), torch.no_grad():
-        for _ in range(PAST_THE_FIRST_CALLS):
-            hidden = model[0](x)
-            with counting("launches") as launches:
-                result = model[1:3](hidden)
-                launched_before_reading = launches()
-                result.sum().item()
-    assert launched_before_reading == 0 < launches()
-
-
-@pytest.mark.parametrize("is_replayed", [False, True])
-def test_a_frozen_norm_is_clipped_on_a_side_stream_and_in_a_replay(gpu, is_replayed):
-    (model, x), side, graph = with_frozen_norm(gpu), torch.cuda.Stream(), torch.cuda.CUDAGraph()
-    side.wait_stream(torch.cuda.current_stream())
-    with enabled(gpu, FP16), torch.no_grad(), torch.cuda.stream(side):
-        for _ in range(PAST_THE_FIRST_CALLS):
-            model[:3](x)
-        with torch.cuda.graph(graph):
-            captured = model[:3](x)
-        x *= 300
-        if is_replayed:
-            graph.replay()
-        assert ((captured if is_replayed else model[:3](x)) == 16376).all()
-        assert model[:3](x).dtype == FP32
-
-
-def test_a_frozen_norm_that_fits_stays_fp16_and_keeps_its_statistics(device):
-    layer, norm = nn.Conv1d(16, 8, 3).to(device), nn.BatchNorm1d(8).to(device).eval()
-    with enabled(device, FP16):
-        for size in (1, math.inf, 1, 1):
-            assert norm(layer(data(device, size))).dtype == FP16
-    assert (norm.running_mean == 0).all() and (norm.running_var == 1).all()
-
-
-def test_only_that_layer_moves(device):
+@both_outputs
+def test_only_that_layer_moves(device, outputs):
     moved, other = (with_weight(nn.Linear(16, 8), 1).to(device) for _ in range(2))
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         turns = [(moved, 1e4), (other, 1), (moved, 1)]
-        assert [layer(data(device, size)).dtype for layer, size in turns] == [FP32, FP16, FP32]
+        dtypes = [stored_as(layer(data(device, size))) for layer, size in turns]
+    assert dtypes == [FP32, FP16, FP32]
 
 
+@both_outputs
 @pytest.mark.parametrize("fault", [math.inf, math.nan])
 @pytest.mark.parametrize("place", ["input", "bias"])
-def test_the_jobs_own_fault_is_left_as_it_is(device, fault, place):
+def test_the_jobs_own_fault_is_left_as_it_is(device, fault, place, outputs):
     layer, x = nn.Linear(16, 8).to(device), data(device)
     (x[0, 0] if place == "input" else layer.bias.data)[0] = fault
     want = layer(x)
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         for _ in range(PAST_THE_FIRST_CALLS):
             got = layer(x)
             settle(device)
-            assert got.dtype == FP16
+            assert stored_as(got) == FP16
             assert torch.equal(got.isinf(), want.isinf()) and torch.equal(got.isnan(), want.isnan())
 
 
-def test_a_mask_of_infinities_is_no_overflow(device):
-    with enabled(device, FP16):
+@both_outputs
+def test_a_mask_of_infinities_is_no_overflow(device, outputs):
+    with enabled(device, FP16, outputs):
         h = nn.Linear(16, 16).to(device)(data(device))
         mask = torch.full((16, 16), -math.inf, device=device, dtype=FP16).triu(1)
         for _ in range(PAST_THE_FIRST_CALLS):
             masked = torch.baddbmm(mask, h, h.mT.clone())
-            assert masked.dtype == FP16 and torch.equal(masked[0].isinf(), mask.isinf())
-            assert F.scaled_dot_product_attention(h, h, h, mask).dtype == FP16
+            assert is_rounded(masked, FP16) and torch.equal(masked[0].isinf(), mask.isinf())
+            assert is_rounded(F.scaled_dot_product_attention(h, h, h, mask), FP16)
 
 
+@both_outputs
 @pytest.mark.parametrize("reentrant", [False, True])
 @pytest.mark.parametrize("calls_before", [0, PAST_THE_FIRST_CALLS])
-def test_a_checkpoint_recomputes_across_the_move(device, reentrant, calls_before):
+def test_a_checkpoint_recomputes_across_the_move(device, reentrant, calls_before, outputs):
     layer = with_weight(nn.Linear(16, 8), 1).to(device)
     model = nn.Sequential(layer, nn.Softsign(), nn.Linear(8, 8).to(device))
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         for _ in range(calls_before):
             model(data(device))
         losses = []
@@ -313,7 +268,8 @@ def test_a_checkpoint_recomputes_across_the_move(device, reentrant, calls_before
     assert gradients(model).isfinite().all()
 
 
-def test_a_layer_that_overflows_between_two_calls_in_a_checkpoint(device):
+@both_outputs
+def test_a_layer_that_overflows_between_two_calls_in_a_checkpoint(device, outputs):
     layer, dtypes = with_weight(nn.Linear(16, 16), 1).to(device), []
 
     def repeated(x):
@@ -322,11 +278,11 @@ def test_a_layer_that_overflows_between_two_calls_in_a_checkpoint(device):
             settle(device)
         return x
 
-    with enabled(device, FP16):
+    with enabled(device, FP16, outputs):
         for _ in range(2):
             result = checkpoint(repeated, data(device), use_reentrant=False)
+            dtypes.append(stored_as(result))
             result.float().mean().backward()
-            dtypes.append(result.dtype)
     assert dtypes == [FP16, FP32] and gradients(layer).isfinite().all()
 
 
@@ -337,12 +293,16 @@ def test_a_trial_uses_up_no_random_numbers(device):
         for _ in range(PAST_THE_FIRST_CALLS):
             torch.manual_seed(0)
             results.append(F.scaled_dot_product_attention(h, h, h, dropout_p=0.5))
-    assert results[0].dtype == FP16 and torch.equal(results[0], results[-1])
+        assert stored_as(results[0]) == FP16
+    assert torch.equal(results[0], results[-1])
 
 
-def test_a_replay_clips_and_is_reported(gpu):
-    layer, x = with_weight(nn.Linear(16, 8), 1).to(gpu), data(gpu)
-    with enabled(gpu, FP16), torch.no_grad():
+@both_outputs
+def test_a_replay_clips_and_is_reported(gpu, outputs):
+    weights, x = with_weight(nn.Linear(16, 8), 1).to(gpu), data(gpu)
+    # The report lists each line once, so each case has a file of its own.
+    layer = eval(compile("lambda x: weights(x)", f"{outputs}.py", "eval"), {"weights": weights})
+    with enabled(gpu, FP16, outputs), torch.no_grad():
         layer(x)
         before, graph = len(dropcast.report()["overflows"]), torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
@@ -353,13 +313,14 @@ def test_a_replay_clips_and_is_reported(gpu):
         assert len(dropcast.report()["overflows"]) == before + 1
 
 
-def test_a_side_stream(gpu):
+@both_outputs
+def test_a_side_stream(gpu, outputs):
     layer, side = with_weight(nn.Linear(16, 8), 1).to(gpu), torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
-    with enabled(gpu, FP16), torch.cuda.stream(side):
+    with enabled(gpu, FP16, outputs), torch.cuda.stream(side):
         results = [layer(data(gpu, size)) for size in [1] * PAST_THE_FIRST_CALLS + [1e4]]
         assert (results[-1] == 16376).all()
-        assert layer(data(gpu)).dtype == FP32
+        assert stored_as(layer(data(gpu))) == FP32
 
 
 JOB = """import sys, torch
@@ -367,7 +328,8 @@ layers = [torch.nn.Linear(4, 4, device="{device}") for _ in range(3)]
 for size in [1] * int(sys.argv[1]) + [1e6]:
     for layer in layers:
         result = layer(torch.full((4,), size, device="{device}", dtype=torch.float32))
-print(result.dtype, torch.nn.Linear(1, 1, device="{device}")(result[:1] * 0).dtype)
+other = torch.nn.Linear(1, 1, device="{device}")(result[:1] * 0)
+print(*(torch.equal(each, each.half().float()) for each in (result, other)))
 """
 
 
@@ -385,7 +347,7 @@ def test_one_line_and_the_report_give_a_rule_that_works(device, tmp_path, calls_
     assert saved_reports.layout(saved_reports.merged([report, report])).count(found["rule"]) == 1
 
     ruled = run_forked(["job.py", calls_before], tmp_path, DROPCAST_RULES=found["rule"], **settings)
-    assert output_of(ruled) == "torch.float32 torch.float16" and "overflowed" not in ruled.stderr
+    assert output_of(ruled) == "False True" and "overflowed" not in ruled.stderr
 
 
 @pytest.mark.parametrize("checkpointed", [False, True])
@@ -395,7 +357,7 @@ def test_normalised_padding_does_not_drown_the_other_rows(device, padding, check
 
     def program():
         first, second = (nn.Linear(16, 16, bias=False, device=device) for _ in range(2))
-        second.register_forward_hook(lambda _layer, _x, y: dtypes.append(y.dtype))
+        second.register_forward_hook(lambda _layer, _x, y: dtypes.append(stored_as(y)))
         x, seed = torch.randn(4, 16, device=device), torch.randn(4 + padding, 16, device=device)
 
         def keys(h):
@@ -406,7 +368,7 @@ def test_normalised_padding_does_not_drown_the_other_rows(device, padding, check
             h = first(x)
             y = checkpoint(keys, h, use_reentrant=False) if checkpointed else keys(h)
             steps += torch.autograd.grad(y, [first.weight, second.weight], seed)
-        assert first(x).dtype == (FP16 if dropcast.is_enabled() else FP32)
+        assert stored_as(first(x)) == (FP16 if dropcast.is_enabled() else FP32)
         return steps
 
     assert_agrees(program, device, FP16, tolerance=0.01)
@@ -419,4 +381,4 @@ def test_rows_that_count_for_little_may_underflow(device):
     seed[0] = 1  # as from a classifier that is sure of all but one
     with enabled(device, FP16):
         layer(x).float().backward(seed)
-        assert layer(x).dtype == FP16
+        assert stored_as(layer(x)) == FP16

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 import torch
+from precision import PRELUDE
 from support import ROOT, output_of, run
 
 BUILD_FOLDER = "build/cmake"
 # Unity files would name each copy's folder, and miss in ccache. `make test` runs optimised code.
 QUICK_BUILD = ["CMAKE_UNITY_BUILD_RELOCATABLE=ON", "CMAKE_CXX_FLAGS_RELEASE=-O0"]
-JOB = "import torch; print(torch.nn.Linear(4, 4)(torch.ones(4)).dtype)"
+JOB = PRELUDE + "print(layer_precision('cpu'))"
 
 
 def build(*command):

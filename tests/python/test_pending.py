@@ -17,6 +17,7 @@ from forked import run_forked
 from fp8_support import ruled
 from fusion import counting, fusing, is_held, launches_of
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
+from test_addresses import passing_writer
 from torch.utils import cpp_extension
 
 
@@ -109,6 +110,7 @@ WRITERS = {
     "fused optimizer": stepped,
     "out": lambda x: torch.arange(5, 2053.0, out=x),
     "address": lambda x: raw_writer(x)(),
+    "address that is not kept": lambda x: passing_writer(x)(),
     "DLPack": lambda x: torch.from_dlpack(x).zero_(),
     "freed": lambda x: x.untyped_storage().resize_(0),
 }
@@ -272,7 +274,7 @@ def test_a_side_stream_reads_and_overwrites_in_order(gpu):
             x.zero_()
             z = y + x
         side.synchronize()
-        assert recorded() == 0
+        assert recorded() > 0
         assert torch.equal(z.cpu(), WANT)
 
 

@@ -1,12 +1,18 @@
 """Which products are lowered. The choice goes by what they multiply, never by how much."""
 
+import itertools
 import math
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP32, assert_agrees, both_ways, enabled, error, lowered
+from fusion import fusing
+from support import BF16, FP32, assert_agrees, both_ways, enabled, error, is_rounded, lowered
 from torch import nn
+from torch.utils.checkpoint import checkpoint
+
+GRAD_MODES = (torch.enable_grad, torch.no_grad, torch.inference_mode)
 
 
 class Tensors:
@@ -19,12 +25,17 @@ class Tensors:
     def learned(self, *shape):
         return self.data(*shape).requires_grad_() * 2
 
+    def activation(self, *shape):
+        return self.output(*shape) * self.data(*shape)
+
     def output(self, *shape):
         return lowered(self.device, *shape)
 
+    @torch.inference_mode(False)
     def weight(self, *shape):
         return nn.Parameter(self.data(*shape))
 
+    @torch.inference_mode(False)
     def frozen(self, *shape):
         return nn.Parameter(self.data(*shape), False)
 
@@ -42,20 +53,19 @@ LOWERED = {
     "frozen addmm": lambda t, n: torch.addmm(t.frozen(8), t.data(n, 8), t.frozen(8, 8)),
     "scores": lambda t, n: t.output(2, n, 16) @ t.output(2, n, 16).mT,
     "scores of copied keys": lambda t, n: t.output(2, n, 16) @ t.output(2, n, 16).mT.contiguous(),
-    "scores after a rotation": lambda t, n: t.learned(2, n, 16) @ t.learned(2, n, 16).mT,
+    "scores after a rotation": lambda t, n: t.activation(2, n, 16) @ t.activation(2, n, 16).mT,
     "values": lambda t, n: t.output(2, n, n).softmax(-1) @ t.output(2, n, 16),
-    "values of heads": lambda t, n: t.output(1, 2, n, n).softmax(-1) @ t.output(1, 2, n, 8),
+    "values of heads": lambda t, n: t.output(1, 2, n, n).softmax(-1) @ t.output(1, 2, n, 16),
     "values by einsum": lambda t, n: torch.einsum(
         "bij,bjd->bid", t.data(2, n, n), t.output(2, n, 16)
     ),
     "linear attention": lambda t, n: t.learned(2, n, 16).mT @ t.output(2, n, 16),
     "graph": lambda t, n: t.data(n, n) @ t.output(n, 16),
-    "norm": lambda t, n: F.layer_norm(t.output(2, n, 1024), [1024]),
-    "attention weights": lambda t, n: t.output(1, 2, n, n).softmax(-1),
 }
 KEPT = {
     "data": lambda t, n: t.data(n, 256) @ t.data(256, 64),
     "filter bank": lambda t, n: t.data(n, 256) @ t.frozen(256, 64),
+    "values of narrow heads": lambda t, n: t.output(1, 2, n, n).softmax(-1) @ t.output(1, 2, n, 8),
     "Gram matrix": lambda t, n: gram(t.output(n, 64)),
     "statistic": lambda t, n: t.output(n, 64).T @ t.output(n, 64),
     "normal equations": lambda t, n: t.output(2, n, 6).mT @ t.learned(2, n, 6),
@@ -72,14 +82,118 @@ KEPT = {
     "weights": lambda t, n: t.weight(n, 32) @ t.weight(32, 64),
     "scaled weights": lambda t, n: 4 * t.weight(n, 32) @ t.weight(32, 32) @ t.weight(64, 32).T,
     "convolved weights": lambda t, n: F.conv2d(t.weight(n, 32, 3, 3), t.weight(8, 32, 1, 1)),
-    "embeddings": lambda t, n: F.layer_norm(t.output(n, 2048), [2048]),
+    "batch with no layer behind it": lambda t, n: t.learned(2, n, 16) @ t.learned(2, n, 16).mT,
 }
 
 
 @pytest.mark.parametrize("name", LOWERED | KEPT)
-def test_a_line_has_one_dtype_at_every_size(name, casting):
-    dtypes = {(LOWERED | KEPT)[name](Tensors(casting), n).dtype for n in (1, 2, 15, 16, 800)}
-    assert dtypes == {BF16 if name in LOWERED else FP32}
+def test_a_line_is_lowered_at_every_size_and_in_every_grad_mode_or_never(name, casting):
+    for mode, n in itertools.product(GRAD_MODES, (1, 2, 15, 16, 200)):
+        with mode():
+            product = (LOWERED | KEPT)[name](Tensors(casting), n)
+        assert product.dtype == FP32
+        assert dropcast.stored_as(product) == (BF16 if name in LOWERED else FP32), (mode, n)
+
+
+@pytest.mark.parametrize("level", ["off", "always"])
+def test_the_choice_follows_where_a_factor_came_from(level, device):
+    layer, x = nn.Linear(32, 32).to(device), torch.randn(32, 32, device=device)
+    still_a_layers = [
+        lambda h: h,
+        lambda h: h.tanh() * 2 + h,
+        lambda h: torch.cat([h[:2], h[2:]]).relu_(),
+        lambda h: h + h + h + h + h,
+    ]
+    with_other_digits = [lambda h: h + 1000, lambda h: h + x, lambda h: h.add_(x), torch.exp]
+    with fusing(device, level):
+        for changes, is_lowered in ((still_a_layers, True), (with_other_digits, False)):
+            for mode, (index, change) in itertools.product(GRAD_MODES, enumerate(changes)):
+                with mode():
+                    assert is_rounded(change(layer(x)) @ x.T) == is_lowered, (mode, index)
+
+
+class Attention(nn.Module):
+    """Gives the two products that are a model's, and then two that are not."""
+
+    def __init__(self):
+        super().__init__()
+        self.project = nn.Linear(32, 96)
+
+    def forward(self, x):
+        q, k, v = self.project(x).unflatten(-1, (3, 2, 16)).movedim(-3, 0).transpose(-2, -3)
+        scores = (q * x[..., None, :, :16]) @ (k * x[..., None, :, 16:]).mT
+        features = v.flatten(0, -2)
+        return scores, (scores / 4).softmax(-1) @ v, features.T @ features, x.sin() @ x.cos().mT
+
+
+def under_grad(model, x):
+    def loss(x):
+        products = model(x)
+        return products[1].sum(), products
+
+    return torch.func.grad(loss, has_aux=True)(x)[1]
+
+
+def with_functional_weights(model, x):
+    def loss(weights):
+        products = torch.func.functional_call(model, weights, x)
+        return products[1].sum(), products
+
+    return torch.func.grad(loss, has_aux=True)(dict(model.named_parameters()))[1]
+
+
+def compiled(model, x, dynamic=False):
+    torch.compiler.reset()
+    return torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=dynamic)(x)
+
+
+WAYS = {
+    "eager": lambda model, x: model(x),
+    "frozen": lambda model, x: model.requires_grad_(False)(x),
+    "checkpoint": lambda model, x: checkpoint(model, x, use_reentrant=False),
+    "compiled": compiled,
+    "compiled for any size": lambda model, x: compiled(model, x, dynamic=True),
+    "grad": under_grad,
+    "grad of weights": with_functional_weights,
+    "jvp": lambda model, x: torch.func.jvp(model, (x,), (x,))[0],
+    "vmap": lambda model, x: torch.func.vmap(model)(x),
+    "vmap of grad": lambda model, x: torch.func.vmap(lambda row: under_grad(model, row))(x),
+}
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+@pytest.mark.parametrize("way", WAYS)
+def test_attention_by_hand_is_lowered_however_it_runs(way, mode, casting):
+    model, x = Attention().to(casting), torch.randn(3, 24, 32, device=casting)
+    with mode():
+        products = WAYS[way](model, x)
+    assert {each.dtype for each in products} == {FP32}
+    assert [is_rounded(each) for each in products] == [True, True, False, False]
+
+
+class Rotary(nn.Module):
+    """As in transformers, which sets its fence only if it finds autocast on."""
+
+    def __init__(self):
+        super().__init__()
+        self.embed = nn.Linear(8, 64)
+        self.register_buffer("frequencies", 1e4 ** -torch.linspace(0, 1, 32))
+
+    def forward(self, x):
+        hidden = self.embed(x)
+        positions = torch.arange(x.size(1), device=x.device).expand(len(x), -1) + 30_000
+        frequencies = self.frequencies[None, :, None].expand(len(x), -1, 1).to(hidden)
+        angles = (frequencies @ positions[:, None].type_as(hidden)).mT
+        return hidden, torch.cat([angles, angles], -1).to(hidden.dtype)
+
+
+@pytest.mark.parametrize("way", ["eager", "compiled", "compiled for any size", "grad", "jvp"])
+def test_rotary_tables_stay_exact(way, device):
+    model, x = Rotary().to(device), torch.randn(2, 64, 8, device=device)
+    _, want = model(x)
+    with enabled(device):
+        hidden, angles = WAYS[way](model, x)
+    assert is_rounded(hidden) and torch.equal(angles, want)
 
 
 @torch.no_grad()

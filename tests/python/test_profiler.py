@@ -4,7 +4,7 @@ import collections
 
 import dropcast
 import torch
-from support import BF16, lowered, mlp
+from support import BF16, mlp
 
 
 def ranges_in(work):
@@ -41,15 +41,3 @@ def test_an_activation_that_two_layers_read_is_cast_once(casting):
     first, second = (torch.nn.Linear(8, 8, device=casting) for _ in range(2))
     x = torch.randn(4, 8, device=casting, requires_grad=True).sin()
     assert ranges_in(lambda: (first(x), second(x)))["cast_activation"] == 1
-
-
-def test_widening(casting):
-    total, term = lowered(casting, 4, 8), torch.ones(4, 8, device=casting)
-    assert ranges_in(lambda: total.add_(term))["widen"] == 1
-
-
-def test_channels_last(casting):
-    layer = torch.nn.Conv2d(8, 8, 3, device=casting)
-    x = torch.randn(4, 8, 32, 32, device=casting)
-    found = ranges_in(lambda: layer(x).flatten())
-    assert (found["to_channels_last"], found["from_channels_last"]) == (1, 1)

@@ -9,7 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
-from support import LAUNCHER, ON_CPU, ROOT, lowered, output_of, run, run_preloaded
+from support import BF16, FP32, LAUNCHER, ON_CPU, ROOT, output_of, run, run_preloaded
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -113,7 +113,7 @@ def growth(section, action):
         ("softmax", lambda short, wide: short.softmax(0), "widened"),
         ("sum", lambda short, wide: short.sum(), "widened"),
         ("sum", lambda short, wide: wide.sum(), "kept"),
-        ("add", lambda short, wide: short + 3000.0, "widened"),
+        ("add", lambda short, wide: short + 3000.0, "kept"),
         ("add", lambda short, wide: short + wide, "promoted"),
         ("cat", lambda short, wide: torch.cat([short, wide]), "promoted"),
         ("relu", lambda short, wide: short.relu(), "kept"),
@@ -121,7 +121,7 @@ def growth(section, action):
     ],
 )
 def test_each_call_is_counted_once(casting, operator, call, outcome):
-    short, wide = lowered(casting, 8, 8), torch.ones(8, 8, device=casting)
+    short, wide = (torch.ones(8, 8, device=casting, dtype=each) for each in (BF16, FP32))
 
     def calls(report):
         return report["operators"].get(f"aten::{operator}", {})
@@ -259,6 +259,14 @@ def test_saved_reports_are_merged_with_the_earliest_kind(tmp_path):
         output_of(run([*LAUNCHER, "report", "--json", *files], tmp_path))
     )
     assert output_of(run([*LAUNCHER, "report", "all.json"], tmp_path)) == table
+
+
+def test_a_report_with_narrowings_still_opens(tmp_path):
+    site = {"file": "old.py", "line": 3, "operator": "aten::to", "samples": 2, "error": 0.5}
+    check = {"samples": 2, "lines": [], "non_finite": None, "narrowings": [site], "rule": None}
+    report = {"format": 1, "lowered_calls": 1, "layout": {"restored": 1}, "check": check}
+    (tmp_path / "r.json").write_text(json.dumps(report))
+    assert "aten::to at old.py:3" in output_of(run([*LAUNCHER, "report", "r.json"], tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import dropcast
 import pytest
 import torch
-from support import BF16, FP32, enabled, error, lowered
+from support import BF16, FP32, enabled, error
 from torch.utils._python_dispatch import TorchDispatchMode
 
 calls = []
@@ -26,7 +26,7 @@ def count_then_refuse(count: torch.Tensor, x: torch.Tensor) -> None:
 
 def test_a_kernel_that_refuses_16_bits_gets_a_second_try():
     with enabled("cpu"):
-        x = lowered("cpu", 1, 1, 4, 4, 4)
+        x = torch.randn(1, 1, 4, 4, 4, dtype=BF16)
         before = dropcast.report()["retried_calls"]
         got = torch.nn.functional.avg_pool3d(x, 2)
         assert error(got, torch.nn.functional.avg_pool3d(x.float(), 2)) < 1e-6
@@ -70,7 +70,7 @@ def test_so_does_one_from_the_jobs_code_inside_an_operator(casting):
                 raise RuntimeError("quota exceeded")
             return function(*args, **(kwargs or {}))
 
-    x = lowered(casting, 2, 4)
+    x = torch.ones(2, dtype=BF16, device=casting)
     calls.clear()
     with pytest.raises(RuntimeError, match="quota"), FailsOnce():
         x.relu()

@@ -13,8 +13,10 @@ from support import (
     enabled,
     error,
     gradients,
+    is_rounded,
     needs_kernels,
 )
+from test_kernels import node_of
 from torch import nn
 from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence
@@ -50,7 +52,8 @@ def test_rnns_run_in_the_dtype_asked_for(name, packed, device, dtype):
         return forward_and_backward(rnn, torch.randn(5, 5, 9, device=device), packed)
 
     want, got = both_ways(program, device, dtype)
-    assert (got[0].dtype, got[-1].dtype) == (dtype, FP32)
+    assert is_rounded(got[0], dtype) and all(each.dtype == FP32 for each in got)
+    assert [each.stride() for each in got] == [each.stride() for each in want]
     assert max(map(error, got, want)) < (0.05 if dtype == BF16 else 0.01)
 
 
@@ -58,7 +61,7 @@ def test_rnns_run_in_the_dtype_asked_for(name, packed, device, dtype):
 def test_cudnn_runs_them(name, gpu, dtype):
     with enabled(gpu, dtype):
         output, _ = NETWORKS[name]().to(gpu)(torch.randn(5, 5, 9, device=gpu))
-    assert output.grad_fn.name().startswith("CudnnRnnBackward")
+    assert node_of(output).startswith("CudnnRnnBackward")
 
 
 def test_with_cudnn_switched_off(gpu):
@@ -120,7 +123,7 @@ def test_cells_in_a_loop(device, dtype):
         (BF16, BF16, BF16, BF16),
         (FP32, FP16, FP32, FP16),
         (FP16, BF16, FP32, FP32),
-        (FP32, FP32, FP16, BF16),
+        (FP32, FP32, FP16, FP32),
         (FP32, FP32, FP64, FP64),
     ],
 )
@@ -190,5 +193,5 @@ def test_so_do_large_layers_with_their_dropout(gpu):
     rnn, x = nn.LSTM(8, 1024, 2, dropout=0.5).to(gpu), torch.randn(6, 128, 8, device=gpu)
     want = rnn.eval()(x)[0]
     with enabled(gpu):
-        assert rnn(x)[0].grad_fn.name() == "DropcastLstmBackward"
+        assert node_of(rnn(x)[0]) == "DropcastLstmBackward"
         assert error(rnn(x)[0], want) < 0.01 < error(rnn.train()(x)[0], want)

@@ -3,11 +3,23 @@
 import itertools
 import re
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
 from dropcast import _library
-from support import BF16, FLOATS, FP16, FP32, FP64, assert_agrees, enabled, error, lowered
+from support import (
+    BF16,
+    FLOATS,
+    FP16,
+    FP32,
+    FP64,
+    assert_agrees,
+    enabled,
+    error,
+    is_rounded,
+    lowered,
+)
 from torch import nn
 
 LAYERS = {
@@ -29,8 +41,8 @@ def test_layers_are_lowered_and_their_parameters_get_fp32_gradients(name, device
     want_gradients = torch.autograd.grad(want.square().sum(), list(layer.parameters()))
     with enabled(device, dtype):
         got = layer(x)
+        assert (got.dtype, dropcast.stored_as(got)) == (FP32, dtype)
         got.square().sum().backward()
-    assert got.dtype == dtype
     assert error(got, want) < 0.02
     for parameter, gradient in zip(layer.parameters(), want_gradients, strict=True):
         assert parameter.grad.dtype == FP32
@@ -42,7 +54,6 @@ def test_a_weight_that_the_job_made_short_decides(own, casting):
     layer = nn.Linear(8, 8).to(casting, own)
     for x in (torch.randn(2, 8, device=casting), lowered(casting, 2, 8)):
         assert layer(x).dtype == own
-        assert layer(x).cpu().dtype == own
 
 
 def test_doubles_are_never_lowered(casting):
@@ -86,27 +97,25 @@ def test_zero_dim_tensors_count_as_in_result_type(casting):
         assert torch.heaviside(a, b).dtype == torch.result_type(a, b)
 
 
-@pytest.mark.parametrize(
-    "name",
-    "exp log log1p rsqrt reciprocal sigmoid square sum mean std var norm erfinv cosh".split(),
-)
-def test_steep_functions_and_reductions_give_fp32(name, casting):
-    x = lowered(casting, 4, 8).abs() / 8
-    got = getattr(torch, name)(x)
-    assert got.dtype == FP32
-    assert error(got, getattr(torch, name)(x.double())) < 1e-5
+def test_steep_functions_and_reductions_give_a_half_model_fp32(casting):
+    x = torch.rand(4, 8, device=casting).bfloat16() / 2 + 0.125
+    names = "exp log log1p rsqrt reciprocal sigmoid square sum mean std var norm erfinv cosh"
+    for name in names.split():
+        got = getattr(torch, name)(x)
+        assert got.dtype == FP32, name
+        assert error(got, getattr(torch, name)(x.double())) < 1e-5, name
 
 
 def test_a_named_dtype_is_obeyed(casting):
-    x = lowered(casting, 4, 8)
-    assert x.sum(dtype=FP16).dtype == FP16
-    assert x.softmax(1, dtype=FP64).dtype == FP64
+    for x in (lowered(casting, 4, 8), torch.ones(4, 8, dtype=BF16, device=casting)):
+        assert x.sum(dtype=FP16).dtype == FP16
+        assert x.softmax(1, dtype=FP64).dtype == FP64
 
 
 def test_ridge_regression_on_learned_features_stays_solvable(device):
     def program():
         features = nn.Linear(4, 48).to(device)(torch.randn(400, 4, device=device)).tanh()
-        targets = features[:, :2].float() + 1
+        targets = features[:, :2] + 1
         gram = features.T @ features + 0.01 * torch.eye(48, device=device)
         solution = torch.cholesky_solve(features.T @ targets, torch.linalg.cholesky(gram))
         return [features @ solution]
@@ -126,13 +135,13 @@ def test_a_solver_gets_the_digits_of_a_small_own_product(casting):
 
 def test_a_fixed_image_filter_stays_fp32(casting):
     image, window = 1000 + torch.randn(1, 3, 9, 9, device=casting), torch.ones(3, 1, 3, 3) / 9
-    assert F.conv2d(image, window.to(casting), groups=3).dtype == FP32
-    assert F.conv2d(image, window.to(casting).requires_grad_(), groups=3).dtype == BF16
+    assert not is_rounded(F.conv2d(image, window.to(casting), groups=3))
+    assert is_rounded(F.conv2d(image, window.to(casting).requires_grad_(), groups=3))
 
 
 def test_batch_norm_keeps_short_input_and_updates_its_statistics(casting):
     for own in FLOATS:
-        norm, x = nn.BatchNorm1d(8).to(casting, own), lowered(casting, 32, 8) + 3
+        norm, x = nn.BatchNorm1d(8).to(casting, own), lowered(casting, 32, 8).bfloat16() + 3
         assert norm(x).dtype == (FP64 if own == FP64 else BF16)
         assert norm.running_mean.dtype == own
         assert error(norm.running_mean, 0.1 * x.mean(0)) < 0.01
@@ -158,7 +167,7 @@ def test_real_mistakes_raise_the_error_of_an_fp32_run(device):
         with enabled(device):
             with pytest.raises(RuntimeError) as cast:
                 layer(x)
-            assert layer(torch.ones(2, 8, device=device)).dtype == BF16
+            assert is_rounded(layer(torch.ones(2, 8, device=device)))
         assert str(cast.value) == str(plain.value)
 
 

@@ -27,9 +27,8 @@ def test_each_residual_block_costs_the_same_launches(device, without_onednn):
         return launches()
 
     with fusing(device, dtype=FP16):
-        one, two, three, five, six, ten = map(launches_in_backward, (1, 2, 3, 5, 6, 10))
-    assert three - two == two - one
-    assert ten - six == 4 * (six - five)  # from the fourth block on, the sum is fp32
+        one, two, five = map(launches_in_backward, (1, 2, 5))
+    assert five - two == 3 * (two - one) > 0
 
 
 def test_a_steady_step_waits_for_nothing(gpu):

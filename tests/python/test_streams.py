@@ -1,14 +1,15 @@
 """Whatever dropcast caches or replaces, side streams and CUDA graphs cannot tell."""
 
+import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from fusion import counting, fusing, materialize
 from support import (
     BF16,
     FP16,
     FP32,
     ON_GPU,
-    both_outputs,
     both_ways,
     enabled,
     error,
@@ -17,8 +18,7 @@ from support import (
     output_of,
     run_preloaded,
 )
-from test_growth import LARGEST, SHAPE, at_the_limit, residual_network
-from test_layout import features, is_auto_channels_last
+from test_layout import features
 from torch import nn
 
 LONG_WAIT = 50_000_000  # cycles
@@ -39,14 +39,14 @@ def captured(action):
     side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
-        lowered("cuda", 8, 8)  # makes cuBLAS's handle and workspace
+        F.linear(*torch.ones(2, 8, 8, device="cuda"))  # makes cuBLAS's handle and workspace
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=side):
         result = action()
     return graph, result
 
 
-def test_widening_on_a_side_stream_frees_nothing_that_it_reads(on_gpu):
+def test_a_write_on_a_side_stream_frees_no_backing_that_it_reads(on_gpu):
     side = torch.cuda.Stream()
     for _ in range(3):
         total, term = lowered(on_gpu, 64, 256), torch.randn(64, 256, device=on_gpu)
@@ -60,7 +60,7 @@ def test_widening_on_a_side_stream_frees_nothing_that_it_reads(on_gpu):
         assert torch.equal(total, want) and (torch.stack(others) == 7).all()
 
 
-def test_what_a_side_stream_widened_is_not_reused_while_its_own_stream_reads(on_gpu):
+def test_what_a_side_stream_wrote_to_is_not_reused_while_its_own_stream_reads(on_gpu):
     home, side = torch.cuda.Stream(), torch.cuda.Stream()
     for _ in range(3):
         with torch.cuda.stream(home):
@@ -80,49 +80,84 @@ def test_what_a_side_stream_widened_is_not_reused_while_its_own_stream_reads(on_
         assert torch.equal(got, want)
 
 
-def test_a_residual_sum_outgrows_fp16_on_a_side_stream(gpu):
-    side = torch.cuda.Stream()
-    with enabled(gpu, FP16):
-        for _ in range(3):
-            total, term = at_the_limit(gpu), at_the_limit(gpu)
-            side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(side):
-                torch.cuda._sleep(LONG_WAIT)
-                for _ in range(7):
-                    total.add_(term).relu_()
-            others = scribbles(SHAPE, FP16)
-            torch.cuda.current_stream().wait_stream(side)
-            assert error(total, torch.full(SHAPE, 8.0 * LARGEST)) < 0.001
-            assert (torch.stack(others) == 7).all()
-
-
-def test_an_assignment_waits_for_the_stream_that_is_still_computing(on_gpu):
-    side, module = torch.cuda.Stream(), nn.Module()
+def test_a_side_stream_fuses_and_keeps_its_order(on_gpu):
+    side, x = torch.cuda.Stream(), torch.zeros(64, 256, device=on_gpu)
     for value in range(3):
-        with torch.cuda.stream(side):
-            x = lowered(on_gpu, 64, 256)
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side), counting("launches") as launches:
             torch.cuda._sleep(LONG_WAIT)
-            x.fill_(value)
-        module.register_buffer("bank", x)
+            y = (x.fill_(value) * 2 + 1).abs().neg()
         torch.cuda.current_stream().wait_stream(side)
-        assert x.dtype == FP32 and (x == value).all()
+        assert launches() == 1 and (y == -2 * value - 1).all()
+
+
+READS = {
+    "operator": lambda y: y * 1,
+    "ATen": lambda y: y.flip(0).flip(0),
+    "memory": lambda y: materialize(y).clone(),
+    "layer": lambda y: F.linear(y, torch.eye(y.shape[-1], device=y.device)),
+}
+
+
+@pytest.mark.parametrize("read", READS)
+@pytest.mark.parametrize("first", ["own", "side"])
+@torch.no_grad()
+def test_a_backed_tensor_outlives_an_event_and_is_read_on_two_streams(first, read, on_gpu):
+    own, side = torch.cuda.current_stream(), torch.cuda.Stream()
+    late, early = (own, side) if first == "own" else (side, own)
+    for _ in range(3):
+        x = torch.randn(16, 8, 32, 32, device=on_gpu)
+        y, got = F.conv2d(x, torch.eye(8, device=on_gpu)[..., None, None]), []
+        side.wait_event(own.record_event())
+        assert dropcast.stored_as(y) == BF16
+        # The stream that asks first is the last to get there.
+        for stream in (late, early):
+            with torch.cuda.stream(stream):
+                torch.cuda._sleep(LONG_WAIT if stream == late else 0)
+                got.append(materialize(READS[read](y)))
+                scribbles(y.shape, BF16)
+        torch.cuda.synchronize()
+        assert all(torch.equal(each, x.bfloat16()) for each in got)
 
 
 @torch.no_grad()
-def test_a_stream_that_waited_before_a_restore_waits_for_it_too(on_gpu):
-    for scale in (2, 3, 4):
-        want, y, side = (
-            features(on_gpu).flatten() * scale,
-            features(on_gpu) * scale,
-            torch.cuda.Stream(),
-        )
-        side.wait_stream(torch.cuda.current_stream())
-        torch.cuda._sleep(LONG_WAIT)
-        flat = y.view(-1)
-        with torch.cuda.stream(side):
-            got = flat.clone()
-        torch.cuda.synchronize()
-        assert torch.equal(got, want)
+def test_a_graph_fuses_dropout_and_draws_atens_masks_in_each_replay(gpu):
+    x = torch.randn(64, 256, device=gpu)
+
+    def block():
+        first = F.dropout(x * 2, 0.3)
+        return first, torch.rand_like(x), F.dropout(first + 1, 0.5) * 2
+
+    def replays(level):
+        with fusing(gpu, level):
+            block()[-1].cpu()
+            with counting("operators") as recorded:
+                graph, results = captured(block)
+                assert (recorded() >= 5) == (level == "on")
+            torch.manual_seed(1)
+            found = []
+            for _ in range(3):
+                graph.replay()
+                found.append([each.cpu() for each in (*results, F.dropout(x))])
+            return found
+
+    want, got = replays("off"), replays("on")
+    torch.testing.assert_close(got, want, rtol=0, atol=0)
+    assert not torch.equal(got[0][0], got[1][0])
+
+
+@torch.no_grad()
+def test_memory_comes_from_the_pool_in_force_at_the_tensors_line(on_gpu):
+    layer, x = nn.Linear(256, 256, device=on_gpu), torch.randn(64, 256, device=on_gpu)
+    pool, before = torch.cuda.MemPool(), [layer(x), x.sin()]
+    with torch.cuda.use_mem_pool(pool):
+        inside = [layer(x), x.sin()]
+        addresses = [each.data_ptr() for each in before]
+    addresses += [each.data_ptr() for each in inside]
+    spans = [(each["address"], each["total_size"]) for each in pool.snapshot()]
+    in_pool = [any(0 <= each - start < size for start, size in spans) for each in addresses]
+    assert in_pool == [False, False, True, True] and all(map(torch.equal, inside, before))
+    del inside
 
 
 @pytest.mark.parametrize("needs_grad", [False, True])
@@ -150,7 +185,7 @@ def test_a_graphs_output_is_a_weight(gpu):
 
 
 @torch.no_grad()
-def test_a_graph_keeps_the_memory_of_its_lowered_inputs_and_outputs(on_gpu):
+def test_a_graph_keeps_the_memory_of_its_backed_inputs_and_outputs(on_gpu):
     x, wide = lowered(on_gpu, 8, 8), torch.zeros(8, 8, device=on_gpu)
     graph, output = captured(lambda: x * 2)
     for value in range(3):
@@ -168,27 +203,22 @@ def test_replays_keep_a_running_sum(on_gpu):
     assert (total == 500).all()
 
 
-@torch.no_grad()
-def test_replays_keep_a_moving_average(on_gpu):
-    average, term = lowered(on_gpu, 8, 8) * 0, lowered(on_gpu, 8, 8) * 0 + 1
-    graph, _ = captured(lambda: average.mul_(0.999).add_(term, alpha=0.001))
-    for _ in range(1000):
-        graph.replay()
-    assert error(average, torch.full((8, 8), 1 - 0.999**1000)) < 0.001
+def residual_network(device):
+    """Its layers and its loss. The sum of the branches is eight times the input."""
+    blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
+    for block in blocks:
+        nn.init.constant_(block.weight, 1 / 8)
+
+    def loss_of(x):
+        stream = blocks[0](x)
+        for block in blocks[1:]:
+            stream = block(x).add_(stream).relu_()
+        return F.max_pool2d(stream, 2).square().mean()
+
+    return blocks, loss_of
 
 
-@torch.no_grad()
-def test_replays_scale_a_tensor_past_fp16s_range(gpu):
-    with enabled(gpu, FP16):
-        x = at_the_limit(gpu)
-        graph, _ = captured(lambda: x.mul_(2))
-        for _ in range(10):
-            graph.replay()
-        assert torch.equal(x.cpu(), torch.full(SHAPE, 1024.0 * LARGEST))
-
-
-@both_outputs
-def test_a_residual_sum_outgrows_fp16_in_a_replay(gpu, outputs):
+def test_a_residual_sum_outgrows_fp16_in_a_replay(gpu):
     def program():
         (blocks, loss_of), x = residual_network(gpu), torch.ones(4, 8, 32, 32, device=gpu)
         side, graph, found = torch.cuda.Stream(), torch.cuda.CUDAGraph(), []
@@ -205,14 +235,14 @@ def test_a_residual_sum_outgrows_fp16_in_a_replay(gpu, outputs):
             found += [loss.detach().clone(), gradients(blocks)]
         return found
 
-    for want, got in zip(*both_ways(program, gpu, FP16, outputs), strict=True):
+    for want, got in zip(*both_ways(program, gpu, FP16), strict=True):
         assert error(got, want) < 0.005
 
 
 @torch.no_grad()
-def test_a_tensor_may_be_widened_inside_the_graph_that_made_it(on_gpu):
+def test_a_graph_may_write_to_a_layers_result(on_gpu):
     x, bias = lowered(on_gpu, 8, 8), torch.full((8,), 1000.0, device=on_gpu)
-    graph, output = captured(lambda: (x * 2).add_(bias))
+    graph, output = captured(lambda: F.linear(x, 2 * torch.eye(8, device=on_gpu)).add_(bias))
     for value in range(3):
         x.fill_(value / 8)
         graph.replay()
@@ -226,13 +256,13 @@ def test_each_replay_scales_the_copy_that_it_made(on_gpu):
     for value in range(3):
         x.fill_(value)
         graph.replay()
-        assert output.dtype == BF16 and (output == 2 * value).all()
+        assert (output == 2 * value).all()
 
 
 @torch.no_grad()
-def test_a_graphs_input_may_be_auto_channels_last(on_gpu):
+def test_a_graphs_input_may_be_backed_channels_last(on_gpu):
     y = features(on_gpu)
-    assert is_auto_channels_last(y)
+    assert dropcast.stored_as(y) == BF16
     graph, output = captured(lambda: y.view(16, -1) * 2)
     for _ in range(2):
         graph.replay()
@@ -247,7 +277,7 @@ torch.backends.cudnn.benchmark = True
 model = nn.Sequential(nn.Conv2d(16, 32, 3), nn.Tanh(), nn.Conv2d(32, 32, 3)).cuda()
 x = torch.randn(4, 16, 32, 32, device="cuda")
 with torch.no_grad():
-    want = model(x).float()
+    want = model(x)
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         got = model(x)
 graph.replay()

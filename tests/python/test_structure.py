@@ -13,7 +13,7 @@ ROWS = [
     ["dispatcher/insight"],
     ["dispatcher/rules"],
     ["dispatcher/cache", "dispatcher/scaling"],
-    ["dispatcher/layout", "dispatcher/deferred"],
+    ["dispatcher/deferred"],
     ["dispatcher/call"],
     ["dispatcher/state"],
     ["dispatcher/internals", "dispatcher/include"],
@@ -60,12 +60,8 @@ def test_the_cuda_kernels_need_no_libtorch():
 
 
 def test_a_threads_state_has_one_home():
-    # The other two lie below state/.
-    assert files_with(r"^ *thread_local ") == {
-        "dispatcher/state/thread.h",
-        "dispatcher/internals/collective_work.cpp",
-        "kernels/forks.cpp",
-    }
+    # The other lies below state/.
+    assert files_with(r"^ *thread_local ") == {"dispatcher/state/thread.h", "kernels/forks.cpp"}
 
 
 def test_cuda_is_asked_to_wait_in_two_places_which_keep_to_the_tensors_gpu():

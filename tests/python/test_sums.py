@@ -8,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import assert_unseen, counting, fusing, launches_of, outcome
-from support import FP32, error, lowered, raw_writer, stored_short
+from support import BF16, FP32, error, lowered, raw_writer, stored_short
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
@@ -109,16 +109,16 @@ def test_a_layers_bias_gradient_is_summed_as_the_gradient_is_stored(device):
         with counting("launches") as launches:
             got, _ = torch.autograd.grad(activated, [layer.bias, layer.weight], seed)
         assert launches() == 2
-        want = torch.ops.aten.gelu_backward(seed, y).double().sum((0, 1))
+        want = torch.ops.aten.gelu_backward(seed, y).bfloat16().double().sum((0, 1))
     assert error(got, want) < 1e-5
 
 
 def features(device, shape, stored):
-    """The same values each time: in fp32, lowered, or lowered and auto channels-last."""
+    """The same values each time: in fp32, backed by 16 bits, or backed channels-last too."""
     torch.manual_seed(0)
     x = (torch.randn(shape, device=device) + 1).bfloat16().float().requires_grad_()
     if stored != "channels-last":
-        return x, stored_short(x) if stored == "lowered" else x * 1
+        return x, stored_short(x) if stored == "backed" else x * 1
     identity = torch.eye(shape[1], device=device).view(shape[1], -1, *[1] * (len(shape) - 2))
     convolve = getattr(F, f"conv{len(shape) - 2}d")
     return x, convolve(x, identity.requires_grad_())
@@ -133,7 +133,7 @@ NORMS = {
 
 
 @pytest.mark.parametrize("name", NORMS)
-@pytest.mark.parametrize("stored", ["fp32", "lowered", "channels-last"])
+@pytest.mark.parametrize("stored", ["fp32", "backed", "channels-last"])
 @pytest.mark.parametrize("shape", [(3, 12, 31, 33), (2, 40, 4, 12, 10), (2, 8, 9000)], ids=str)
 def test_group_and_instance_norms(shape, stored, name, device):
     norm = NORMS[name](shape[1])
@@ -150,7 +150,7 @@ def test_group_and_instance_norms(shape, stored, name, device):
     got, _ = outcome(program, device, "always")
     for mine, theirs in zip(got, want, strict=True):
         assert (mine.dtype, mine.stride()) == (theirs.dtype, theirs.stride())
-        is_rounded = stored != "fp32" and (name == "instance" or mine is got[1])
+        is_rounded = stored != "fp32" and mine is got[1]  # by the layer's backward pass
         assert error(mine, theirs) < (0.004 if is_rounded else 2e-5)
 
 
@@ -162,14 +162,14 @@ def test_a_group_norm_keeps_its_digits_far_from_zero(device):
     assert error(got, F.group_norm(x.double(), 2)) < 1e-3
 
 
-def test_a_group_norm_between_convolutions_stores_no_fp32_and_keeps_the_layout(device):
-    block = nn.Sequential(nn.Conv2d(16, 16, 1), nn.GroupNorm(4, 16), nn.SiLU()).to(device)
-    last, x = nn.Conv2d(16, 16, 1, device=device), torch.randn(8, 16, 16, 16, device=device)
+def test_a_group_norm_between_convolutions_stores_no_fp32(device):
+    first, last = (nn.Conv2d(16, 16, 1, device=device) for _ in range(2))
+    norm, x = nn.GroupNorm(4, 16, device=device), torch.randn(8, 16, 16, 16, device=device)
     with fusing(device):
-        restored = dropcast.report()["layout"]["restored"]
-        activated = block(x)
+        convolved = first(x)
+        activated = F.silu(norm(convolved))
         last(activated).sum().backward()
-        assert dropcast.report()["layout"]["restored"] == restored
+        assert dropcast.stored_as(convolved) == BF16
         assert launches_of(lambda: activated) > 0, "it was stored"
 
 

@@ -1,4 +1,4 @@
-"""On, off, scopes, fences and threads."""
+"""On, off, scopes and threads."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,13 +7,9 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from support import BF16, FP16, FP32, enabled, error, gradients, lowered
+from precision import layer_precision, precision_of, run_a_layer
+from support import BF16, FP16, FP32, both_outputs, enabled, error, gradients, lowered
 from torch import nn
-
-
-def layer_dtype(device):
-    ones = torch.ones(4, 4, device=device)
-    return F.linear(ones, ones).dtype
 
 
 def in_new_thread(function):
@@ -21,45 +17,37 @@ def in_new_thread(function):
         return pool.submit(function).result()
 
 
-def test_enable_and_disable_mirror_the_native_flag(device, dtype):
-    native_default = torch.get_autocast_dtype(device)
-    with enabled(device, dtype):
-        assert dropcast.is_enabled() and torch.is_autocast_enabled(device)
-        assert torch.get_autocast_dtype(device) == layer_dtype(device) == dtype
+@both_outputs
+def test_only_lowered_outputs_set_the_native_flag_and_disabling_ends_all(device, dtype, outputs):
+    native_default, is_lowered = torch.get_autocast_dtype(device), outputs == "lowered"
+    with enabled(device, dtype, outputs):
+        assert dropcast.is_enabled() and torch.is_autocast_enabled(device) == is_lowered
+        assert torch.get_autocast_dtype(device) == (dtype if is_lowered else native_default)
+        assert run_a_layer(device).dtype == (dtype if is_lowered else FP32)
+        assert layer_precision(device) == dtype
     assert not dropcast.is_enabled() and not torch._C._is_any_autocast_enabled()
-    assert (layer_dtype(device), torch.get_autocast_dtype(device)) == (FP32, native_default)
+    assert (layer_precision(device), torch.get_autocast_dtype(device)) == (FP32, native_default)
     with pytest.raises(RuntimeError, match="dtype"):
         torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device).half()
 
 
-@pytest.mark.parametrize("was_on", [True, False])
-def test_the_native_cache_is_off_for_make_graphed_callables_and_then_restored(was_on):
-    with torch.autocast("cpu", enabled=False, cache_enabled=was_on):
-        with dropcast.autocast(BF16, "cuda"):
-            assert torch.is_autocast_enabled() and not torch.is_autocast_cache_enabled()
-        assert torch.is_autocast_cache_enabled() == was_on
-    with enabled("cuda"):
-        assert not torch.is_autocast_cache_enabled()
-    assert torch.is_autocast_cache_enabled()
-
-
 def test_other_devices_keep_their_native_behaviour():
     with enabled("cuda"):
-        assert layer_dtype("cpu") == FP32
+        assert layer_precision("cpu") == FP32
         with torch.autocast("cpu", FP16):
-            assert layer_dtype("cpu") == FP16
+            assert layer_precision("cpu") == FP16
 
 
 def test_scopes_nest_decorate_and_survive_exceptions(device):
     scope = dropcast.autocast(FP16, devices=[device])
     with scope:
         with dropcast.autocast(BF16, torch.device(device)), dropcast.autocast(enabled=False):
-            assert layer_dtype(device) == FP32
-            assert scope(layer_dtype)(device) == FP16
+            assert layer_precision(device) == FP32
+            assert scope(layer_precision)(device) == FP16
         with pytest.raises(ZeroDivisionError), dropcast.autocast(BF16, device):
             _ = 1 / 0
-        assert layer_dtype(device) == FP16
-    assert layer_dtype(device) == FP32 and not torch.is_autocast_enabled(device)
+        assert layer_precision(device) == FP16
+    assert layer_precision(device) == FP32 and not torch.is_autocast_enabled(device)
 
 
 def test_bad_arguments_name_the_valid_ones():
@@ -70,7 +58,7 @@ def test_bad_arguments_name_the_valid_ones():
     assert not dropcast.is_enabled()
 
 
-def test_the_jobs_own_scopes_pick_the_dtype_or_fence(casting):
+def test_the_jobs_own_scopes_pick_the_dtype_and_show_it(casting):
     layer, x = nn.Linear(4, 4).to(casting), lowered(casting, 4, 4)
     with torch.autocast(casting, FP16):
         assert layer(x).dtype == FP16
@@ -79,36 +67,36 @@ def test_the_jobs_own_scopes_pick_the_dtype_or_fence(casting):
         assert x.half().exp().dtype == FP16
         assert x.tensor_split(2)[0].data_ptr() == x.data_ptr()
         with torch.autocast(casting):
-            assert layer(x).dtype == BF16
-    assert layer(x).dtype == BF16
+            assert layer(x).dtype == torch.get_autocast_dtype(casting)
+    assert (layer(x).dtype, precision_of(layer(x))) == (FP32, BF16)
 
 
 def test_threads_follow_whether_they_are_older_or_newer(device):
     with ThreadPoolExecutor(1) as older:
-        assert older.submit(layer_dtype, device).result() == FP32
+        assert older.submit(layer_precision, device).result() == FP32
         for dtype in (BF16, FP16):
             dropcast.enable(dtype, device)
-            assert older.submit(layer_dtype, device).result() == dtype
-            assert in_new_thread(lambda: layer_dtype(device)) == dtype
+            assert older.submit(layer_precision, device).result() == dtype
+            assert in_new_thread(lambda: layer_precision(device)) == dtype
         dropcast.disable()
-        assert older.submit(layer_dtype, device).result() == FP32
+        assert older.submit(layer_precision, device).result() == FP32
         assert not older.submit(torch.is_autocast_enabled, device).result()
 
 
 def test_a_threads_very_first_operator_is_cast(casting):
-    ones = torch.ones(4, 4, device=casting)
-    assert in_new_thread(lambda: F.linear(ones, ones)).dtype == BF16
+    x = torch.randn(4, 4, device=casting)
+    assert precision_of(in_new_thread(lambda: F.linear(x, x))) == BF16
 
 
 @pytest.mark.parametrize("guard", [torch.inference_mode, torch.no_grad, "autocast", "fence"])
 def test_a_guard_that_opens_a_thread_does_not_switch_it_off(guard, casting):
     def work():
         scope = (
-            torch.autocast(casting, enabled=guard != "fence") if isinstance(guard, str) else guard()
+            torch.autocast(casting, BF16, guard != "fence") if isinstance(guard, str) else guard()
         )
         with scope:
-            inside = layer_dtype(casting)
-        return inside, layer_dtype(casting)
+            inside = layer_precision(casting)
+        return inside, layer_precision(casting)
 
     assert in_new_thread(work) == (FP32 if guard == "fence" else BF16, BF16)
 
@@ -116,16 +104,17 @@ def test_a_guard_that_opens_a_thread_does_not_switch_it_off(guard, casting):
 def test_disabling_inside_a_native_scope_leaves_nothing_on(casting):
     with torch.autocast(casting, FP16):
         dropcast.disable()
-    assert layer_dtype(casting) == FP32 and not torch.is_autocast_enabled(casting)
+    assert layer_precision(casting) == FP32 and not torch.is_autocast_enabled(casting)
 
 
 def test_a_scope_belongs_to_its_thread_and_to_workers_that_ask(device):
     def replica():
-        with torch.autocast(device):
-            return layer_dtype(device), lowered(device, 2, 2).cpu().dtype
+        with torch.autocast(device, BF16):
+            y = run_a_layer(device)
+            return y.dtype, y.lerp(y.float(), 0.5).dtype  # which PyTorch alone refuses
 
     with dropcast.autocast(BF16, device):
-        assert in_new_thread(lambda: layer_dtype(device)) == FP32
+        assert in_new_thread(lambda: layer_precision(device)) == FP32
         assert in_new_thread(replica) == (BF16, FP32)
 
 
@@ -136,9 +125,9 @@ class Pair(nn.Module):
         self.gru = nn.GRU(16, 16, batch_first=True)
 
     def forward(self, x):
-        pooled = self.pool(self.gru(x)[0][:, -1]).tanh()
-        self.seen.add((pooled.dtype, threading.current_thread() is threading.main_thread()))
-        return self.pair(pooled, pooled)
+        pooled = self.pool(self.gru(x)[0][:, -1])
+        self.seen.add((precision_of(pooled), threading.current_thread() is threading.main_thread()))
+        return self.pair(pooled.tanh(), pooled.tanh())
 
 
 @pytest.mark.parametrize(
@@ -158,7 +147,8 @@ def test_data_parallel_workers_cast_as_the_main_thread_does(switch, gpu, dtype):
     assert error(gradients(model), torch.cat([g.flatten() for g in want_gradients])) < 0.02
 
 
-def test_toggling_while_other_threads_run(device):
+@both_outputs
+def test_toggling_while_other_threads_run(device, outputs):
     layer, x, stop = nn.Linear(8, 8).to(device), torch.randn(4, 8, device=device), threading.Event()
     want = layer(x)
 
@@ -166,13 +156,13 @@ def test_toggling_while_other_threads_run(device):
         worst = 0
         while not stop.is_set():
             worst = max(worst, error(layer(x), want))
-        return worst, layer(x).dtype, torch.is_autocast_enabled(device)
+        return worst, layer_precision(device), torch.is_autocast_enabled(device)
 
     with ThreadPoolExecutor(3) as pool:
         workers = [pool.submit(work) for _ in range(3)]
         try:
             for _ in range(300):
-                with enabled(device):
+                with enabled(device, outputs=outputs):
                     layer(x)
         finally:
             stop.set()

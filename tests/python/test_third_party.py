@@ -1,10 +1,18 @@
-"""Operators and autograd Functions that other people wrote for fp32."""
+"""Operators, autograd Functions and libraries that other people wrote for fp32."""
 
+import dropcast
 import pytest
 import torch
 import torchvision.ops
-from forked import run_forked
-from support import BF16, FP32, assert_agrees, error, gradients, lowered, output_of
+from support import (
+    BF16,
+    FP32,
+    assert_agrees,
+    enabled,
+    error,
+    gradients,
+    lowered,
+)
 from torch import nn
 
 
@@ -29,28 +37,21 @@ def element_size(x: torch.Tensor) -> torch.Tensor:
 def test_an_fp32_only_operator_gets_fp32(casting):
     x, factor = lowered(casting, 2, 4), torch.randn(4, device=casting)
     assert torch.equal(gain(x, factor), x * factor)
-    assert error(gain(x, factor.to(x.dtype)), x * factor) < 0.01
+    assert error(gain(x, factor.bfloat16()), x * factor) < 0.01
     assert error(gain(x.half(), factor), x * factor) < 0.01
 
 
-def test_its_writes_reach_the_lowered_tensor(casting):
+def test_its_writes_reach_a_layers_result(casting):
     x = lowered(casting, 2, 4)
     before = x.clone()
     double_(x)
-    assert x.dtype == BF16 and torch.equal(x, 2 * before)
+    assert torch.equal(x, 2 * before)
 
 
 def test_a_job_that_asks_for_16_bits_gets_them_through(casting):
     x = lowered(casting, 2, 4)
     assert element_size(x) == 4
     assert element_size(x.to(BF16)) == 2
-
-
-def test_it_gets_fp32_in_a_backward_pass_too(casting):
-    x, sizes = lowered(casting, 2, 4, requires_grad=True), []
-    x.register_hook(lambda _: sizes.append(element_size(x.detach())))
-    x.sum().backward()
-    assert sizes == [4]
 
 
 def test_ctrl_c_in_an_operator_is_not_taken_for_a_dtype_error(casting):
@@ -66,18 +67,20 @@ def test_ctrl_c_in_an_operator_is_not_taken_for_a_dtype_error(casting):
         with pytest.raises(KeyboardInterrupt):
             torch.ops.dropcast_scoped.interrupted(lowered(casting, 2, 4))
     assert len(calls) == 1
-    assert lowered(casting, 2, 4).dtype == BF16
+    assert dropcast.stored_as(lowered(casting, 2, 4)) == BF16
 
 
-def test_an_operator_with_its_own_autocast_kernel_gets_it_and_no_stale_weight(casting):
+@pytest.mark.parametrize(("outputs", "seen"), [("fp32", FP32), ("lowered", BF16)])
+def test_an_operators_own_autocast_kernel_runs_if_the_job_asks_for_16_bits(device, outputs, seen):
     with torch.library._scoped_library("dropcast_scoped", "DEF") as library:
         library.define("copy(Tensor x) -> Tensor")
         library.impl("copy", torch.clone, "CompositeExplicitAutograd")
-        torch.library.register_autocast("dropcast_scoped::copy", casting, BF16, lib=library)
-        weight = torch.ones(4, device=casting, requires_grad=True)
-        assert torch.ops.dropcast_scoped.copy(weight).dtype == BF16
-        weight.data.zero_()
-        assert not torch.ops.dropcast_scoped.copy(weight).any()
+        torch.library.register_autocast("dropcast_scoped::copy", device, BF16, lib=library)
+        weight = torch.ones(4, device=device, requires_grad=True)
+        with enabled(device, outputs=outputs):
+            assert torch.ops.dropcast_scoped.copy(weight).dtype == seen
+            weight.data.zero_()
+            assert not torch.ops.dropcast_scoped.copy(weight).any(), "the weight was stale"
 
 
 def test_torchvision_operators(device):
@@ -136,14 +139,66 @@ def test_custom_functions(function, device):
     assert_agrees(program, device)
 
 
-def test_fp32_outputs_for_extensions_that_read_raw_pointers(device):
-    code = f"""
-import torch
-layer, x = torch.nn.Linear(8, 8).to("{device}"), torch.randn(4, 8, device="{device}")
-y, (h, c) = layer(x), torch.nn.LSTM(8, 8).to("{device}")(x)[1]
-print(y.dtype, h.dtype, c.dtype, torch.equal(y, y.bfloat16().float()))
-"""
-    job = run_forked(
-        ["-c", code], DROPCAST="bf16", DROPCAST_DEVICES=device, DROPCAST_OUTPUTS="fp32"
-    )
-    assert output_of(job) == "torch.float32 torch.float32 torch.float32 True"
+def test_an_exact_gaussian_process(device):
+    gpytorch = pytest.importorskip("gpytorch")
+
+    class DeepKernel(gpytorch.models.ExactGP):
+        def __init__(self, x, y):
+            super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
+            self.features = nn.Sequential(nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 2))
+            self.kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
+
+        def forward(self, x):
+            prior = x.new_zeros(len(x)), self.kernel(self.features(x))
+            return gpytorch.distributions.MultivariateNormal(*prior)
+
+    def program():
+        x, unseen = torch.randn(2, 200, 4).to(device)
+        y = x[:, 0].sin() + 0.1 * torch.randn(200).to(device)
+        model = DeepKernel(x, y).to(device)
+        likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for _ in range(15):
+            optimizer.zero_grad()
+            (loss := -likelihood(model(x), y)).backward()
+            optimizer.step()
+        posterior = model.eval()(unseen)
+        return loss, posterior.mean, posterior.variance
+
+    assert_agrees(program, device, tolerance=0.02)
+
+
+def test_a_seeded_ddpm_sampler_draws_the_same_picture(device):
+    diffusers = pytest.importorskip("diffusers")
+
+    def program():
+        unet = diffusers.UNet2DModel(
+            sample_size=8,
+            block_out_channels=(32, 32),
+            layers_per_block=1,
+            down_block_types=("DownBlock2D", "AttnDownBlock2D"),
+            up_block_types=("AttnUpBlock2D", "UpBlock2D"),
+        )
+        pipeline = diffusers.DDPMPipeline(unet, diffusers.DDPMScheduler()).to(device)
+        pipeline.set_progress_bar_config(disable=True)
+        seed = torch.Generator().manual_seed(1)
+        images = pipeline(2, seed, num_inference_steps=10, output_type="np").images
+        return [torch.from_numpy(images) - 0.5]
+
+    assert_agrees(program, device, tolerance=0.02)
+
+
+def test_a_detectors_boxes_keep_their_digits(device):
+    def program():
+        backbone = nn.Sequential(nn.Conv2d(3, 16, 32, 32), nn.ReLU())
+        backbone.out_channels = 16
+        anchors = torchvision.models.detection.anchor_utils.AnchorGenerator(((45,),), ((1.0,),))
+        model = torchvision.models.detection.RetinaNet(
+            backbone, 1, 64, 2048, anchor_generator=anchors, score_thresh=0, nms_thresh=1
+        )
+        with torch.no_grad():
+            boxes = model.to(device).eval()([torch.rand(3, 64, 2048).to(device)])[0]["boxes"]
+        # bf16 has steps of 8 pixels there. Scores tie, so the order is not compared.
+        return [(boxes[:, 2] - boxes[:, 0]).sort().values]
+
+    assert_agrees(program, device, tolerance=0.002)

@@ -27,12 +27,13 @@ def trained_weights(model):
 
 
 def watch_dtypes(layer):
-    """Pairs: of the layer's output, and of its gradient."""
+    """Triples: how the layer's output is stored, its dtype, and that of its gradient."""
     seen = set()
 
     def watch(_layer, _inputs, output):
         if output.requires_grad:
-            output.register_hook(lambda gradient: seen.add((output.dtype, gradient.dtype)))
+            dtypes = dropcast.stored_as(output), output.dtype
+            output.register_hook(lambda gradient: seen.add((*dtypes, gradient.dtype)))
 
     layer.register_forward_hook(watch)
     return seen
@@ -43,13 +44,12 @@ def check(train, device, own, ours, expected):
     if own == FP16 and device == "cpu":
         pytest.skip("the trainers scale fp16 only on a GPU")
     want, dtypes = train(None)
-    assert dtypes == {(FP32, FP32)}
+    assert dtypes == {(FP32, FP32, FP32)}
     before = dropcast.report()
     with enabled(device, ours):
         got, dtypes = train(own)
     after = dropcast.report()
-    has_true_gradients = own is None and ours == FP16
-    assert dtypes == {(expected, FP32 if has_true_gradients else expected)}
+    assert dtypes == {(expected, own or FP32, own or FP32)}
     assert got.dtype == FP32 and error(got, want) < 0.04
     assert after["lowered_calls"] > before["lowered_calls"]
 

@@ -94,7 +94,7 @@ def test_a_listed_node_keeps_a_tiny_gradient(device, node, stays_on):
     exact = result_of(source)
     seed = torch.randn(exact.shape, device=device) * 1e-20
     (want,) = torch.autograd.grad(exact, source, seed)
-    # Outside a scope nothing mends what the formula mixes, and the tensors are no longer lowered.
+    # Outside a scope, nothing mends what the formula mixes.
     with dropcast.autocast(FP16, device):
         halves = F.linear(source, weight).half()
     result = result_of(halves)

@@ -94,8 +94,8 @@ def test_a_forecast_gets_its_head_back(device, tmp_path):
     assert rule == "module:head=fp32" and "off by" in reason
     assert "in the mean of 3 seeds" in printed
     assert float(re.search(r"([\d.]+)% of the products stay", printed)[1]) > 90
-    assert "outputs=fp32" in printed and "budget 10% |" in printed
-    assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}circle")) == 5
+    assert "budget 10% |" in printed
+    assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}circle")) == 4
 
 
 def test_with_no_metric_the_outputs_lead_to_layers_that_only_a_reader_misses(device, tmp_path):
@@ -183,7 +183,7 @@ def test_given_rules_are_kept_and_like_layers_share_a_rule(tmp_path):
             "time.sleep(0 if is_plain else 0.5)",
             "slower (timed only once), so it may be best run without",
         ),
-        ([0], "wrong += number == 7", "were not confirmed"),
+        ([0], "wrong += number == 6", "were not confirmed"),
         ([0], "assert not wrong, 'the loss is NaN'", "with 1 rule"),
     ],
     ids=["none", "all", "hopeless", "noise", "slower", "unconfirmed", "crashes_in_16_bits"],
@@ -193,7 +193,7 @@ def test_verdicts(tmp_path, needed, extra, told):
 
 
 def test_ctrl_c_keeps_the_best_rules_so_far(tmp_path):
-    job = mock([1], "if number == 8: os.kill(os.getppid(), 2); time.sleep(60)")
+    job = mock([1], "if number == 7: os.kill(os.getppid(), 2); time.sleep(60)")
     finished = subprocess.run(
         [
             *LAUNCHER,

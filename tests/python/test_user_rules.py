@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from dropcast import _library, explain
+from precision import precision_of
 from support import BF16, FLOATS, FP16, FP32, FP64, LAUNCHER, ROOT, error, lowered, output_of, run
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -48,14 +49,14 @@ def test_rules_apply_where_they_say_until_they_are_replaced(casting, rules, dtyp
     layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
     dropcast.set_rules(rules)
     results = two_layers(layer, x)
-    assert [each.dtype for each in results] == dtypes
+    assert [*map(precision_of, results)] == dtypes
     results[1].sum().backward()
     dropcast.set_rules("")
-    assert [each.dtype for each in two_layers(layer, x)] == [BF16, BF16]
+    assert [*map(precision_of, two_layers(layer, x))] == [BF16, BF16]
 
 
 def test_a_new_rule_reaches_an_operator_with_an_unboxed_kernel(casting, tmp_path):
-    x = lowered(casting, 2, 4)
+    x = torch.ones(2, 4, dtype=BF16, device=casting)
     assert x.relu().dtype == BF16
     (tmp_path / "rules").write_bytes(b"\xef\xbb\xbf# why\r\n\r\nTorch.ReLU\t=\tFP32\r\n")
     dropcast.set_rules(tmp_path / "rules")
@@ -63,6 +64,18 @@ def test_a_new_rule_reaches_an_operator_with_an_unboxed_kernel(casting, tmp_path
     with pytest.raises(ValueError, match=r"line 2: .*nearest valid name is softmax"):
         dropcast.set_rules("relu=keep\nsoftmx=fp32")
     assert x.relu().dtype == FP32
+
+
+@pytest.mark.parametrize("rule", ["relu=fp32", "test_user_rules.py:{line}=fp32"])
+def test_a_rule_lifts_the_rounding_of_a_residual_sum(casting, rule):
+    def rectified_sum():
+        return (first + second).relu()
+
+    first, second = (lowered(casting, 4, 16, 32, 32) for _ in range(2))
+    first = nn.BatchNorm2d(16).to(casting)(first)
+    assert precision_of(rectified_sum()) == BF16
+    dropcast.set_rules(rule.format(line=rectified_sum.__code__.co_firstlineno + 1))
+    assert error(rectified_sum(), (first.double() + second.double()).clamp(min=0)) < 1e-7
 
 
 # It must last: torch.export trips over an operator that has been called and then dropped.
@@ -86,13 +99,13 @@ def test_a_checkpoint_recomputes_under_the_same_line_rules(casting, reentrant):
     (want,) = torch.autograd.grad(two_layers(layer, x)[1].sum(), x)
     first, second = checkpoint(two_layers, layer, x, use_reentrant=reentrant)
     second.sum().backward()
-    assert (first.dtype, second.dtype) == (FP32, BF16) and error(x.grad, want) == 0
+    assert [*map(precision_of, (first, second))] == [FP32, BF16] and error(x.grad, want) == 0
 
 
 def test_the_launcher_adds_rules_and_tells_of_one_that_met_nothing(tmp_path):
     (tmp_path / "my rules").write_text("softmax=keep\n")
     code = """import os; os.chdir('/'); import torch
-x = torch.nn.Linear(2, 2)(torch.ones(2))
+x = torch.nn.Linear(2, 2).bfloat16()(torch.ones(2).bfloat16())
 print(x.softmax(0).dtype, x.relu().dtype, x.tanh().dtype)"""
     options = ["--devices", "cpu", "--rules", "my rules", "--rules", "relu=fp32,gone.py:3=fp32"]
     command = [*LAUNCHER, "run", *options, "--", sys.executable, "-c", code]
@@ -106,9 +119,13 @@ print(x.softmax(0).dtype, x.relu().dtype, x.tanh().dtype)"""
 def assert_table_holds(name, call, device):
     promotion = _library.query(f"explain {name}")[name]["promotion"]
     for dtypes in itertools.product(FLOATS, FLOATS):
+        before = dropcast.report()["lowered_calls"] if "lowered" in str(promotion) else None
         result = call(*(torch.ones(2, 2, dtype=each, device=device) for each in dtypes))
-        told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]].replace("lowered", "bf16")
-        assert not result.is_floating_point() or NAMES[result.dtype] == told, (name, dtypes)
+        told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]]
+        if told == "lowered":
+            assert (result.dtype, dropcast.report()["lowered_calls"]) == (FP32, before + 1), dtypes
+        else:
+            assert not result.is_floating_point() or NAMES[result.dtype] == told, (name, dtypes)
 
 
 @pytest.mark.parametrize(
@@ -151,9 +168,7 @@ def test_so_is_that_of_every_operator_that_takes_two_matrices():
         ("mm.default", "Only a model's product is lowered"),
         ("addmm.default", "Unless it is a linear layer"),
         ("add_.Tensor", "The tensor that it writes to decides"),
-        ("softmax.int", "stored in bf16 again"),
         ("scaled_dot_product_attention", "has made 16-bit keep that dtype"),
-        ("embedding.default", "A lowered input"),
     ],
 )
 def test_there_is_no_table_where_two_dtypes_do_not_decide(name, told):

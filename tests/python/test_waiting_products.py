@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from fusion import assert_unseen, fusing, launches_of
+from fusion import assert_unseen, counting, fusing
 from torch import nn
 
 
@@ -31,7 +31,7 @@ USES = {
     "chain": lambda layer, x: layer(layer(layer(x).relu()).relu_()),
     "part": lambda layer, x: layer(x)[1:].relu(),
     "turned": lambda layer, x: layer(x).mT.relu(),
-    "widened": lambda layer, x: layer(x).float().relu(),
+    "narrowed": lambda layer, x: layer(x).bfloat16().relu(),
     "held": holding_the_product,
     "input overwritten": overwriting_the_input,
     "weight updated": updating_the_weight,
@@ -52,12 +52,14 @@ def test_bits_are_those_of_a_product_that_does_not_wait(name, device, dtype):
 def test_a_relu_needs_no_kernel_of_its_own_and_keeps_nans(in_place, device):
     rows = 2**15 if device == "cuda" else 32
     layer, x = nn.Linear(64, 256, device=device), torch.randn(rows, 64, device=device)
-    x[1, 0] = torch.nan
+    x[1, 0], weight = torch.nan, torch.ones(8, 256, device=device)
     with fusing(device, "on" if device == "cuda" else "always", torch.bfloat16):
         product = layer(x).clone()
         product.tolist() if device == "cpu" else torch.cuda.synchronize()
         rectified = F.relu(layer(x), in_place)
-        assert launches_of(lambda: rectified) == 0
+        with counting("launches") as launches:
+            F.linear(rectified, weight)
+            assert launches() == 0
     assert rectified[1].isnan().all()
     torch.testing.assert_close(rectified, product.relu(), rtol=0, atol=0, equal_nan=True)
 

@@ -10,7 +10,8 @@ import torch
 import torch.nn.functional as F
 from dropcast import _build
 from forked import run_forked
-from support import BF16, enabled, lowered, output_of, raw_writer
+from support import BF16, enabled, lowered, output_of
+from test_addresses import passing_writer, storage_of
 from torch import nn
 
 
@@ -48,7 +49,7 @@ def swap_data(layer):
 
 
 def free_and_refill(layer):
-    storage, size = layer.weight.untyped_storage(), layer.weight.nbytes
+    storage, size = storage_of(layer.weight), layer.weight.nbytes
     storage.resize_(0)
     storage.resize_(size)
     layer.weight.data.normal_()
@@ -62,9 +63,9 @@ WRITES = {
     "foreach": lambda layer: torch._foreach_add_([layer.weight.data], 1),
     "init": lambda layer: nn.init.orthogonal_(layer.weight.data),
     "state dict": lambda layer: layer.load_state_dict(nn.Linear(8, 8).state_dict()),
-    "storage": lambda layer: layer.weight.untyped_storage().fill_(random.randrange(50, 66)),
+    "storage": lambda layer: storage_of(layer.weight).fill_(random.randrange(50, 66)),
     "set": lambda layer: layer.weight.set_(torch.randn_like(layer.weight)),
-    "new pointer": lambda layer: raw_writer(layer.weight)(),
+    "new pointer": lambda layer: passing_writer(layer.weight)(),
     "swap": swap_data,
     "freed and refilled": free_and_refill,
     "fenced": fenced_write,
@@ -106,7 +107,7 @@ def test_random_histories_are_never_stale(seed, casting):
 
 def test_raw_writes_after_backward_or_in_a_step_are_seen(casting):
     layer = nn.Linear(8, 8).to(casting)
-    write_unseen = raw_writer(layer.weight)
+    write_unseen = passing_writer(layer.weight)
 
     class RawOptimizer(torch.optim.Optimizer):
         def step(self):
@@ -151,7 +152,7 @@ def test_memory_that_numpy_or_another_process_can_reach_is_not_cached(export):
             layer.share_memory()
         else:
             layer.weight.data = torch.from_numpy(np.ones((8, 8), np.float32))
-        write_unseen = raw_writer(layer.weight)
+        write_unseen = passing_writer(layer.weight)
         for _ in range(2):
             assert_current(layer)
             write_unseen()
@@ -190,7 +191,7 @@ def test_a_freed_weight_does_not_end_the_caching_of_other_models(mode, casting):
     x = torch.ones(8, device=casting)
     with mode():
         freed(old(x))
-        freed.weight.untyped_storage().resize_(0)
+        storage_of(freed.weight).resize_(0)
         new(old(x))
         recasts, hits = cache("recasts"), cache("hits")
         new(old(x))

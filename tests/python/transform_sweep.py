@@ -1,10 +1,10 @@
-"""Calls an OpInfo operator under grad, vmap and jvp, with lowered tensors and with numbers."""
+"""Calls an OpInfo operator under grad, vmap and jvp, on layers' results, 16 bits and numbers."""
 
 import random
 
 import torch
 from op_sweep import LOWERED, Trial, as_kind, is_float, mismatch, samples_of, seed_gradient
-from support import FP32, enabled
+from support import BF16, FP32, enabled
 from torch.utils._pytree import tree_leaves, tree_unflatten
 
 
@@ -44,7 +44,10 @@ def sweep(op, device, seed=0):
     for sample in samples_of(op, device, random.Random(f"{seed} {op.full_name}"), 1):
         trial = Trial(op, sample, "functional")
         x = trial.leaves[trial.floats[0]].detach()
-        for number in (None, 2, 0.75) if len(trial.floats) > 1 else (None,):
+        numbers = [(BF16, 2), (LOWERED, 0.75)] if len(trial.floats) > 1 else []
+        for kind, number in [(BF16, None), (LOWERED, None), *numbers]:
+            if kind == BF16 and op.full_name == "linalg.pinv.singular":
+                continue  # it multiplies its factors first, and a 16-bit product has full rank
             for name, transform in TRANSFORMS.items():
                 try:
                     want = tree_leaves(transform(as_function(trial, FP32, number), x))
@@ -52,9 +55,9 @@ def sweep(op, device, seed=0):
                     continue  # nor can PyTorch do this
                 try:
                     with enabled(device):
-                        got = tree_leaves(transform(as_function(trial, LOWERED, number), x))
+                        got = tree_leaves(transform(as_function(trial, kind, number), x))
                     faults = [mismatch(*pair, trial.stable) for pair in zip(got, want, strict=True)]
                 except Exception as error:
                     faults = [f"{type(error).__name__}: {error}".splitlines()[0]]
                 if fault := next(filter(None, faults), None):
-                    yield f"{op.full_name} under {name}, number={number}: {fault}"
+                    yield f"{op.full_name} under {name}, {kind}, number={number}: {fault}"

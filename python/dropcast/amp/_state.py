@@ -32,7 +32,8 @@ def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = N
     is_fp8 = dtype is None and _setting("DROPCAST").endswith(("fp8", "float8", "float8_e4m3fn"))
     is_bf16 = is_fp8 or _setting("DROPCAST").endswith(("bf16", "bfloat16"))
     state.short_dtype = dtype or (torch.bfloat16 if is_bf16 else torch.float16)
-    dropcast.enable("fp8" if is_fp8 else state.short_dtype, sorted(devices))
+    dropcast.enable("fp8" if is_fp8 else state.short_dtype, sorted(devices), "lowered")
+    torch.ops.dropcast.serve_apex()
 
 
 def start_repairing(tensors: Iterable[torch.Tensor]) -> None:

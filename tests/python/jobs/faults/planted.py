@@ -9,7 +9,6 @@ from torch import nn
 device, fault = sys.argv[1:]
 torch.manual_seed(0)
 first, other, head = (nn.Linear(64, 64).to(device) for _ in range(3))
-large = nn.Parameter(torch.randn(64, 64, device=device) * 300)
 difference = nn.Linear(64, 64, bias=False).to(device)
 with torch.no_grad():
     difference.weight.copy_(torch.eye(64) - torch.eye(64).roll(1, 0))
@@ -19,7 +18,7 @@ with torch.no_grad():
 
 def faulty(x, step):
     if fault == "overflow":
-        return torch.layer_norm(first(x)[None], [64], large[0] * 300)[0] / 1e6  # overflow
+        return first(x) * 1000 * 1000 / 1000 / 1000  # overflow
     if fault == "cancelling_layer":
         return difference(x + 1000)  # cancelling_layer
     if fault == "cancelling_later":

@@ -1,4 +1,4 @@
-"""Ranks exchange lowered tensors through every kind of buffer, and assert what arrives.
+"""Ranks exchange backed and pending tensors through every kind of buffer, and assert what arrives.
 
 Usage: messages.py DEVICE BACKEND RANKS FOLDER. A single rank sends to itself.
 """
@@ -16,15 +16,24 @@ from torch import nn
 from torch.distributed.pipelining import PipelineStage, ScheduleGPipe
 
 DEVICE, BACKEND, RANKS, FOLDER = sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4]
-VALUES = torch.arange(64.0 * 256).view(64, 256) % 100
+VALUES = torch.arange(128.0 * 256).view(128, 256) % 100
 
 
 def lowered(values):
-    return F.prelu(values.to(DEVICE), torch.ones(1, device=DEVICE))
+    result = F.prelu(values.to(DEVICE), torch.ones(1, device=DEVICE))
+    assert dropcast.stored_as(result) == torch.bfloat16
+    return result
+
+
+def convolved(values):
+    """Its backing is channels-last, so the elements lie in another order than they are sent in."""
+    identity = nn.Parameter(torch.eye(16, device=DEVICE)[..., None, None])
+    with torch.no_grad():
+        return F.conv2d(values.to(DEVICE).view(8, 16, 16, 16), identity).view_as(values)
 
 
 def exposed(values):
-    tensor = lowered(values)
+    tensor = F.prelu(values.to(DEVICE), torch.ones(1, device=DEVICE))
     torch.from_dlpack(tensor)
     return tensor
 
@@ -32,14 +41,15 @@ def exposed(values):
 KINDS = {
     "lowered": lowered,
     "fp32": lambda values: values.to(DEVICE, copy=True),
-    "own": lambda values: values.to(DEVICE, lowered(values).dtype),
+    "pending": lambda values: lowered(values / 2) * 2,
+    "convolved": convolved,
     "slice": lambda values: lowered(torch.stack([values, values]))[1],
     "exposed": exposed,
 }
 
 
 def assert_holds(tensor, values):
-    assert torch.equal(tensor.float().cpu(), values)
+    assert tensor.dtype == torch.float32 and torch.equal(tensor.cpu(), values)
 
 
 def send(rank, tensor):
@@ -72,19 +82,10 @@ EXCHANGES = [
 def every_pair_of_kinds(rank):
     for exchange, kinds in itertools.product(EXCHANGES, itertools.product(KINDS, repeat=RANKS)):
         tensor = KINDS[kinds[rank]](VALUES * (rank == 0))
-        row, dtype = tensor[3], tensor.dtype
+        row = tensor[3]
         exchange(rank, tensor)
         assert_holds(tensor, VALUES)
         assert_holds(row, VALUES[3])
-        assert kinds[rank] != "own" or tensor.dtype == dtype
-
-
-def flat_buffers_stay_short(_rank):
-    with torch.autograd.profiler.profile(record_shapes=True) as profile:
-        dist.all_reduce(KINDS["own"](VALUES.flatten()))
-    events = profile.kineto_results.events()
-    sent = [each.dtypes() for each in events if each.name() == f"{BACKEND}:all_reduce"]
-    assert sent == [["c10::BFloat16"]]
 
 
 def pipeline(rank):
@@ -123,7 +124,7 @@ def reduce_on_a_side_stream(_rank):
             torch.cuda._sleep(50_000_000)
             dist.all_reduce(tensor)
         others = [
-            torch.full((64, 256), 7.0, dtype=torch.bfloat16, device=DEVICE) for _ in range(64)
+            torch.full(VALUES.shape, 7.0, dtype=torch.bfloat16, device=DEVICE) for _ in range(64)
         ]
         torch.cuda.current_stream().wait_stream(side)
         assert_holds(tensor, VALUES)
@@ -145,8 +146,9 @@ def main():
     rank = 0 if RANKS == 1 or os.fork() else 1
     os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     dropcast.enable(torch.bfloat16, DEVICE)
+    torch.ops.dropcast.set_fusion("always")  # or no tensor on the CPU would be backed
     dist.init_process_group(BACKEND, f"file://{FOLDER}/store", timedelta(seconds=60), RANKS, rank)
-    checks = [every_pair_of_kinds] + [flat_buffers_stay_short, pipeline] * (DEVICE == "cpu")
+    checks = [every_pair_of_kinds] + [pipeline] * (DEVICE == "cpu")
     if BACKEND == "nccl":
         checks += [batched_sends, reduce_on_a_side_stream, reduce_a_graphs_output]
     for check in checks:

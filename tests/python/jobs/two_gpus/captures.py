@@ -8,7 +8,7 @@ from common import batch
 
 
 def is_window_open():
-    """It is closed on every stream for as long as any graph is being captured."""
+    """While any graph is being captured, it is closed on the streams outside it."""
     with torch.cuda.stream(torch.cuda.default_stream()):
         before = dropcast.report()["fusion"]["operators"]
         (x * 2).sin()

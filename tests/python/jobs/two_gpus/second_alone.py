@@ -34,7 +34,7 @@ def side_stream():
     model.down(hidden).add_(batch(1)).cpu()
 
 
-for dtype, outputs in [("bf16", "lowered"), ("bf16", "fp32"), ("fp16", "lowered")]:
+for dtype, outputs in [("bf16", "lowered"), ("bf16", "fp32"), ("fp16", "fp32")]:
     dropcast.enable(dtype, outputs=outputs)
     for job in (plain_training, own_autocast, convolutions, side_stream, dropcast.report):
         job()

@@ -1,0 +1,37 @@
+// Hooks on saved tensors must get the job's own tensors, and a checkpoint the same ones each time.
+//
+// So under hooks a layer runs as ATen's operator, which saves what it does in fp32. Where that is a
+// cast of an operand, the hooks get the operand, and what they hand back is cast again.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <vector>
+
+namespace dropcast {
+
+// Lives while a lowered layer runs under hooks.
+class SavedOperands {
+ public:
+  // `seen` is the dtype of the layer's results in the job's hands.
+  SavedOperands(c10::ScalarType seen, bool is_channels_last);
+  SavedOperands(const SavedOperands&) = delete;
+  SavedOperands& operator=(const SavedOperands&) = delete;
+  ~SavedOperands();
+
+  void add(const at::Tensor& operand, const at::Tensor& copy);
+
+  // What the job would have saved in place of a 16-bit tensor.
+  at::Tensor as_seen(const at::Tensor& saved) const;
+
+ private:
+  c10::ScalarType seen_;
+  bool is_channels_last_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> operands_and_copies_;
+  SavedOperands* outer_;
+};
+
+// For the layer that is running, if that is under hooks.
+void note_copy_of_operand(const at::Tensor& operand, const at::Tensor& copy);
+
+}  // namespace dropcast

@@ -1,0 +1,43 @@
+// What dropcast knows of the Python modules that call PyTorch.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+namespace dropcast {
+
+// Whether `module` is one of these, or lies inside one.
+constexpr bool is_within(std::string_view module,
+                         std::initializer_list<std::string_view> packages) {
+  return std::ranges::any_of(packages, [&](std::string_view package) {
+    return module.starts_with(package) &&
+           (module.size() == package.size() || module[package.size()] == '.');
+  });
+}
+
+// These only pass a call on, so their own caller counts.
+constexpr bool passes_calls_on(std::string_view module) {
+  return is_within(module, {"contextlib", "torch.amp", "torch.cpu.amp", "torch.cuda.amp",
+                            "torch.overrides", "torch.utils._device"});
+}
+
+// These compare addresses, copy from them at once, or ask again for each launch on the current
+// stream. None keeps one to use it later.
+constexpr bool is_harmless_taker(std::string_view module) {
+  return is_within(module, {"accelerate", "diffusers", "huggingface_hub", "peft", "safetensors",
+                            "torch", "transformers", "triton"});
+}
+
+// These enter torch.autocast to repeat the settings of an earlier time, and ask for nothing.
+constexpr bool recomputes(std::string_view module) {
+  return is_within(module, {"fairscale.nn.checkpoint", "torch.utils.checkpoint",
+                            "transformer_engine.pytorch.distributed"});
+}
+
+// These do the same in threads that they have started.
+constexpr bool starts_workers(std::string_view module) {
+  return is_within(module, {"torch.nn.parallel"});
+}
+
+}  // namespace dropcast
