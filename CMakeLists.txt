@@ -48,7 +48,6 @@ if(NOT DROPCAST_SANITIZE)
 endif()
 add_subdirectory(policies)
 add_subdirectory(kernels)
-add_subdirectory(rnn)
 add_subdirectory(dispatcher)
 unset(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
 

@@ -1,18 +1,32 @@
-# Apart, so that the tests can link them.
-add_library(dropcast_hooks STATIC internals/allocator.cpp internals/import_slots.cpp
-  internals/patches.cpp)
-target_link_libraries(dropcast_hooks PRIVATE dropcast_headers)
+# Sources are found by folder, and tests/project/test_structure.py holds the folders' order.
+file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS *.cpp ../rnn/*.cpp)
 
-# Sources are found by folder; tests/python/test_structure.py holds the folders' order.
-file(GLOB backend_sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER backend_sources EXCLUDE REGEX "/(allocator|import_slots|patches).cpp$")
+# The rest registers nothing when it is loaded, so the tests can link it too.
+set(own_sources "/dispatcher/(api/|intercept/|torch/older_libstdcxx)")
+set(core_sources ${backend_sources})
+list(FILTER core_sources EXCLUDE REGEX ${own_sources})
+list(FILTER backend_sources INCLUDE REGEX ${own_sources})
+add_library(dropcast_core STATIC ${core_sources})
+target_link_libraries(dropcast_core PUBLIC dropcast_policies dropcast_kernels)
+
 add_library(dropcast_backend MODULE ${backend_sources})
+
+# Each group of folders is compiled as one unit, so a change recompiles only its own.
+set_target_properties(dropcast_core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(group "report|autocast|call" "layers|rnn" "precision|weights|tensors" "lazy|lazy/ops"
+              "launch|plan|state|torch")
+  set(members ${core_sources})
+  list(FILTER members INCLUDE REGEX "/(${group})/[^/]*$")
+  string(REGEX MATCH "[a-z]+" name "${group}")
+  set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${name})
+endforeach()
+
 # It needs no run path: the shim loads it only when libtorch is in the process.
-target_link_libraries(dropcast_backend PRIVATE dropcast_hooks dropcast_policies dropcast_rnn
+target_link_libraries(dropcast_backend PRIVATE dropcast_core
   "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")
-target_compile_definitions(dropcast_backend PRIVATE DROPCAST_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(dropcast_core PUBLIC DROPCAST_VERSION="${PROJECT_VERSION}")
 # Its calls into libtorch lie on the path of every operator.
-target_compile_options(dropcast_backend PRIVATE -fno-plt)
+target_compile_options(dropcast_core PUBLIC -fno-plt)
 target_link_options(dropcast_backend PRIVATE "LINKER:-z,nodelete,-z,defs,--exclude-libs,ALL")
 
 set(rebuild_command "pip install --force-reinstall --no-cache-dir .")
@@ -21,14 +35,14 @@ if(NOT SKBUILD)
 endif()
 
 find_package(Threads REQUIRED)
-add_library(dropcast SHARED shim/shim.c)
+add_library(dropcast SHARED api/shim.c)
 add_library(dropcast::dropcast ALIAS dropcast)
 add_dependencies(dropcast dropcast_backend)
 target_compile_definitions(dropcast PRIVATE _GNU_SOURCE
   DROPCAST_TORCH_VERSION="${DROPCAST_TORCH_VERSION}" DROPCAST_TORCH_BUILD="${DROPCAST_TORCH_BUILD}"
   DROPCAST_TORCH_COMMIT="${DROPCAST_TORCH_COMMIT}" DROPCAST_REBUILD_COMMAND="${rebuild_command}")
 target_include_directories(dropcast INTERFACE
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api> $<INSTALL_INTERFACE:include>)
 target_link_libraries(dropcast PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 target_link_options(dropcast PRIVATE "LINKER:-z,nodelete")
 
@@ -50,7 +64,7 @@ file(CONFIGURE OUTPUT dropcast_build.json CONTENT [[
 
 install(TARGETS dropcast EXPORT dropcastTargets LIBRARY DESTINATION lib)
 install(TARGETS dropcast_backend LIBRARY DESTINATION lib)
-install(FILES include/dropcast.h DESTINATION include)
+install(FILES api/dropcast.h DESTINATION include)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dropcast_build.json DESTINATION lib)
 install(EXPORT dropcastTargets NAMESPACE dropcast:: DESTINATION lib/cmake/dropcast)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/dropcastConfig.cmake

@@ -1,10 +1,5 @@
-add_library(dropcast_kernels STATIC
-  attention.cpp autograd.cpp batch_norm.cpp cast.cpp cast_spans.cpp cross_entropy.cpp cublas.cpp
-  device.cpp forks.cpp formats.cpp fp8.cpp fp8_linear.cpp gradient_scale.cpp keep_finite.cpp
-  later.cpp launch.cpp linear.cpp max_pool.cpp own_node.cpp packing.cpp
-  raw_tensor.cpp row_norm.cpp softmax.cpp streams.cpp unscale.cpp jit/compiler.cpp
-  jit/disk_cache.cpp jit/gpu.cpp jit/interpreter.cpp jit/replace_file.cpp jit/source.cpp
-  jit/variant.cpp)
+file(GLOB kernel_sources CONFIGURE_DEPENDS codegen/*.cpp runtime/*.cpp ../support/*.cpp)
+add_library(dropcast_kernels STATIC ${kernel_sources})
 target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
 
 if(dropcast_has_cuda)

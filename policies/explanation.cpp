@@ -31,7 +31,7 @@ std::string_view condition_of_layer(const Policy& policy) {
     case Form::attention:
       return "Inputs that the job has made 16-bit keep that dtype.";
     default:
-      return policy.fusion == Fusion::addmm
+      return policy.layer == LayerKind::addmm
                  ? "Unless it is a linear layer, it is lowered only where aten::mm would be."
                  : "";
   }

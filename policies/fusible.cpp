@@ -9,7 +9,7 @@ namespace {
 
 constexpr auto kFusible = [] {
   using enum FusedAs;
-  using jit::Op;
+  using codegen::Op;
   constexpr uint16_t kBinary = kMixesFloats | kTakesHostTensors;
   constexpr uint16_t kCompares = kBinary | kRoundsNumbers;
   return std::to_array<Fusible>({
@@ -155,15 +155,15 @@ const Fusible* find_fusible(std::string_view name) {
   return found == kFusible.end() ? nullptr : found;
 }
 
-bool only_selects(jit::Op formula) {
-  using enum jit::Op;
+bool only_selects(codegen::Op formula) {
+  using enum codegen::Op;
   constexpr std::array kSelecting{copy,    relu,  neg,   abs,         maximum,
                                   minimum, clamp, where, masked_fill, threshold_backward};
   return std::ranges::find(kSelecting, formula) != kSelecting.end();
 }
 
-jit::Op formula_of_power(double exponent) {
-  using jit::Op;
+codegen::Op formula_of_power(double exponent) {
+  using codegen::Op;
   constexpr auto kSpecial = std::to_array<std::pair<double, Op>>({
       {1, Op::copy},
       {2, Op::square},

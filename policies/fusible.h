@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "kernels/jit/operations.h"
+#include "kernels/codegen/operations.h"
 
 namespace dropcast {
 
@@ -65,7 +65,7 @@ enum FusibleTrait : uint16_t {
 struct Fusible {
   std::string_view name;
   FusedAs as;
-  jit::Op formula = jit::Op::copy;
+  codegen::Op formula = codegen::Op::copy;
   uint16_t traits = 0;
 
   bool has(FusibleTrait trait) const { return (traits & trait) != 0; }
@@ -75,11 +75,11 @@ struct Fusible {
 const Fusible* find_fusible(std::string_view name);
 
 // The formula for x ** exponent. ATen has special kernels for these same exponents.
-jit::Op formula_of_power(double exponent);
+codegen::Op formula_of_power(double exponent);
 
 // Whether each of the formula's results is one of its operands, or that with another sign. It then
 // fits any dtype that they all fit.
-bool only_selects(jit::Op formula);
+bool only_selects(codegen::Op formula);
 
 // Smaller tensors start no window: each new kind of window costs a compile.
 constexpr int64_t kSmallestFused = 1024;
@@ -136,7 +136,7 @@ constexpr int64_t ticks_of_input(int64_t bytes, int64_t device_bytes) {
 }
 
 // A small slice that holds all of a large tensor does not wait past an operator that is not taken.
-constexpr bool is_hoarding(int64_t input_bytes, int64_t own_bytes) {
+constexpr bool is_input_too_large_to_hold(int64_t input_bytes, int64_t own_bytes) {
   return input_bytes > 4 * own_bytes;
 }
 

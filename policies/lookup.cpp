@@ -87,8 +87,8 @@ Policy built_in_policy(const OperatorId& id) {
   const Policy* const listed = index->find(id);
   if (id.space != "aten") return listed != nullptr ? *listed : kThirdParty;
   Policy policy = listed != nullptr ? *listed : kUnlistedAten;
-  for (const FusedOperator& fused : fused_operators()) {
-    if (fused.name == id.name && fused.overload == id.overload) policy.fusion = fused.fusion;
+  for (const OwnLayer& own : own_layers()) {
+    if (own.name == id.name && own.overload == id.overload) policy.layer = own.layer;
   }
   return policy;
 }

@@ -150,19 +150,19 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "_foreach_* _fused_adam _fused_adamw _fused_sgd _fused_adagrad"},
 });
 
-constexpr auto kFusions = std::to_array<FusedOperator>({
-    {"linear", "", Fusion::linear},
-    {"addmm", "", Fusion::addmm},
-    {"lstm", "input", Fusion::lstm},
-    {"layer_norm", "", Fusion::layer_norm},
-    {"rms_norm", "", Fusion::rms_norm},
-    {"batch_norm", "", Fusion::batch_norm},
-    {"group_norm", "", Fusion::group_norm},
-    {"instance_norm", "", Fusion::instance_norm},
-    {"max_pool2d", "", Fusion::max_pool},
-    {"softmax", "int", Fusion::softmax},
-    {"log_softmax", "int", Fusion::log_softmax},
-    {"cross_entropy_loss", "", Fusion::cross_entropy},
+constexpr auto kOwnLayers = std::to_array<OwnLayer>({
+    {"linear", "", LayerKind::linear},
+    {"addmm", "", LayerKind::addmm},
+    {"lstm", "input", LayerKind::lstm},
+    {"layer_norm", "", LayerKind::layer_norm},
+    {"rms_norm", "", LayerKind::rms_norm},
+    {"batch_norm", "", LayerKind::batch_norm},
+    {"group_norm", "", LayerKind::group_norm},
+    {"instance_norm", "", LayerKind::instance_norm},
+    {"max_pool2d", "", LayerKind::max_pool},
+    {"softmax", "int", LayerKind::softmax},
+    {"log_softmax", "int", LayerKind::log_softmax},
+    {"cross_entropy_loss", "", LayerKind::cross_entropy},
 });
 
 }  // namespace
@@ -171,8 +171,8 @@ std::span<const OperatorGroup> operator_groups() {
   return kGroups;
 }
 
-std::span<const FusedOperator> fused_operators() {
-  return kFusions;
+std::span<const OwnLayer> own_layers() {
+  return kOwnLayers;
 }
 
 std::string_view routine_backward_operators() {

@@ -18,12 +18,12 @@ struct OperatorGroup {
 
 std::span<const OperatorGroup> operator_groups();
 
-struct FusedOperator {
+struct OwnLayer {
   std::string_view name;
   std::string_view overload;
-  Fusion fusion;
+  LayerKind layer;
 };
-std::span<const FusedOperator> fused_operators();
+std::span<const OwnLayer> own_layers();
 
 // Those that make up most of a backward pass, and spoil a finite gradient only if it is huge.
 std::string_view routine_backward_operators();

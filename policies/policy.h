@@ -33,7 +33,7 @@ enum class Form : uint8_t {
 };
 
 // The kernel of dropcast's own that takes an operator's calls, where they suit it.
-enum class Fusion : uint8_t {
+enum class LayerKind : uint8_t {
   none,
   linear,
   addmm,
@@ -70,7 +70,7 @@ struct Policy {
   Form form = Form::plain;
   unsigned traits = 0;
   std::string_view reason;
-  Fusion fusion = Fusion::none;
+  LayerKind layer = LayerKind::none;
 
   bool has(Trait trait) const { return (traits & trait) != 0; }
 };

@@ -5,7 +5,7 @@
 namespace dropcast {
 namespace {
 
-// What comes before "Backward". tests/python/test_true_gradients.py runs each.
+// What comes before "Backward". tests/precision/test_true_gradients.py runs each.
 constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     // Views and copies.
     "Alias",

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <vector>
 
-#include "kernels/forks.h"
+#include "support/forks.h"
 
 namespace dropcast::rnn {
 namespace {
@@ -41,8 +41,8 @@ std::optional<Dimensions> dimensions_of(const Architecture& architecture, at::Te
 }
 
 // Flattens stand-ins for the weights, and reads off where they went.
-kernels::Packing ask_cudnn(const Architecture& architecture, const Dimensions& dimensions,
-                           at::TensorList weights, c10::ScalarType dtype) {
+Packing ask_cudnn(const Architecture& architecture, const Dimensions& dimensions,
+                  at::TensorList weights, c10::ScalarType dtype) {
   const c10::NoGradGuard no_grad;
   const c10::DeviceGuard device_guard(weights[0].device());
   std::vector<at::Tensor> copies;
@@ -55,7 +55,7 @@ kernels::Packing ask_cudnn(const Architecture& architecture, const Dimensions& d
       copies, dimensions.weights_per_direction, dimensions.input,
       static_cast<int64_t>(architecture.cell), dimensions.hidden, dimensions.projection,
       architecture.layers, /*batch_first=*/false, architecture.bidirectional);
-  kernels::Packing packing{{}, flat.numel(), filled < flat.numel()};
+  Packing packing{{}, flat.numel(), filled < flat.numel()};
   for (const at::Tensor& cast_copy : copies) {
     TORCH_CHECK(cast_copy.is_alias_of(flat), "dropcast: cuDNN did not flatten the RNN's weights");
     packing.offsets.push_back(cast_copy.storage_offset());
@@ -80,8 +80,8 @@ bool runs_on_cudnn(at::TensorList weights, c10::ScalarType dtype) {
          (dtype != c10::kBFloat16 || hooks.supportsBFloat16RNNWithCuDNN());
 }
 
-const kernels::Packing* cudnn_packing(const Architecture& architecture, at::TensorList weights,
-                                      c10::ScalarType dtype) {
+const Packing* cudnn_packing(const Architecture& architecture, at::TensorList weights,
+                             c10::ScalarType dtype) {
   const std::optional<Dimensions> dimensions = dimensions_of(architecture, weights);
   if (!dimensions) return nullptr;
   std::vector<int64_t> key{static_cast<int64_t>(architecture.cell), architecture.layers,
@@ -89,18 +89,18 @@ const kernels::Packing* cudnn_packing(const Architecture& architecture, at::Tens
   for (const at::Tensor& weight : weights) {
     key.insert(key.end(), weight.sizes().begin(), weight.sizes().end());
   }
-  static kernels::ForkSafeMutex mutex;
-  static auto* const known = new std::map<std::vector<int64_t>, kernels::Packing>;
+  static ForkSafeMutex mutex;
+  static auto* const known = new std::map<std::vector<int64_t>, Packing>;
   {
     const std::lock_guard lock(mutex);
     if (const auto found = known->find(key); found != known->end()) return &found->second;
   }
-  kernels::Packing packing = ask_cudnn(architecture, *dimensions, weights, dtype);
+  Packing packing = ask_cudnn(architecture, *dimensions, weights, dtype);
   const std::lock_guard lock(mutex);
   return &known->emplace(std::move(key), std::move(packing)).first->second;
 }
 
-bool is_packed(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype) {
+bool is_packed(at::TensorList weights, const Packing& packing, c10::ScalarType dtype) {
   for (size_t i = 0; i < weights.size(); ++i) {
     if (weights[i].scalar_type() != dtype || !weights[i].is_alias_of(weights[0]) ||
         weights[i].storage_offset() != packing.offsets[i]) {

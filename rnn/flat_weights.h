@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "kernels/packing.h"
+#include "dispatcher/tensors/packing.h"
 
 namespace dropcast::rnn {
 
@@ -28,10 +28,10 @@ bool runs_on_cudnn(at::TensorList weights, c10::ScalarType dtype);
 
 // cuDNN's layout for these weights. It is asked once for each architecture, size and dtype. Null
 // if the weights do not fit the architecture: PyTorch then reports that.
-const kernels::Packing* cudnn_packing(const Architecture& architecture, at::TensorList weights,
-                                      c10::ScalarType dtype);
+const Packing* cudnn_packing(const Architecture& architecture, at::TensorList weights,
+                             c10::ScalarType dtype);
 
 // Whether the weights already lie in one buffer of `dtype`, packed that way.
-bool is_packed(at::TensorList weights, const kernels::Packing& packing, c10::ScalarType dtype);
+bool is_packed(at::TensorList weights, const Packing& packing, c10::ScalarType dtype);
 
 }  // namespace dropcast::rnn

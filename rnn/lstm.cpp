@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "kernels/launch.h"
+#include "dispatcher/launch/launch.h"
 
 namespace dropcast::rnn {
 namespace {
@@ -22,22 +22,20 @@ bool Lstm::suits_kernel(c10::ScalarType dtype) const {
   const int64_t per_layer = has_biases ? 4 : 2;
   if (bidirectional || state.size() != 2 || layers < 1 ||
       static_cast<int64_t>(parameters.size()) != layers * per_layer ||
-      !at::globalContext().userEnabledCuDNN() ||
-      !kernels::may_use_kernels({input, state[0], state[1]}) ||
-      !kernels::has_wide_product(input.device(), dtype) || input.dim() != 3 ||
-      state[0].dim() != 3) {
+      !at::globalContext().userEnabledCuDNN() || !may_use_kernels({input, state[0], state[1]}) ||
+      !has_wide_product(input.device(), dtype) || input.dim() != 3 || state[0].dim() != 3) {
     return false;
   }
   const int64_t steps = input.size(batch_first ? 1 : 0);
   const int64_t batch = input.size(batch_first ? 0 : 1);
   const int64_t units = state[0].size(2);
-  if (!kernels::is_kernel_width(units) ||
+  if (!is_kernel_width(units) ||
       (steps > kMostStepsOfAnySize && batch * 4 * units * units < kSmallestBusyStep)) {
     return false;
   }
   const auto is = [&](const at::Tensor& tensor, at::IntArrayRef sizes) {
-    return tensor.defined() && kernels::may_bypass_dispatcher({input, tensor}) &&
-           kernels::element_of(tensor.scalar_type()) && tensor.sizes() == sizes;
+    return tensor.defined() && may_bypass_dispatcher({input, tensor}) &&
+           element_of(tensor.scalar_type()) && tensor.sizes() == sizes;
   };
   bool fits = is(input, input.sizes()) && is(state[0], {layers, batch, units}) &&
               is(state[1], {layers, batch, units});

@@ -23,7 +23,7 @@ struct Lstm {
   bool suits_kernel(c10::ScalarType dtype) const;
 
   // Give an argument's 16-bit values.
-  using Shorten = c10::function_ref<kernels::Operand(const at::Tensor&)>;
+  using Shorten = c10::function_ref<LoweredArgument(const at::Tensor&)>;
   LstmLayer::Result run(Shorten shorten_data, Shorten shorten_weight) const;
 };
 

@@ -2,16 +2,16 @@
 // cell state are fp32, and the weights' gradients are written in fp32.
 #pragma once
 
-#include "kernels/linear.h"
+#include "dispatcher/tensors/products.h"
 
 namespace dropcast::rnn {
 
 struct LstmLayer {
-  kernels::Operand input;   // steps, batch, features
-  kernels::Operand hidden;  // 1, batch, units
-  at::Tensor cell;          // the same shape, in any of the three dtypes
-  kernels::Operand input_weight;
-  kernels::Operand hidden_weight;
+  LoweredArgument input;   // steps, batch, features
+  LoweredArgument hidden;  // 1, batch, units
+  at::Tensor cell;         // the same shape, in any of the three dtypes
+  LoweredArgument input_weight;
+  LoweredArgument hidden_weight;
   at::Tensor input_bias;  // fp32. Both are undefined, or neither
   at::Tensor hidden_bias;
 

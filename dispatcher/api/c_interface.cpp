@@ -6,21 +6,21 @@
 #include <stdexcept>
 #include <string>
 
+#include "dispatcher/api/backend.h"
 #include "dispatcher/api/queries.h"
 #include "dispatcher/api/torch_ops.h"
-#include "dispatcher/cache/weight_cache.h"
-#include "dispatcher/entry/foreign_code.h"
-#include "dispatcher/entry/registration.h"
-#include "dispatcher/entry/training_loop.h"
-#include "dispatcher/include/backend.h"
-#include "dispatcher/insight/check.h"
-#include "dispatcher/insight/exit_report.h"
+#include "dispatcher/intercept/foreign_code.h"
+#include "dispatcher/intercept/registration.h"
+#include "dispatcher/intercept/training_loop.h"
+#include "dispatcher/report/check.h"
+#include "dispatcher/report/exit_report.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/scopes.h"
 #include "dispatcher/state/thread.h"
-#include "kernels/device.h"
-#include "kernels/profiler_range.h"
+#include "dispatcher/torch/device.h"
+#include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/weights/weight_cache.h"
 
 namespace dropcast::api {
 namespace {
@@ -47,7 +47,7 @@ const char* error_of(Action action) {
 
 Dtype dtype_for(Precision precision, DeviceSet devices) {
   if (precision == Precision::automatic && devices.cuda) {
-    static const bool has_bf16 = kernels::gpus_have_bf16();
+    static const bool has_bf16 = gpus_have_bf16();
     return has_bf16 ? Dtype::BFloat16 : Dtype::Half;
   }
   return precision == Precision::fp16 ? Dtype::Half : Dtype::BFloat16;
@@ -84,7 +84,7 @@ Mode under_rules(Mode mode) {
 }
 
 void switch_process(Mode mode) {
-  const kernels::ProfilerRange range("dropcast::switch");
+  const ProfilerRange range("dropcast::switch");
   has_been_switched = true;
   asked_of_process = mode;
   set_process_mode(under_rules(mode));
@@ -111,7 +111,7 @@ const char* open(const char* dtype, const char* devices, const char* outputs,
     const Mode mode =
         mode_for(dtype, devices, outputs,
                  before.is_on() ? !before.has_lowered_outputs() : options().fp32_outputs);
-    const kernels::ProfilerRange range("dropcast::switch");
+    const ProfilerRange range("dropcast::switch");
     if (mode.is_on()) watch_addresses_if_ready();
     // While the thread was off, nothing watched its writes.
     if (mode.is_on() && !before.is_on()) weight_cache::expire_all();

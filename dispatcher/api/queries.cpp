@@ -8,14 +8,14 @@
 #include <stdexcept>
 #include <vector>
 
-#include "dispatcher/call/plan.h"
-#include "dispatcher/deferred/window.h"
-#include "dispatcher/insight/report.h"
-#include "dispatcher/internals/patches.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/lazy/window.h"
+#include "dispatcher/plan/plan.h"
+#include "dispatcher/report/report.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
-#include "kernels/device.h"
-#include "kernels/launch.h"
+#include "dispatcher/torch/device.h"
+#include "dispatcher/torch/patches.h"
 #include "policies/explanation.h"
 #include "policies/text.h"
 
@@ -62,10 +62,10 @@ Json patches_json() {
 }
 
 Json health_json() {
-  deferred::Health fusion = deferred::health();
+  lazy::Health fusion = lazy::health();
   std::vector<std::string> kernel_problems;
-  for (const c10::Device gpu : kernels::visible_gpus()) {
-    std::string problem = kernels::problem_on(gpu);
+  for (const c10::Device gpu : visible_gpus()) {
+    std::string problem = problem_on(gpu);
     if (!problem.empty()) kernel_problems.push_back(std::move(problem));
   }
   return {{"kernel_problems", kernel_problems},

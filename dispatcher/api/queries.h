@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "policies/user_rules.h"
+#include "policies/settings/user_rules.h"
 
 namespace dropcast {
 

@@ -7,30 +7,31 @@
 #include <tuple>
 #include <vector>
 
-#include "dispatcher/deferred/backing.h"
-#include "dispatcher/deferred/window.h"
-#include "dispatcher/entry/foreign_code.h"
-#include "dispatcher/insight/check.h"
-#include "dispatcher/scaling/passes.h"
+#include "dispatcher/intercept/foreign_code.h"
+#include "dispatcher/lazy/backing.h"
+#include "dispatcher/lazy/window.h"
+#include "dispatcher/precision/passes.h"
+#include "dispatcher/precision/unscale.h"
+#include "dispatcher/report/check.h"
 #include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/thread.h"
-#include "kernels/raw_tensor.h"
-#include "kernels/unscale.h"
+#include "dispatcher/torch/raw_tensor.h"
 #include "policies/text.h"
 
 namespace dropcast {
 namespace {
 
 // The true gradients, in the dtypes of their parameters, and whether any overflowed.
-std::tuple<std::vector<at::Tensor>, bool> unscale(std::vector<at::Tensor> gradients,
-                                                  at::TensorList parameters, double scale) {
+std::tuple<std::vector<at::Tensor>, bool> unscale_gradients(std::vector<at::Tensor> gradients,
+                                                            at::TensorList parameters,
+                                                            double scale) {
   TORCH_CHECK(gradients.size() == parameters.size(), "dropcast: each gradient needs a parameter");
   std::vector<Dtype> dtypes;
   for (const at::Tensor& parameter : parameters) dtypes.push_back(parameter.scalar_type());
-  const bool overflowed = kernels::unscale(gradients, dtypes, 1 / scale);
+  const bool overflowed = unscale(gradients, dtypes, 1 / scale);
   return {std::move(gradients), overflowed};
 }
 
@@ -86,13 +87,13 @@ void define_torch_ops() {
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
   own->def("serve_apex", [] { Job::learn(Fact::serves_apex); });
   own->def("expose", [](const at::Tensor& tensor) {
-    if (kernels::storage_of(tensor)) before_foreign_code_takes(kernels::storage_of(tensor));
+    if (storage_of(tensor)) before_foreign_code_takes(storage_of(tensor));
   });
-  own->def("give_all_their_memory", [] { deferred::flush(deferred::Extent::all); });
+  own->def("give_all_their_memory", [] { lazy::flush(lazy::Extent::all); });
   own->def("stored_as", [](const at::Tensor& tensor) {
-    return std::string(name_of(deferred::stored_dtype_of(tensor)));
+    return std::string(name_of(lazy::stored_dtype_of(tensor)));
   });
-  own->def("unscale", unscale);
+  own->def("unscale", unscale_gradients);
   own->def("describe_casting", describe_casting);
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
@@ -101,7 +102,7 @@ void define_torch_ops() {
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);
   own->def("set_fusion",
-           [](const std::string& level) { deferred::set_level(parse_fusion("level", level)); });
+           [](const std::string& level) { lazy::set_level(parse_fusion("level", level)); });
   own->def("note_torch_imported", watch_addresses_if_ready);
 }
 

@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "dispatcher/internals/marks.h"
 #include "dispatcher/state/thread_mode.h"
-#include "kernels/cast.h"
+#include "dispatcher/tensors/cast.h"
+#include "dispatcher/torch/marks.h"
 
 namespace dropcast {
 namespace {
@@ -110,9 +110,9 @@ void Call::replace(Replacement replacement) {
 }
 
 at::Tensor Call::cast_copy(const Slot& slot, const at::Tensor& tensor, Dtype dtype,
-                           kernels::Overflow overflow) {
+                           Overflow overflow) {
   if (tensor.scalar_type() == dtype) return {};
-  at::Tensor copy = kernels::cast(tensor, dtype, overflow);
+  at::Tensor copy = cast(tensor, dtype, overflow);
   if (slot.written || slot.role == Role::statistic) {
     write_backs_.push_back({tensor, copy, slot.written});
   }
@@ -129,7 +129,7 @@ void Call::run() {
   // New arguments can have other keys, and Python's keys may not be done with the call.
   if (changed_ || keys_.has(c10::DispatchKey::Python) ||
       keys_.highestPriorityTypeId() != internals::kKey) {
-    const c10::impl::IncludeDispatchKeyGuard offered(keys_ & DispatchKeySet(kernels::kWindowKey));
+    const c10::impl::IncludeDispatchKeyGuard offered(keys_ & DispatchKeySet(kWindowKey));
     op_.callBoxed(&stack_);
   } else {
     op_.redispatchBoxed(keys_ - own_keys_, &stack_);

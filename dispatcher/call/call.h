@@ -10,7 +10,8 @@
 #include <optional>
 #include <vector>
 
-#include "dispatcher/call/plan.h"
+#include "dispatcher/plan/plan.h"
+#include "dispatcher/plan/stack.h"
 #include "dispatcher/state/phase.h"
 #include "kernels/cuda/cast.h"
 #include "policies/promotion.h"
@@ -20,18 +21,6 @@ class OperatorHandle;
 }
 
 namespace dropcast {
-
-using Stack = std::vector<c10::IValue>;
-
-// Calls `visit` on each defined tensor in a tensor, an optional or a list.
-template <typename Visitor>
-void visit_tensors(const c10::IValue& value, Visitor&& visit) {
-  if (value.isTensor()) {
-    if (value.toTensor().defined()) visit(value.toTensor());
-  } else if (value.isList()) {
-    for (const c10::IValue& element : value.toListRef()) visit_tensors(element, visit);
-  }
-}
 
 // A Python number arrives as a tensor, but has no dtype to speak of.
 inline bool is_number(const at::Tensor& tensor) {
@@ -86,7 +75,7 @@ class Call {
   // A copy in `dtype` to pass instead, or an undefined tensor if none is needed. If the operator
   // writes to the copy, `run` passes the write on.
   at::Tensor cast_copy(const Slot& slot, const at::Tensor& tensor, Dtype dtype,
-                       kernels::Overflow overflow = kernels::Overflow::infinity);
+                       Overflow overflow = Overflow::infinity);
   void cast_all(Dtype dtype);
 
   // Runs the operator with the arguments as they now are.

@@ -11,7 +11,7 @@ inline void add_operand(Descent& descent, const at::Tensor& tensor) {
   // Masks and indices only choose, but integers may be added too.
   if (!is_castable(tensor.scalar_type())) return descent.add_number();
   // vmap adds a layer's bias apart, and so do layers that are written by hand.
-  if (descent.adds() && kernels::base_of(tensor).dim() == 1 &&
+  if (descent.adds() && base_of(tensor).dim() == 1 &&
       (is_parameter(tensor) || lineage_among_weights(tensor) == Lineage::weights)) {
     return;
   }

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "dispatcher/call/call.h"
-#include "dispatcher/internals/marks.h"
-#include "dispatcher/internals/python_class.h"
-#include "kernels/raw_tensor.h"
+#include "dispatcher/torch/marks.h"
+#include "dispatcher/torch/python_class.h"
+#include "dispatcher/torch/raw_tensor.h"
 
 namespace dropcast {
 
@@ -14,12 +14,12 @@ Operands operands_of(const Call& call);
 
 // A leaf that requires grad, or a view of one such as `weight.T`.
 inline bool is_parameter(const at::Tensor& tensor) {
-  return tensor.requires_grad() && kernels::base_of(tensor).is_leaf();
+  return tensor.requires_grad() && base_of(tensor).is_leaf();
 }
 
 // An nn.Parameter, frozen or not, or a view of one.
 inline bool is_python_parameter(const at::Tensor& tensor) {
-  return internals::python_class_of(kernels::base_of(tensor)) == "Parameter";
+  return internals::python_class_of(base_of(tensor)) == "Parameter";
 }
 
 // Weights keep their lineage whatever is added to them, and other tensors lose that one.

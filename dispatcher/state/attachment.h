@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "dispatcher/internals/tensor_slot.h"
+#include "dispatcher/torch/tensor_slot.h"
 
 namespace dropcast {
 
@@ -25,7 +25,7 @@ struct Attachment final : internals::InTensorSlot {
   std::shared_ptr<activation_cache::Shared> activation;
   std::shared_ptr<scaling::LayerRange> range;
   std::shared_ptr<scaling::Fp8Choices> fp8;
-  std::shared_ptr<Factors> factors;  // rules/solver_inputs
+  std::shared_ptr<Factors> factors;  // autocast/solver_inputs
 };
 
 template <typename Part>

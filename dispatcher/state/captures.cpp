@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "kernels/forks.h"
+#include "support/forks.h"
 
 namespace dropcast {
 namespace {
@@ -12,15 +12,15 @@ struct CapturesUnderWay : std::atomic<int> {};
 }  // namespace
 
 void note_capture_begun() {
-  ++kernels::per_process<CapturesUnderWay>();
+  ++per_process<CapturesUnderWay>();
 }
 
 void note_capture_ended() {
-  --kernels::per_process<CapturesUnderWay>();
+  --per_process<CapturesUnderWay>();
 }
 
 bool is_any_capture_under_way() {
-  return kernels::per_process<CapturesUnderWay>() > 0;
+  return per_process<CapturesUnderWay>() > 0;
 }
 
 }  // namespace dropcast

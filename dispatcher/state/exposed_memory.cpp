@@ -5,9 +5,9 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "dispatcher/internals/address_hash.h"
-#include "kernels/forks.h"
-#include "kernels/raw_tensor.h"
+#include "dispatcher/torch/address_hash.h"
+#include "dispatcher/torch/raw_tensor.h"
+#include "support/forks.h"
 
 namespace dropcast {
 namespace {
@@ -42,7 +42,7 @@ class ExposedStorages {
     next_sweep_ = 2 * all_.size() + 64;
   }
 
-  kernels::ForkSafeMutex mutex_;
+  ForkSafeMutex mutex_;
   // The weak reference keeps the key from being used again.
   std::unordered_map<const c10::StorageImpl*, c10::weak_intrusive_ptr<c10::StorageImpl>> all_;
   std::array<std::atomic<uint32_t>, size_t{1} << kBucketBits> counts_{};  // spare most the lock
@@ -62,7 +62,7 @@ void expose(const c10::Storage& storage) {
 }
 
 bool is_exposed(const c10::Storage& storage) {
-  return !kernels::is_private(storage) || exposed_storages().has(storage.unsafeGetStorageImpl());
+  return !is_private(storage) || exposed_storages().has(storage.unsafeGetStorageImpl());
 }
 
 }  // namespace dropcast

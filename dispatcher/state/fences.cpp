@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <atomic>
 
-#include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/internals/python_frames.h"
 #include "dispatcher/state/thread.h"
-#include "kernels/forks.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "dispatcher/torch/python_frames.h"
 #include "policies/callers.h"
+#include "support/forks.h"
 
 namespace dropcast {
 namespace {
@@ -57,13 +57,13 @@ void set_autocast_cache(bool enabled) {
   scope.is_workers = starts_workers(caller);
   const c10::DeviceType device = thread.latest_autocast_device;
   if (scope.is_workers) {
-    set_fenced(kernels::per_process<OpenFences>() > 0);
+    set_fenced(per_process<OpenFences>() > 0);
   } else if (recomputes(caller) || (enabled && is_fenced())) {
     set_fenced(!enabled);  // inside a fence, only a rule that lifts it names the cache
   } else if (thread_mode().serves(device) && !at::autocast::is_autocast_enabled(device)) {
     set_fenced(true);
     scope.is_fence = !is_worker();
-    if (scope.is_fence) ++kernels::per_process<OpenFences>();
+    if (scope.is_fence) ++per_process<OpenFences>();
   }
 }
 
@@ -71,7 +71,7 @@ void note_autocast_left() {
   ThreadState& thread = this_thread();
   thread.is_entering_autocast = false;
   if (thread.autocast_scopes.empty()) return;  // it was entered before dropcast was loaded
-  if (thread.autocast_scopes.back().is_fence) --kernels::per_process<OpenFences>();
+  if (thread.autocast_scopes.back().is_fence) --per_process<OpenFences>();
   set_fenced(thread.autocast_scopes.back().was_fenced);
   thread.autocast_scopes.pop_back();
 }

@@ -1,6 +1,6 @@
 #include "dispatcher/state/job.h"
 
-#include "kernels/invariant.h"
+#include "support/invariant.h"
 
 namespace dropcast {
 

@@ -11,14 +11,14 @@ enum class Fact : uint8_t {
   // Until `Job::reset`.
   wants_repairs_only,   // api/torch_ops: clashes of dtypes are mended, but nothing is lowered
   serves_apex,          // api/torch_ops: which gives fp32 for more operators than torch.autocast
-  has_foreign_readers,  // deferred/foreign_readers: one has met a pending tensor
-  frees_weights,        // cache/sharded_weights
+  has_foreign_readers,  // lazy/foreign_readers: one has met a pending tensor
+  frees_weights,        // weights/sharded_weights
 
   // For good.
   uses_scopes,     // state/scopes
   has_site_rules,  // state/options: for lines or modules
-  lacks_fp8,       // rules/fp8_layer: the user has been told so
-  sees_addresses,  // entry/foreign_code: Python takes none unseen
+  lacks_fp8,       // layers/fp8_layer: the user has been told so
+  sees_addresses,  // intercept/foreign_code: Python takes none unseen
 };
 
 class Job {

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "policies/options.h"
+#include "policies/settings/options.h"
 
 namespace dropcast {
 

@@ -7,13 +7,13 @@
 #include <optional>
 #include <utility>
 
-#include "dispatcher/internals/autograd_state.h"
-#include "dispatcher/internals/thread_keys.h"
-#include "dispatcher/internals/tracing.h"
 #include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
-#include "kernels/invariant.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "dispatcher/torch/thread_keys.h"
+#include "dispatcher/torch/tracing.h"
+#include "support/invariant.h"
 
 namespace dropcast {
 namespace {

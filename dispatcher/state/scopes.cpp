@@ -5,12 +5,12 @@
 #include <atomic>
 #include <mutex>
 
-#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/thread.h"
-#include "kernels/forks.h"
-#include "kernels/invariant.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "support/forks.h"
+#include "support/invariant.h"
 
 namespace dropcast {
 namespace {
@@ -30,7 +30,7 @@ struct Stretch {
   }
 };
 
-kernels::ForkSafeMutex mutex;
+ForkSafeMutex mutex;
 std::array<Stretch, 1024> latest_stretches;
 size_t stretch_count = 0;
 int open_scopes = 0;

@@ -8,8 +8,8 @@
 
 #include <array>
 
-#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/state/thread_mode.h"
+#include "dispatcher/torch/autograd_state.h"
 
 namespace dropcast {
 

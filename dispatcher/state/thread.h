@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "dispatcher/internals/autograd_state.h"
 #include "dispatcher/state/thread_mode.h"
+#include "dispatcher/torch/autograd_state.h"
 #include "policies/fp8.h"
 
 namespace dropcast {
@@ -67,13 +67,13 @@ struct ThreadState {
   bool rounds_result = false;
   int64_t flushes = 0;  // that this thread has caused
 
-  // rules/attention
+  // layers/attention
   bool avoids_cudnn_attention = false;
 
-  // rules/saved_operands
+  // layers/saved_operands
   SavedOperands* saved_operands = nullptr;
 
-  // rules/heads
+  // layers/heads
   std::array<std::weak_ptr<scaling::Fp8Choice>, 4> latest_layers;
   std::array<std::pair<int64_t, int64_t>, 4> latest_vocabularies{};
   int pass_before_layer = -1;  // the latest backward pass, at the latest layer
@@ -89,14 +89,14 @@ struct ThreadState {
   std::optional<WeightUse> latest_weight;
   std::weak_ptr<activation_cache::Shared> latest_activation;
 
-  // rules/site_rules
+  // autocast/site_rules
   struct KnownStack {
     uint64_t fingerprint = 0;
     const LineRule* rule = nullptr;
   };
   std::vector<KnownStack> known_stacks;
 
-  // insight/finite_log
+  // report/finite_log
   std::vector<std::shared_ptr<check::FiniteLog>> finite_logs;  // one for each device
   const void* owner_of_logs = nullptr;                         // changes in a forked child
 

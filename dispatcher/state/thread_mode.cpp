@@ -1,7 +1,7 @@
 #include "dispatcher/state/thread_mode.h"
 
 #include "dispatcher/state/phase.h"
-#include "kernels/invariant.h"
+#include "support/invariant.h"
 
 namespace dropcast {
 namespace {

@@ -17,9 +17,9 @@
 #include <c10/core/DeviceType.h>
 #include <c10/core/DispatchKeySet.h>
 
-#include "dispatcher/internals/thread_keys.h"
-#include "policies/options.h"
+#include "dispatcher/torch/thread_keys.h"
 #include "policies/promotion.h"
+#include "policies/settings/options.h"
 
 namespace dropcast {
 

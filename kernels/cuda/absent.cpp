@@ -1,7 +1,7 @@
 // Takes the place of the .cu files where there is no nvcc.
 #include "kernels/cuda/jobs.h"
 
-namespace dropcast::kernels {
+namespace dropcast {
 namespace {
 
 constexpr const char* kAbsent = "dropcast was built without nvcc";
@@ -53,4 +53,4 @@ template const char* launch(const LstmCell&, LaunchContext);
 template const char* launch(const LstmCellBackward&, LaunchContext);
 
 }  // namespace cuda
-}  // namespace dropcast::kernels
+}  // namespace dropcast

@@ -1,6 +1,6 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 using Floats = Pack<float, kColumnLanes>;
@@ -185,4 +185,4 @@ const char* launch(const BatchNormBackward& job, LaunchContext context) {
   return with_short_and_other_type(job.input.element, job.output_gradient.element, run);
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -1,7 +1,7 @@
 #include "kernels/cuda/cast.h"
 #include "kernels/cuda/spans.h"
 
-namespace dropcast::kernels {
+namespace dropcast {
 namespace {
 
 struct Limit {
@@ -38,4 +38,4 @@ LaunchResult launch_unscaling(const CastSpan* spans, size_t count, Element from,
   return spans::launch(spans, count, from, to, Unscale{how}, stream);
 }
 
-}  // namespace dropcast::kernels
+}  // namespace dropcast

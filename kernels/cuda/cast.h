@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace dropcast::kernels {
+namespace dropcast {
 
 // A run of elements to convert.
 struct CastSpan {
@@ -37,4 +37,4 @@ LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Ele
 LaunchResult launch_unscaling(const CastSpan* spans, size_t count, Element from, Element to,
                               Unscaling how, void* stream);
 
-}  // namespace dropcast::kernels
+}  // namespace dropcast

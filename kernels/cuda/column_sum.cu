@@ -1,6 +1,6 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 template <typename T>
@@ -33,4 +33,4 @@ const char* launch(const ColumnSum& job, LaunchContext context) {
   });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 
 constexpr int kColumnThreads = 256;
 constexpr int kColumnLanes = kWidthStep;
@@ -108,4 +108,4 @@ const char* launch_column_sums(const Terms& terms, const Finish& finish, Shape s
   return launch_finish<Terms::kSums>(scratch, bands, shape.width, finish, context);
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

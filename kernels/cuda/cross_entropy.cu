@@ -4,7 +4,7 @@
 
 #include "kernels/cuda/softmax_rows.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 constexpr int kThreads = 256;
@@ -99,4 +99,4 @@ const char* launch(const CrossEntropyBackward& job, LaunchContext context) {
       });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -11,7 +11,7 @@
 
 #include "kernels/cuda/jobs.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 
 constexpr int kWarp = 32;
 
@@ -179,4 +179,4 @@ auto with_short_and_other_type(Element element, Element other, Visitor visit) {
   });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/jobs.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 // Looking this up fails if the build has no code for the card.
@@ -35,4 +35,4 @@ DeviceInfo current_device_info(const char*& error) {
   return {multiprocessors, static_cast<int16_t>(major), 10 * major + minor >= kFirstWithFp8};
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -8,7 +8,7 @@
 
 #include "kernels/cuda/cast.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 
 constexpr int kAlignment = 16;
 constexpr int kWidthStep = 8;
@@ -326,4 +326,4 @@ struct Quantise {
 // Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
 void* map_for_devices(void* memory, size_t bytes);
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

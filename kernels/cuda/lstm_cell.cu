@@ -1,6 +1,6 @@
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 constexpr int kThreads = 128;
@@ -117,4 +117,4 @@ const char* launch(const LstmCellBackward& job, LaunchContext context) {
   });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -3,7 +3,7 @@
 
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 constexpr int kThreads = 256;
@@ -120,4 +120,4 @@ const char* launch(const MaxPoolBackward& job, LaunchContext context) {
   });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -2,7 +2,7 @@
 
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 constexpr int kThreads = 256;
@@ -142,4 +142,4 @@ const char* launch(const Quantise& job, LaunchContext context) {
   });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

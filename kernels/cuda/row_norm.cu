@@ -1,6 +1,6 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 // A row stays in registers: each of its threads holds two packs of it.
@@ -249,4 +249,4 @@ const char* launch(const RowNormBackward& job, LaunchContext context) {
       });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

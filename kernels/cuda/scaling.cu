@@ -1,6 +1,6 @@
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 constexpr int kThreads = 256;
@@ -234,4 +234,4 @@ void* map_for_devices(void* memory, size_t bytes) {
   return address;
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -2,7 +2,7 @@
 // and the second reading comes from the cache. That reading must not push out the other rows.
 #include "kernels/cuda/softmax_rows.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 namespace {
 
 template <typename In, typename Out>
@@ -80,4 +80,4 @@ const char* launch(const SoftmaxBackward& job, LaunchContext context) {
       });
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

@@ -5,7 +5,7 @@
 
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::kernels::cuda {
+namespace dropcast::cuda {
 
 constexpr int kMostRowThreads = 1024;
 constexpr int kRowRounds = 4;  // independent loads that each thread has in flight
@@ -141,4 +141,4 @@ const char* launch_rows(void (*kernel)(Job), const Job& job, int lanes, unsigned
   return enqueue(kernel, divide_up(job.shape.rows, threads.y), threads, context, job);
 }
 
-}  // namespace dropcast::kernels::cuda
+}  // namespace dropcast::cuda

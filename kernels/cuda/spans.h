@@ -13,7 +13,7 @@
 #define DROPCAST_GRID_CONSTANT
 #endif
 
-namespace dropcast::kernels::spans {
+namespace dropcast::spans {
 
 constexpr int kThreads = 256;
 constexpr int kLanes = 4;   // elements per access: 16 bytes of fp32
@@ -122,4 +122,4 @@ LaunchResult launch(const CastSpan* spans, size_t count, Element from, Element t
   });
 }
 
-}  // namespace dropcast::kernels::spans
+}  // namespace dropcast::spans

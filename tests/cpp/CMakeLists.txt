@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(dropcast_tests ${test_sources})
 target_link_libraries(dropcast_tests PRIVATE
-  dropcast::dropcast dropcast_hooks dropcast_policies dropcast_kernels dropcast::torch)
+  dropcast::dropcast dropcast_core dropcast::torch)
 # Optimising the tests would take longer than running them.
 target_compile_options(dropcast_tests PRIVATE -O0)
 if(Catch2_VERSION VERSION_LESS 3)

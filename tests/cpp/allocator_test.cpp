@@ -1,4 +1,4 @@
-#include "dispatcher/internals/allocator.h"
+#include "dispatcher/torch/allocator.h"
 
 #include "tests/cpp/catch.h"
 

@@ -2,6 +2,7 @@
 #include <ATen/TensorIterator.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/ones.h>
 #include <c10/core/InferenceMode.h>
@@ -10,8 +11,7 @@
 #include <atomic>
 #include <thread>
 
-#include <ATen/ops/full.h>
-#include "dispatcher/internals/thread_keys.h"
+#include "dispatcher/torch/thread_keys.h"
 #include "policies/json.h"
 #include "tests/cpp/devices.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/cast.h"
+#include "dispatcher/tensors/cast.h"
 
 #include <ATen/ops/full.h>
 #include <ATen/ops/randint.h>
@@ -8,12 +8,12 @@
 #include <limits>
 #include <random>
 
-#include "kernels/cast_spans.h"
-#include "kernels/device.h"
-#include "kernels/launch.h"
+#include "dispatcher/launch/cast_spans.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/torch/device.h"
 #include "tests/cpp/devices.h"
 
-namespace kernels = dropcast::kernels;
+using namespace dropcast;
 
 namespace {
 
@@ -39,7 +39,7 @@ TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing e
         const at::Tensor source = random_bits(kSize, from, device);
         const at::Tensor got = at::full({kSize}, 7, source.options().dtype(to));
         const at::Tensor want = got.clone();
-        std::vector<kernels::CastSpan> spans;
+        std::vector<CastSpan> spans;
         for (int64_t start = 0; spans.size() < 300;) {
           const auto size = static_cast<int64_t>(random() % (spans.size() % 8 == 0 ? 20'000 : 9));
           const auto shift = static_cast<int64_t>(random() % 2);
@@ -48,11 +48,11 @@ TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing e
           want.narrow(0, start, size).copy_(piece);
           start += size + 1 + static_cast<int64_t>(random() % 4);
         }
-        const int64_t launches = kernels::cuda_kernel_launches();
-        kernels::cast_spans(spans, device, from, to);
+        const int64_t launches = cuda_kernel_launches();
+        cast_spans(spans, device, from, to);
         REQUIRE(identical(got, want));
-        const bool on_kernel = kernels::info_of(device).multiprocessors > 0;
-        REQUIRE(kernels::cuda_kernel_launches() - launches == (on_kernel ? 3 : 0));
+        const bool on_kernel = info_of(device).multiprocessors > 0;
+        REQUIRE(cuda_kernel_launches() - launches == (on_kernel ? 3 : 0));
       }
     }
   }
@@ -63,7 +63,7 @@ TEST_CASE("a saturating cast keeps finite values finite and infinities infinite"
   for (const c10::Device device : test_devices()) {
     const at::Tensor mask = at::tensor({-1e9F, 1e9F, -kInfinity, 0.5F}).to(device);
     const at::Tensor want = at::tensor({-65504.F, 65504.F, -kInfinity, 0.5F}).to(device, at::kHalf);
-    REQUIRE(identical(kernels::cast(mask, at::kHalf, kernels::Overflow::saturate), want));
+    REQUIRE(identical(cast(mask, at::kHalf, Overflow::saturate), want));
   }
 }
 
@@ -72,7 +72,7 @@ TEST_CASE("casts keep any layout, and pass gradients back in the source's dtype"
     const at::Tensor base = at::randn({6, 5, 4}, device).requires_grad_();
     for (const at::Tensor& tensor : {base, base.permute({2, 0, 1}), base.slice(1, 0, 5, 2), base[1],
                                      base[0][0][0], base.narrow(0, 0, 0)}) {
-      const at::Tensor copy = kernels::cast(tensor, at::kBFloat16);
+      const at::Tensor copy = cast(tensor, at::kBFloat16);
       REQUIRE(identical(copy, tensor.to(at::kBFloat16)));
       base.mutable_grad().reset();
       copy.sum().backward();
@@ -87,13 +87,13 @@ TEST_CASE("the CUDA kernel reaches past 2^31 elements") {
   const c10::Device gpu(c10::kCUDA, 0);
   if (!has_gpu()) return;
   const at::Tensor tail = at::randn({9000}, gpu).to(at::kHalf);
-  if (kernels::memory_bytes(gpu) < 6 * kSize) {
+  if (memory_bytes(gpu) < 6 * kSize) {
     WARN("skipped: the GPU is too small");
     return;
   }
   const at::Tensor source = at::full({kSize}, 1, tail.options());
   source.slice(0, -9000).copy_(tail);
-  const at::Tensor copy = kernels::cast(source, at::kBFloat16);
+  const at::Tensor copy = cast(source, at::kBFloat16);
   REQUIRE(identical(copy.slice(0, -9000), tail.to(at::kBFloat16)));
   REQUIRE(copy.slice(0, 0, -9000).min().item<float>() == 1);
 }

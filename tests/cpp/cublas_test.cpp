@@ -1,4 +1,4 @@
-#include "kernels/cublas.h"
+#include "dispatcher/launch/cublas.h"
 
 #include <ATen/Context.h>
 #include <ATen/ops/randint.h>
@@ -7,7 +7,7 @@
 
 #include "tests/cpp/devices.h"
 
-namespace dropcast::kernels {
+namespace dropcast {
 namespace {
 
 // Small whole numbers, so that every order of summing gives the same bits.
@@ -63,4 +63,4 @@ TEST_CASE("products that cuBLASLt does not suit, or that the job has set it up f
   REQUIRE_FALSE(ignores_the_setting);
 }
 
-}  // namespace dropcast::kernels
+}  // namespace dropcast

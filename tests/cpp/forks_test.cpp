@@ -1,4 +1,4 @@
-#include "kernels/forks.h"
+#include "support/forks.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,8 +11,8 @@
 
 namespace {
 
-using dropcast::kernels::ForkSafeMutex;
-using dropcast::kernels::per_process;
+using dropcast::ForkSafeMutex;
+using dropcast::per_process;
 
 template <typename Check>
 bool holds_in_a_child(Check check) {

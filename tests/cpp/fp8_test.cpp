@@ -1,17 +1,17 @@
-#include "kernels/fp8.h"
+#include "dispatcher/tensors/fp8.h"
 
 #include <ATen/ops/randn.h>
 
 #include <limits>
 
 #include "policies/fp8.h"
-#include "policies/user_rules.h"
+#include "policies/settings/user_rules.h"
 #include "tests/cpp/devices.h"
 
-using dropcast::kernels::dequantised;
-using dropcast::kernels::Fp8Kind;
-using dropcast::kernels::Fp8Pair;
-using dropcast::kernels::quantise;
+using dropcast::dequantised;
+using dropcast::Fp8Kind;
+using dropcast::Fp8Pair;
+using dropcast::quantise;
 
 TEST_CASE("FP8 pays only for wide layers with many rows") {
   REQUIRE(dropcast::fp8_pays({4096, 2048, 5632}));
@@ -37,7 +37,7 @@ TEST_CASE("both layouts hold what ATen's cast gives at the largest factor that f
   const auto [rows, width] = GENERATE(std::pair(1, 16), std::pair(37, 80), std::pair(1100, 1040));
   const double size = GENERATE(1e-20, 1.0, 1e20);
   for (const c10::Device device : test_devices()) {
-    if (!dropcast::kernels::has_fp8(device)) continue;
+    if (!dropcast::has_fp8(device)) continue;
     const at::Tensor values = at::randn({rows, width}, device).mul(size).to(dtype);
     const float room = (is_gradient ? 57344.0F : 448.0F) / values.abs().max().item<float>();
     const float factor = kind == Fp8Kind::weight
@@ -59,7 +59,7 @@ TEST_CASE("both layouts hold what ATen's cast gives at the largest factor that f
 
 TEST_CASE("an Inf spoils only its own place, and zeros stay zeros") {
   for (const c10::Device device : test_devices()) {
-    if (!dropcast::kernels::has_fp8(device)) continue;
+    if (!dropcast::has_fp8(device)) continue;
     const at::Tensor values = at::randn({20, 32}, device).sign();
     values[3][4].fill_(std::numeric_limits<float>::infinity());
     const at::Tensor got = dequantised(quantise(values, {.straight = true}).straight);

@@ -10,12 +10,12 @@
 #include <vector>
 
 #include "catch.h"
-#include "kernels/jit/compiler.h"
-#include "kernels/jit/disk_cache.h"
-#include "kernels/jit/interpreter.h"
-#include "kernels/jit/source.h"
+#include "kernels/codegen/interpreter.h"
+#include "kernels/codegen/source.h"
+#include "kernels/runtime/compiler.h"
+#include "kernels/runtime/disk_cache.h"
 
-namespace dropcast::jit {
+namespace dropcast::codegen {
 namespace {
 
 namespace fs = std::filesystem;
@@ -274,4 +274,4 @@ TEST_CASE("a kernel cache that cannot be trusted or made is left alone") {
   REQUIRE(scratch.entries().size() == 1);
 }
 
-}  // namespace dropcast::jit
+}  // namespace dropcast::codegen

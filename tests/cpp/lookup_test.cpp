@@ -66,16 +66,16 @@ TEST_CASE("each listed name is a real operator, and is listed once") {
   }
   INFO(unknown);
   REQUIRE(unknown.empty());
-  for (const dropcast::FusedOperator& fused : dropcast::fused_operators()) {
-    INFO(fused.name);
-    REQUIRE(real.contains(std::string(fused.name) + '.' + std::string(fused.overload)));
+  for (const dropcast::OwnLayer& own : dropcast::own_layers()) {
+    INFO(own.name);
+    REQUIRE(real.contains(std::string(own.name) + '.' + std::string(own.overload)));
   }
 }
 
 TEST_CASE("a user's rule takes an operator away from its fused kernel") {
   const dropcast::Policy norm = policy_of("aten::layer_norm");
-  REQUIRE(norm.fusion == dropcast::Fusion::layer_norm);
-  REQUIRE(dropcast::overridden(norm, Rule::fp32).fusion == dropcast::Fusion::none);
-  REQUIRE(policy_of("aten::addmm_").fusion == dropcast::Fusion::none);
-  REQUIRE(policy_of("aten::addmm", "out").fusion == dropcast::Fusion::none);
+  REQUIRE(norm.layer == dropcast::LayerKind::layer_norm);
+  REQUIRE(dropcast::overridden(norm, Rule::fp32).layer == dropcast::LayerKind::none);
+  REQUIRE(policy_of("aten::addmm_").layer == dropcast::LayerKind::none);
+  REQUIRE(policy_of("aten::addmm", "out").layer == dropcast::LayerKind::none);
 }

@@ -1,4 +1,4 @@
-#include "policies/options.h"
+#include "policies/settings/options.h"
 
 #include <cctype>
 #include <random>

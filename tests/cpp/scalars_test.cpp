@@ -4,6 +4,7 @@
 #include <limits>
 #include <random>
 
+#include "dispatcher/torch/float_limits.h"
 #include "tests/cpp/catch.h"
 
 using dropcast::Dtype;

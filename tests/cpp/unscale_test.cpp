@@ -1,4 +1,4 @@
-#include "kernels/unscale.h"
+#include "dispatcher/precision/unscale.h"
 
 #include <ATen/ops/randn.h>
 
@@ -21,7 +21,7 @@ std::vector<at::Tensor> ragged_gradients(c10::Device device, c10::ScalarType dty
 }  // namespace
 
 TEST_CASE("unscaling is exact, and finds just what is not finite") {
-  namespace kernels = dropcast::kernels;
+  using namespace dropcast;
   for (const c10::Device device : test_devices()) {
     for (const c10::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
       for (const int spoilt : {-1, 2, 139, 141}) {
@@ -32,7 +32,7 @@ TEST_CASE("unscaling is exact, and finds just what is not finite") {
         }
         const std::vector<at::Tensor> scaled = gradients;
         const std::vector dtypes(gradients.size(), at::kFloat);
-        REQUIRE(kernels::unscale(gradients, dtypes, 0x1p-16) == (spoilt >= 0));
+        REQUIRE(unscale(gradients, dtypes, 0x1p-16) == (spoilt >= 0));
         REQUIRE_FALSE(gradients[0].defined());
         for (size_t i = 1; i < gradients.size(); ++i) {
           const at::Tensor exact = scaled[i].to(at::kDouble).div(65536).nan_to_num(7, 7, 7);

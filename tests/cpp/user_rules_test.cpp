@@ -1,4 +1,4 @@
-#include "policies/user_rules.h"
+#include "policies/settings/user_rules.h"
 
 #include <array>
 #include <random>

@@ -1,0 +1,109 @@
+#include "dispatcher/intercept/training_loop.h"
+
+#include <c10/core/GradMode.h>
+
+#include <mutex>
+
+#include "dispatcher/intercept/registration.h"
+#include "dispatcher/lazy/foreign_readers.h"
+#include "dispatcher/lazy/window.h"
+#include "dispatcher/precision/layer_range.h"
+#include "dispatcher/precision/passes.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/phase.h"
+#include "dispatcher/state/process_mode.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "dispatcher/torch/engine_entry.h"
+#include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/weights/sharded_weights.h"
+
+namespace dropcast::training_loop {
+namespace {
+
+const void* region_of(const c10::IValue& handle) {
+  return handle.isObject() ? handle.internalToPointer() : nullptr;
+}
+
+// If this thread is working for a backward pass, passes that on and returns true.
+bool notice_backward_pass() {
+  const int pass = internals::backward_pass_id();
+  if (pass < 0) return false;
+  note_backward_pass(pass);
+  weight_cache::note_backward();
+  return true;
+}
+
+void after_step() {
+  const ProfilerRange range("dropcast::after_step");
+  lazy::end_step();
+  weight_cache::expire_trainable();
+}
+
+// An optimizer may write through raw pointers, so its step expires the trainable weights. Doing
+// that at the start as well frees their copies before the step needs its own memory.
+void before_step(const void* region) {
+  const ProfilerRange range("dropcast::before_step");
+  if (!inside_optimizer_step()) enter_step({region, after_step, std::nullopt});
+  weight_cache::expire_trainable();
+}
+
+}  // namespace
+
+void enter_region(Call& call) {
+  const bool is_step = internals::is_optimizer_step(call.argument(0).toStringRef());
+  call.run();
+  const void* const region = region_of(call.last_result());
+  if (is_step && region != nullptr) before_step(region);
+}
+
+void leave_region(Call& call) {
+  if (inside_optimizer_step() && this_thread().step->region == region_of(call.argument(0))) {
+    leave_step();
+  }
+  call.run();
+}
+
+void note_call(const Call& call) {
+  if (!notice_backward_pass() && inside_optimizer_step() && c10::GradMode::is_enabled()) {
+    call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) {
+      if (tensor.requires_grad()) note_closure_running();
+    });
+  }
+}
+
+void note_own_backward_node() {
+  sync_thread();  // a scope may have built the node
+  notice_backward_pass();
+  lazy::note_other_work();
+}
+
+Writes::Writes(const Call& call)
+    : cached_(/*finish_later=*/call.plan().policy.form == Form::collective) {
+  if (!call.plan().writes) return;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (slot.written) cached_.add(tensor);
+  });
+}
+
+void follow_passes() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    internals::take_over_passes(scaling::run_backward);
+    tell_of_missing_patches();
+  });
+}
+
+void start_afresh() {
+  scaling::forget_places();
+  Job::reset();
+  lazy::forget_foreign_readers();
+  sharded_weights::forget_latest_use();
+  weight_cache::expire_all();
+  try {
+    lazy::flush(lazy::Extent::unbacked);
+  } catch (const c10::OutOfMemoryError&) {  // NOLINT(bugprone-empty-catch)
+    // What does not fit stays pending, and raises where it is read.
+  }
+}
+
+}  // namespace dropcast::training_loop

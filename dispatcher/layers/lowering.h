@@ -1,0 +1,54 @@
+// Casts a layer's operands, and gives the job its results. See Note [Backed storages].
+#pragma once
+
+#include "dispatcher/call/call.h"
+#include "dispatcher/layers/layer_dtype.h"
+#include "dispatcher/layers/linear.h"
+#include "dispatcher/layers/saved_operands.h"
+#include "dispatcher/weights/sharded_weights.h"
+
+namespace dropcast {
+
+// A layer's input, from its backing, from the activation cache, or else cast now. `reader`
+// identifies the layer. It has no history.
+at::Tensor short_values(const at::Tensor& data, Dtype dtype, c10::MemoryFormat layout,
+                        const void* reader, Overflow overflow = Overflow::infinity);
+
+// The same for a kernel that reads it as a matrix.
+LoweredArgument short_rows(const at::Tensor& data, Dtype dtype, const void* reader);
+
+// Lives while one layer, product or convolution runs, whether it is lowered or only repaired.
+class Lowering {
+ public:
+  Lowering(Call& call, LayerDtype choice);
+
+  Dtype dtype() const { return choice_.dtype; }
+  bool is_lowered() const { return choice_.lowered; }
+  // Whether the job gets fp32 for the 16-bit results.
+  bool hides_16_bits() const { return hides_16_bits_; }
+
+  // fp16's guard watches the casts of data, so it has them made first, and saturate. Returns them.
+  Tensors cast_data();
+  void cast_arguments(sharded_weights::Copies& uncached);
+
+  void hand_over_results();
+
+ private:
+  class Casts;
+
+  at::Tensor hand_over(const at::Tensor& result) const;
+
+  Call& call_;
+  LayerDtype choice_;
+  bool hides_16_bits_;
+  bool is_channels_last_;
+  // No 16-bit tensor or gradient of the job's can be one of the layer's own.
+  bool is_private_;
+  at::DimVector result_strides_;  // where fp32's kernel has other ones than the 16-bit one
+  std::optional<SavedOperands> saved_;
+};
+
+// How many convolutions have been given their input channels-last.
+int64_t channels_last_count();
+
+}  // namespace dropcast

@@ -1,0 +1,27 @@
+// Pending copies of tensors, in any dtype and layout.
+#pragma once
+
+#include <c10/util/FunctionRef.h>
+
+#include "dispatcher/lazy/sketch.h"
+#include "kernels/cuda/cast.h"
+
+namespace dropcast::lazy {
+
+std::optional<Sketch> sketch_copy(const at::Tensor& tensor, c10::ScalarType dtype,
+                                  c10::MemoryFormat format);
+
+// The copy has no history, and is undefined if the window declines it. Only one to fp16 can
+// saturate.
+at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat format,
+                       Overflow overflow = Overflow::infinity);
+
+// Hands `read` the tensor's values in memory, with its strides.
+//
+// A pending tensor may only repeat other memory, as `x.float().bfloat16()` does. `read` then gets
+// that memory, and the copy stays pending. So it must neither keep nor write what it gets, and must
+// meet no other pending tensor.
+using Reader = c10::function_ref<void(const at::Tensor&)>;
+void read_values(const at::Tensor& tensor, Reader read);
+
+}  // namespace dropcast::lazy

@@ -1,0 +1,208 @@
+#include "dispatcher/lazy/engine.h"
+
+#include <c10/core/DeviceGuard.h>
+#include <c10/core/StreamGuard.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "dispatcher/lazy/products.h"
+#include "dispatcher/state/thread.h"
+#include "dispatcher/torch/device.h"
+#include "dispatcher/torch/python_api.h"
+#include "dispatcher/torch/streams.h"
+#include "support/invariant.h"
+
+namespace dropcast::lazy {
+namespace {
+
+// The work belongs to the stream that it was asked of, and so must its memory.
+class OnOwnStream {
+ public:
+  explicit OnOwnStream(c10::Stream own)
+      : current_(current_stream(own.device())),
+        own_(own),
+        on_device_(own.device()),
+        on_stream_(current_ == own_ ? std::nullopt : std::optional(own_)) {}
+
+  // The reader waits for it. A captured stream can have no dealings with work outside its graph.
+  void finish() const {
+    if (current_ != own_ && is_capturing(current_) == is_capturing(own_)) {
+      order_streams(own_, current_);
+    }
+  }
+
+ private:
+  c10::Stream current_;
+  c10::Stream own_;
+  c10::DeviceGuard on_device_;
+  c10::OptionalStreamGuard on_stream_;
+};
+
+}  // namespace
+
+Engine& Engine::instance() {
+  static Engine* const engine = [] {
+    pthread_atfork(nullptr, nullptr, [] { instance().graph.set_gpu_work_aside(); });
+    return new Engine;  // tensors outlive static destruction
+  }();
+  return *engine;
+}
+
+// The holder may need Python's lock, to free a storage or to record an allocation. So nobody waits
+// for this one while holding that.
+void Engine::lock() {
+  const internals::PythonApi& python = internals::python();
+  while (!mutex_.try_lock()) {
+    if (!python.is_running() || python.has_lock() == 0) return mutex_.lock();
+    void* const thread = python.let_others_run();
+    mutex_.lock();
+    mutex_.unlock();
+    python.resume(thread);
+  }
+}
+
+Engine::Access::Access()
+    : engine_(instance()), is_inside_(this_thread().is_inside_window), is_nested_(is_inside_) {
+  if (!is_nested_) engine_.lock();
+  is_inside_ = true;
+}
+
+Engine::Access::~Access() {
+  if (is_nested_) return;
+  const Graph& graph = engine_.graph;
+  const bool has_young = !graph.young.empty() || !graph.due.empty() || !graph.dropped.empty();
+  engine_.has_young_.store(has_young, std::memory_order_release);
+  engine_.has_awaited_.store(has_young || !graph.kept.empty() || !graph.backed.empty(),
+                             std::memory_order_release);
+  is_inside_ = false;
+  engine_.mutex_.unlock();
+}
+
+// Sums down columns go first: their launch can store the value, but its launch cannot add them up.
+void Engine::compute(c10::ArrayRef<Value*> values, Flush reason) {
+  c10::SmallVector<Graph::Pin, 4> wanted;
+  for (Value* const value : values) wanted.emplace_back(graph, *value)->is_wanted = true;
+  while (!graph.band_sums.empty()) run(*graph.band_sums.back(), reason, /*may_keep=*/true);
+  for (Value* const value : values) run(*value, reason, /*may_keep=*/true);
+}
+
+void Engine::run(Value& value, Flush reason, bool may_keep) {
+  const Graph::Pin root(graph, value);
+  if (value.is_backed()) graph.end_backing(value);
+  if (value.kind == Value::Kind::product) return run_product(value);
+  while (root->is_pending()) {
+    if (Value* const first = planner_.plan(value, may_keep)) {
+      DROPCAST_ASSERT(first != &value && first->is_pending());
+      run(*first, Flush::shape, may_keep);
+      continue;
+    }
+    launch_plan(value.stream);
+    ++windows;
+    ++flushes.at(static_cast<size_t>(reason));
+    ++this_thread().flushes;
+  }
+}
+
+void Engine::run_product(Value& product) {
+  const OnOwnStream on_stream(product.stream);
+  Graph::Result result = graph.make_room_for(result_of_product(product));
+  launch_product(product, *result.value, result.address());
+  product.is_owed = false;
+  graph.commit(result);
+  on_stream.finish();
+}
+
+void Engine::run_dropped() {
+  while (!graph.dropped.empty()) {
+    const Graph::Pin product = std::move(graph.dropped.front());
+    graph.dropped.pop_front();
+    if (product->is_pending()) run_product(*product);
+  }
+}
+
+// The job has ordered its streams, and freed the inputs, as if the work had run before its event.
+void Engine::order_late_launch(c10::ArrayRef<Value*> computed) {
+  const Value& root = *computed.back();
+  const auto is_late = [&](const Value* each) {
+    return each->waits_before != graph.waits && !each->is_backed();
+  };
+  if (!root.device.is_cuda() || std::ranges::none_of(computed, is_late)) return;
+  for (const Value* const value : computed) {
+    for (const Operand& operand : value->operands) {
+      if (operand.value == nullptr || operand.value->is_pending()) continue;
+      record_stream(operand.value->memory, root.stream);
+    }
+  }
+  order_others_after(root.stream);
+  // A green context has a default stream of its own, which no event of PyTorch's can name.
+  const runtime::Gpu& gpu = launcher.gpu_of(root.device);
+  if (gpu.is_in_other_context()) gpu.wait_for(root.stream.native_handle());
+}
+
+void Engine::launch_plan(c10::Stream stream) {
+  const OnOwnStream on_stream(stream);
+  std::vector<Graph::Result> results;
+  results.reserve(planner_.written().size());
+  for (Value* const value : planner_.written()) results.push_back(graph.make_room_for(*value));
+  for (Trace& trace : planner_.traces()) {
+    for (int i = 0; i < trace.buffer_values.size(); ++i) {
+      const Value* const value = trace.buffer_values[i];
+      if (value == nullptr) continue;
+      const auto result =
+          std::ranges::find(results, value, [](auto& each) { return &*each.value; });
+      const void* const base =
+          result != results.end() ? result->address() : address_of(value->memory);
+      DROPCAST_ASSERT(base != nullptr);
+      codegen::Buffer& buffer = trace.tape.buffers[i];
+      buffer.address = reinterpret_cast<uintptr_t>(base) + buffer.address * size_of(buffer.type);
+    }
+    launcher.run(trace.tape, stream);
+  }
+  order_late_launch(planner_.computed());
+  for (Graph::Result& result : results) graph.commit(result);
+  on_stream.finish();
+}
+
+void Engine::compute_readers_of(const c10::StorageImpl& storage) {
+  if (Value* const pending = graph.contents_of(&storage).pending) compute(*pending, Flush::read);
+  while (const Value* const old = graph.contents_of(&storage).in_memory) {
+    run(consumer_of(*old->readers.back()), Flush::write, /*may_keep=*/false);
+  }
+}
+
+// The newest first, since its launch can store the others.
+void Engine::run_due(Flush reason, bool may_keep) {
+  while (!graph.due.empty()) {
+    const Graph::Pin value(graph, *graph.due.back());
+    graph.abandon_if_unwanted(*value);
+    if (!value->is_awaited()) continue;
+    const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
+    keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
+  }
+  run_dropped();
+}
+
+void Engine::review_old() {
+  graph.move_old_to_due();
+  run_due(Flush::age, /*may_keep=*/true);
+}
+
+void Engine::review_all(Flush reason) {
+  while (!graph.young.empty()) graph.move_to(graph.due, *graph.young.front());
+  run_due(reason, /*may_keep=*/true);
+}
+
+void Engine::compute_all(Flush reason, Extent extent) {
+  while (extent == Extent::all && !graph.backed.empty()) graph.end_backing(*graph.backed.front());
+  while (!graph.young.empty()) graph.move_to(graph.due, *graph.young.front());
+  for (auto next = graph.kept.begin(); next != graph.kept.end();) {
+    Value& value = **next++;
+    if (extent != Extent::owed || !value.has_run) graph.move_to(graph.due, value);
+  }
+  graph.due.sort([](const Value* a, const Value* b) { return a->sequence < b->sequence; });
+  run_due(reason, /*may_keep=*/false);
+}
+
+}  // namespace dropcast::lazy

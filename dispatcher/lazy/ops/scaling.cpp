@@ -1,0 +1,33 @@
+#include "dispatcher/lazy/ops/scaling.h"
+
+#include "dispatcher/lazy/admission.h"
+
+namespace dropcast::lazy {
+namespace {
+
+at::Tensor record_formula(codegen::Op op, const at::Tensor& like, c10::ScalarType dtype,
+                          const Terms& terms) {
+  const auto is_readable = [&](const Term& term) {
+    return term.tensor == nullptr || is_in_reach(*term.tensor, like.device());
+  };
+  if (!may_defer(like) || !std::ranges::all_of(terms, is_readable) || !type_of(dtype)) return {};
+  Sketch made(Value::Kind::formula, like.device(), dtype, layout_like(like));
+  made.value->formula = op;
+  made.follow_backings(terms);
+  return made.take(terms) ? admit(std::move(made)) : at::Tensor();
+}
+
+}  // namespace
+
+at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
+                          const at::Tensor& shift) {
+  return record_formula(codegen::Op::addcmul, tensor, tensor.scalar_type(),
+                        {{&shift}, {&tensor}, {&scale}, {nullptr, 1}});
+}
+
+at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
+                           c10::ScalarType dtype) {
+  return record_formula(codegen::Op::mul, tensor, dtype, {{&tensor}, {&factor}});
+}
+
+}  // namespace dropcast::lazy

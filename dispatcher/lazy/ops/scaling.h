@@ -1,0 +1,17 @@
+// Pending multiples of a tensor, in its layout. Each is rounded once and has no history. It is
+// undefined if the window declines it.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace dropcast::lazy {
+
+// tensor * scale + shift, in the tensor's dtype.
+at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
+                          const at::Tensor& shift);
+
+// The factor has no dimensions.
+at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
+                           c10::ScalarType dtype);
+
+}  // namespace dropcast::lazy

@@ -1,0 +1,24 @@
+// A large linear layer's product waits in the window, in case a ReLU is all that reads it. cuBLASLt
+// then applies that as it stores. No generated kernel holds a product: it always runs first.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include "dispatcher/launch/overflow.h"
+#include "dispatcher/lazy/value.h"
+
+namespace dropcast::lazy {
+
+// left @ right + bias, for 16-bit tensors that are in memory. The result has no history, and is
+// undefined if the window declines it.
+at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
+
+// Has `keep_finite` follow such a product, or the ReLU that it takes in. False if the layer's one
+// result is not such a product.
+bool guard_product(const LayerTensors& layer, const DeviceFlag& overflowed);
+
+// What the product's launch stores: its ReLU, or else itself.
+Value& result_of_product(Value& product);
+void launch_product(const Value& product, const Value& result, void* address);
+
+}  // namespace dropcast::lazy

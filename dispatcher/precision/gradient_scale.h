@@ -1,0 +1,34 @@
+// Picks the power of two that brings a gradient into fp16's range, on the device and with no wait.
+// Only ATen's operators touch tensors that are not plain, so tracers and transforms can follow.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <optional>
+#include <vector>
+
+namespace dropcast {
+
+// How many times the gradients' norm a result can be.
+struct Gain {
+  double least;
+  at::Tensor of_operands;  // may be undefined
+};
+
+// At least the largest of the tensors' norms: a number, or a vector of sums for `scale_for` to
+// finish. No element of a product exceeds its factors' norms multiplied.
+at::Tensor bound_on_norms(at::TensorList operands);
+
+struct Scale {
+  at::Tensor factor;
+  at::Tensor inverse;
+};
+// Values that are not finite do not count, so they spoil no others.
+Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most);
+
+// Computed in fp32 at least. It is differentiable.
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype);
+// The same for each of the tensors that is defined and not of integers, in its own dtype.
+void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor);
+
+}  // namespace dropcast

@@ -1,0 +1,26 @@
+// Note [Scaled operands]
+//
+// fp16 cannot hold a true gradient. So before a backward pass runs, each node of its graph is set
+// to take its gradient in fp32, whatever the dtype of its tensor. Views, sums and activations
+// compute with that as it is, and so do hooks and the job's own Functions. Any other node that
+// touches fp16 gets the gradient times a power of two, and its results are divided by that again.
+//
+// The factor is chosen on the device, from the gradient's norm and the norms of a layer's operands,
+// so that no element of a product can overflow. No node knows another's factor. So no step is
+// skipped, the host never waits, and passes, models and ranks have nothing to agree on.
+//
+// Only ATen's operators are added, on the node's own stream. So transforms, compilers and CUDA
+// graphs take the scaling in as they do the formulas.
+#pragma once
+
+#include "dispatcher/torch/engine_entry.h"
+
+namespace dropcast::scaling {
+
+// In place of the autograd engine's entry.
+std::vector<at::Tensor> run_backward(const internals::BackwardPass& pass);
+
+// A pass that starts from this loss is left to the job's own scaler.
+void note_scaled_by_job(const at::Tensor& loss);
+
+}  // namespace dropcast::scaling

@@ -1,0 +1,136 @@
+#include "dispatcher/report/samples.h"
+
+#include <ATen/Context.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/empty_like.h>
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <mutex>
+
+#include "dispatcher/tensors/cast.h"
+#include "dispatcher/tensors/formats.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "dispatcher/torch/marks.h"
+
+namespace dropcast::check {
+namespace {
+
+// One number may be near zero by chance.
+constexpr int64_t kSmallestSample = 4;
+
+bool draws_random_numbers(const Call& call) {
+  if (!call.op().hasTag(at::Tag::nondeterministic_seeded)) return false;
+  if (call.plan().policy.rule != Rule::lower) return true;
+  const c10::IValue* share = call.argument("dropout_p");
+  if (share == nullptr) share = call.argument("dropout");
+  return share == nullptr || share->toDouble() != 0;
+}
+
+// Gives each rounded input its own noise, of the size of its rounding, but aliases the same.
+class Widener {
+ public:
+  c10::IValue operator()(const c10::IValue& value) {
+    if (value.isTensorList()) {
+      std::vector<at::Tensor> tensors = value.toTensorVector();
+      for (at::Tensor& tensor : tensors) tensor = widen(tensor);
+      return tensors;
+    }
+    return value.isTensor() ? widen(value.toTensor()) : value;
+  }
+
+ private:
+  at::Tensor widen(const at::Tensor& tensor) {
+    if (!tensor.defined() || !is_castable(tensor.scalar_type())) return tensor;
+    // Making its floats would change which kernels the job's later calls get.
+    const at::Tensor stored = as_stored(tensor);
+    at::Tensor wide = cast(stored, Dtype::Float);
+    if (!is_rounded(tensor)) return wide;
+    starts_.push_back(stored.const_data_ptr());
+    at::Generator source = at::globalContext().defaultGenerator(tensor.device());
+    at::Generator own = [&] {
+      const std::lock_guard lock(source.mutex());
+      return source.clone();
+    }();
+    own.set_current_seed(std::find(starts_.begin(), starts_.end(), starts_.back()) -
+                         starts_.begin());
+    const double noise =
+        (thread_mode().is_fp16() || tensor.scalar_type() == Dtype::Half ? 0x1p-10 : 0x1p-7) / 3;
+    return at::empty_like(wide).uniform_(1 - noise, 1 + noise, own).mul_(wide);
+  }
+
+  c10::SmallVector<const void*, 4> starts_;
+};
+
+// Within rows where there are any, since softmax ignores a row's offset.
+double spread_of(const at::Tensor& values) {
+  const bool has_rows = values.size(-1) > 1;
+  return values.sub(has_rows ? values.mean(-1, /*keepdim=*/true) : values.mean())
+      .norm()
+      .item<double>();
+}
+
+std::optional<Sample> distance(const at::Tensor& got, const at::Tensor& want) {
+  const at::Tensor unknown = want.isfinite().logical_not_();
+  const at::Tensor gap = cast(got, Dtype::Float).sub(want).masked_fill_(unknown, 0);
+  const at::Tensor known = want.masked_fill(unknown, 0);
+  const auto apart = gap.norm().item<double>();
+  const auto size = known.norm().item<double>();
+  if (size == 0 || !std::isfinite(size)) return std::nullopt;
+  const double error = apart < size ? apart / size : 1;
+  const double spread = spread_of(known);
+  const double unsteady = spread > 0 ? spread_of(gap) / spread : 0;
+  return Sample{error, std::max(error, unsteady < 1 ? unsteady : 1)};
+}
+
+}  // namespace
+
+bool is_rounded(const at::Tensor& tensor) {
+  return is_of_layers(internals::lineage_of(tensor));
+}
+
+bool may_sample(Call& call) {
+  const Plan& plan = call.plan();
+  bool updates_statistics = false;
+  bool has_rounded = false;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    has_rounded = has_rounded || is_rounded(tensor);
+    updates_statistics = updates_statistics || slot.role == Role::statistic;
+  });
+  return plan.is_aten && !plan.writes && !updates_statistics && plan.built_in_rule != Rule::keep &&
+         (plan.policy.rule == Rule::lower || has_rounded) && !call.dtypes().has_complex &&
+         !call.dtypes().stored.all().has(Dtype::Double) && internals::backward_pass_id() < 0 &&
+         !draws_random_numbers(call);
+}
+
+bool is_due(int64_t index) {
+  constexpr int64_t kFirstOnes = 8;
+  constexpr int64_t kStride = 127;  // a prime, so that it visits all layers that share a line
+  return index < kFirstOnes || std::has_single_bit(static_cast<uint64_t>(index)) ||
+         index % kStride == 0;
+}
+
+std::optional<Sample> error_of(const Call& call, const Call::Arguments& arguments) {
+  at::Tensor got;
+  call.visit_results([&](const at::Tensor& result) { got = got.defined() ? got : result; });
+  if (!got.defined() || !is_castable(got.scalar_type()) || got.numel() < kSmallestSample)
+    return std::nullopt;
+  const c10::NoGradGuard no_history;
+  try {
+    Stack stack(arguments.size());
+    std::transform(arguments.begin(), arguments.end(), stack.begin(), Widener());
+    call.op().callBoxed(&stack);
+    at::Tensor want;
+    visit_tensors(stack.front(),
+                  [&](const at::Tensor& each) { want = want.defined() ? want : each; });
+    stack.clear();
+    if (!want.defined() || want.sizes() != got.sizes()) return std::nullopt;
+    return distance(as_stored(got), cast(want, Dtype::Float));
+  } catch (const c10::Error&) {
+    return std::nullopt;  // there is no room for it, or fp32 has no such kernel
+  }
+}
+
+}  // namespace dropcast::check

@@ -1,0 +1,56 @@
+#include "dispatcher/tensors/products.h"
+
+#include <ATen/Context.h>
+#include <ATen/ops/mm.h>
+#include <c10/core/GradMode.h>
+
+#include "dispatcher/launch/cublas.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/tensors/cast.h"
+#include "dispatcher/tensors/formats.h"
+
+namespace dropcast {
+
+std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
+  return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
+}
+
+bool can_sum_in_fp32(const at::Tensor& gradient) {
+  return !c10::GradMode::is_enabled() && may_bypass_dispatcher(gradient) &&
+         has_wide_product(gradient.device(), c10::kHalf);
+}
+
+at::Tensor as_matrix(const at::Tensor& tensor) {
+  if (tensor.dim() == 2) return tensor;
+  return reshaped(tensor.is_contiguous() ? tensor : for_kernel(tensor), matrix_sizes(tensor));
+}
+
+bool has_wide_product(c10::Device device, c10::ScalarType dtype) {
+  constexpr int kFirstWithWideProducts = 8;  // Ampere
+  return info_of(device).generation >= kFirstWithWideProducts &&
+         (dtype == c10::kBFloat16 || !at::globalContext().allowFP16AccumulationCuBLAS());
+}
+
+at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarType wanted) {
+  const bool is_wide = wanted == c10::kFloat && has_wide_product(left.device(), left.scalar_type());
+  at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
+  if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
+  return wanted == c10::kFloat ? cast(result, wanted) : result;
+}
+
+at::Tensor column_sums(const at::Tensor& matrix) {
+  const c10::Device device = matrix.device();
+  // Like the other gradients there, it is then just what ATen's own formula gives.
+  if (info_of(device).multiprocessors == 0) return cast(matrix.sum(0), c10::kFloat);
+  if (!is_kernel_width(matrix.size(1)) || !matrix.is_contiguous() || !is_aligned(matrix)) {
+    return matrix.sum(0, false, c10::kFloat);
+  }
+  const cuda::Shape shape = rows_of(matrix, matrix.size(1));
+  at::Tensor sums = uninitialised(device, {shape.width}, c10::kFloat);
+  const at::Tensor scratch = column_scratch(device, shape.width);
+  run_job(cuda::ColumnSum{shape, typed_source(matrix), target<float>(sums), target<float>(scratch)},
+          device);
+  return sums;
+}
+
+}  // namespace dropcast

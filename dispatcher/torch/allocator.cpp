@@ -1,0 +1,80 @@
+#include "dispatcher/torch/allocator.h"
+
+#include <c10/core/CachingDeviceAllocator.h>
+
+#include <atomic>
+#include <cstddef>
+
+#include "dispatcher/torch/patches.h"
+
+namespace dropcast::internals {
+namespace {
+
+using Allocate = c10::DataPtr(c10::Allocator*, size_t);
+
+Allocate* original_allocate = nullptr;
+MakeRoom room_maker = nullptr;
+
+c10::DataPtr allocate_or_retry(c10::Allocator* allocator, size_t bytes) {
+  try {
+    return original_allocate(allocator, bytes);
+  } catch (const c10::OutOfMemoryError&) {
+    c10::DataPtr memory;
+    const bool succeeded = room_maker([&] {
+      try {
+        memory = original_allocate(allocator, bytes);
+        return true;
+      } catch (const c10::OutOfMemoryError&) {
+        return false;
+      }
+    });
+    if (!succeeded) throw;
+    return memory;
+  }
+}
+
+void (*original_empty)(c10::DeviceAllocator*, c10::MempoolId_t) = nullptr;
+void (*before_emptying)() = nullptr;
+
+void empty_cache(c10::DeviceAllocator* allocator, c10::MempoolId_t pool) {
+  if (pool == c10::MempoolId_t()) before_emptying();  // and not just one pool that has ended
+  original_empty(allocator, pool);
+}
+
+}  // namespace
+
+void call_before_emptying(c10::Allocator& allocator, void (*action)()) {
+  [[maybe_unused]] static const bool installed = [&] {
+    auto* const caching = dynamic_cast<c10::DeviceAllocator*>(&allocator);
+    before_emptying = action;
+    return caching != nullptr && Patch("CUDA allocator")
+                                     .record(replace_virtual(*reinterpret_cast<void***>(caching),
+                                                             &c10::DeviceAllocator::emptyCache,
+                                                             original_empty, empty_cache));
+  }();
+}
+
+std::optional<int64_t> spare_bytes(c10::Allocator& allocator, c10::DeviceIndex device) {
+  static std::atomic<const c10::Allocator*> without_counts{nullptr};
+  auto* const caching = dynamic_cast<c10::DeviceAllocator*>(&allocator);
+  if (caching == nullptr || without_counts == &allocator) return std::nullopt;
+  try {
+    const auto counts = caching->getDeviceStats(device);
+    return counts.reserved_bytes[0].current - counts.allocated_bytes[0].current;
+  } catch (const c10::Error&) {  // one that the job has plugged in
+    without_counts = &allocator;
+    return std::nullopt;
+  }
+}
+
+bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {
+  static const bool installed = [&] {
+    room_maker = make_room;
+    return Patch("CUDA allocator")
+        .record(replace_virtual(*reinterpret_cast<void***>(&allocator), &c10::Allocator::allocate,
+                                original_allocate, allocate_or_retry));
+  }();
+  return installed;
+}
+
+}  // namespace dropcast::internals

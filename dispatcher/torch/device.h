@@ -1,0 +1,45 @@
+// Questions about devices, answered without CUDA's headers so that any build can ask them.
+#pragma once
+
+#include <c10/core/Device.h>
+#include <c10/core/Stream.h>
+
+#include <cstdint>
+#include <vector>
+
+namespace dropcast {
+
+std::vector<c10::Device> visible_gpus();
+
+c10::Stream current_stream(c10::Device device);
+
+// Waits for all of a GPU's streams. The CPU has nothing to wait for.
+void wait_for(c10::Device device);
+
+// Whether work on this stream is being recorded into a CUDA graph.
+bool is_capturing(c10::Stream stream);
+
+// A thread has none until it first calls CUDA.
+bool thread_has_cuda_context();
+
+// While it lives, a capture does not forbid this thread to allocate, or to wait for other streams.
+class BesideCapture {
+ public:
+  BesideCapture() { exchange_mode(); }
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+  ~BesideCapture() { exchange_mode(); }
+
+ private:
+  void exchange_mode();
+
+  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
+};
+
+int64_t memory_bytes(c10::Device device);
+
+// False only if GPUs are visible and none of them has bf16 units. It leaves CUDA uninitialised,
+// since the job may yet fork.
+bool gpus_have_bf16();
+
+}  // namespace dropcast

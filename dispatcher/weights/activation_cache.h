@@ -1,0 +1,37 @@
+// Note [The activation cache]
+//
+// Layers that read one fp32 activation share its 16-bit copy: it is cast once, and their backward
+// passes save the same memory. The copy is found through the activation, and dies with it. It is
+// data only, so each layer's gradient goes to the fp32 tensor, where hooks see all of it.
+//
+// The cache keeps only each thread's latest copy alive. Earlier ones last as long as autograd has
+// them saved. A copy is served only on the thread and the stream that made it, and only if its
+// source has the same version, has met no write by storage, and is not exposed.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <c10/util/FunctionRef.h>
+
+#include "dispatcher/tensors/fp8.h"
+#include "kernels/cuda/cast.h"
+
+namespace dropcast::activation_cache {
+
+bool is_on(c10::Device device);
+
+// The tensor's values in `dtype`, with its strides and no history. Undefined if it cannot be
+// shared. `reader` identifies the layer; without one, only a tensor with a history is shared.
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
+                 Overflow overflow = Overflow::infinity);
+
+// The same for its rows in FP8, which `quantise` makes on a miss.
+Fp8Pair fetch_fp8(const at::Tensor& tensor, Fp8Wish wish, const void* reader,
+                  c10::function_ref<Fp8Pair()> quantise);
+
+// Takes a copy that was made together with the new `tensor`.
+void offer(const at::Tensor& tensor, const at::Tensor& copy);
+
+void note_write(const c10::StorageImpl* storage);
+void expire_all();
+
+}  // namespace dropcast::activation_cache

@@ -1,0 +1,183 @@
+#include "dispatcher/weights/weight_cache.h"
+
+#include <c10/core/GradMode.h>
+
+#include <algorithm>
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/lazy/window.h"
+#include "dispatcher/state/exposed_memory.h"
+#include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
+#include "dispatcher/tensors/fp8.h"
+#include "dispatcher/torch/allocator.h"
+#include "dispatcher/torch/autograd_state.h"
+#include "dispatcher/torch/device.h"
+#include "dispatcher/torch/marks.h"
+#include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/torch/streams.h"
+#include "dispatcher/weights/activation_cache.h"
+#include "dispatcher/weights/registry.h"
+#include "dispatcher/weights/sharded_weights.h"
+
+namespace dropcast::weight_cache {
+namespace {
+
+std::atomic<bool> backward_has_run{false};
+
+bool is_weight(const at::Tensor& weight) {
+  return is_plain_run(weight) && base_of(weight).is_leaf() &&
+         (!is_activation(internals::lineage_of(weight)) || is_python_parameter(weight));
+}
+
+int64_t byte_limit(c10::Device device) {
+  if (options().cache_bytes) return *options().cache_bytes;
+  constexpr int64_t kShare = 4;
+  return memory_bytes(device) / kShare;
+}
+
+// If giving up the copies helps, fewer are kept from then on, or each step would run out again.
+bool make_room(c10::function_ref<bool()> try_again) {
+  const c10::Device device = current_stream(c10::Device(c10::kCUDA)).device();
+  activation_cache::expire_all();
+  const Registry::Entries dropped = Registry::instance().drop_copies(device);
+  if (dropped.empty() || !try_again()) return false;
+  Registry::instance().retire_half(dropped);
+  return true;
+}
+
+// The job wants to leave the memory to another library or process.
+void drop_all_copies() {
+  activation_cache::expire_all();
+  for (const c10::Device gpu : visible_gpus()) Registry::instance().drop_copies(gpu);
+}
+
+c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+  const ProfilerRange range("dropcast::recast_weights");
+  CopyBatch batch(stream.device(), jobs[0].entry->dtype());
+  std::vector<c10::Storage> sources;
+  for (Registry::Job& job : jobs) {
+    job.copy = job.entry->add_to(batch, sources);
+    // Whoever frees a weight between its uses does so to save the memory.
+    if (!job.copy.buffer && sources.back()) never_cache(sources.back());
+  }
+  batch.run();
+  if (stream.device().is_cuda()) {
+    const lazy::OwnWaits no_flush;
+    const auto ready = std::make_shared<StreamEvent>(stream);
+    for (Registry::Job& job : jobs) job.copy.ready = ready;
+    if (const c10::Storage& buffer = jobs[0].copy.buffer) {
+      internals::retry_failed_allocations(*buffer.allocator(), make_room);
+      internals::call_before_emptying(*buffer.allocator(), drop_all_copies);
+    }
+  }
+  c10::Storage wanted = jobs[0].copy.buffer;
+  Registry::instance().publish(jobs, stream);
+  return wanted;
+}
+
+// With no room for all the copies at once, the layer makes its own.
+c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+  try {
+    return refill(jobs, stream);
+  } catch (const c10::OutOfMemoryError&) {
+    Registry::Entries entries;
+    for (const Registry::Job& job : jobs) entries.push_back(job.entry);
+    Registry::instance().retire_half(entries);
+    return {};
+  }
+}
+
+}  // namespace
+
+c10::Storage fetch(at::TensorList weights, const Packing& packing, c10::ScalarType dtype) {
+  if ((!is_16bit(dtype) && packing.width == 0) || operators_are_observed() ||
+      !std::all_of(weights.begin(), weights.end(), is_weight)) {
+    return {};
+  }
+  const bool is_cacheable =
+      std::none_of(weights.begin(), weights.end(),
+                   [](const at::Tensor& each) { return is_exposed(each.storage()); });
+  // A job may free a layer's weight and keep its bias.
+  if (weights[0].dim() > 1 && sharded_weights::note_use(weights[0], is_cacheable)) {
+    for (const c10::Storage& each : Registry::instance().freed_sources()) never_cache(each);
+  }
+  if (!is_cacheable) return {};
+  const c10::Stream stream = current_stream(weights[0].device());
+  // A graph must hold the cast itself, so that its replays read the weight.
+  if (is_capturing(stream)) return {};
+  if (backward_has_run.load(std::memory_order_relaxed) && internals::backward_pass_id() < 0) {
+    backward_has_run = false;
+    expire_trainable();
+  }
+
+  Registry::Lookup found =
+      Registry::instance().look_up(weights, packing, dtype, stream, byte_limit(stream.device()));
+  if (!found.jobs.empty()) {
+    c10::Storage filled = refill_if_there_is_room(found.jobs, stream);
+    // Until a weight has outlived one use, it may be another that the job frees.
+    const bool is_on_trial =
+        found.is_new && Job::knows(Fact::frees_weights) && c10::GradMode::is_enabled();
+    return is_on_trial ? c10::Storage() : filled;
+  }
+  if (found.copy.ready && found.filled_on != stream) {
+    found.copy.ready->block(stream);
+    record_stream(found.copy.buffer, stream);
+  }
+  return std::move(found.copy.buffer);
+}
+
+c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
+  if (!is_plain(weight)) return {};
+  return fetch(at::TensorList(weight), {{0}, weight.numel(), false}, dtype);
+}
+
+c10::Storage fetch_fp8(const at::Tensor& weight) {
+  const at::Tensor stored = by_rows(weight);
+  const int64_t bytes = bytes_of_pair(stored.size(0), stored.size(1));
+  return fetch(at::TensorList(weight), {{0}, bytes, false, stored.size(1)}, c10::kFloat8_e4m3fn);
+}
+
+void Writes::add(const c10::Storage& storage) {
+  if (storage) storages_.push_back(storage.unsafeGetStorageImpl());
+}
+
+Writes::~Writes() {
+  if (storages_.empty()) return;
+  for (const c10::StorageImpl* storage : storages_) activation_cache::note_write(storage);
+  Registry& registry = Registry::instance();
+  if (std::any_of(storages_.begin(), storages_.end(),
+                  [&](const c10::StorageImpl* storage) { return registry.may_watch(storage); })) {
+    registry.invalidate(storages_, finish_later_);
+  }
+}
+
+void never_cache(const c10::Storage& storage) {
+  expose(storage);
+  Writes(/*finish_later=*/true).add(storage);
+}
+
+void note_backward() {
+  if (!backward_has_run.load(std::memory_order_relaxed)) backward_has_run = true;
+}
+
+void expire_trainable() {
+  Registry::instance().expire(/*trainable_only=*/true);
+}
+
+void expire_all() {
+  activation_cache::expire_all();
+  Registry::instance().expire(/*trainable_only=*/false);
+}
+
+void expire_for_unseen_writes(c10::Stream stream) {
+  expire_all();
+  Registry::instance().refill_early_only_on(stream);
+}
+
+Statistics statistics() {
+  return Registry::instance().statistics();
+}
+
+}  // namespace dropcast::weight_cache

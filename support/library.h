@@ -1,0 +1,28 @@
+// CUDA's libraries are found at run time, so that dropcast builds and loads without them.
+#pragma once
+
+#include <dlfcn.h>
+
+namespace dropcast {
+
+// Calls a function of a loaded library, and returns its status, which is not 0 if either is
+// missing.
+template <typename... Arguments>
+class Function {
+ public:
+  Function(void* library, const char* name)
+      : pointer_(reinterpret_cast<Pointer>(library == nullptr ? nullptr : dlsym(library, name))) {}
+
+  bool exists() const { return pointer_ != nullptr; }
+  int operator()(Arguments... arguments) const {
+    constexpr int kNotFound = 500;  // as the driver numbers it
+    return exists() ? pointer_(arguments...) : kNotFound;
+  }
+
+ private:
+  using Pointer = int (*)(Arguments...);
+
+  Pointer pointer_;
+};
+
+}  // namespace dropcast
