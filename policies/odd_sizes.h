@@ -11,8 +11,9 @@ constexpr int64_t padding_of(int64_t size) {
   return (kWord - size % kWord) % kWord;
 }
 
-// A smaller product takes less time than the launches that would pad it.
-constexpr int64_t kFewestPaddedMultiplications = int64_t{1} << 29;
+// Padding a layer costs the host about 80 µs, forward and backward. A smaller product does not save
+// the GPU that much.
+constexpr int64_t kFewestPaddedMultiplications = int64_t{1} << 32;
 
 // An activation's padding joins the window that makes or reads it, but a weight's is a pass of its
 // own.

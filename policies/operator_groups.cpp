@@ -153,6 +153,12 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
 constexpr auto kOwnLayers = std::to_array<OwnLayer>({
     {"linear", "", LayerKind::linear},
     {"addmm", "", LayerKind::addmm},
+    {"conv1d", "", LayerKind::convolution},
+    {"conv2d", "", LayerKind::convolution},
+    {"conv3d", "", LayerKind::convolution},
+    {"conv_transpose1d", "", LayerKind::convolution},
+    {"conv_transpose2d", "input", LayerKind::convolution},
+    {"conv_transpose3d", "input", LayerKind::convolution},
     {"lstm", "input", LayerKind::lstm},
     {"layer_norm", "", LayerKind::layer_norm},
     {"rms_norm", "", LayerKind::rms_norm},

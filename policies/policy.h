@@ -32,11 +32,12 @@ enum class Form : uint8_t {
   region_exit,
 };
 
-// The kernel of dropcast's own that takes an operator's calls, where they suit it.
+// The layer of dropcast's own that takes an operator's calls, where they suit it.
 enum class LayerKind : uint8_t {
   none,
   linear,
   addmm,
+  convolution,
   lstm,
   layer_norm,
   rms_norm,

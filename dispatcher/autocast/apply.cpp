@@ -3,7 +3,7 @@
 #include "dispatcher/autocast/rules.h"
 #include "dispatcher/autocast/scattered_sums.h"
 #include "dispatcher/call/descent.h"
-#include "dispatcher/layers/convolutions.h"
+#include "dispatcher/layers/convolution_choices.h"
 #include "dispatcher/layers/heads.h"
 #include "dispatcher/layers/own_layers.h"
 #include "dispatcher/lazy/window.h"
@@ -17,7 +17,7 @@ bool run_as_autocast(Call& call) {
   if (!is_left_to_autocast(call)) return false;
   // Our kernels give fp32, as autocast does for a loss alone.
   const LayerKind layer = call.plan().policy.layer;
-  const at::Tensor input = layer == LayerKind::none ? at::Tensor() : call.tensor(0);
+  const at::Tensor input = layer == LayerKind::none ? at::Tensor() : call.input();
   const bool is_norm = layer == LayerKind::layer_norm || layer == LayerKind::rms_norm ||
                        layer == LayerKind::group_norm;
   if ((!is_norm && layer != LayerKind::cross_entropy) || !run_own_layer(call)) {
@@ -42,7 +42,7 @@ void apply_rule(Call& call) {
     case Rule::promote:
       return apply_promote(call);
     case Rule::keep:
-      return call.plan().policy.form == Form::convolution_gradient ? run_convolution(call)
+      return call.plan().policy.form == Form::convolution_gradient ? run_atens_convolution(call)
                                                                    : call.run();
   }
 }

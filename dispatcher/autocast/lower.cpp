@@ -7,7 +7,7 @@
 #include "dispatcher/call/operands.h"
 #include "dispatcher/layers/attention.h"
 #include "dispatcher/layers/attention_masks.h"
-#include "dispatcher/layers/convolutions.h"
+#include "dispatcher/layers/convolution_choices.h"
 #include "dispatcher/layers/fp16_layer.h"
 #include "dispatcher/layers/fp8_layer.h"
 #include "dispatcher/layers/gram.h"
@@ -46,9 +46,9 @@ void flatten_weights(Call& call, Dtype dtype) {
 
   const rnn::Architecture architecture{
       .cell = rnn::cell_of(OperatorId::parse(call.plan().name, "").name),
-      .layers = call.argument("num_layers")->toInt(),
-      .bidirectional = call.argument("bidirectional")->toBool(),
-      .has_biases = call.argument("has_biases")->toBool(),
+      .layers = call["num_layers"].toInt(),
+      .bidirectional = call["bidirectional"].toBool(),
+      .has_biases = call["has_biases"].toBool(),
   };
   const Packing* const packing = rnn::cudnn_packing(architecture, weights, dtype);
   if (packing == nullptr || rnn::is_packed(weights, *packing, dtype)) return;
@@ -65,7 +65,7 @@ void run_remembering_factors(Call& call) {
   });
 }
 
-void run_unfused(Call& call, Lowering& lowering, sharded_weights::Copies& uncached) {
+void run_by_aten(Call& call, Lowering& lowering, sharded_weights::Copies& uncached) {
   const Dtype dtype = lowering.dtype();
   const bool lowered = lowering.is_lowered();
   const Form form = call.plan().policy.form;
@@ -79,7 +79,7 @@ void run_unfused(Call& call, Lowering& lowering, sharded_weights::Copies& uncach
   call.visit([](const Slot& /*slot*/, const at::Tensor& tensor) { materialize(tensor); });
   const bool own = is_16bit(dtype) && !lowered && call.context().phase == Phase::forward;
   if (own && is_small_matmul(call)) return run_remembering_factors(call);
-  if (form == Form::convolution) return run_convolution(call);
+  if (form == Form::convolution) return run_atens_convolution(call);
   if (dtype == Dtype::Float && call.context().phase == Phase::forward && run_gram_product(call))
     return;
   route ? route->run(call) : call.run();
@@ -87,11 +87,10 @@ void run_unfused(Call& call, Lowering& lowering, sharded_weights::Copies& uncach
 
 void run_layer(Call& call, Lowering& lowering, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
-  if (!lowering.is_lowered()) return run_unfused(call, lowering, uncached);
+  if (!lowering.is_lowered()) return run_by_aten(call, lowering, uncached);
   const Padding padding(call, lowering.dtype());
   if (fp16 != nullptr && padding.is_used()) fp16->follow_padding();
-  if (!run_own_lowered_layer(call, lowering.dtype(), uncached))
-    run_unfused(call, lowering, uncached);
+  if (!run_own_lowered_layer(call, lowering, uncached)) run_by_aten(call, lowering, uncached);
   if (fp16 != nullptr) fp16->guard();
   padding.crop_result(call);
   if (uncached.empty()) return;
@@ -102,18 +101,17 @@ void run_layer(Call& call, Lowering& lowering, Fp16Layer* fp16) {
 
 // An fp32 addend that is no layer's bias can be far larger than the product, as ALiBi's is.
 bool has_wide_addend(const Call& call) {
-  if (!call.plan().has_addend || call.argument("use_gelu") != nullptr) return false;
-  const at::Tensor& addend = call.argument(0).toTensor();
+  if (!call.plan().has_addend || call.find("use_gelu") != nullptr) return false;
+  const at::Tensor& addend = call.input();
   return addend.scalar_type() == Dtype::Float && addend.dim() > 0 && !is_parameter(addend) &&
-         !is_zero(*call.argument("beta")) && !is_linear_layer(call);
+         !is_zero(call["beta"]) && !is_linear_layer(call);
 }
 
 void run_then_add(Call& call, Lowering& lowering, Fp16Layer* fp16) {
-  constexpr size_t kBeta = 3;
-  const at::Tensor addend = call.tensor(0);
-  const c10::Scalar beta = call.argument(kBeta).toScalar();
-  call.set_argument(0, at::scalar_tensor(0, addend.options().dtype(lowering.dtype())));
-  call.set_argument(kBeta, 0);
+  const at::Tensor addend = call.input();
+  const c10::Scalar beta = call["beta"].toScalar();
+  call.set("self", at::scalar_tensor(0, addend.options().dtype(lowering.dtype())));
+  call.set("beta", 0);
   run_layer(call, lowering, fp16);
   // As the operator would, this refuses an addend that is larger than the product.
   call.replace_results(

@@ -9,8 +9,8 @@ namespace {
 
 // Otherwise a pool's windows hardly overlap.
 bool enlarges(const Call& call) {
-  const std::optional<int64_t> outputs = call.tensor(0).sym_numel().maybe_as_int();
-  const std::optional<int64_t> inputs = call.tensor(1).sym_numel().maybe_as_int();
+  const std::optional<int64_t> outputs = call.tensor("grad_output").sym_numel().maybe_as_int();
+  const std::optional<int64_t> inputs = call.tensor("self").sym_numel().maybe_as_int();
   return !outputs || !inputs || *outputs > *inputs;
 }
 
@@ -19,7 +19,7 @@ bool enlarges(const Call& call) {
 bool may_pile_up(const Call& call) {
   if (call.plan().policy.has(kPools)) return enlarges(call);
   constexpr int64_t kFewTerms = 4;
-  const c10::IValue* const along = call.argument("dim");
+  const c10::IValue* const along = call.find("dim");
   bool has_index = false;
   bool is_long = false;
   call.visit([&](const Slot& /*slot*/, const at::Tensor& index) {
@@ -45,7 +45,7 @@ bool updates_own_state(Call& call) {
 bool run_scattered_sum(Call& call) {
   const Plan& plan = call.plan();
   if (!plan.policy.has(kScatters) || plan.is_users || !call.dtypes().has_16bit()) return false;
-  const c10::IValue* const accumulates = call.argument("accumulate");
+  const c10::IValue* const accumulates = call.find("accumulate");
   if ((accumulates != nullptr && !accumulates->toBool()) || names_its_dtype(call) ||
       (plan.policy.rule == Rule::fp32 && fp32_rule_widens(call) && !is_left_to_autocast(call)) ||
       !may_pile_up(call) || updates_own_state(call)) {

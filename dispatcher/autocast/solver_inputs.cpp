@@ -16,8 +16,8 @@ struct Factors {
 bool is_small_matmul(const Call& call) {
   constexpr double kMostMultiplications = 0x1p21;
   if (!call.plan().policy.has(kIsMatmul)) return false;
-  const at::Tensor& left = call.argument(0).toTensor();
-  const at::Tensor& right = call.argument(1).toTensor();
+  const at::Tensor& left = call.left_factor();
+  const at::Tensor& right = call.right_factor();
   const auto is_matrix = [](const at::Tensor& each) { return is_plain(each) && each.dim() >= 2; };
   return is_matrix(left) && is_matrix(right) &&
          std::max(static_cast<double>(left.numel()) * right.size(-1),

@@ -9,6 +9,7 @@
 #include "dispatcher/state/thread_mode.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/torch/marks.h"
+#include "support/invariant.h"
 
 namespace dropcast {
 namespace {
@@ -82,16 +83,21 @@ const Context& Call::context() {
   return *context_;
 }
 
-const c10::IValue* Call::argument(std::string_view name) const {
-  const auto& arguments = op_.schema().arguments();
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    if (arguments[i].name() == name) return &argument(i);
-  }
-  return nullptr;
+const c10::IValue* Call::find(ArgumentName name) const {
+  const auto& names = plan_->argument_names;
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? nullptr : &argument(found - names.begin());
 }
 
-at::Tensor Call::tensor(size_t index) const {
-  return argument(index).isTensor() ? argument(index).toTensor() : at::Tensor();
+size_t Call::index_of(ArgumentName name) const {
+  const c10::IValue* const found = find(name);
+  DROPCAST_ASSERT(found != nullptr);
+  return found - &argument(0);
+}
+
+const at::Tensor& Call::tensor_at(size_t index) const {
+  static const at::Tensor undefined;
+  return argument(index).isTensor() ? argument(index).toTensor() : undefined;
 }
 
 void Call::set_argument(size_t index, c10::IValue value) {

@@ -54,11 +54,21 @@ class Call {
   const Context& context();
 
   const c10::IValue& argument(size_t index) const { return stack_[base_ + index]; }
-  // Null if the operator has no such argument.
-  const c10::IValue* argument(std::string_view name) const;
-  // Undefined if the argument is None.
-  at::Tensor tensor(size_t index) const;
   void set_argument(size_t index, c10::IValue value);
+
+  // Null if the operator has no such argument.
+  const c10::IValue* find(ArgumentName name) const;
+  const c10::IValue& operator[](ArgumentName name) const { return argument(index_of(name)); }
+  void set(ArgumentName name, c10::IValue value) { set_argument(index_of(name), std::move(value)); }
+  // It is undefined if the argument is None.
+  const at::Tensor& tensor(ArgumentName name) const { return tensor_at(index_of(name)); }
+
+  // Operators of one kind do not agree on these names. The input is the first argument, which is
+  // also the addend of an operator such as addmm. The factors are the two tensors that a product, a
+  // convolution or a linear layer multiplies.
+  const at::Tensor& input() const { return tensor_at(0); }
+  const at::Tensor& left_factor() const { return tensor_at(plan_->has_addend ? 1 : 0); }
+  const at::Tensor& right_factor() const { return tensor_at(plan_->has_addend ? 2 : 1); }
 
   template <typename Visitor>
   void visit(Visitor&& visitor) const {
@@ -110,6 +120,8 @@ class Call {
     bool declared;
   };
 
+  size_t index_of(ArgumentName name) const;
+  const at::Tensor& tensor_at(size_t index) const;
   void pass_writes_on();
 
   const c10::OperatorHandle& op_;

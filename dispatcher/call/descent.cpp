@@ -20,7 +20,7 @@ Lineage lineage_of_results(const Call& call) {
   const Plan& plan = call.plan();
   // A layer that stays fp32 is a model's all the same, but a fixed filter is none.
   if (plan.layer_form && plan.layer_form != Form::product && !plan.has_addend &&
-      (plan.layer_form != Form::convolution || is_parameter(call.argument(1).toTensor()))) {
+      (plan.layer_form != Form::convolution || is_parameter(call.right_factor()))) {
     return Lineage::activation;
   }
   return descent_of(call).of_result();
@@ -28,7 +28,7 @@ Lineage lineage_of_results(const Call& call) {
 
 bool rounds_result(Call& call) {
   const Plan& plan = call.plan();
-  return plan.policy.has(kRounds) && may_round_result(plan, call.tensor(0)) &&
+  return plan.policy.has(kRounds) && may_round_result(plan, call.input()) &&
          descent_of(call).ends_block() && allows_rounding(call.context());
 }
 

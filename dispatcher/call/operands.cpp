@@ -12,7 +12,7 @@ Operands operands_of(const Call& call) {
 }
 
 bool is_transposed_convolution(const Call& call) {
-  const c10::IValue* const flag = call.argument("transposed");
+  const c10::IValue* const flag = call.find("transposed");
   return flag != nullptr ? flag->toBool() : call.plan().name.find("transpose") != std::string::npos;
 }
 

@@ -21,6 +21,7 @@
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/tensors/history.h"
+#include "dispatcher/tensors/operator.h"
 #include "dispatcher/torch/address_takers.h"
 #include "dispatcher/torch/patches.h"
 #include "dispatcher/torch/thread_keys.h"
@@ -78,6 +79,7 @@ void register_kernels() {
   }
   take_key();
   register_under_transforms();
+  OperatorDefinition::register_all();
   call_in_backward_passes(training_loop::note_own_backward_node);
   // Kept in memory, so that a leak checker sees an owner.
   [[gnu::used]] static const auto* const listener = new c10::RegistrationHandleRAII(

@@ -50,7 +50,7 @@ void before_step(const void* region) {
 }  // namespace
 
 void enter_region(Call& call) {
-  const bool is_step = internals::is_optimizer_step(call.argument(0).toStringRef());
+  const bool is_step = internals::is_optimizer_step(call["name"].toStringRef());
   call.run();
   const void* const region = region_of(call.last_result());
   if (is_step && region != nullptr) before_step(region);

@@ -75,7 +75,7 @@ namespace {
 
 using c10::DispatchKeySet;
 
-using Operator = c10::OperatorHandle;
+using c10::OperatorHandle;
 
 template <typename Argument>
 void glance_at(const Argument& argument, lazy::Glance& glance) {
@@ -97,7 +97,7 @@ struct Unboxed<Result(Arguments...)> {
 
   template <typename Op>
   static Result kernel(DispatchKeySet keys, Arguments... arguments) {
-    static const Operator op =
+    static const OperatorHandle op =
         c10::Dispatcher::singleton().findSchemaOrThrow(Op::name, Op::overload_name);
     return call(op, Op::redispatch, keys, arguments...);
   }
@@ -105,14 +105,14 @@ struct Unboxed<Result(Arguments...)> {
  private:
   static constexpr bool kWrites = std::is_reference_v<Result>;
 
-  [[gnu::noinline]] static Result slow_path(const Operator& op, DispatchKeySet keys,
+  [[gnu::noinline]] static Result slow_path(const OperatorHandle& op, DispatchKeySet keys,
                                             const Arguments&... arguments) {
     static const auto boxed = c10::BoxedKernel::makeFromFunction<&intercept>();
     return c10::impl::BoxedKernelWrapper<Result(Arguments...)>::call(boxed, op, keys, arguments...);
   }
 
-  [[gnu::noinline, gnu::flatten]] static Result call(const Operator& op, Redispatch* redispatch,
-                                                     DispatchKeySet keys,
+  [[gnu::noinline, gnu::flatten]] static Result call(const OperatorHandle& op,
+                                                     Redispatch* redispatch, DispatchKeySet keys,
                                                      const Arguments&... arguments) {
     c10::impl::PODLocalDispatchKeySet& thread = internals::thread_keys();
     const Plan& plan = plan_for(op);

@@ -43,7 +43,10 @@ void cast_spans(c10::ArrayRef<CastSpan> spans, c10::Device device, c10::ScalarTy
     return cast_with_kernel(spans, device, *element_of(from), *element_of(to), overflow);
   }
   for (const CastSpan& span : spans) {
-    const at::Tensor source = wrap(span.source, span.size, device, from);
+    at::Tensor source = wrap(span.source, span.size, device, from);
+    if (const auto [rows, columns] = span.transposed; rows > 0) {
+      source = source.view({-1, rows, columns}).mT().flatten();
+    }
     wrap(span.target, span.size, device, to)
         .copy_(overflow == Overflow::saturate ? saturated(source, to) : source);
   }

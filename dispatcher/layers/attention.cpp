@@ -22,7 +22,7 @@ namespace dropcast {
 namespace {
 
 Tensors tensors_of(const Call& call) {
-  return {call.tensor(kQueries), call.tensor(kKeys), call.tensor(kValues), call.tensor(kMask)};
+  return {call.tensor("query"), call.tensor("key"), call.tensor("value"), call.tensor("attn_mask")};
 }
 
 bool has_gaps(const at::Tensor& tensor) {
@@ -63,8 +63,8 @@ bool suits_only_16_bits(const Tensors& in) {
 }
 
 bool is_fused_only_here(const Call& call, const Tensors& in) {
-  return (needs_rearranging(in) || call.argument(kGroups).toBool() || suits_only_16_bits(in)) &&
-         could_be_fused(in, call.argument(kDropout).toDouble());
+  return (needs_rearranging(in) || call["enable_gqa"].toBool() || suits_only_16_bits(in)) &&
+         could_be_fused(in, call["dropout_p"].toDouble());
 }
 
 // The route must be the same under a dispatch mode, since a checkpoint may recompute without it.
@@ -80,9 +80,9 @@ at::DimVector strides_in_fp32(const Call& call, const Tensors& in) {
     return {};
   const UnseenOperators unseen;
   const auto kernel = static_cast<at::SDPBackend>(at::_fused_sdp_choice(
-      queries, in[kKeys], in[kValues], call.argument(kMask).toOptional<at::Tensor>(),
-      call.argument(kDropout).toDouble(), call.argument(kCausal).toBool(),
-      call.argument(kScale).toOptional<double>(), call.argument(kGroups).toBool()));
+      queries, in[kKeys], in[kValues], call["attn_mask"].toOptional<at::Tensor>(),
+      call["dropout_p"].toDouble(), call["is_causal"].toBool(), call["scale"].toOptional<double>(),
+      call["enable_gqa"].toBool()));
   const int64_t heads = queries.size(1);
   const int64_t tokens = queries.size(2);
   const int64_t width = in[kValues].size(3);
@@ -115,8 +115,8 @@ at::DimVector attention_strides_in_fp32(const Call& call) {
 AttentionRoute::AttentionRoute(Call& call) {
   const Tensors in = tensors_of(call);
   if (!may_choose_route(in)) return;
-  const bool has_groups = call.argument(kGroups).toBool();
-  const double dropout = call.argument(kDropout).toDouble();
+  const bool has_groups = call["enable_gqa"].toBool();
+  const double dropout = call["dropout_p"].toDouble();
   is_fused_only_here_ = is_fused_only_here(call, in);
   // A second derivative finds the dropout mask with the kernel that PyTorch itself chooses.
   avoids_cudnn_ = !(is_fused_only_here_ && dropout > 0) && is_too_small_for_cudnn(in, has_groups);
@@ -145,9 +145,8 @@ void AttentionRoute::attend(Call& call) const {
 
 void AttentionRoute::run(Call& call) const {
   if (!is_fused_only_here_) return attend(call);
-  const Attention attention{call.argument(kDropout).toDouble(), call.argument(kCausal).toBool(),
-                            call.argument(kScale).toOptional<double>(),
-                            call.argument(kGroups).toBool()};
+  const Attention attention{call["dropout_p"].toDouble(), call["is_causal"].toBool(),
+                            call["scale"].toOptional<double>(), call["enable_gqa"].toBool()};
   at::Tensor result = attention.twice_differentiable(tensors_of(call), [&](const Tensors& in) {
     for (size_t i = 0; i < in.size(); ++i) {
       if (in[i].defined()) call.set_argument(i, in[i]);

@@ -11,17 +11,8 @@
 
 namespace dropcast {
 
-// Those of scaled_dot_product_attention.
-enum AttentionArgument : uint8_t {
-  kQueries,
-  kKeys,
-  kValues,
-  kMask,
-  kDropout,
-  kCausal,
-  kScale,
-  kGroups
-};
+// The tensors of scaled_dot_product_attention, in its order.
+enum AttentionInput : uint8_t { kQueries, kKeys, kValues, kMask };
 
 struct Attention {
   double dropout;

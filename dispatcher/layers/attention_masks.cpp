@@ -21,8 +21,9 @@ at::Tensor additive(const at::Tensor& mask, Dtype dtype) {
 }
 
 at::Tensor less_the_future(const Call& call, const at::Tensor& bias) {
-  const at::Tensor all = at::ones_symint({call.tensor(0).sym_size(-2), call.tensor(1).sym_size(-2)},
-                                         bias.options().dtype(at::kBool));
+  const at::Tensor all =
+      at::ones_symint({call.tensor("query").sym_size(-2), call.tensor("key").sym_size(-2)},
+                      bias.options().dtype(at::kBool));
   return at::where(all.tril(), bias, kNever);
 }
 
@@ -31,7 +32,7 @@ at::Tensor less_the_future(const Call& call, const at::Tensor& bias) {
 at::Tensor near_zero(const Call& call, const at::Tensor& bias) {
   // In fp32 a bias this large swallows the scores, so that a wholly masked row is uniform.
   constexpr double kSwallowsScores = -0x1p24;
-  const bool is_causal = call.argument("is_causal")->toBool();
+  const bool is_causal = call["is_causal"].toBool();
   const at::Tensor seen = is_causal ? less_the_future(call, bias.detach()) : bias.detach();
   return bias.sub(at::threshold(seen.amax(-1, /*keepdim=*/true), kSwallowsScores, 0));
 }
@@ -39,14 +40,13 @@ at::Tensor near_zero(const Call& call, const at::Tensor& bias) {
 }  // namespace
 
 void fit_attention_mask(Call& call, Dtype dtype) {
-  const uint32_t index = call.plan().tensors.back().index;
-  const at::Tensor mask = call.tensor(index);
+  const at::Tensor mask = call.tensor("attn_mask");
   if (!mask.defined() || mask.is_nested()) return;
   if (mask.scalar_type() == at::kBool) {
-    call.set_argument(index, additive(mask, dtype));
+    call.set("attn_mask", additive(mask, dtype));
   } else if (mask.scalar_type() == at::kFloat && mask.dim() > 0 &&
              mask.sym_size(-1).maybe_as_int() != 0) {
-    call.set_argument(index, near_zero(call, mask));
+    call.set("attn_mask", near_zero(call, mask));
   }
 }
 

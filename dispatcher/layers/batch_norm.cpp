@@ -1,15 +1,18 @@
-#include "dispatcher/layers/batch_norm.h"
-
+// Batch norm on values that are stored with their channels innermost, with fp32 parameters and
+// statistics. Its output is left to the window, where an activation and a residual sum can join it.
 #include <ATen/ops/addcmul.h>
 #include <ATen/ops/native_batch_norm.h>
 #include <ATen/ops/zeros.h>
 
+#include <algorithm>
+
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/layers/own_layers.h"
 #include "dispatcher/lazy/ops/scaling.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
-#include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/tensors/operator.h"
 
 namespace dropcast {
 namespace {
@@ -22,16 +25,62 @@ at::Tensor scale_channels(const at::Tensor& input, const at::Tensor& factors) {
   const at::Tensor scales = reshaped(factors, per_channel);
   if (at::Tensor output = lazy::record_scaling(input, scales, shifts); output.defined())
     return output;
-  const BareOperators bare;
   at::Tensor output = uninitialised_like(input, input.scalar_type());
   return at::addcmul_out(output, shifts, input, scales);
 }
+
+// Gives the output, in the input's dtype and layout, and in training the batch's moments.
+std::tuple<at::Tensor, at::Tensor> batch_norm_forward(
+    const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
+    const at::Tensor& running_mean, const at::Tensor& running_variance, bool training,
+    double momentum, double epsilon) {
+  const c10::Device device = input.device();
+  const at::Tensor stored = as_stored(input);
+  const cuda::Shape shape = rows_of(input, input.size(1));
+  const at::Tensor factors = uninitialised(device, {2, shape.width}, c10::kFloat);
+  const at::Tensor moments =
+      training ? uninitialised(device, {2, shape.width}, c10::kFloat) : at::Tensor();
+  const at::Tensor scratch = training ? column_scratch(device, shape.width) : at::Tensor();
+  run_job(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
+                          target<float>(running_mean), target<float>(running_variance),
+                          target<float>(moments), target<float>(scratch), target<float>(factors),
+                          static_cast<float>(momentum), static_cast<float>(epsilon)},
+          device);
+  return {scale_channels(input, factors), moments};
+}
+Operator<batch_norm_forward> batch_norm_op(
+    "batch_norm(Tensor input, Tensor weight, Tensor bias, Tensor(a!) running_mean, Tensor(b!) "
+    "running_variance, bool training, float momentum, float epsilon) -> (Tensor, Tensor)");
+
+ThreeTensors batch_norm_backward(const at::Tensor& given, const at::Tensor& input,
+                                 const at::Tensor& weight, const at::Tensor& moments,
+                                 double epsilon, bool needs_input) {
+  const c10::MemoryFormat format = channels_innermost(input);
+  const at::Tensor gradient = for_kernel(given, format);
+  const c10::Device device = input.device();
+  const cuda::Shape shape = rows_of(input, input.size(1));
+  const at::Tensor of_input =
+      needs_input ? uninitialised(device, input.sizes(), gradient.scalar_type(), format)
+                  : at::Tensor();
+  const at::Tensor of_weight = uninitialised(device, {shape.width}, c10::kFloat);
+  const at::Tensor of_bias = uninitialised(device, {shape.width}, c10::kFloat);
+  const at::Tensor scratch = column_scratch(device, shape.width);
+  run_job(cuda::BatchNormBackward{shape, typed_source(input), typed_source(gradient),
+                                  source<float>(weight), source<float>(moments), target(of_input),
+                                  target<float>(of_weight), target<float>(of_bias),
+                                  target<float>(scratch), static_cast<float>(epsilon)},
+          device);
+  return {of_input, of_weight, of_bias};
+}
+Operator<batch_norm_backward> batch_norm_backward_op(
+    "batch_norm_backward(Tensor gradient, Tensor input, Tensor weight, Tensor moments, float "
+    "epsilon, bool needs_input) -> (Tensor, Tensor, Tensor)");
 
 struct BatchNormGradients {
   double epsilon;
   Appearance appearance;
 
-  Tensors use_aten(const Backward& backward) const {
+  Tensors by_aten(const Backward& backward) const {
     // The gradients must come out in the layout that the job expects.
     const at::Tensor& saved = backward.saved[kInput];
     const at::Tensor input =
@@ -47,26 +96,11 @@ struct BatchNormGradients {
   }
 
   Tensors operator()(const Backward& backward) const {
-    if (backward.use_aten) return use_aten(backward);
+    if (backward.use_aten) return by_aten(backward);
     const at::Tensor& input = backward.saved[kInput];
-    const c10::MemoryFormat format = channels_innermost(input);
-    const at::Tensor gradient =
-        for_kernel(values_of(backward.gradients[0], appearance.gradient_dtype, format), format);
-    const c10::Device device = input.device();
-    const cuda::Shape shape = rows_of(input, input.size(1));
-    Tensors results{backward.needs(kInput)
-                        ? uninitialised(device, input.sizes(), gradient.scalar_type(), format)
-                        : at::Tensor(),
-                    uninitialised(device, {shape.width}, c10::kFloat),
-                    uninitialised(device, {shape.width}, c10::kFloat)};
-    const at::Tensor scratch = column_scratch(device, shape.width);
-    run_job(
-        cuda::BatchNormBackward{shape, typed_source(input), typed_source(gradient),
-                                source<float>(backward.saved[kWeight]),
-                                source<float>(backward.saved[kMoments]), target(results[kInput]),
-                                target<float>(results[kWeight]), target<float>(results[kBias]),
-                                target<float>(scratch), static_cast<float>(epsilon)},
-        device);
+    Tensors results = listed(batch_norm_backward_op(
+        values_of(backward.gradients[0], appearance.gradient_dtype, channels_innermost(input)),
+        input, backward.saved[kWeight], backward.saved[kMoments], epsilon, backward.needs(kInput)));
     results[kInput] = appearance.given_to(results[kInput]);
     for (const LayerInput parameter : {kWeight, kBias}) {
       if (!backward.needs(parameter)) results[parameter].reset();
@@ -75,7 +109,33 @@ struct BatchNormGradients {
   }
 };
 
-}  // namespace
+// The call's arguments. All tensors but the input may be undefined.
+struct BatchNorm {
+  explicit BatchNorm(const Call& call)
+      : input(call.input()),
+        weight(call.tensor("weight")),
+        bias(call.tensor("bias")),
+        running_mean(call.tensor("running_mean")),
+        running_variance(call.tensor("running_var")),
+        training(call["training"].toBool()),
+        momentum(call["momentum"].toDouble()),
+        epsilon(call["eps"].toDouble()) {}
+
+  bool suits_kernel() const;
+  at::Tensor run() const;
+  // With running statistics it only scales and shifts, which the window can do on a backing.
+  bool is_frozen_on_backing() const;
+  at::Tensor scale_and_shift() const;
+
+  const at::Tensor& input;
+  const at::Tensor& weight;
+  const at::Tensor& bias;
+  const at::Tensor& running_mean;
+  const at::Tensor& running_variance;
+  bool training;
+  double momentum;
+  double epsilon;
+};
 
 bool BatchNorm::suits_kernel() const {
   if (!may_use_kernels({input, weight, bias, running_mean, running_variance}) ||
@@ -106,24 +166,47 @@ bool BatchNorm::suits_kernel() const {
 }
 
 at::Tensor BatchNorm::run() const {
-  const c10::Device device = input.device();
   const at::Tensor stored = as_stored(input);
-  const cuda::Shape shape = rows_of(input, input.size(1));
-  const at::Tensor factors = uninitialised(device, {2, shape.width}, c10::kFloat);
-  const at::Tensor moments =
-      training ? uninitialised(device, {2, shape.width}, c10::kFloat) : at::Tensor();
-  const at::Tensor scratch = training ? column_scratch(device, shape.width) : at::Tensor();
-  run_job(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
-                          target<float>(running_mean), target<float>(running_variance),
-                          target<float>(moments), target<float>(scratch), target<float>(factors),
-                          static_cast<float>(momentum), static_cast<float>(epsilon)},
-          device);
-  at::Tensor output = scale_channels(input, factors);
+  const auto [output, moments] = batch_norm_op(input, weight, bias, running_mean, running_variance,
+                                               training, momentum, epsilon);
   if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
     record_backward("DropcastBatchNormBackward", inputs, output, {stored, weight, moments},
                     BatchNormGradients{epsilon, {input, stored}});
   }
   return output;
+}
+
+bool BatchNorm::is_frozen_on_backing() const {
+  const auto fits = [&](const at::Tensor& each) {
+    return each.defined() && each.scalar_type() == Dtype::Float &&
+           each.sizes() == input.sizes().slice(1, 1);
+  };
+  return !training &&
+         may_bypass_dispatcher({input, weight, bias, running_mean, running_variance}) &&
+         input.dim() >= 2 && input.scalar_type() == Dtype::Float &&
+         !as_stored(input).is_same(input) &&
+         std::ranges::all_of(std::array{weight, bias, running_mean, running_variance}, fits) &&
+         !needs_history({running_mean, running_variance});
+}
+
+at::Tensor BatchNorm::scale_and_shift() const {
+  at::DimVector by_channel(input.dim() - 1, 1);
+  by_channel[0] = input.size(1);
+  const at::Tensor scale = weight.mul(running_variance.add(epsilon).rsqrt_()).view(by_channel);
+  const at::Tensor shift =
+      at::addcmul(bias.view(by_channel), running_mean.clone().view(by_channel), scale, -1);
+  const lazy::OfferOwnOperators offer;
+  return input.mul(scale).add(shift);
+}
+
+}  // namespace
+
+bool run_batch_norm(Call& call) {
+  const BatchNorm norm(call);
+  const bool suits_kernel = norm.suits_kernel();
+  if (!suits_kernel && !norm.is_frozen_on_backing()) return false;
+  call.finish_with(suits_kernel ? norm.run() : norm.scale_and_shift());
+  return true;
 }
 
 }  // namespace dropcast

@@ -33,10 +33,11 @@ Tensors factors_of(const Call& call) {
 }
 
 bool has_dropout(const Call& call) {
-  return std::ranges::any_of(std::array{"dropout", "dropout_p"}, [&](const char* name) {
-    const c10::IValue* const rate = call.argument(name);
-    return rate != nullptr && !is_zero(*rate);
-  });
+  return std::ranges::any_of(std::array<ArgumentName, 2>{"dropout", "dropout_p"},
+                             [&](ArgumentName name) {
+                               const c10::IValue* const rate = call.find(name);
+                               return rate != nullptr && !is_zero(*rate);
+                             });
 }
 
 // The cache would take a trial for a use that the weight has outlived, though FSDP may yet free it.
@@ -79,7 +80,7 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
 // The operands whose own Inf or NaN would reach the result.
 Tensors floats_of(const Call& call) {
   Tensors floats;
-  const bool ignores_addend = call.plan().has_addend && is_zero(*call.argument("beta"));
+  const bool ignores_addend = call.plan().has_addend && is_zero(call["beta"]);
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     if (is_castable(tensor.scalar_type()) && (slot.index != 0 || !ignores_addend)) {
       floats.push_back(tensor);

@@ -6,7 +6,6 @@
 #include "dispatcher/layers/fp8_linear.h"
 #include "dispatcher/layers/heads.h"
 #include "dispatcher/layers/lowering.h"
-#include "dispatcher/layers/own_layers.h"
 #include "dispatcher/lazy/copies.h"
 #include "dispatcher/lazy/ops/reductions.h"
 #include "dispatcher/lazy/window.h"
@@ -20,31 +19,22 @@
 namespace dropcast {
 namespace {
 
-struct LinearCall {
-  at::Tensor input;
-  at::Tensor weight;
-  at::Tensor bias;
-  WeightOrder order;
+LayerSizes sizes_of(const LinearCall& layer) {
+  const auto& [input, weight, bias, order] = layer;
+  return {input.numel() / input.size(-1), input.size(-1),
+          weight.size(order == WeightOrder::out_in ? 0 : 1)};
+}
 
-  LayerSizes sizes() const {
-    return {input.numel() / input.size(-1), input.size(-1),
-            weight.size(order == WeightOrder::out_in ? 0 : 1)};
-  }
-  bool has_parameter() const { return is_parameter(weight) || is_python_parameter(weight); }
-};
+bool has_parameter(const LinearCall& layer) {
+  return is_parameter(layer.weight) || is_python_parameter(layer.weight);
+}
 
 std::optional<LinearCall> arguments_of(const Call& call) {
-  const Policy& policy = call.plan().policy;
-  if (policy.layer == LayerKind::linear) {
-    return LinearCall{call.tensor(0), call.tensor(1), call.tensor(2), WeightOrder::out_in};
-  }
-  if (policy.layer == LayerKind::addmm && is_one(call.argument(3)) && is_one(call.argument(4))) {
-    return LinearCall{call.tensor(1), call.tensor(2), call.tensor(0), WeightOrder::in_out};
-  }
-  if (!policy.has(kIsMatmul) || call.plan().name == "aten::bmm") return std::nullopt;
-  LinearCall product{call.tensor(0), call.tensor(1), {}, WeightOrder::in_out};
+  if (std::optional<LinearCall> layer = as_linear_call(call)) return layer;
+  if (!call.plan().policy.has(kIsMatmul) || call.plan().name == "aten::bmm") return std::nullopt;
+  LinearCall product{call.left_factor(), call.right_factor(), {}, WeightOrder::in_out};
   const bool has_its_dimensions = product.input.dim() == 2 || call.plan().name != "aten::mm";
-  return has_its_dimensions && product.has_parameter() ? std::optional(product) : std::nullopt;
+  return has_its_dimensions && has_parameter(product) ? std::optional(product) : std::nullopt;
 }
 
 // A weight that is computed at each call has nowhere to keep its verdict, which a checkpoint needs.
@@ -57,11 +47,11 @@ std::optional<LinearCall> linear_layer_in(const Call& call) {
   };
   if (!may_bypass_dispatcher({input, weight, bias}) || !floats(input) || !floats(weight) ||
       !floats(bias) || (call.plan().has_addend && input.dim() != 2) ||
-      !has_sizes_of_linear(input, weight, bias, order)) {
+      !layer->has_fitting_sizes()) {
     return std::nullopt;
   }
   const bool may_last = base_of(weight).is_leaf() && !saved_tensors_are_hooked();
-  return !is_activation(lineage_among_weights(weight)) && (layer->has_parameter() || may_last)
+  return !is_activation(lineage_among_weights(weight)) && (has_parameter(*layer) || may_last)
              ? layer
              : std::nullopt;
 }
@@ -71,7 +61,7 @@ Recipe wanted_for(const Call& call, const LinearCall& layer) {
        {call.recipe_of_line(), this_thread().recipe_of_module, call.plan().recipe}) {
     if (ruled != Recipe::automatic) return ruled;
   }
-  return thread_mode().is_fp8() && layer.has_parameter() ? Recipe::automatic : Recipe::bf16;
+  return thread_mode().is_fp8() && has_parameter(layer) ? Recipe::automatic : Recipe::bf16;
 }
 
 // The emulation is never faster, so it takes the layers that a GPU would at a large batch.
@@ -116,7 +106,7 @@ void sample(const Fp8Linear& linear, scaling::Fp8Choice& choice, const Call& cal
 bool try_in_fp8(Call& call, const LinearCall& layer, scaling::Fp8Choice& choice) {
   const c10::Device device = layer.input.device();
   const Recipe wanted = wanted_for(call, layer);
-  if (!has_fp8_or_says_so(device) || !takes_fp8(choice.decide(wanted), layer.sizes(), device)) {
+  if (!has_fp8_or_says_so(device) || !takes_fp8(choice.decide(wanted), sizes_of(layer), device)) {
     return false;
   }
   const LoweredArgument bias =
@@ -142,12 +132,12 @@ bool may_use_fp8() {
 bool run_in_fp8(Call& call, Dtype dtype) {
   const std::optional<LinearCall> layer = linear_layer_in(call);
   const auto choice =
-      layer ? scaling::Fp8Choice::of(layer->weight, layer->sizes().outputs) : nullptr;
+      layer ? scaling::Fp8Choice::of(layer->weight, sizes_of(*layer).outputs) : nullptr;
   if (!layer || !choice) {
     heads::note_other_layer();
     return false;
   }
-  heads::note_linear_layer(choice, layer->sizes());
+  heads::note_linear_layer(choice, sizes_of(*layer));
   const bool has_run = dtype == Dtype::BFloat16 && try_in_fp8(call, *layer, *choice);
   choice->note_call();
   // As if it were written to: a frozen weight's copy in FP8 would otherwise stay for good.

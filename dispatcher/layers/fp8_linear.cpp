@@ -4,6 +4,7 @@
 #include <ATen/ops/linear.h>
 
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/lazy/ops/bias_gradient.h"
 #include "dispatcher/lazy/ops/reductions.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
@@ -48,7 +49,10 @@ struct Fp8Formula {
     Tensors results(3);
     const Fp8Wish wish{backward.needs(kInput), backward.needs(kWeight), Fp8Kind::gradient};
     const at::Tensor maxima = lazy::record_maxima(backward.gradients[0]);
-    const Fp8Pair gradient = quantise(gradient_matrix(backward, results[kBias]), wish, maxima);
+    lazy::SummedGradient summed =
+        lazy::gradient_matrix(backward.gradients[0], backward.needs(kBias));
+    const Fp8Pair gradient = quantise(std::exchange(summed.matrix, {}), wish, maxima);
+    results[kBias] = std::move(summed.column_sums);
     const bool out_in = order == WeightOrder::out_in;
     if (backward.needs(kInput)) {
       const at::Tensor& saved = backward.saved[kWeight];

@@ -56,7 +56,7 @@ struct GramFormula {
 bool run_gram_product(Call& call) {
   const Plan& plan = call.plan();
   if (!plan.policy.has(kIsMatmul) || plan.has_addend) return false;
-  const std::array factors{call.tensor(0), call.tensor(1)};
+  const std::array factors{call.left_factor(), call.right_factor()};
   const auto& [left, right] = factors;
   // A checkpoint must save the same tensors when it recomputes, from another history.
   if (!needs_history(factors) || !may_bypass_dispatcher(factors) ||

@@ -1,22 +1,29 @@
-#include "dispatcher/layers/group_norm.h"
-
+// Group norm and instance norm as steps in the window, in the layout that the input is stored in.
+//
+// One pass finds the statistics, and one the sums of the backward pass. The output and the input's
+// gradient stay pending, so activations, casts and changes of layout join them.
 #include <ATen/ops/group_norm.h>
 #include <ATen/ops/native_group_norm_backward.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/layers/own_layers.h"
 #include "dispatcher/lazy/ops/steps.h"
 #include "dispatcher/tensors/formats.h"
+#include "dispatcher/tensors/history.h"
+#include "dispatcher/tensors/operator.h"
 #include "dispatcher/torch/raw_tensor.h"
 
-namespace dropcast::lazy {
+namespace dropcast {
 namespace {
 
 using c10::MemoryFormat;
 using codegen::Op;
-
-enum SavedStatistic : uint8_t { kMean = kMoments, kInverseDeviation };
+using lazy::Dims;
+using lazy::Layout;
+using lazy::Steps;
+using lazy::term_or;
 
 // Each tensor is seen as images, groups, a group's channels, and pixels.
 constexpr Dims kImages = 0b0001;
@@ -43,7 +50,7 @@ at::Tensor grouped_parameter(const at::Tensor& vector, int64_t groups) {
 
 // Factors are stored for each channel, or a thread's lanes would have to stay within a group.
 Layout by_channel(const at::Tensor& x) {
-  return layout_in(MemoryFormat::Contiguous, {x.size(0), x.size(1), x.size(2), 1});
+  return lazy::layout_in(MemoryFormat::Contiguous, {x.size(0), x.size(1), x.size(2), 1});
 }
 
 double share_of_element(const at::Tensor& x) {
@@ -90,44 +97,81 @@ at::Tensor in_jobs_layout(const at::Tensor& images) {
   return handed_over(images, images.scalar_type(), MemoryFormat::Contiguous);
 }
 
-struct GroupNormGradients {
+// Gives the output, the means and the inverse deviations. They are undefined if the window does not
+// take it.
+ThreeTensors group_norm_forward(const at::Tensor& input, const at::Tensor& weight,
+                                const at::Tensor& given_bias, int64_t groups, double epsilon,
+                                c10::ScalarType dtype) {
+  Steps steps;
+  if (!steps.take(input) || !steps.take_briefly({weight, given_bias})) return {};
+  const at::Tensor x = grouped(input, groups);
+  const Tensors moments = moments_of(steps, x, epsilon);
+  const at::Tensor& mean = moments[0];
+  const at::Tensor bias = grouped_parameter(given_bias, groups);
+  const at::Tensor scale = scale_of(steps, x, moments[1], grouped_parameter(weight, groups));
+  const at::Tensor shift =
+      steps.formula(Op::addcmul, {term_or(bias, 0), {&mean}, {&scale}, {nullptr, -1}}, scale);
+  steps.compute({shift, scale, mean});
+
+  const at::Tensor output =
+      steps.formula(Op::addcmul, {{&shift}, {&x}, {&scale}, {nullptr, 1}}, x, dtype);
+  return {laid_out(steps.finish(output), lazy::layout_like(input)), mean, moments[1]};
+}
+Operator<group_norm_forward> group_norm_op(
+    "group_norm(Tensor input, Tensor weight, Tensor bias, int groups, float epsilon, ScalarType "
+    "dtype) -> (Tensor, Tensor, Tensor)");
+
+struct Grouped {
+  const at::Tensor& x;
+  const at::Tensor& gradient;
+  const at::Tensor& weight;
+  const at::Tensor& mean;
+  const at::Tensor& inverse_deviation;
+  const Tensors& slopes;
+};
+
+// scale * gradient + tilt * x + shift
+at::Tensor group_input_gradient(Steps& steps, const Grouped& grouped, c10::ScalarType dtype) {
+  const auto& [x, gradient, weight, mean, inverse, slopes] = grouped;
+  const at::Tensor scale = scale_of(steps, x, inverse, weight);
+  const auto group_mean = [&, &x = x](const at::Tensor& slope) {
+    return steps.sums(steps.formula(Op::mul, {{&slope}, {&scale}}, scale), kChannels,
+                      -share_of_element(x))[0];
+  };
+  at::Tensor tilt = group_mean(slopes[0]);
+  tilt = steps.formula(Op::mul, {{&tilt}, {&inverse}}, scale);
+  at::Tensor shift = group_mean(slopes[1]);
+  shift = steps.formula(Op::addcmul, {{&shift}, {&tilt}, {&mean}, {nullptr, -1}}, scale);
+  steps.compute({shift, tilt, scale});
+  const at::Tensor rest = steps.formula(Op::addcmul, {{&shift}, {&x}, {&tilt}, {nullptr, 1}}, x);
+  return steps.formula(Op::addcmul, {{&rest}, {&gradient}, {&scale}, {nullptr, 1}}, x, dtype);
+}
+
+struct GroupNormBackward {
+  const at::Tensor& given;
+  const at::Tensor& input;
+  const at::Tensor& vector;  // the weight
+  const at::Tensor& mean;
+  const at::Tensor& inverse;
   int64_t groups;
-  double epsilon;
+  GradientDtype input_dtype;
+  std::array<bool, 3> needs;
 
-  Tensors differentiate(const Backward& backward) const {
-    const at::Tensor input = backward.saved[kInput].contiguous();
-    // No gradient depends on the bias's values.
-    const at::Tensor bias = backward.needs(kBias)
-                                ? at::zeros({input.size(1)}, input.options().dtype(c10::kFloat))
-                                : at::Tensor();
-    return backward.differentiate({input, backward.saved[kWeight], bias}, [&](const Tensors& in) {
-      return Tensors{at::group_norm(in[kInput], groups, in[kWeight], in[kBias], epsilon)};
-    });
-  }
-
-  Tensors outside_window(const Backward& backward) const {
+  ThreeTensors outside_window() const {
     const auto wide = [](const at::Tensor& each) { return each.to(c10::kFloat).contiguous(); };
-    const at::Tensor input = wide(backward.saved[kInput]);
-    const at::Tensor& weight = backward.saved[kWeight];
+    const at::Tensor floats = wide(input);
     const int64_t images = input.size(0);
     const int64_t channels = input.size(1);
-    const auto [of_input, of_weight, of_bias] = at::native_group_norm_backward(
-        wide(backward.gradients[0]), input, wide(backward.saved[kMean]).view({images, groups}),
-        wide(backward.saved[kInverseDeviation]).view({images, groups}),
-        weight.defined() ? wide(weight) : at::ones({channels}, input.options()), images, channels,
-        input.numel() / images / channels, groups,
-        {backward.needs(kInput), backward.needs(kWeight), backward.needs(kBias)});
-    return {of_input, of_weight, of_bias};
+    return at::native_group_norm_backward(
+        wide(given), floats, wide(mean).view({images, groups}),
+        wide(inverse).view({images, groups}),
+        vector.defined() ? wide(vector) : at::ones({channels}, floats.options()), images, channels,
+        input.numel() / images / channels, groups, needs);
   }
 
   // Empty if the window does not take it.
-  Tensors in_window(const Backward& backward) const {
-    const at::Tensor& input = backward.saved[kInput];
-    const at::Tensor& given = backward.gradients[0];
-    const at::Tensor& mean = backward.saved[kMean];
-    const at::Tensor& inverse = backward.saved[kInverseDeviation];
-    const at::Tensor& vector = backward.saved[kWeight];
-    if (!is_open_for_tensor(given) || !is_dense(input) ||
+  Tensors in_window() const {
+    if (!lazy::is_open_for_tensor(given) || !is_dense(input) ||
         (vector.defined() && !vector.is_contiguous())) {
       return {};
     }
@@ -149,62 +193,82 @@ struct GroupNormGradients {
     steps.compute(slopes);
 
     Tensors results(3);
-    if (backward.needs(kInput)) {
-      results[kInput] = laid_out(input_gradient(steps, {x, gradient, weight, mean, inverse, slopes},
-                                                backward.gradient_dtype_of(kInput)),
-                                 layout_like(input));
+    if (input_dtype) {
+      results[kInput] = laid_out(
+          group_input_gradient(steps, {x, gradient, weight, mean, inverse, slopes}, *input_dtype),
+          lazy::layout_like(input));
     }
-    if (backward.needs(kWeight) || backward.needs(kBias)) {
+    if (needs[kWeight] || needs[kBias]) {
       const Tensors totals = steps.sums(slopes, kImages);
       for (const LayerInput parameter : {kWeight, kBias}) {
-        if (!backward.needs(parameter)) continue;
+        if (!needs.at(parameter)) continue;
         results[parameter] = laid_out(totals[parameter - kWeight], {{input.size(1)}, {1}});
       }
     }
     steps.finish(results[kInput]);
     return results;
   }
+};
 
-  struct Grouped {
-    const at::Tensor& x;
-    const at::Tensor& gradient;
-    const at::Tensor& weight;
-    const at::Tensor& mean;
-    const at::Tensor& inverse_deviation;
-    const Tensors& slopes;
-  };
+ThreeTensors group_norm_backward(const at::Tensor& gradient, const at::Tensor& input,
+                                 const at::Tensor& weight, const at::Tensor& means,
+                                 const at::Tensor& inverse_deviations, int64_t groups,
+                                 GradientDtype input_dtype, bool needs_weight, bool needs_bias) {
+  const GroupNormBackward pass{
+      gradient,           input,  weight,      means,
+      inverse_deviations, groups, input_dtype, {input_dtype.has_value(), needs_weight, needs_bias}};
+  const Tensors results = pass.in_window();
+  return results.empty() ? pass.outside_window()
+                         : ThreeTensors(results[kInput], results[kWeight], results[kBias]);
+}
+Operator<group_norm_backward> group_norm_backward_op(
+    "group_norm_backward(Tensor gradient, Tensor input, Tensor weight, Tensor means, Tensor "
+    "inverse_deviations, int groups, ScalarType? input_dtype, bool needs_weight, bool needs_bias) "
+    "-> (Tensor, Tensor, Tensor)");
 
-  // scale * gradient + tilt * x + shift
-  static at::Tensor input_gradient(Steps& steps, const Grouped& grouped, c10::ScalarType dtype) {
-    const auto& [x, gradient, weight, mean, inverse, slopes] = grouped;
-    const at::Tensor scale = scale_of(steps, x, inverse, weight);
-    const auto group_mean = [&, &x = x](const at::Tensor& slope) {
-      return steps.sums(steps.formula(Op::mul, {{&slope}, {&scale}}, scale), kChannels,
-                        -share_of_element(x))[0];
-    };
-    at::Tensor tilt = group_mean(slopes[0]);
-    tilt = steps.formula(Op::mul, {{&tilt}, {&inverse}}, scale);
-    at::Tensor shift = group_mean(slopes[1]);
-    shift = steps.formula(Op::addcmul, {{&shift}, {&tilt}, {&mean}, {nullptr, -1}}, scale);
-    steps.compute({shift, tilt, scale});
-    const at::Tensor rest = steps.formula(Op::addcmul, {{&shift}, {&x}, {&tilt}, {nullptr, 1}}, x);
-    return steps.formula(Op::addcmul, {{&rest}, {&gradient}, {&scale}, {nullptr, 1}}, x, dtype);
+struct GroupNormGradients {
+  enum Saved : uint8_t { kMeans = kMoments, kInverseDeviations };
+
+  int64_t groups;
+  double epsilon;
+
+  Tensors by_aten(const Backward& backward) const {
+    const at::Tensor input = backward.saved[kInput].contiguous();
+    // No gradient depends on the bias's values.
+    const at::Tensor bias = backward.needs(kBias)
+                                ? at::zeros({input.size(1)}, input.options().dtype(c10::kFloat))
+                                : at::Tensor();
+    return backward.differentiate({input, backward.saved[kWeight], bias}, [&](const Tensors& in) {
+      return Tensors{at::group_norm(in[kInput], groups, in[kWeight], in[kBias], epsilon)};
+    });
   }
 
   Tensors operator()(const Backward& backward) const {
-    if (backward.use_aten) return differentiate(backward);
-    Tensors results = in_window(backward);
-    if (results.empty()) return outside_window(backward);
+    if (backward.use_aten) return by_aten(backward);
+    const Tensors& saved = backward.saved;
+    Tensors results = listed(
+        group_norm_backward_op(backward.gradients[0], saved[kInput], saved[kWeight], saved[kMeans],
+                               saved[kInverseDeviations], groups, backward.wanted(kInput),
+                               backward.needs(kWeight), backward.needs(kBias)));
     if (results[kInput].defined()) results[kInput] = in_jobs_layout(results[kInput]);
     return results;
   }
 };
 
+// The weight and the bias may be undefined.
+struct GroupNorm {
+  const at::Tensor& input;
+  const at::Tensor& weight;
+  const at::Tensor& bias;
+  int64_t groups;
+  double epsilon;
+};
+
 bool suits_window(const GroupNorm& norm) {
   const at::Tensor& input = norm.input;
   // ATen's result for a job's own channels-last input has another layout on each device.
-  if (!may_bypass_dispatcher({input, norm.weight, norm.bias}) || !is_open_for_tensor(input) ||
-      !is_worth_it(input.numel(), kSmallestBandedSum) || !input.is_floating_point() ||
+  if (!may_bypass_dispatcher({input, norm.weight, norm.bias}) || !lazy::is_open_for_tensor(input) ||
+      !lazy::is_worth_it(input.numel(), kSmallestBandedSum) || !input.is_floating_point() ||
       input.dim() < 3 || input.dim() >= codegen::kMaxDims || !input.is_contiguous() ||
       input.suggest_memory_format() != MemoryFormat::Contiguous) {
     return false;
@@ -218,40 +282,42 @@ bool suits_window(const GroupNorm& norm) {
          fits(norm.bias) && input.numel() > input.size(0) * input.size(1);
 }
 
-// The output, and then the statistics. Empty if the window does not take it.
-Tensors normalise(const GroupNorm& norm, c10::ScalarType dtype) {
-  Steps steps;
-  if (!steps.take(norm.input) || !steps.take_briefly({norm.weight, norm.bias})) return {};
-  const at::Tensor x = grouped(norm.input, norm.groups);
-  const Tensors moments = moments_of(steps, x, norm.epsilon);
-  const at::Tensor& mean = moments[0];
-  const at::Tensor bias = grouped_parameter(norm.bias, norm.groups);
-  const at::Tensor scale =
-      scale_of(steps, x, moments[1], grouped_parameter(norm.weight, norm.groups));
-  const at::Tensor shift =
-      steps.formula(Op::addcmul, {term_or(bias, 0), {&mean}, {&scale}, {nullptr, -1}}, scale);
-  steps.compute({shift, scale, mean});
-
-  const at::Tensor output =
-      steps.formula(Op::addcmul, {{&shift}, {&x}, {&scale}, {nullptr, 1}}, x, dtype);
-  return {laid_out(steps.finish(output), layout_like(norm.input)), mean, moments[1]};
+bool run_in_groups(Call& call, int64_t groups, c10::ScalarType dtype) {
+  const GroupNorm norm{call.input(), call.tensor("weight"), call.tensor("bias"), groups,
+                       call["eps"].toDouble()};
+  if (!suits_window(norm)) return false;
+  at::Tensor stored = as_stored(norm.input);
+  if (!is_dense(stored)) stored = norm.input;
+  const auto [result, means, inverse_deviations] =
+      group_norm_op(stored, norm.weight, norm.bias, groups, norm.epsilon, dtype);
+  if (!result.defined()) return false;
+  const at::Tensor output = in_jobs_layout(result);
+  if (const std::array inputs{norm.input, norm.weight, norm.bias}; needs_history(inputs)) {
+    record_backward("DropcastGroupNormBackward", inputs, output,
+                    {stored, norm.weight, means, inverse_deviations},
+                    GroupNormGradients{groups, norm.epsilon});
+  }
+  call.finish_with(output);
+  return true;
 }
 
 }  // namespace
 
-at::Tensor GroupNorm::run(c10::ScalarType dtype) const {
-  if (!suits_window(*this)) return {};
-  GroupNorm of_stored = *this;
-  if (at::Tensor stored = as_stored(input); is_dense(stored)) of_stored.input = std::move(stored);
-  const Tensors results = normalise(of_stored, dtype);
-  if (results.empty()) return {};
-  at::Tensor output = in_jobs_layout(results[0]);
-  if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
-    record_backward("DropcastGroupNormBackward", inputs, output,
-                    {of_stored.input, weight, results[1], results[2]},
-                    GroupNormGradients{groups, epsilon});
-  }
-  return output;
+bool run_group_norm(Call& call) {
+  const at::Tensor& input = call.input();
+  const bool is_in_model = is_16bit(input.scalar_type()) || call.tensor("weight").defined() ||
+                           is_activation(internals::lineage_of(input));
+  return is_in_model &&
+         run_in_groups(call, call["num_groups"].toSymInt().maybe_as_int().value_or(0),
+                       Dtype::Float);
 }
 
-}  // namespace dropcast::lazy
+bool run_instance_norm(Call& call) {
+  const at::Tensor& input = call.input();
+  const bool tracks = call.tensor("running_mean").defined() || call.tensor("running_var").defined();
+  return is_activation(internals::lineage_of(input)) && is_plain(input) && input.dim() >= 2 &&
+         !tracks && call["use_input_stats"].toBool() &&
+         run_in_groups(call, input.size(1), input.scalar_type());
+}
+
+}  // namespace dropcast

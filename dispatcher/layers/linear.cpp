@@ -1,54 +1,94 @@
+// A linear layer whose products write each gradient in its final dtype.
 #include "dispatcher/layers/linear.h"
 
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/mm.h>
 
+#include "dispatcher/call/numbers.h"
 #include "dispatcher/launch/cublas.h"
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/layers/own_layers.h"
 #include "dispatcher/lazy/copies.h"
-#include "dispatcher/lazy/ops/reductions.h"
+#include "dispatcher/lazy/ops/bias_gradient.h"
 #include "dispatcher/lazy/products.h"
 #include "dispatcher/lazy/window.h"
-#include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
-#include "dispatcher/tensors/history.h"
-#include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/tensors/operator.h"
+#include "dispatcher/torch/tracing.h"
 
 namespace dropcast {
 namespace {
 
-at::Tensor input_gradient(const Backward& backward, const at::Tensor& gradient,
-                          const at::Tensor& weight, at::IntArrayRef sizes) {
-  // In fp16, the factor that scales the gradient may leave no room for the sums.
-  const c10::ScalarType wanted = backward.gradient_dtype_of(kInput);
-  const c10::ScalarType stored = weight.scalar_type() == c10::kHalf ? wanted : weight.scalar_type();
-  const at::Tensor result = reshaped(product(gradient, weight, stored), sizes);
-  return wanted == c10::kFloat ? handed_over(result, wanted) : result;
+// rows @ right + bias, in the 16-bit dtype of all three.
+at::Tensor linear_forward(const at::Tensor& rows, const at::Tensor& right, const at::Tensor& bias) {
+  materialize(right);
+  materialize(bias);
+  at::Tensor output;
+  lazy::read_values(rows, [&](const at::Tensor& left) {
+    if (bias.defined()) output = lazy::record_product(left, right, bias);
+    if (!output.defined() && !operators_are_observed()) {
+      output = planned_product(left, right, bias, left.scalar_type());
+    }
+    if (!output.defined())
+      output = bias.defined() ? at::addmm(bias, left, right) : at::mm(left, right);
+  });
+  return output;
+}
+Operator<linear_forward> linear_op("linear(Tensor rows, Tensor right, Tensor bias) -> Tensor");
+
+// Gives the gradients of the rows, of the right factor and of the bias. With `transposes`, the
+// second is given as its transpose.
+ThreeTensors linear_backward(const at::Tensor& given, const at::Tensor& rows,
+                             const at::Tensor& right, GradientDtype rows_dtype,
+                             GradientDtype right_dtype, bool needs_bias, bool transposes) {
+  const lazy::SummedGradient summed = lazy::gradient_matrix(given, needs_bias);
+  const at::Tensor& gradient = summed.matrix;
+  at::Tensor of_rows =
+      rows_dtype ? product(gradient, transposed(right), *rows_dtype) : at::Tensor();
+  at::Tensor of_right;
+  if (right_dtype) {
+    lazy::read_values(values_of(rows, gradient.scalar_type()), [&](const at::Tensor& left) {
+      of_right = transposes ? product(transposed(gradient), left, *right_dtype)
+                            : product(transposed(left), gradient, *right_dtype);
+    });
+  }
+  return {std::move(of_rows), std::move(of_right), summed.column_sums};
+}
+Operator<linear_backward> linear_backward_op(
+    "linear_backward(Tensor gradient, Tensor rows, Tensor right, ScalarType? rows_dtype, "
+    "ScalarType? right_dtype, bool needs_bias, bool transposes) -> (Tensor, Tensor, Tensor)");
+
+at::Tensor as_right_factor(const at::Tensor& weight, WeightOrder order) {
+  return weight.defined() && order == WeightOrder::out_in ? transposed(weight) : weight;
 }
 
-// The weight's gradient gets the weight's strides, or autograd would copy it.
-Tensors gradients(const Backward& backward, WeightOrder order, at::IntArrayRef input_sizes,
-                  bool weight_is_row_major) {
-  Tensors results(3);
-  const at::Tensor gradient = gradient_matrix(backward, results[kBias]);
-  const bool out_in = order == WeightOrder::out_in;
-  if (backward.needs(kInput)) {
+struct LinearGradients {
+  WeightOrder order;
+  bool weight_is_row_major;
+  at::DimVector input_sizes;
+
+  Tensors operator()(const Backward& backward) const {
+    const at::Tensor& gradient = backward.gradients[0];
     const at::Tensor& weight = backward.saved[kWeight];
-    results[kInput] =
-        input_gradient(backward, gradient, out_in ? weight : transposed(weight), input_sizes);
+    if (backward.use_aten || gradient.scalar_type() == c10::kFloat) {
+      return linear_gradients_by_aten(backward, backward.saved[kInput], weight, order, input_sizes);
+    }
+    // In fp16, the factor that scales the gradient may leave no room for the sums.
+    const GradientDtype wanted = backward.wanted(kInput);
+    const GradientDtype stored =
+        wanted && weight.scalar_type() != c10::kHalf ? weight.scalar_type() : wanted;
+    // The weight's gradient gets the weight's strides, or autograd would copy it.
+    const bool transposes = (order == WeightOrder::out_in) == weight_is_row_major;
+    Tensors results = listed(
+        linear_backward_op(gradient, backward.saved[kInput], as_right_factor(weight, order), stored,
+                           backward.wanted(kWeight), backward.needs(kBias), transposes));
+    if (wanted) results[kInput].unsafeGetTensorImpl()->set_sizes_contiguous(input_sizes);
+    if (wanted == c10::kFloat) results[kInput] = handed_over(results[kInput], c10::kFloat);
+    if (backward.needs(kWeight) && !weight_is_row_major)
+      results[kWeight] = transposed(results[kWeight]);
+    return results;
   }
-  if (backward.needs(kWeight)) {
-    const c10::ScalarType dtype = backward.gradient_dtype_of(kWeight);
-    at::Tensor stored;
-    lazy::read_values(
-        values_of(backward.saved[kInput], gradient.scalar_type()), [&](const at::Tensor& input) {
-          stored = out_in == weight_is_row_major ? product(transposed(gradient), input, dtype)
-                                                 : product(transposed(input), gradient, dtype);
-        });
-    results[kWeight] = weight_is_row_major ? stored : transposed(stored);
-  }
-  return results;
-}
+};
 
 // Without the window, floats that another node has saved are in memory anyway. A copy beside them
 // would take half as much again as fp32 does.
@@ -60,37 +100,34 @@ at::Tensor input_to_save(const at::Tensor& source, const at::Tensor& matrix) {
   return is_held ? reshaped(source, matrix.sizes()) : matrix;
 }
 
+bool suits_linear(const LinearCall& layer) {
+  const auto& [input, weight, bias, order] = layer;
+  const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
+  // A checkpoint must get the same tensors with a dispatch mode as without.
+  const bool may_run = !operators_are_observed() ||
+                       (saved_tensors_are_hooked() && internals::runs_on_real_tensors());
+  return may_run && floats(input) && floats(weight) && (!bias.defined() || floats(bias)) &&
+         are_plain_together({input, weight, bias}) &&
+         (order == WeightOrder::out_in || input.dim() == 2) && layer.has_fitting_sizes();
+}
+
 }  // namespace
 
-bool has_sizes_of_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
-                         WeightOrder order) {
+bool LinearCall::has_fitting_sizes() const {
   const bool out_in = order == WeightOrder::out_in;
   return weight.dim() == 2 && input.dim() >= 1 && input.size(-1) == weight.size(out_in ? 1 : 0) &&
          (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
 }
 
-bool suits_linear(const at::Tensor& input, const at::Tensor& weight, const at::Tensor& bias,
-                  WeightOrder order) {
-  // A checkpoint must get the same tensors with a dispatch mode as without.
-  return are_plain_together({input, weight, bias}) &&
-         (!operators_are_observed() || saved_tensors_are_hooked()) &&
-         (order == WeightOrder::out_in || input.dim() == 2) &&
-         has_sizes_of_linear(input, weight, bias, order);
-}
-
-at::Tensor gradient_matrix(const Backward& backward, at::Tensor& bias_gradient) {
-  // The launch that stores a pending gradient then adds up its columns too.
-  if (const at::Tensor& given = backward.gradients[0];
-      backward.needs(kBias) && given.is_contiguous()) {
-    bias_gradient = lazy::record_column_sums(reshaped(given, matrix_sizes(given)));
+std::optional<LinearCall> as_linear_call(const Call& call) {
+  const LayerKind layer = call.plan().policy.layer;
+  if (layer == LayerKind::linear) {
+    return LinearCall{call.input(), call.tensor("weight"), call.tensor("bias"),
+                      WeightOrder::out_in};
   }
-  at::Tensor gradient = as_matrix(backward.gradients[0]);
-  materialize(gradient);
-  if (backward.needs(kBias)) {
-    bias_gradient.defined() ? materialize(bias_gradient)
-                            : void(bias_gradient = column_sums(gradient));
-  }
-  return gradient;
+  if (layer != LayerKind::addmm || !is_one(call["beta"]) || !is_one(call["alpha"]))
+    return std::nullopt;
+  return LinearCall{call.left_factor(), call.right_factor(), call.input(), WeightOrder::in_out};
 }
 
 Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
@@ -117,40 +154,33 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
   return results;
 }
 
-at::Tensor linear(const LoweredArgument& input, const LoweredArgument& weight,
-                  const LoweredArgument& bias, WeightOrder order) {
-  const at::Tensor matrix = as_matrix(input.values);
-  materialize(weight.values);
-  materialize(bias.values);
-  const at::Tensor right = order == WeightOrder::out_in ? transposed(weight.values) : weight.values;
-  at::Tensor output;
-  lazy::read_values(matrix, [&](const at::Tensor& left) {
-    if (bias.values.defined()) output = lazy::record_product(left, right, bias.values);
-    if (!output.defined() && !operators_are_observed())
-      output = planned_product(left, right, bias.values, left.scalar_type());
-    if (output.defined()) return;
-    const BareOperators bare;
-    output = bias.values.defined() ? at::addmm(bias.values, left, right) : at::mm(left, right);
-  });
-  const at::DimVector input_sizes(input.source.sizes());
-  at::DimVector output_sizes = input_sizes;
-  output_sizes.back() = output.size(1);
-  output.unsafeGetTensorImpl()->set_sizes_contiguous(output_sizes);
+bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& uncached) {
+  const std::optional<LinearCall> layer = as_linear_call(call);
+  if (!layer || !suits_linear(*layer)) return false;
+  const auto& [input, weight, bias, order] = *layer;
+  const Dtype dtype = lowering.dtype();
+  const at::Tensor values = short_rows(input, dtype, weight.const_data_ptr()).values;
+  const at::Tensor matrix = short_weight(weight, dtype, uncached).values;
+  note_copy_of_operand(input, values);
+  note_copy_of_operand(weight, matrix);
+  // Without grad, addmm's addend looks like any activation.
+  const bool caches_bias = order == WeightOrder::out_in || !bias.defined() || bias.requires_grad();
+  const at::Tensor addend =
+      (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
 
-  const std::array inputs{input.source, weight.source, bias.source};
-  if (!needs_history(inputs)) return output;
-  const bool row_major = weight.source.stride(1) <= weight.source.stride(0);
-  record_backward(
-      kLinearNode, inputs, output,
-      {weight.source.requires_grad() ? input_to_save(input.source, matrix) : at::Tensor(),
-       input.source.requires_grad() ? weight.values : at::Tensor()},
-      [=](const Backward& backward) {
-        return backward.use_aten || backward.gradients[0].scalar_type() == c10::kFloat
-                   ? linear_gradients_by_aten(backward, backward.saved[kInput],
-                                              backward.saved[kWeight], order, input_sizes)
-                   : gradients(backward, order, input_sizes, row_major);
-      });
-  return output;
+  const at::Tensor rows = as_matrix(values);
+  const at::Tensor output = linear_op(rows, as_right_factor(matrix, order), addend);
+  at::DimVector sizes(input.sizes());
+  sizes.back() = output.size(1);
+  output.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
+    record_backward(kLinearNode, inputs, output,
+                    {weight.requires_grad() ? input_to_save(input, rows) : at::Tensor(),
+                     input.requires_grad() ? matrix : at::Tensor()},
+                    LinearGradients{order, is_row_major(weight), at::DimVector(input.sizes())});
+  }
+  call.finish_with(output);
+  return true;
 }
 
 }  // namespace dropcast

@@ -1,11 +1,13 @@
 #include "dispatcher/layers/lowering.h"
 
+#include <c10/core/GradMode.h>
+
 #include <atomic>
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/attention.h"
-#include "dispatcher/layers/convolutions.h"
+#include "dispatcher/layers/convolution_choices.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
@@ -54,7 +56,7 @@ bool is_view_of_own_result(const at::Tensor& result) {
 const void* reader_of(const Call& call) {
   const LayerKind layer = call.plan().policy.layer;
   if (layer != LayerKind::linear && layer != LayerKind::addmm) return nullptr;
-  const at::Tensor& weight = call.argument(layer == LayerKind::linear ? 1 : 2).toTensor();
+  const at::Tensor& weight = call.right_factor();
   return is_plain(weight) ? weight.const_data_ptr() : nullptr;
 }
 
@@ -75,8 +77,9 @@ class Lowering::Casts {
       return noted(tensor, call_.cast_copy(slot, tensor, dtype, overflow));
     }
     if (is_cast) return {};
-    if (relays && !as_stored(tensor).is_contiguous(layout)) ++relaid_inputs;
-    return add(tensor, short_values(tensor, dtype, layout, reader_of(call_), overflow),
+    return add(tensor,
+               slot.index == 0 ? lowering_.short_input(tensor, overflow)
+                               : short_values(tensor, dtype, layout, reader_of(call_), overflow),
                way_back(relays));
   }
 
@@ -143,6 +146,21 @@ LoweredArgument short_rows(const at::Tensor& data, Dtype dtype, const void* read
   return {data, std::move(rows)};
 }
 
+LoweredArgument cast_afresh(const at::Tensor& tensor, Dtype dtype) {
+  const c10::NoGradGuard no_history;
+  return {tensor, cast(tensor, dtype)};
+}
+
+LoweredArgument short_weight(const at::Tensor& weight, Dtype dtype,
+                             sharded_weights::Copies& uncached) {
+  if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
+  c10::Storage cached = weight_cache::fetch(weight, dtype);
+  if (cached) return {weight, tensor_on(std::move(cached), 0, dtype, weight)};
+  LoweredArgument made = cast_afresh(weight, dtype);
+  uncached.add(weight, made.values);
+  return made;
+}
+
 Lowering::Lowering(Call& call, LayerDtype choice)
     : call_(call),
       choice_(choice),
@@ -156,6 +174,13 @@ Lowering::Lowering(Call& call, LayerDtype choice)
       !internals::is_tracing()) {
     saved_.emplace(hides_16_bits_ ? Dtype::Float : choice.dtype, is_channels_last_);
   }
+}
+
+at::Tensor Lowering::short_input(const at::Tensor& input, Overflow overflow) const {
+  const c10::MemoryFormat layout =
+      is_channels_last_ ? channels_innermost(input) : c10::MemoryFormat::Preserve;
+  if (is_channels_last_ && !as_stored(input).is_contiguous(layout)) ++relaid_inputs;
+  return short_values(input, dtype(), layout, reader_of(call_), overflow);
 }
 
 Tensors Lowering::cast_data() {
@@ -200,11 +225,15 @@ at::Tensor Lowering::hand_over(const at::Tensor& result) const {
   at::Tensor given = std::ssize(result_strides_) != result.dim() || result.dim() == 0
                          ? handed_over(result, seen, layout)
                          : handed_over(result, seen, result_strides_);
-  // fp16's gradients are scaled around the nodes that have fp16 results.
-  if (given.is_same(result) || (dtype() != Dtype::Half && replace_output(result, given)))
-    return given;
   const c10::MemoryFormat stored =
       is_channels_last_ ? channels_innermost(result) : c10::MemoryFormat::Preserve;
+  const c10::MemoryFormat of_gradient =
+      !is_channels_last_ && result.is_contiguous() ? c10::MemoryFormat::Contiguous : stored;
+  // fp16's gradients are scaled around the nodes that have fp16 results.
+  if (given.is_same(result) ||
+      (dtype() != Dtype::Half && replace_output(result, given, of_gradient))) {
+    return given;
+  }
   record_casts(result, given, CastBack{CastBack::Way::read, stored});
   return given;
 }

@@ -3,8 +3,8 @@
 
 #include "dispatcher/call/call.h"
 #include "dispatcher/layers/layer_dtype.h"
-#include "dispatcher/layers/linear.h"
 #include "dispatcher/layers/saved_operands.h"
+#include "dispatcher/tensors/products.h"
 #include "dispatcher/weights/sharded_weights.h"
 
 namespace dropcast {
@@ -17,6 +17,13 @@ at::Tensor short_values(const at::Tensor& data, Dtype dtype, c10::MemoryFormat l
 // The same for a kernel that reads it as a matrix.
 LoweredArgument short_rows(const at::Tensor& data, Dtype dtype, const void* reader);
 
+// A tensor and its cast, which no cache holds.
+LoweredArgument cast_afresh(const at::Tensor& tensor, Dtype dtype);
+
+// A weight or bias, from the weight cache if it can be. It may be undefined.
+LoweredArgument short_weight(const at::Tensor& weight, Dtype dtype,
+                             sharded_weights::Copies& uncached);
+
 // Lives while one layer, product or convolution runs, whether it is lowered or only repaired.
 class Lowering {
  public:
@@ -24,12 +31,16 @@ class Lowering {
 
   Dtype dtype() const { return choice_.dtype; }
   bool is_lowered() const { return choice_.lowered; }
+  bool is_channels_last() const { return is_channels_last_; }
   // Whether the job gets fp32 for the 16-bit results.
   bool hides_16_bits() const { return hides_16_bits_; }
 
   // fp16's guard watches the casts of data, so it has them made first, and saturate. Returns them.
   Tensors cast_data();
   void cast_arguments(sharded_weights::Copies& uncached);
+
+  // The call's input, in the layout that the layer runs in. It has no history.
+  at::Tensor short_input(const at::Tensor& input, Overflow overflow = Overflow::infinity) const;
 
   void hand_over_results();
 

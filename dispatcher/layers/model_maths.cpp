@@ -38,11 +38,11 @@ int64_t innermost_dimension(const at::Tensor& tensor) {
 
 // The dimensions of each operand that the product sums over. Negative ones count from the end.
 std::vector<std::vector<int64_t>> summed_dimensions(const Call& call, size_t operands) {
-  if (const c10::IValue* const equation = call.argument("equation")) {
+  if (const c10::IValue* const equation = call.find("equation")) {
     return summed_by_einsum(equation->toStringRef());
   }
-  if (const c10::IValue* const of_self = call.argument("dims_self")) {
-    return {of_self->toIntVector(), call.argument("dims_other")->toIntVector()};
+  if (const c10::IValue* const of_self = call.find("dims_self")) {
+    return {of_self->toIntVector(), call["dims_other"].toIntVector()};
   }
   std::vector<std::vector<int64_t>> summed(operands, {call.plan().name == "aten::inner" ? -1 : -2});
   summed.front() = {-1};
@@ -99,17 +99,16 @@ bool is_model_product(const Call& call) {
 }
 
 bool is_model_convolution(const Call& call) {
-  const at::Tensor& weight = call.argument(1).toTensor();
+  const at::Tensor& weight = call.right_factor();
   const Lineage of_weight = lineage_among_weights(weight);
-  if (of_weight == Lineage::weights &&
-      lineage_among_weights(call.argument(0).toTensor()) == of_weight)
+  if (of_weight == Lineage::weights && lineage_among_weights(call.input()) == of_weight)
     return false;
   if (is_parameter(weight) || is_activation(of_weight) || weight.dim() < 3) return true;
-  const c10::IValue* const bias = call.argument("bias");
+  const c10::IValue* const bias = call.find("bias");
   return !is_fixed_filter({
       .has_bias = bias != nullptr && bias->isTensor() && bias->toTensor().defined(),
       .channels_per_filter = known(weight.sym_size(1)),
-      .groups = known(call.argument("groups")->toSymInt()),
+      .groups = known(call["groups"].toSymInt()),
   });
 }
 
@@ -122,11 +121,11 @@ bool may_be_weight(const at::Tensor& tensor) {
 
 bool is_linear_layer(const Call& call) {
   if (!call.plan().has_addend || call.plan().policy.form == Form::product) return false;
-  const at::Tensor& bias = call.argument(0).toTensor();
-  const at::Tensor& weight = call.argument(2).toTensor();
-  return bias.dim() <= 1 && is_one(*call.argument("beta")) && is_one(*call.argument("alpha")) &&
+  const at::Tensor& bias = call.input();
+  const at::Tensor& weight = call.right_factor();
+  return bias.dim() <= 1 && is_one(call["beta"]) && is_one(call["alpha"]) &&
          (may_be_weight(weight) || may_be_weight(bias)) &&
-         !same_numbers(call.argument(1).toTensor(), weight);
+         !same_numbers(call.left_factor(), weight);
 }
 
 bool is_model_maths(const Call& call) {

@@ -54,7 +54,9 @@ Padding::Padding(Call& call, Dtype dtype) {
   const int64_t columns = padding_of(width);
   if (rows + terms + columns == 0) return;
 
-  const at::Tensor bias = at->bias ? call.tensor(*at->bias) : at::Tensor();
+  const at::Tensor bias =
+      at->bias ? call.argument(*at->bias).toOptional<at::Tensor>().value_or(at::Tensor())
+               : at::Tensor();
   const int64_t multiplications = std::max(left.numel() * width, right.numel() * left.size(-2));
   std::array<int64_t, 2> copied{rows + columns > 0 ? multiplications / depth : 0, 0};
   if (rows + terms > 0) copied.at(is_python_parameter(left) ? 1 : 0) += left.numel();

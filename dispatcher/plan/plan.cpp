@@ -107,6 +107,7 @@ Plan::Plan(const c10::FunctionSchema& schema, const UserRules& rules, std::optio
 
   for (uint32_t index = 0; index < argument_count; ++index) {
     const c10::Argument& argument = schema.arguments()[index];
+    argument_names.emplace_back(std::string_view(argument.name()));
     const c10::TypeKind kind = kind_of(*argument.real_type());
     if (holds_tensors(*argument.type())) {
       const bool written = is_written(argument) || (policy.form == Form::collective &&

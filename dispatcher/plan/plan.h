@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "dispatcher/plan/argument_name.h"
 #include "dispatcher/plan/fusing.h"
 #include "policies/settings/user_rules.h"
 
@@ -59,6 +60,7 @@ struct Plan {
   Recipe recipe;
   std::optional<Form> layer_form;  // if it multiplies matrices, whatever the user's rule
   Policy element_policy;           // for _foreach_add, that of add
+  std::vector<ArgumentName> argument_names;
   std::vector<Slot> tensors;
   std::vector<uint32_t> scalars;  // the arguments that hold a number to compute with
   uint32_t argument_count;

@@ -24,8 +24,8 @@ constexpr int64_t kSmallestSample = 4;
 bool draws_random_numbers(const Call& call) {
   if (!call.op().hasTag(at::Tag::nondeterministic_seeded)) return false;
   if (call.plan().policy.rule != Rule::lower) return true;
-  const c10::IValue* share = call.argument("dropout_p");
-  if (share == nullptr) share = call.argument("dropout");
+  const c10::IValue* share = call.find("dropout_p");
+  if (share == nullptr) share = call.find("dropout");
   return share == nullptr || share->toDouble() != 0;
 }
 

@@ -24,19 +24,6 @@ c10::ScalarType gradient_dtype_at(const autograd::Edge& edge, c10::ScalarType of
   return is_true ? c10::kFloat : of_tensor;
 }
 
-at::Tensor cast_back(const at::Tensor& gradient, c10::ScalarType dtype, CastBack how) {
-  if (!is_plain(gradient) || needs_history(gradient) || operators_are_observed()) {
-    at::Tensor copy = cast(gradient, dtype);
-    if (how.layout != c10::MemoryFormat::Contiguous) return copy;
-    return copy.reshape({-1}).view_symint(copy.sym_sizes());
-  }
-  if (how.way != CastBack::Way::read) return handed_over(gradient, dtype, how.layout);
-  at::Tensor values = values_of(gradient, dtype, how.layout);
-  // DDP compares even the strides of dimensions of size 1.
-  const bool may_have_odd_strides = how.layout == c10::MemoryFormat::Contiguous && values.dim() > 3;
-  return may_have_odd_strides ? reshaped(values, values.sizes()) : values;
-}
-
 class CastBackward final : public OwnNode {
  public:
   void add(autograd::Edge source, c10::ScalarType dtype, CastBack way_back = {}) {
@@ -94,7 +81,10 @@ class FormulaBackward final : public OwnNode {
 
   std::string name() const override { return name_; }
 
-  void read_gradient_as(c10::ScalarType dtype) { result_dtype_ = dtype; }
+  void read_gradient_as(c10::ScalarType dtype, c10::MemoryFormat layout) {
+    result_dtype_ = dtype;
+    result_layout_ = layout;
+  }
 
  private:
   struct Context final : Backward {
@@ -136,8 +126,7 @@ class FormulaBackward final : public OwnNode {
       at::Tensor& gradient = context.gradients.emplace_back(std::move(gradients[i]));
       if (!gradient.defined()) continue;
       if (result_dtype_) {
-        gradient = cast_back(gradient, *result_dtype_,
-                             {CastBack::Way::read, c10::MemoryFormat::Contiguous});
+        gradient = cast_back(gradient, *result_dtype_, {CastBack::Way::read, result_layout_});
       }
       const bool is_as_taken =
           result_dtype_ || input_metadata(i).grad_dtype() == gradient.scalar_type();
@@ -156,6 +145,7 @@ class FormulaBackward final : public OwnNode {
   Dtypes input_dtypes_;
   Dtypes saved_dtypes_;
   std::optional<c10::ScalarType> result_dtype_;  // if the job has a copy of the result
+  c10::MemoryFormat result_layout_ = c10::MemoryFormat::Contiguous;
 };
 
 }  // namespace
@@ -186,6 +176,19 @@ Tensors Backward::differentiate(Tensors values,
     if (values[i].defined() && needs(i)) results[i] = found[next++];
   }
   return results;
+}
+
+at::Tensor cast_back(const at::Tensor& gradient, c10::ScalarType dtype, CastBack how) {
+  if (!is_plain(gradient) || needs_history(gradient) || operators_are_observed()) {
+    at::Tensor copy = cast(gradient, dtype);
+    if (how.layout != c10::MemoryFormat::Contiguous) return copy;
+    return copy.reshape({-1}).view_symint(copy.sym_sizes());
+  }
+  if (how.way != CastBack::Way::read) return handed_over(gradient, dtype, how.layout);
+  at::Tensor values = values_of(gradient, dtype, how.layout);
+  // DDP compares even the strides of dimensions of size 1.
+  const bool may_have_odd_strides = how.layout == c10::MemoryFormat::Contiguous && values.dim() > 3;
+  return may_have_odd_strides ? reshaped(values, values.sizes()) : values;
 }
 
 bool needs_history(at::TensorList inputs) {
@@ -224,11 +227,11 @@ void record_casts(at::TensorList sources, at::TensorList copies,
   }
 }
 
-bool replace_output(const at::Tensor& result, const at::Tensor& copy) {
+bool replace_output(const at::Tensor& result, const at::Tensor& copy, c10::MemoryFormat layout) {
   auto* const node = dynamic_cast<FormulaBackward*>(result.grad_fn().get());
   if (node == nullptr || node->num_inputs() != 1) return false;
   node->clear_input_metadata();
-  node->read_gradient_as(result.scalar_type());
+  node->read_gradient_as(result.scalar_type(), layout);
   autograd::impl::set_gradient_edge(copy, {result.grad_fn(), node->add_input_metadata(copy)});
   return true;
 }

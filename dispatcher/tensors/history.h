@@ -31,6 +31,10 @@ class Backward {
   // The same, but fp32 where the input is an fp16 tensor that takes true gradients, unless
   // `vouch_for_input_gradient` has been called.
   virtual c10::ScalarType gradient_dtype_of(size_t input) const = 0;
+  // The same, or nothing if the input needs no gradient.
+  std::optional<c10::ScalarType> wanted(size_t input) const {
+    return needs(input) ? std::optional(gradient_dtype_of(input)) : std::nullopt;
+  }
   // Saved data as a function of the input or output that it holds the values of.
   virtual at::Tensor as_input(size_t input, const at::Tensor& data) const = 0;
   virtual at::Tensor as_output(size_t output, const at::Tensor& data) const = 0;
@@ -79,6 +83,9 @@ struct CastBack {
   c10::MemoryFormat layout = c10::MemoryFormat::Preserve;
 };
 
+// For any way but `copy`.
+at::Tensor cast_back(const at::Tensor& gradient, c10::ScalarType dtype, CastBack how);
+
 // Tells autograd that each of the new `copies` is its source in another format. They share one
 // node, so their gradients are cast back in one launch. Call it for each use of cached data: a
 // node that many uses shared would sum their gradients in 16 bits.
@@ -86,8 +93,8 @@ void record_casts(at::TensorList sources, at::TensorList copies,
                   c10::ArrayRef<CastBack> ways_back = {});
 
 // The same with no node, where `result` is the one new output of a formula, which then reads the
-// gradient of `copy`. False, with nothing done, if it is not.
-bool replace_output(const at::Tensor& result, const at::Tensor& copy);
+// gradient of `copy` in `layout`. False, with nothing done, if it is not.
+bool replace_output(const at::Tensor& result, const at::Tensor& copy, c10::MemoryFormat layout);
 
 // Whether a checkpoint or an offloader is handed each saved tensor.
 bool saved_tensors_are_hooked();

@@ -16,12 +16,12 @@ c10::Storage CopyBatch::add_buffer(const Packing& packing) const {
 }
 
 void CopyBatch::add_copy(const void* source, c10::ScalarType source_dtype, int64_t size,
-                         const c10::Storage& buffer, int64_t offset) {
+                         const c10::Storage& buffer, int64_t offset, Transposed transposed) {
   auto group = std::find_if(by_source_dtype_.begin(), by_source_dtype_.end(),
                             [&](const auto& other) { return other.first == source_dtype; });
   if (group == by_source_dtype_.end()) group = by_source_dtype_.insert(group, {source_dtype, {}});
   char* const target = static_cast<char*>(buffer.mutable_data()) + offset * elementSize(dtype_);
-  group->second.push_back({source, target, size});
+  group->second.push_back({source, target, size, transposed});
 }
 
 void CopyBatch::run() const {

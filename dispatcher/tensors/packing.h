@@ -17,6 +17,7 @@ struct Packing {
   int64_t size = 0;
   bool has_gaps = false;  // which must read as zero
   int64_t width = 0;      // of the one matrix, if the buffer holds its pair in FP8
+  Transposed transposed{};
 };
 
 // Collects copies, then makes them with as few launches as their dtypes allow.
@@ -26,7 +27,7 @@ class CopyBatch {
 
   c10::Storage add_buffer(const Packing& packing) const;
   void add_copy(const void* source, c10::ScalarType source_dtype, int64_t size,
-                const c10::Storage& buffer, int64_t offset);
+                const c10::Storage& buffer, int64_t offset, Transposed transposed = {});
   void run() const;
 
  private:

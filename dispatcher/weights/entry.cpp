@@ -37,6 +37,8 @@ bool Entry::is_for(at::TensorList weights, const Packing& packing, c10::ScalarTy
            source.dtype == weight.scalar_type();
   };
   return dtype == dtype_ && packing.width == packing_.width &&
+         packing.transposed.rows == packing_.transposed.rows &&
+         packing.transposed.columns == packing_.transposed.columns &&
          std::equal(sources_.begin(), sources_.end(), weights.begin(), weights.end(), same);
 }
 
@@ -82,7 +84,7 @@ Copy Entry::add_to(CopyBatch& batch, std::vector<c10::Storage>& in_use) const {
     copy.stamp += stamp_part(source.version, data);
     if (packing_.width == 0) {
       batch.add_copy(data + source.offset * c10::elementSize(source.dtype), source.dtype,
-                     source.size, copy.buffer, packing_.offsets[i]);
+                     source.size, copy.buffer, packing_.offsets[i], packing_.transposed);
       continue;
     }
     const int64_t rows = source.size / packing_.width;

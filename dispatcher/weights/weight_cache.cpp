@@ -133,6 +133,21 @@ c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
   return fetch(at::TensorList(weight), {{0}, weight.numel(), false}, dtype);
 }
 
+at::Tensor fetch_channels_last(const at::Tensor& weight, c10::ScalarType dtype) {
+  if (!is_plain_run(weight) || weight.scalar_type() == dtype) return {};
+  const int64_t channels = weight.size(1);
+  const int64_t pixels = weight.numel() / weight.size(0) / channels;
+  Packing packing{.offsets = {0}, .size = weight.numel()};
+  if (channels > 1 && pixels > 1) {
+    packing.transposed = {static_cast<int32_t>(channels), static_cast<int32_t>(pixels)};
+  }
+  c10::Storage buffer = fetch(at::TensorList(weight), packing, dtype);
+  if (!buffer) return {};
+  at::Tensor copy = tensor_on(std::move(buffer), 0, dtype, weight);
+  copy.unsafeGetTensorImpl()->empty_tensor_restride(channels_innermost(weight));
+  return copy;
+}
+
 c10::Storage fetch_fp8(const at::Tensor& weight) {
   const at::Tensor stored = by_rows(weight);
   const int64_t bytes = bytes_of_pair(stored.size(0), stored.size(1));

@@ -31,6 +31,8 @@ namespace dropcast::weight_cache {
 // they cannot be cached. A miss recasts every stale weight that is likely to be needed next.
 c10::Storage fetch(at::TensorList weights, const Packing& packing, c10::ScalarType dtype);
 c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype);
+// A convolution's contiguous weight as a channels-last tensor. Undefined if it cannot be cached.
+at::Tensor fetch_channels_last(const at::Tensor& weight, c10::ScalarType dtype);
 // A plain matrix in both of FP8's layouts, which take as much room as one 16-bit copy.
 c10::Storage fetch_fp8(const at::Tensor& weight);
 

@@ -7,11 +7,19 @@
 
 namespace dropcast {
 
+// The source is matrices of these sizes, one after another, and the target gets their transposes.
+// With no rows, the order is kept.
+struct Transposed {
+  int32_t rows = 0;
+  int32_t columns = 0;
+};
+
 // A run of elements to convert.
 struct CastSpan {
   const void* source;
   void* target;
   int64_t size;
+  Transposed transposed{};
 };
 
 enum class Element : uint8_t { f32, bf16, f16 };

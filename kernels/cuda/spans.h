@@ -23,7 +23,7 @@ constexpr int kTile = kThreads * kLanes * kRounds;
 // The table travels as a kernel argument, so no copy precedes the launch. Arguments are limited
 // to 4 KB, and small ones launch faster: hence two sizes.
 constexpr int kFewSpans = 4;
-constexpr int kManySpans = 128;
+constexpr int kManySpans = 64;
 
 template <int kCapacity>
 struct Table {

@@ -51,11 +51,19 @@ class Elementwise {
  private:
   const at::Tensor& self() const { return element_of(arguments_[0], position_).toTensor(); }
 
+  bool slope_is_positive() const {
+    const c10::IValue& slope = arguments_[fusing_.operands.back()];
+    return slope.isDouble() && slope.toDouble() > 0;
+  }
+
   bool choose_formula() {
     formula_ = row_.formula;
     if (fusing_.variation >= 0) {
       const c10::IValue& variation = arguments_[fusing_.variation];
-      if (!variation.isNone() && !(variation.isBool() && !variation.toBool())) return false;
+      // A leaky ReLU's result has its input's sign, unless the slope is negative.
+      const bool is_usual = variation.isNone() ||
+                            (variation.isBool() && (!variation.toBool() || slope_is_positive()));
+      if (!is_usual) return false;
     }
     if (fusing_.approximation < 0) return true;
     const std::string& approximation = arguments_[fusing_.approximation].toStringRef();

@@ -25,6 +25,11 @@ at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                         {{&shift}, {&tensor}, {&scale}, {nullptr, 1}});
 }
 
+at::Tensor record_shift(const at::Tensor& tensor, const at::Tensor& shift) {
+  return record_formula(codegen::Op::add, tensor, tensor.scalar_type(),
+                        {{&tensor}, {&shift}, {nullptr, 1}});
+}
+
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
                            c10::ScalarType dtype) {
   return record_formula(codegen::Op::mul, tensor, dtype, {{&tensor}, {&factor}});

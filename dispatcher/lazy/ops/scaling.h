@@ -1,5 +1,5 @@
-// Pending multiples of a tensor, in its layout. Each is rounded once and has no history. It is
-// undefined if the window declines it.
+// Pending multiples and shifts of a tensor, in its layout. Each is rounded once and has no history.
+// It is undefined if the window declines it.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -9,6 +9,9 @@ namespace dropcast::lazy {
 // tensor * scale + shift, in the tensor's dtype.
 at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
                           const at::Tensor& shift);
+
+// tensor + shift, in the tensor's dtype.
+at::Tensor record_shift(const at::Tensor& tensor, const at::Tensor& shift);
 
 // The factor has no dimensions.
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,

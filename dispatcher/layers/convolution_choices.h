@@ -10,7 +10,13 @@ namespace dropcast {
 // Whether a lowered call is a convolution that gets another layout than the job's.
 bool runs_channels_last(const Call& call);
 
+// Whether the bias is better added in the window. The input is in 16 bits and in its last layout.
+bool may_add_bias_later(const Call& call, const at::Tensor& input);
+
+// Whether the convolution, or its second derivative, must be computed in fp32 and then rounded.
+bool is_unsafe_in_16_bits(const Call& call);
+
 // For a convolution whose arguments are cast, or its second derivative.
-void run_convolution(Call& call);
+void run_atens_convolution(Call& call);
 
 }  // namespace dropcast

@@ -1,4 +1,4 @@
-#include "dispatcher/layers/convolutions.h"
+#include "dispatcher/layers/convolution_choices.h"
 
 #include <ATen/Context.h>
 
@@ -13,29 +13,9 @@
 namespace dropcast {
 namespace {
 
-constexpr size_t kBiasIndex = 2;
-
-// Other kernels than cuDNN's add the bias before they round, at no cost.
-bool may_add_bias_later(const Call& call) {
-  const at::Tensor input = call.tensor(0);
-  const at::Tensor weight = call.tensor(1);
-  const at::Tensor bias = call.tensor(kBiasIndex);
-  if (!bias.defined() || !is_16bit(bias.scalar_type()) ||
-      !may_bypass_dispatcher({input, weight, bias}) || input.dim() != weight.dim() ||
-      !is_channels_last(input) || !at::globalContext().userEnabledCuDNN() ||
-      !lazy::is_open_for_tensor(input)) {
-    return false;
-  }
-  const int64_t channels = is_transposed_convolution(call)
-                               ? weight.size(1) * call.argument("groups")->toInt()
-                               : weight.size(0);
-  return bias.sizes() == at::IntArrayRef(channels) &&
-         lazy::is_worth_it(input.numel() / input.size(1) * channels, kSmallestBandedSum);
-}
-
 void run_then_add_bias(Call& call) {
-  const at::Tensor bias = call.tensor(kBiasIndex);
-  call.set_argument(kBiasIndex, c10::IValue());
+  const at::Tensor bias = call.tensor("bias");
+  call.set("bias", c10::IValue());
   call.run();
   const lazy::OfferOwnOperators offer;
   call.replace_results([&](const at::Tensor& result) {
@@ -43,13 +23,6 @@ void run_then_add_bias(Call& call) {
     by_channel[0] = bias.size(0);
     return result.add(bias.view(by_channel));
   });
-}
-
-// oneDNN's 16-bit kernels give NaN for some 3-D convolutions on AMD's processors, and wrong second
-// derivatives with AMX.
-bool is_unsafe_in_16_bits(Call& call) {
-  if (call.device() != c10::kCPU) return false;
-  return call.plan().policy.form == Form::convolution_gradient || call.tensor(1).dim() == 5;
 }
 
 void run_in_fp32_and_round(Call& call) {
@@ -66,12 +39,37 @@ bool is_plainly_contiguous(const at::Tensor& tensor) {
 
 }  // namespace
 
+// oneDNN's 16-bit kernels give NaN for some 3-D convolutions on AMD's processors, and wrong second
+// derivatives with AMX.
+bool is_unsafe_in_16_bits(const Call& call) {
+  if (call.device() != c10::kCPU) return false;
+  return call.plan().policy.form == Form::convolution_gradient || call.right_factor().dim() == 5;
+}
+
+// Other kernels than cuDNN's add the bias before they round, at no cost.
+bool may_add_bias_later(const Call& call, const at::Tensor& input) {
+  const at::Tensor& weight = call.right_factor();
+  const c10::IValue* const given = call.find("bias");
+  if (given == nullptr || !given->isTensor()) return false;
+  const at::Tensor& bias = given->toTensor();
+  if (!bias.defined() || !is_16bit(input.scalar_type()) ||
+      !may_bypass_dispatcher({input, weight, bias}) || input.dim() != weight.dim() ||
+      !is_channels_last(input) || !at::globalContext().userEnabledCuDNN() ||
+      !lazy::is_open_for_tensor(input)) {
+    return false;
+  }
+  const int64_t channels =
+      is_transposed_convolution(call) ? weight.size(1) * call["groups"].toInt() : weight.size(0);
+  return bias.sizes() == at::IntArrayRef(channels) &&
+         lazy::is_worth_it(input.numel() / input.size(1) * channels, kSmallestBandedSum);
+}
+
 bool runs_channels_last(const Call& call) {
   // Smaller convolutions cost a launch, whatever their layout.
   constexpr int64_t kSmallestInput = int64_t{1} << 15;
   if (call.plan().policy.form != Form::convolution || options().keeps_layout) return false;
-  const at::Tensor& input = call.argument(0).toTensor();
-  const at::Tensor& weight = call.argument(1).toTensor();
+  const at::Tensor& input = call.input();
+  const at::Tensor& weight = call.right_factor();
   // Only the window can hand the job a result in its own layout at no cost.
   return may_bypass_dispatcher({input, weight}) && lazy::may_defer(input) &&
          (input.dim() == 4 || input.dim() == 5) && weight.dim() == input.dim() &&
@@ -81,9 +79,10 @@ bool runs_channels_last(const Call& call) {
           as_stored(input).stride(1) < input.stride(1));
 }
 
-void run_convolution(Call& call) {
+void run_atens_convolution(Call& call) {
   if (is_unsafe_in_16_bits(call)) return run_in_fp32_and_round(call);
-  const bool adds_later = call.plan().policy.form == Form::convolution && may_add_bias_later(call);
+  const bool adds_later =
+      call.plan().policy.form == Form::convolution && may_add_bias_later(call, call.input());
   adds_later ? run_then_add_bias(call) : call.run();
 }
 

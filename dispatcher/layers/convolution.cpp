@@ -1,0 +1,169 @@
+// A convolution in bf16 as one autograd node, where ATen's and the casts around it would be three.
+// ATen still picks the kernel. In fp16, whose gradients are scaled node by node, it runs all of it.
+#include <ATen/ops/convolution.h>
+#include <ATen/ops/convolution_backward.h>
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/layers/convolution_choices.h"
+#include "dispatcher/layers/own_layers.h"
+#include "dispatcher/lazy/ops/bias_gradient.h"
+#include "dispatcher/lazy/ops/scaling.h"
+#include "dispatcher/tensors/formats.h"
+#include "dispatcher/tensors/history.h"
+#include "dispatcher/tensors/operator.h"
+#include "dispatcher/weights/weight_cache.h"
+
+namespace dropcast {
+namespace {
+
+using c10::MemoryFormat;
+
+std::optional<at::Tensor> unless_undefined(const at::Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor) : std::nullopt;
+}
+
+// With `adds_later`, the bias is added in the window, where that joins the work that follows.
+at::Tensor convolution_forward(const at::Tensor& input, const at::Tensor& weight,
+                               const at::Tensor& bias, at::IntArrayRef stride,
+                               at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
+                               at::IntArrayRef output_padding, int64_t groups, bool adds_later) {
+  materialize(input);
+  at::Tensor result =
+      at::convolution(input, weight, adds_later ? std::nullopt : unless_undefined(bias), stride,
+                      padding, dilation, transposed, output_padding, groups);
+  if (!adds_later) return result;
+  at::DimVector by_channel(result.dim() - 1, 1);
+  by_channel[0] = bias.size(0);
+  const at::Tensor shifts = reshaped(for_kernel(bias), by_channel);
+  const at::Tensor sum = lazy::record_shift(result, shifts);
+  return sum.defined() ? sum : result.add_(shifts);
+}
+Operator<convolution_forward> convolution_op(
+    "convolution(Tensor input, Tensor weight, Tensor bias, int[] stride, int[] padding, int[] "
+    "dilation, bool transposed, int[] output_padding, int groups, bool adds_later) -> Tensor");
+
+// A row for each pixel of channels-last images.
+at::Tensor pixels_of(const at::Tensor& images) {
+  const int64_t channels = images.size(1);
+  return strided(images, {images.numel() / channels, channels}, {channels, 1});
+}
+
+ThreeTensors convolution_backward(const at::Tensor& gradient, const at::Tensor& input,
+                                  const at::Tensor& weight, at::IntArrayRef stride,
+                                  at::IntArrayRef padding, at::IntArrayRef dilation,
+                                  bool transposed, at::IntArrayRef output_padding, int64_t groups,
+                                  std::array<bool, 3> needs) {
+  at::Tensor column_sums;
+  if (needs[kBias] && is_channels_last(gradient)) {
+    column_sums = lazy::gradient_matrix(pixels_of(gradient), /*sums_columns=*/true).column_sums;
+    needs[kBias] = false;
+  }
+  materialize(gradient);
+  auto [of_input, of_weight, of_bias] =
+      at::convolution_backward(gradient, input, weight, gradient.sizes().slice(1, 1), stride,
+                               padding, dilation, transposed, output_padding, groups, needs);
+  return {std::move(of_input), std::move(of_weight), needs[kBias] ? of_bias : column_sums};
+}
+Operator<convolution_backward> convolution_backward_op(
+    "convolution_backward(Tensor gradient, Tensor input, Tensor weight, int[] stride, int[] "
+    "padding, int[] dilation, bool transposed, int[] output_padding, int groups, bool[3] needs) -> "
+    "(Tensor, Tensor, Tensor)");
+
+struct Geometry {
+  explicit Geometry(const Call& call)
+      : stride(call["stride"].toDimVector()),
+        padding(call["padding"].toDimVector()),
+        dilation(call["dilation"].toDimVector()),
+        transposed(call.find("output_padding") != nullptr),
+        output_padding(transposed ? call["output_padding"].toDimVector() : at::DimVector{0}),
+        groups(call["groups"].toInt()) {}
+
+  at::DimVector stride;
+  at::DimVector padding;
+  at::DimVector dilation;
+  bool transposed;
+  at::DimVector output_padding;
+  int64_t groups;
+};
+
+struct ConvolutionGradients {
+  Geometry geometry;
+  bool is_relaid;  // it ran channels-last, and the job's tensors are contiguous
+
+  Tensors by_aten(const Backward& backward, std::array<bool, 3> needs) const {
+    const auto& [stride, padding, dilation, transposed, output_padding, groups] = geometry;
+    const auto as_job_has_it = [&](const at::Tensor& each) {
+      return is_relaid ? each.clone(MemoryFormat::Contiguous) : each;
+    };
+    const at::Tensor input = backward.as_input(kInput, as_job_has_it(backward.saved[kInput]));
+    const at::Tensor weight = backward.as_input(kWeight, as_job_has_it(backward.saved[kWeight]));
+    const at::Tensor& gradient = backward.gradients[0];
+    return listed(at::convolution_backward(gradient, input, weight, gradient.sizes().slice(1, 1),
+                                           stride, padding, dilation, transposed, output_padding,
+                                           groups, needs));
+  }
+
+  Tensors operator()(const Backward& backward) const {
+    const std::array needs{backward.needs(kInput), backward.needs(kWeight), backward.needs(kBias)};
+    if (backward.use_aten) return by_aten(backward, needs);
+    const auto& [stride, padding, dilation, transposed, output_padding, groups] = geometry;
+    Tensors results = listed(convolution_backward_op(
+        backward.gradients[0], backward.saved[kInput], backward.saved[kWeight], stride, padding,
+        dilation, transposed, output_padding, groups, needs));
+    const MemoryFormat layout = is_relaid ? MemoryFormat::Contiguous : MemoryFormat::Preserve;
+    for (const LayerInput each : {kInput, kWeight, kBias}) {
+      const CastBack way{each == kInput ? CastBack::Way::hand_over : CastBack::Way::read, layout};
+      results[each] = needs.at(each)
+                          ? cast_back(results[each], backward.gradient_dtype_of(each), way)
+                          : at::Tensor();
+    }
+    return results;
+  }
+};
+
+bool suits_convolution(const Call& call, Dtype dtype) {
+  const std::array tensors{call.input(), call.tensor("weight"), call.tensor("bias")};
+  const auto floats = [](const at::Tensor& each) {
+    return !each.defined() || is_castable(each.scalar_type());
+  };
+  // The name ends in 1d, 2d or 3d. An input with no batch, or a wrong one, is left to ATen.
+  const std::string& name = call.plan().name;
+  const int64_t rank = 2 + (name[name.size() - 2] - '0');
+  return dtype == Dtype::BFloat16 && !is_unsafe_in_16_bits(call) &&
+         may_bypass_dispatcher(tensors) && std::ranges::all_of(tensors, floats) &&
+         tensors[kInput].dim() == rank && tensors[kWeight].dim() == rank;
+}
+
+// cuDNN would otherwise transpose the weight at each use, forward and backward.
+at::Tensor filters_for(const Lowering& lowering, const at::Tensor& weight,
+                       sharded_weights::Copies& uncached) {
+  if (lowering.is_channels_last()) {
+    at::Tensor cached = weight_cache::fetch_channels_last(weight, lowering.dtype());
+    if (cached.defined()) return cached;
+  }
+  return short_weight(weight, lowering.dtype(), uncached).values;
+}
+
+}  // namespace
+
+bool run_convolution(Call& call, const Lowering& lowering, sharded_weights::Copies& uncached) {
+  if (!suits_convolution(call, lowering.dtype())) return false;
+  const std::array inputs{call.input(), call.tensor("weight"), call.tensor("bias")};
+  const at::Tensor images = lowering.short_input(inputs[kInput]);
+  const at::Tensor filters = filters_for(lowering, inputs[kWeight], uncached);
+  const at::Tensor bias = short_weight(inputs[kBias], lowering.dtype(), uncached).values;
+  ConvolutionGradients formula{Geometry(call), lowering.is_channels_last()};
+  const auto& [stride, padding, dilation, transposed, output_padding, groups] = formula.geometry;
+  const at::Tensor output =
+      convolution_op(images, filters, bias, stride, padding, dilation, transposed, output_padding,
+                     groups, may_add_bias_later(call, images));
+  if (needs_history(inputs)) {
+    record_backward("DropcastConvolutionBackward", inputs, output, {images, filters},
+                    std::move(formula));
+  }
+  call.finish_with(output);
+  return true;
+}
+
+}  // namespace dropcast
