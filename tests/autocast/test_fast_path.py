@@ -5,7 +5,7 @@ import random
 
 import pytest
 import torch
-from path_sweep import described, slow_path
+from fast_path import described, slow_path
 from support import BF16, FP16, FP32, FP64, lowered
 
 CALLS = [

@@ -1,34 +1,15 @@
 """Calls an OpInfo operator by the fast path and by the slow one, which must end alike."""
 
-import contextlib
 import itertools
 import random
 
-import dropcast
 import torch
+from fast_path import described, slow_path
 from op_sweep import LOWERED, Trial, as_kind, samples_of
 from support import BF16, FP32, enabled
 from torch.utils._pytree import tree_leaves, tree_unflatten
 
 UNSET = ("empty_like", "new_empty", "new_empty_strided", "resize_", "resize_as_")
-
-
-@contextlib.contextmanager
-def slow_path():
-    """While a rule by line is in force, no call takes the fast path."""
-    dropcast.set_rules("no_such_file.py=fp32")
-    try:
-        yield
-    finally:
-        dropcast.set_rules(None)
-
-
-def described(tensor):
-    """With how it is stored, and its lineage, which shows in whether a ReLU is rounded."""
-    facts = [tensor.dtype, dropcast.stored_as(tensor), tensor.requires_grad]
-    if tensor.dtype == FP32 and tensor.layout == torch.strided:
-        facts.append(dropcast.stored_as((tensor.detach()[None, None, None, None] * 1.1).relu()))
-    return [*facts, repr(tensor.detach().to_dense().tolist())]
 
 
 def outcome(trial, kinds, number, needs_grad):

@@ -14,10 +14,15 @@ import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import dropcast
 import torch
+
+# Only pytest puts the helpers on the path, and this file is also run by hand.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
 from fusion import set_level
 from program_streams import Imitated, Real
 from torch.utils._python_dispatch import TorchDispatchMode

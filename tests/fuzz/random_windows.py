@@ -8,9 +8,14 @@ import argparse
 import math
 import random
 import sys
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
+
+# Only pytest puts the helpers on the path, and this file is also run by hand.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+
 from fusion import fusing
 
 SHAPES = [(4, 6, 8), (2, 3, 4, 8), (24, 8), (192,), (6, 1, 32), (3, 5, 7)]

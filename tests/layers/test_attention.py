@@ -6,8 +6,8 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from layer_support import node_of
 from support import assert_agrees, both_outputs, both_ways, enabled, error, stored_short
-from test_kernels import node_of
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 

@@ -7,6 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import materialize
+from layer_support import node_of
 from support import (
     BF16,
     FP32,
@@ -39,12 +40,6 @@ def strided(x):
 
 
 ARRANGEMENTS = pytest.mark.parametrize("arrange", [torch.clone, misaligned, strided])
-
-
-def node_of(result):
-    """The name of the node that made it, behind any that only changes its format."""
-    node = result.grad_fn
-    return (node.next_functions[0][0] if node.name() == "DropcastBackward" else node).name()
 
 
 def check(

@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from forked import run_forked
 from fusion import materialize
+from layer_support import features, relaid
 from support import (
     BF16,
     ON_CPU,
@@ -29,20 +30,6 @@ from torch.utils.checkpoint import checkpoint
 
 def is_backed(tensor):
     return dropcast.stored_as(tensor) != tensor.dtype
-
-
-def relaid():
-    return dropcast.report()["layout"]["relaid"]
-
-
-def features(device, channels=16, side=28):
-    """A convolution's output, of an input that is large enough to go channels-last."""
-    torch.manual_seed(0)
-    x = torch.randn(16, 3, side, side, device=device, requires_grad=True)
-    before = relaid()
-    y = nn.Conv2d(3, channels, 3, padding=1, device=device)(x)
-    assert relaid() - before == dropcast.is_enabled()
-    return y
 
 
 def through_a_file(y):

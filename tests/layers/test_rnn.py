@@ -3,6 +3,7 @@ import warnings
 import dropcast
 import pytest
 import torch
+from layer_support import node_of
 from support import (
     BF16,
     FP16,
@@ -16,7 +17,6 @@ from support import (
     is_rounded,
     needs_kernels,
 )
-from test_kernels import node_of
 from torch import nn
 from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence

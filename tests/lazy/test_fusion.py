@@ -4,7 +4,6 @@ import copy
 
 import dropcast
 import pytest
-import random_windows
 import torch
 import torch.nn.functional as F
 from fusion import assert_unseen, counting, fusing, launches_of, materialize, outcome
@@ -88,12 +87,6 @@ def test_an_activations_gradient_may_be_wider_than_its_input(formula, device, wi
     got, recorded = outcome(program, device, "always")
     assert recorded == len(got) and got[0].dtype == FP32
     torch.testing.assert_close(got, want)
-
-
-@pytest.mark.parametrize("scale", [1, 9])
-def test_random_chains_of_views_and_writes(scale, device):
-    seeds = range(100 * scale, 100 * scale + (120 if device == "cpu" else 4))
-    assert [seed for seed in seeds if not random_windows.agrees(seed, device, scale)] == []
 
 
 def test_large_tensors_of_odd_sizes(device):

@@ -12,12 +12,12 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
+from addresses import passing_writer
 from dropcast import saved_reports
 from forked import run_forked
 from fp8_support import ruled
 from fusion import counting, fusing, is_held, launches_of
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
-from test_addresses import passing_writer
 from torch.utils import cpp_extension
 
 

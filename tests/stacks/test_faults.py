@@ -7,6 +7,7 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
+from addresses import storage_of
 from support import (
     BF16,
     LAUNCHER,
@@ -18,7 +19,6 @@ from support import (
     run,
     run_preloaded,
 )
-from test_addresses import storage_of
 from torch import nn
 
 SHORT_OF_MEMORY = """

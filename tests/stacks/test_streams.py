@@ -5,6 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import counting, fusing, materialize
+from layer_support import features
 from support import (
     BF16,
     FP16,
@@ -18,7 +19,6 @@ from support import (
     output_of,
     run_preloaded,
 )
-from test_layout import features
 from torch import nn
 
 LONG_WAIT = 50_000_000  # cycles

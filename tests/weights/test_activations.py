@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from addresses import passing_writer, storage_of
 from support import assert_agrees, enabled, error, lowered
-from test_addresses import passing_writer, storage_of
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from addresses import passing_writer, storage_of
 from dropcast import _build
 from forked import run_forked
 from support import BF16, enabled, lowered, output_of
-from test_addresses import passing_writer, storage_of
 from torch import nn
 
 
