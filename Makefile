@@ -39,7 +39,7 @@ test-newest:
 
 benchmark: install
 	$(SETUP) models
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py --compile loops
 
 lint: install-with-tests
 	$(SETUP) lint

@@ -19,6 +19,7 @@ PAGES = [
     ROOT / "README.md",
     ROOT / "CONTRIBUTING.md",
     ROOT / "CHANGELOG.md",
+    ROOT / "tests/README.md",
     *sorted((ROOT / "docs").glob("*.md")),
 ]
 TRAINING = """
@@ -105,7 +106,7 @@ def test_the_command_for_several_nodes_leaves_each_ranks_report(tmp_path, shell_
 
 def measuring_commands():
     page = (ROOT / "docs/benchmarks.md").read_text()
-    found = re.findall(r"`(python benchmarks/(\w+)[^`]*)`", page)
+    found = re.findall(r"`(python benchmarks/([\w/]+)[^`]*)`", page)
     found.append((block_with("compute-sanitizer", "building"), "sanitizer"))
     return [pytest.param(command, id=name) for command, name in found]
 
@@ -119,7 +120,6 @@ def test_the_measuring_commands_run(command, tmp_path, shell_variables, pytestco
         pytest.skip("needs a CUDA GPU and the CUDA toolkit")
     for name in ("benchmarks", "tests", "pyproject.toml"):
         (tmp_path / name).symlink_to(ROOT / name)
-    (tmp_path / "docs").mkdir()
     variables = {**os.environ, "PATH": shell_variables["PATH"]}
     job = subprocess.run(  # its figures go to the terminal as they come
         ["bash", "-c", command], cwd=tmp_path, env=variables, stderr=subprocess.PIPE, text=True

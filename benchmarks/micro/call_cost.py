@@ -38,7 +38,7 @@ def serve(state: str, pipe: Connection) -> None:
         import dropcast
 
         dropcast.enable(torch.bfloat16, "cpu")
-        y = torch.nn.functional.linear(x, torch.ones(4, 4))
+        torch.nn.functional.linear(x, torch.ones(4, 4))  # as in a job, a layer has run
         if state == "switched off again":
             dropcast.disable()
         elif state != "on":

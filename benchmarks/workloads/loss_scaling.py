@@ -3,24 +3,30 @@
 import argparse
 import statistics
 import sys
+from functools import partial
+from pathlib import Path
 
-import modes
-import suite
 import torch
-import workloads
-from run import free_the_gpu, milliseconds_per_step
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness.modes import switched_to
+from harness.timing import free_the_gpu, milliseconds_per_step
+
+from workloads import steps, suite
+from workloads.first_ten import Workload
 
 SETTLING_STEPS = 12  # for the GradScaler's scale to stop falling
 CHECKED_STEPS = 3  # after `enable`, the guard waits for a layer's first calls
 STEPS = 4
 
 
-def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int]:
+def measure(workload: Workload, runs: int) -> tuple[float, float, int]:
     """Each one's time, and how many timed steps the GradScaler skipped: those are cheaper."""
-    optimizer = workload.make_optimizer(modes.trainable(workload))
+    optimizer = workload.make_optimizer(steps.trainable(workload))
     scaler = torch.amp.GradScaler()
 
-    def step(mode: str) -> None:
+    def step(mode: str, _number: int) -> None:
         if mode == "dropcast":
             workload.forward(workload.model, *workload.inputs).backward()
             optimizer.step()
@@ -35,11 +41,11 @@ def measure(workload: workloads.Workload, runs: int) -> tuple[float, float, int]
     times, skipped = {"autocast": [], "dropcast": []}, 0
     for run in range(runs):
         for mode in times:
-            with modes.switched_to(mode, torch.float16):
+            with switched_to(mode, torch.float16):
                 # From one line, as in a job's loop: the guard knows some layers by their callers.
-                for steps in (CHECKED_STEPS if run else SETTLING_STEPS, STEPS):
+                for count in (CHECKED_STEPS if run else SETTLING_STEPS, STEPS):
                     scale = scaler.get_scale()
-                    milliseconds = milliseconds_per_step(step, mode, steps)
+                    milliseconds = milliseconds_per_step(partial(step, mode), count)
                 times[mode].append(milliseconds)
                 skipped += int(scale).bit_length() - int(scaler.get_scale()).bit_length()
     return *map(statistics.median, times.values()), skipped

@@ -1,4 +1,4 @@
-"""Ten workloads of kinds that workloads.py lacks, which no kernel was tuned on."""
+"""Ten workloads of kinds that first_ten.py lacks, which no kernel was tuned on."""
 
 import itertools
 import math
@@ -6,7 +6,8 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from workloads import Workload, adamw, causal_loss, classify, sgd, tokens, vision
+
+from workloads.first_ten import Workload, adamw, causal_loss, classify, sgd, tokens, vision
 
 
 def mlp(*widths: int, activation: type[nn.Module] = nn.ReLU) -> nn.Sequential:

@@ -3,18 +3,24 @@
 import argparse
 import statistics
 import sys
+from pathlib import Path
 
 import dropcast
-import modes
-import suite
 import torch
-import workloads
-from run import free_the_gpu, time_in_turns
 
-OURS = ["dropcast", "dropcast, fp8"]
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness.modes import switched_to
+from harness.timing import free_the_gpu
+
+from workloads import steps, suite
+from workloads.first_ten import Workload
+from workloads.measure import time_in_turns
+
+OURS = ("dropcast", "dropcast, fp8")
 
 
-def for_torchao(workload: workloads.Workload) -> workloads.Workload:
+def for_torchao(workload: Workload) -> Workload:
     """As its documentation advises: every linear layer that it can take, but for the head."""
     from torchao.float8 import convert_to_float8_training
 
@@ -25,10 +31,10 @@ def for_torchao(workload: workloads.Workload) -> workloads.Workload:
     return workload
 
 
-def share_in_fp8(workload: workloads.Workload) -> float:
-    with modes.switched_to("dropcast, fp8"):
+def share_in_fp8(workload: Workload) -> float:
+    with switched_to("dropcast, fp8"):
         before = dropcast.report()["matrix_flops"]
-        modes.forward(workload, "dropcast, fp8")
+        steps.forward(workload, "dropcast, fp8")
         after = dropcast.report()["matrix_flops"]
     return (after["in_fp8"] - before["in_fp8"]) / (after["all"] - before["all"])
 
@@ -51,15 +57,16 @@ def main() -> None:
     ratios = []
     for name in options.only:
         workload = suite.build(name, "cuda")
-        plain, fp8 = time_in_turns(workload, OURS, options).values()
+        plain, fp8 = time_in_turns(workload, OURS, options.runs, options.steps).values()
         ratios.append(plain["ms"] / fp8["ms"])
         cells = [name, f"{plain['ms']:.1f}", f"{fp8['ms']:.1f}", f"{ratios[-1]:.2f}"]
-        cells.append(f"{plain['peak_gib'] * 1024:.0f} → {fp8['peak_gib'] * 1024:.0f}")
+        cells.append(f"{plain['peak_mib']} → {fp8['peak_mib']}")
         cells.append(f"{share_in_fp8(workload):.0%}")
         if options.torchao and name.endswith("llama_train"):
             workload = for_torchao(workload)
-            for mode, each in (("autocast", workload), ("compiled", modes.compiled(workload))):
-                cells.append(f"{time_in_turns(each, [mode], options)[mode]['ms']:.1f}")
+            for each in (workload, steps.compiled(workload)):
+                theirs = time_in_turns(each, ("autocast",), options.runs, options.steps)
+                cells.append(f"{theirs['autocast']['ms']:.1f}")
         print("| " + " | ".join(cells) + " |", flush=True)
         del workload
         free_the_gpu()

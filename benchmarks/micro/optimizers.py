@@ -3,11 +3,15 @@
 import argparse
 import statistics
 import sys
+from pathlib import Path
 
-import modes
-import suite
 import torch
-from run import milliseconds_per_step
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness.modes import switched_to
+from harness.timing import milliseconds_per_step
+from workloads import steps, suite
 
 OPTIMIZERS = {
     "AdamW": torch.optim.AdamW,
@@ -25,8 +29,8 @@ WAYS = {
 def measure(weights: list[torch.Tensor], name: str, way: str) -> float:
     mode, options = WAYS[way]
     optimizer = OPTIMIZERS[name](weights, **options)
-    with modes.switched_to(mode):
-        times = [milliseconds_per_step(lambda _: optimizer.step(), mode, 5) for _ in range(6)]
+    with switched_to(mode):
+        times = [milliseconds_per_step(lambda _: optimizer.step(), 5) for _ in range(6)]
     return statistics.median(times[1:])
 
 
@@ -37,7 +41,7 @@ def main() -> None:
     print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step\n")
     print(f"| weights of | optimizer | {' | '.join(WAYS)} |\n" + "|---" * (2 + len(WAYS)) + "|")
     for workload in ("llama_train", "bert_train"):
-        weights = modes.trainable(suite.build(workload, "cuda"))
+        weights = steps.trainable(suite.build(workload, "cuda"))
         for weight in weights:
             weight.grad = torch.randn_like(weight)
         for name in OPTIMIZERS:

@@ -2,23 +2,16 @@
 
 import argparse
 
-import held_out
-import more_workloads
 import torch
-import workloads
 
-WORKLOADS = workloads.WORKLOADS | more_workloads.WORKLOADS
+from workloads import first_ten, held_out, other_ten
+
+WORKLOADS = first_ten.WORKLOADS | other_ten.WORKLOADS
 # For FP8 and for upsampling's gradient. They are in no mean.
-EXTRA = {f.__name__: f for f in (workloads.wide_llama_train, workloads.deeplab_train)}
-GROUPS = {
-    "all twenty": WORKLOADS,
-    "first ten": workloads.WORKLOADS,
-    "other ten": more_workloads.WORKLOADS,
-    "held out": held_out.WORKLOADS,
-}
+EXTRA = {f.__name__: f for f in (first_ten.wide_llama_train, first_ten.deeplab_train)}
 
 
-def build(name: str, device: str) -> workloads.Workload:
+def build(name: str, device: str) -> first_ten.Workload:
     torch.manual_seed(0)
     with torch.device(device):
         return (WORKLOADS | EXTRA | held_out.WORKLOADS)[name]()

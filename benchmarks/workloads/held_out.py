@@ -1,7 +1,8 @@
 """Five library models that nothing may be tuned on: they show how far a gain carries."""
 
 import torch
-from workloads import Workload, adamw, classify, sgd, tokens
+
+from workloads.first_ten import Workload, adamw, classify, sgd, tokens
 
 
 def segformer_train():

@@ -4,10 +4,11 @@ import contextlib
 import math
 from collections.abc import Iterator
 
-import modes
 import torch
+from harness.modes import switched_to
 from torch import Tensor, nn
-from workloads import Workload
+from workloads import steps
+from workloads.first_ten import Workload
 
 
 @contextlib.contextmanager
@@ -34,27 +35,28 @@ def outputs_and_gradients(workload: Workload, mode: str) -> tuple[list[Tensor], 
             output = output["logits" if "logits" in output else "out"]
         outputs.append(output.detach())
 
-    with model.register_forward_hook(keep), without_dropout(model), modes.switched_to(mode):
-        result = modes.forward(workload, mode)
+    with model.register_forward_hook(keep), without_dropout(model), switched_to(mode):
+        result = steps.forward(workload, mode)
         del outputs[1:]  # a sampler's later calls may be given other tokens
         if not result.requires_grad:
             return outputs, []
-        return outputs, list(torch.autograd.grad(result, modes.trainable(workload)))
+        return outputs, list(torch.autograd.grad(result, steps.trainable(workload)))
 
 
 def relative_error(got: list[Tensor], want: list[Tensor]) -> float:
     wrong = math.hypot(*(float(torch.dist(a.float(), b)) for a, b in zip(got, want, strict=True)))
-    return wrong / math.hypot(*(float(each.norm()) for each in want))
+    size = math.hypot(*(float(each.norm()) for each in want))
+    return wrong / size if size else math.nan
 
 
-def measure(workload: Workload) -> dict[str, dict[str, float]]:
-    modes.stepper(workload)("fp32")  # a head that starts at zero would hide every error
+def measure(workload: Workload, modes: list[str]) -> dict[str, dict[str, float]]:
+    """Train for a step first, since a head that starts at zero would hide every error."""
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         exact = outputs_and_gradients(workload, "fp32")
-    errors = {}
-    for mode in ("autocast", "dropcast, unfused", "dropcast"):
-        results = zip(
-            ("outputs", "gradients"), outputs_and_gradients(workload, mode), exact, strict=True
-        )
-        errors[mode] = {kind: relative_error(got, want) for kind, got, want in results if want}
-    return errors
+
+    def errors_of(mode: str) -> dict[str, float]:
+        kinds = ("output_error", "gradient_error")
+        results = zip(kinds, outputs_and_gradients(workload, mode), exact, strict=True)
+        return {kind: relative_error(got, want) for kind, got, want in results if want}
+
+    return {mode: errors_of(mode) for mode in modes}

@@ -6,17 +6,22 @@ for its kernels. The L2 cache is filled with other data before each repeat.
 
 import re
 import statistics
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import dropcast
-import suite
 import torch
 import torch.nn.functional as F
 from dropcast import _build
 from torch import Tensor, nn
 from torch.profiler import ProfilerActivity, profile
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from workloads import suite
 
 REPEATS = 9
 SUMS = ("sum_columns", "finish_columns")

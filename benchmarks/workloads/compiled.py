@@ -2,18 +2,21 @@
 
 import argparse
 import sys
+from pathlib import Path
 
-import modes
-import suite
 import torch
-from run import free_the_gpu, time_in_turns
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness.timing import free_the_gpu
+
+from workloads import steps, suite
+from workloads.measure import time_in_turns
 
 
 def measure(name: str, runs: int) -> tuple[float, float]:
-    workload = modes.compiled(suite.build(name, "cuda"))
-    times = time_in_turns(
-        workload, ["autocast", "dropcast"], argparse.Namespace(runs=runs, steps=4)
-    )
+    workload = steps.compiled(suite.build(name, "cuda"))
+    times = time_in_turns(workload, ("autocast", "dropcast"), runs, 4)
     return times["autocast"]["ms"], times["dropcast"]["ms"]
 
 

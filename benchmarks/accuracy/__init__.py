@@ -1,0 +1,1 @@
+"""How far results move from those of fp32."""

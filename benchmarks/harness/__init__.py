@@ -1,0 +1,1 @@
+"""What the benchmarks share: processes, timing, the profiler and the tables."""

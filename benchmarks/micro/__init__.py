@@ -1,0 +1,1 @@
+"""Measurements of one kernel, call or mechanism at a time."""

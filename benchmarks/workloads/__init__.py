@@ -1,0 +1,1 @@
+"""Single steps of library models, on one batch that stays on the GPU."""
