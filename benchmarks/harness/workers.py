@@ -7,6 +7,7 @@ process sleeps.
 
 import contextlib
 import ctypes
+import faulthandler
 import gc
 import multiprocessing
 import os
@@ -57,6 +58,7 @@ def serve(measure: Callable[[], Iterator[dict]], build: Path | None, cache: str,
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # a run may be cut off
     os.environ["DROPCAST_KERNEL_CACHE"] = cache
     warnings.simplefilter("ignore")
+    faulthandler.enable(sys.__stderr__)  # a crash should say where it was
     try:
         if build and not Path(dropcast.__file__).is_relative_to(build):
             raise ImportError(f"dropcast came from {dropcast.__file__}, and not from {build}")

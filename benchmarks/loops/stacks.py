@@ -13,7 +13,7 @@ from harness.timing import Step, cold_start, milliseconds_per_step, peak_mib
 from torch import Tensor, nn
 from workloads.first_ten import vision
 
-WARM_UP_STEPS, SETTLING_STEPS, TIMED_STEPS = 4, 2, 8
+WARM_UP_STEPS, SETTLING_STEPS, TIMED_STEPS = 6, 2, 8
 
 
 def resnet() -> tuple[nn.Module, Tensor]:
