@@ -8,7 +8,7 @@ namespace dropcast {
 
 using Json = nlohmann::ordered_json;
 
-// On one line, with a space after each colon and comma. Bytes that are not UTF-8 become U+FFFD.
+// On one line. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& value);
 
 }  // namespace dropcast

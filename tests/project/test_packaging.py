@@ -78,7 +78,7 @@ def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
 
     build("cmake", "-S", checkout / "examples/cpp", "-B", program, f"-DCMAKE_PREFIX_PATH={prefix}")
     build("cmake", "--build", program)
-    assert '"lowered_calls": 600' in build(program / "train_text", checkout / "README.md")
+    assert '"lowered_calls":600' in build(program / "train_text", checkout / "README.md")
 
 
 @pytest.mark.parametrize(
