@@ -29,9 +29,11 @@ constexpr int kBadSettingExitCode = 2;
 static_assert(sizeof(OpenScope) <= sizeof(dropcast_scope));
 
 std::atomic<bool> has_been_switched{false};
-std::atomic<Mode> asked_of_process{Mode()};  // before a rule has had its say on the outputs
+// An `outputs=` rule overrides this mode, and it comes back if that rule is removed.
+std::atomic<Mode> asked_of_process{Mode()};
 
-const char* kept(std::string text) {
+// The text stays valid until the thread's next call.
+const char* reply_with(std::string text) {
   return (this_thread().reply = std::move(text)).c_str();
 }
 
@@ -41,7 +43,7 @@ const char* error_of(Action action) {
     action();
     return nullptr;
   } catch (const std::exception& error) {
-    return kept(error.what());
+    return reply_with(error.what());
   }
 }
 
@@ -54,7 +56,8 @@ Dtype dtype_for(Precision precision, DeviceSet devices) {
 }
 
 void register_once() {
-  // Later calls take no lock, which a fork could catch. One that throws is tried again.
+  // After the first call a static takes no lock, so a forked child cannot inherit a held one. If
+  // registering throws, the next call tries again.
   [[maybe_unused]] static const bool registered = [] {
     register_backend();
     define_torch_ops();
@@ -142,7 +145,7 @@ const char* set_rules(const char* text) {
 }
 
 const char* query(const char* topic, const char** json) {
-  return error_of([&] { *json = kept(answer_query(topic)); });
+  return error_of([&] { *json = reply_with(answer_query(topic)); });
 }
 
 void read_settings() {
@@ -160,7 +163,8 @@ void read_settings() {
 
 void obey_variable() {
   if (options().precision == Precision::off || has_been_switched.exchange(true)) return;
-  // No sync_thread: this may run inside an operator's dispatch, which has read its kernel table.
+  // This may run inside the dispatch of an operator that has already read its table of kernels, so
+  // the thread's keys must not change here. They follow at its next operator.
   const char* const error =
       error_of([] { switch_process(mode_for(nullptr, nullptr, nullptr, options().fp32_outputs)); });
   if (error != nullptr) tell_user(std::string("not casting: ") + error);

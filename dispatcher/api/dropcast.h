@@ -15,27 +15,24 @@
 extern "C" {
 #endif
 
-// The C interface. `dtype` and `devices` take the values of DROPCAST and DROPCAST_DEVICES; null
-// means "as the environment says". The result is null, or an error message that stays valid until
-// the thread's next call.
+// The C interface. `dtype`, `devices` and `outputs` take the values of DROPCAST, DROPCAST_DEVICES
+// and DROPCAST_OUTPUTS. Null means "as the environment says", but for a scope's `outputs` "as
+// around it". The result is null, or an error message that stays valid until the thread's next
+// call.
 struct dropcast_scope {
   uint64_t opaque[8];
 };
-DROPCAST_API const char* dropcast_enable(const char* dtype, const char* devices);
-DROPCAST_API const char* dropcast_disable(void);
-DROPCAST_API const char* dropcast_open_scope(const char* dtype, const char* devices,
-                                             struct dropcast_scope* scope);
-// The same, with the value of DROPCAST_OUTPUTS. For a scope, null means "as around it".
 DROPCAST_API const char* dropcast_enable_with(const char* dtype, const char* devices,
                                               const char* outputs);
+DROPCAST_API const char* dropcast_disable(void);
 DROPCAST_API const char* dropcast_open_scope_with(const char* dtype, const char* devices,
                                                   const char* outputs,
                                                   struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_clear_cache(void);
 DROPCAST_API const char* dropcast_set_rules(const char* rules);
-// Sets `*json` to the answer. `topic` is "report", "operators", "groups", "patches", "state", or
-// "explain " and an operator.
+// Sets `*json` to the answer. `topic` is "report", "operators", "groups", "patches", "state",
+// "health", or "explain " and an operator.
 DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
 
 #ifdef __cplusplus

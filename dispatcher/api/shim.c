@@ -163,10 +163,6 @@ void on_operator(void) {
   }
 }
 
-const char* dropcast_enable(const char* dtype, const char* devices) {
-  return dropcast_enable_with(dtype, devices, NULL);
-}
-
 const char* dropcast_enable_with(const char* dtype, const char* devices, const char* outputs) {
   const char* const error = require_backend();
   return error != NULL ? error : backend->enable(dtype, devices, outputs);
@@ -174,11 +170,6 @@ const char* dropcast_enable_with(const char* dtype, const char* devices, const c
 
 const char* dropcast_disable(void) {
   return backend == NULL ? NULL : backend->disable();
-}
-
-const char* dropcast_open_scope(const char* dtype, const char* devices,
-                                struct dropcast_scope* scope) {
-  return dropcast_open_scope_with(dtype, devices, NULL, scope);
 }
 
 const char* dropcast_open_scope_with(const char* dtype, const char* devices, const char* outputs,

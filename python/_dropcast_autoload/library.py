@@ -10,12 +10,12 @@ from pathlib import Path
 _OPENED_BY_PACKAGE = "_DROPCAST_OPENED_BY_PACKAGE"
 
 
-def path() -> Path:
+def path(name: str = "libdropcast.so") -> Path:
     package = importlib.util.find_spec("dropcast")
     # In an editable install, the sources and the compiled files are in different folders.
     folders = list(package.submodule_search_locations or []) if package else []
     for folder in folders:
-        if (found := Path(folder, "lib", "libdropcast.so")).exists():
+        if (found := Path(folder, "lib", name)).exists():
             return found.resolve()
     where = folders[0] if folders else "the package"
     raise ImportError(f"dropcast: {where} has no compiled library. Run `pip install .` first")
@@ -25,7 +25,7 @@ def path() -> Path:
 def load() -> ctypes.CDLL:
     """This switches nothing. torch must have been imported."""
     # A preloaded copy comes first: two copies cannot share the dispatch key.
-    if hasattr(process := ctypes.CDLL(None), "dropcast_enable"):
+    if hasattr(process := ctypes.CDLL(None), "dropcast_query"):
         return process
     os.environ[_OPENED_BY_PACKAGE] = "1"
     try:

@@ -102,7 +102,7 @@ TEST_CASE("scopes nest") {
     }
     REQUIRE(layer_dtype(device) == at::kFloat);
   }
-  REQUIRE(mentions(dropcast::report(), R"("aten::linear": {"lowered": )"));
+  REQUIRE(dropcast::Json::parse(dropcast::report())["operators"]["aten::linear"]["lowered"] > 0);
 }
 
 TEST_CASE("rules can be replaced, and bad ones change nothing") {
@@ -133,7 +133,7 @@ TEST_CASE("a C++ program sees fp32 unless it asks for lowered outputs") {
       REQUIRE(layer_result(device).scalar_type() == at::kFloat);
     }
     REQUIRE(layer_result(device).scalar_type() == at::kBFloat16);
-    REQUIRE(dropcast_enable("bf16", kind_of(device)) == nullptr);
+    REQUIRE(dropcast_enable_with("bf16", kind_of(device), nullptr) == nullptr);
     REQUIRE(layer_result(device).scalar_type() == at::kFloat);
     REQUIRE(layer_dtype(device) == at::kBFloat16);
     dropcast::disable();
