@@ -1,10 +1,10 @@
 #include "dispatcher/report/check.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
 
+#include "dispatcher/report/node_sites.h"
 #include "dispatcher/report/samples.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/torch/autograd_state.h"
@@ -20,22 +20,6 @@ constexpr size_t kMostInputs = 64;
 
 std::atomic<bool> is_checking{false};
 
-// The sites of the latest autograd nodes, so that a backward formula has the line of its forward.
-struct NodeSite {
-  std::atomic<uint64_t> key{0};
-  std::atomic<Site*> site{nullptr};
-};
-std::array<NodeSite, size_t{1} << 16> node_sites;
-
-uint64_t key_of_node(internals::GraphPosition node) {
-  constexpr uint64_t kThreadStride = (uint64_t{1} << 40) + 40503;
-  return node.sequence + node.thread * kThreadStride;
-}
-
-NodeSite& entry_of_node(internals::GraphPosition node) {
-  return node_sites[key_of_node(node) % node_sites.size()];
-}
-
 bool is_checkable(const at::Tensor& tensor, c10::Device device) {
   return is_castable(tensor.scalar_type()) && is_plain(tensor) && tensor.device() == device &&
          has_memory(tensor) && !is_number(tensor);
@@ -48,7 +32,12 @@ bool is_on() {
 }
 
 void set_on(bool on) {
-  if (is_checking.exchange(on) != on) on ? Job::hold_slow_path() : Job::release_slow_path();
+  if (is_checking.exchange(on) == on) return;
+  if (on) {
+    Job::hold_slow_path();
+  } else {
+    Job::release_slow_path();
+  }
 }
 
 Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {
@@ -115,16 +104,13 @@ void Watch::flag_inputs() {
 
 Site& Watch::find_site() {
   if (event_.node) {
-    const NodeSite& entry = entry_of_node(*event_.node);
-    Site* const forward = entry.key == key_of_node(*event_.node) ? entry.site.load() : nullptr;
+    Site* const forward = site_of(*event_.node);
     return forward != nullptr ? *forward : site_with_no_line(call_.plan().name);
   }
   Site& site = current_site(call_.plan().name);
   const internals::GraphPosition end = internals::next_node_position();
   for (uint64_t sequence = first_node_; sequence < end.sequence; ++sequence) {
-    NodeSite& entry = entry_of_node({end.thread, sequence});
-    entry.site = &site;
-    entry.key = key_of_node({end.thread, sequence});
+    remember_site_of({end.thread, sequence}, site);
   }
   return site;
 }
@@ -140,7 +126,8 @@ void Watch::finish() {
         std::any_of(written_.begin(), written_.end(), is_alias)) {
       return;
     }
-    // A kernel's further results may be scratch space. Its first one, and a layer's state, are not.
+    // Only the first result is checked, since further ones may be scratch space that nothing has
+    // written. A layer's further results are its state, so they are checked too.
     if (results.empty() || call_.plan().layer_form) results.push_back(result);
   });
   if (results.empty()) return;

@@ -93,7 +93,8 @@ FiniteLog& FiniteLog::of_this_thread(c10::Device device, size_t flags) {
   if (std::exchange(this_thread().owner_of_logs, &logs()) != &logs()) own.clear();
   for (const auto& log : own) {
     if (log->device_ != device) continue;
-    // If it can, between two steps, so that a value is followed through all of its own.
+    // A value is followed only until the flags are read. So they are read early during an
+    // optimizer's step, when no value is on its way through the model.
     const size_t reserve = inside_optimizer_step() ? kFlags / 2 : 0;
     if (log->next_flag_ + flags + reserve > kFlags) {
       log->read_flags();

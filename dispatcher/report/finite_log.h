@@ -36,10 +36,10 @@ struct NonFinite {
   bool does_harm;   // it is an fp16 overflow, or reached a layer, a loss or a gradient
 };
 
-// One thread's, for one device.
+// Holds one thread's calls on one device.
 class FiniteLog {
  public:
-  // It has room for a call with `flags` checks.
+  // The log that it returns has room for a call with `flags` checks.
   static FiniteLog& of_this_thread(c10::Device device, size_t flags);
   // Reads all threads' flags.
   static std::optional<NonFinite> first_non_finite();
@@ -69,7 +69,8 @@ class FiniteLog {
   c10::Device device_;
   int next_flag_ = 0;
   std::unordered_map<const c10::StorageImpl*, Known> known_;
-  // Other threads read these two, but compute nothing under the mutex, as that may need Python's.
+  // Guards the two members below, which other threads read. No operator may run under it, since
+  // an operator may need Python's lock.
   std::mutex mutex_;
   at::Tensor flags_;
   std::vector<Event> events_;

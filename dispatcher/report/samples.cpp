@@ -18,7 +18,7 @@
 namespace dropcast::check {
 namespace {
 
-// One number may be near zero by chance.
+// A result with fewer elements may be near zero by chance, which would inflate its relative error.
 constexpr int64_t kSmallestSample = 4;
 
 bool draws_random_numbers(const Call& call) {
@@ -29,7 +29,8 @@ bool draws_random_numbers(const Call& call) {
   return share == nullptr || share->toDouble() != 0;
 }
 
-// Gives each rounded input its own noise, of the size of its rounding, but aliases the same.
+// Casts arguments to fp32, and gives each rounded one noise of the size of its rounding. Arguments
+// that share memory get the same noise, so that `x - x` stays zero.
 class Widener {
  public:
   c10::IValue operator()(const c10::IValue& value) {
@@ -64,7 +65,7 @@ class Widener {
   c10::SmallVector<const void*, 4> starts_;
 };
 
-// Within rows where there are any, since softmax ignores a row's offset.
+// How much the values vary about the mean of their row, since softmax ignores a row's offset.
 double spread_of(const at::Tensor& values) {
   const bool has_rows = values.size(-1) > 1;
   return values.sub(has_rows ? values.mean(-1, /*keepdim=*/true) : values.mean())
