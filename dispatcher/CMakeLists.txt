@@ -1,5 +1,6 @@
 # Sources are found by folder, and tests/project/test_structure.py holds the folders' order.
 file(GLOB_RECURSE backend_sources CONFIGURE_DEPENDS *.cpp ../rnn/*.cpp)
+list(FILTER backend_sources EXCLUDE REGEX "/dispatcher/report/output/")
 
 # The rest registers nothing when it is loaded, so the tests can link it too.
 set(own_sources "/dispatcher/(api/|intercept/|torch/older_libstdcxx)")
@@ -38,6 +39,7 @@ find_package(Threads REQUIRED)
 add_library(dropcast SHARED api/shim.c)
 add_library(dropcast::dropcast ALIAS dropcast)
 add_dependencies(dropcast dropcast_backend)
+add_subdirectory(report/output)
 target_compile_definitions(dropcast PRIVATE _GNU_SOURCE
   DROPCAST_TORCH_VERSION="${DROPCAST_TORCH_VERSION}" DROPCAST_TORCH_BUILD="${DROPCAST_TORCH_BUILD}"
   DROPCAST_TORCH_COMMIT="${DROPCAST_TORCH_COMMIT}" DROPCAST_REBUILD_COMMAND="${rebuild_command}")

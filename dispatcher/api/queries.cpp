@@ -22,7 +22,7 @@
 namespace dropcast {
 namespace {
 
-// Sorted, and quick to fill: a Json object finds its keys one by one.
+// Rows are gathered here first: a Json object would search all its keys for each new one.
 using Rows = std::map<std::string, Json>;
 
 Json object_of(const Rows& rows) {
@@ -116,10 +116,11 @@ Json explanation_json(std::string_view spelling) {
                                             json_string(spelling.substr(0, kLongestQuote)),
                                             spelling_hint(wanted, others)));
   }
-  // A job would register it.
-  if (rows.empty())
+  // A third party's operator exists only in a job that has loaded it, so its name alone decides.
+  if (rows.empty()) {
     rows[wanted] = explanation_row(policy_for(id, user_rules()), user_rules().recipe_for(id),
                                    /*writes=*/false, {});
+  }
   return object_of(rows);
 }
 
@@ -142,7 +143,7 @@ std::string answer_query(std::string_view topic) {
   if (topic.starts_with(kExplain))
     return json_text(explanation_json(topic.substr(kExplain.size())));
   if (topic == "groups") return json_text(groups_json());
-  if (topic == "report") return json_of(current_report());
+  if (topic == "report") return json_text(current_report());
   if (topic == "state") return json_text(state_json());
   if (topic == "operators") return json_text(operators_json());
   if (topic == "patches") return json_text(patches_json());

@@ -13,6 +13,7 @@
 #include "dispatcher/precision/passes.h"
 #include "dispatcher/precision/unscale.h"
 #include "dispatcher/report/check.h"
+#include "dispatcher/report/report.h"
 #include "dispatcher/state/fences.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
@@ -35,7 +36,8 @@ std::tuple<std::vector<at::Tensor>, bool> unscale_gradients(std::vector<at::Tens
   return {std::move(gradients), overflowed};
 }
 
-// With the autocast flags, all that decides which casts a compiler traces. Empty while it is off.
+// The settings that decide which casts a compiler traces, for the key of its cache. Python adds
+// PyTorch's autocast flags. The text is empty while dropcast is off.
 std::string describe_casting() {
   const Mode mode = thread_mode();
   if (!mode.is_on()) return {};
@@ -46,7 +48,7 @@ std::string describe_casting() {
       options().fixed_loss_scale.value_or(0), user_rules().describe());
 }
 
-// For each: whether it is for a class, its pattern and its rule.
+// A row says whether the rule is for a class, and gives its pattern and its word, such as fp32.
 std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
   std::vector<std::tuple<bool, std::string, std::string>> rows;
   for (const ModuleRule& each : user_rules().by_module()) {
@@ -55,7 +57,8 @@ std::vector<std::tuple<bool, std::string, std::string>> module_rules() {
   return rows;
 }
 
-// The devices that the thread casts on, whether in fp16, and whether with lowered outputs.
+// Notes that the module rule with this index has met a call. Returns the devices that the thread
+// casts on, whether it casts to fp16, and whether its outputs are lowered.
 std::tuple<std::vector<std::string>, bool, bool> enter_ruled_module(int64_t index) {
   const Mode mode = thread_mode();
   std::vector<std::string> devices;
@@ -66,7 +69,8 @@ std::tuple<std::vector<std::string>, bool, bool> enter_ruled_module(int64_t inde
   return {devices, mode.is_fp16(), mode.has_lowered_outputs()};
 }
 
-// That of the module rule with this index. Returns the former one, for `restore_recipe`.
+// Gives the thread the recipe, FP8 or bf16, of the module rule with this index. Returns the former
+// recipe, for `restore_recipe`.
 int64_t enter_recipe(int64_t index) {
   const std::vector<ModuleRule>& rules = user_rules().by_module();
   Recipe& current = this_thread().recipe_of_module;
@@ -99,6 +103,7 @@ void define_torch_ops() {
   own->def("enter_ruled_module", enter_ruled_module);
   own->def("enter_recipe", enter_recipe);
   own->def("restore_recipe", restore_recipe);
+  own->def("report", [] { return json_text(current_report()); });
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);
   own->def("set_fusion",

@@ -34,14 +34,8 @@ struct Counts {
   std::atomic<int64_t> kept{0};
   std::atomic<int64_t> retried{0};
   std::atomic<int64_t> repaired{0};
-  std::atomic<double> short_flops{0};
-  std::atomic<double> fp8_flops{0};  // a part of those
-  std::atomic<double> wide_flops{0};
 
-  void reset() {
-    short_flops = fp8_flops = wide_flops = lowered = widened = promoted = kept = retried =
-        repaired = 0;
-  }
+  void reset() { lowered = widened = promoted = kept = retried = repaired = 0; }
 };
 
 inline void count(std::atomic<int64_t>& calls) {

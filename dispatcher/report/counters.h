@@ -1,7 +1,11 @@
-// Counts what the rules did with a call, for the report.
+// Counts what the rules did with a call, for the report. Every call on the slow path pays for this,
+// so an ordinary one gets only a look at its dtypes and one atomic addition.
 #pragma once
 
+#include <optional>
+
 #include "dispatcher/call/call.h"
+#include "dispatcher/report/flops.h"
 
 namespace dropcast {
 
@@ -12,18 +16,13 @@ class CallCounter {
   void finish();
 
  private:
+  const at::Tensor* first_result() const;
+  bool was_widened() const;
   bool was_repaired() const;
 
   Call& call_;
   ArgumentDtypes before_;
-  // A layer's multiplications are `fixed + per_result × n + under_root × √n`, for n results.
-  struct Work {
-    double fixed = 0;
-    double per_result = 0;
-    double under_root = 0;
-  };
-  static Work work_of(const Call& call);
-  Work work_;
+  std::optional<Multiplications> work_;  // only for a layer or a product in a forward pass
 };
 
 }  // namespace dropcast

@@ -18,8 +18,10 @@
 
 #include "dispatcher/plan/plan.h"
 #include "dispatcher/plan/skip_reasons.h"
+#include "dispatcher/report/output/check_layout.h"
+#include "dispatcher/report/output/layout.h"
+#include "dispatcher/report/report.h"
 #include "dispatcher/report/report_file.h"
-#include "dispatcher/report/report_text.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/torch/python_frames.h"
 #include "policies/text.h"
@@ -55,17 +57,18 @@ void tell_of_unused_rules() {
 
 void write_exit_report() {
   if (has_reported.exchange(true)) return;
-  const Report report = current_report();
-  const bool is_idle = report.total.lowered == 0;
+  Json report = current_report(Paths::short_for_a_terminal);
+  const bool is_idle = report["lowered_calls"] == 0;
   if (is_idle && is_helper_process()) return;
-  if (report_file != nullptr) report_file->write(json_of(report), is_idle);
+  if (report_file != nullptr) report_file->write(json_text(current_report()), is_idle);
   if (is_idle && was_switched_on) {
     tell_user(fmt::format("nothing was lowered in process {} ({}): {}", getpid(),
                           program_invocation_short_name, why_nothing_was_lowered()));
   }
-  if (!is_idle || report.all_flops > 0) tell_of_unused_rules();
-  if (options().report_table) tell_user(table_of(report));
-  if (report.check && was_switched_on) tell_user(text_of(*report.check));
+  if (!is_idle || report["matrix_flops"]["all"] > 0) tell_of_unused_rules();
+  report.erase("unused_rules");  // the table must not repeat them
+  if (options().report_table) tell_user(output::table_of(report));
+  if (options().checks && was_switched_on) tell_user(output::check_text_of(report));
 }
 
 constexpr std::chrono::seconds kPatience{5};

@@ -7,6 +7,8 @@
 #include <map>
 #include <set>
 
+#include "dispatcher/report/output/check_layout.h"
+
 namespace dropcast::check {
 namespace {
 
@@ -52,11 +54,12 @@ std::vector<Layer> ranked_layers() {
   return layers;
 }
 
-}  // namespace
-
+// Whether the result left fp16's range, so that fp32 would mend it.
 bool is_overflow(const NonFinite& found) {
   return found.arose_here && found.event.dtype == Dtype::Half;
 }
+
+}  // namespace
 
 Findings findings() {
   Findings result;
@@ -76,9 +79,9 @@ Findings findings() {
   } else if (!result.worst.empty()) {
     result.rule = rules_for(*result.worst[0].site, result.worst[0].origins);
     const auto layer = std::ranges::max_element(result.layers, {}, &Layer::own_error);
-    if (result.worst[0].worst_error <= kNotableError && layer != result.layers.end() &&
-        layer->own_error > kNotableError) {
-      result.hidden_fault = *layer;
+    if (result.worst[0].worst_error <= output::kNotableError && layer != result.layers.end() &&
+        layer->own_error > output::kNotableError) {
+      result.hidden_error = layer->own_error;
       result.rule = layer->rule;
     }
   }

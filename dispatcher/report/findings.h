@@ -10,9 +10,6 @@
 
 namespace dropcast::check {
 
-// Several times what bf16 costs an ordinary layer.
-constexpr double kNotableError = 0.02;
-
 // The lowered calls that one rule would put back in fp32.
 struct Layer {
   std::string rule;
@@ -22,16 +19,15 @@ struct Layer {
 
 struct Findings {
   int64_t samples = 0;
-  std::vector<SiteFacts> worst;       // each line's worst operator, worst first
-  std::vector<Layer> layers;          // all of them, worst first
-  std::optional<Layer> hidden_fault;  // what ordinary errors hide: a small spread about an offset
+  std::vector<SiteFacts> worst;  // each line's worst operator, worst first
+  std::vector<Layer> layers;     // all of them, worst first
+  // Set if all lines' errors are ordinary, but one layer's is large beside how much its results
+  // vary, as with logits far from zero. The rule is then for that layer.
+  std::optional<double> hidden_error;
   std::optional<NonFinite> non_finite;
   std::string rule;  // for the worst fault; empty if nothing was sampled
 };
 
 Findings findings();
-
-// Whether the result left fp16's range, so that fp32 would mend it.
-bool is_overflow(const NonFinite& found);
 
 }  // namespace dropcast::check

@@ -4,15 +4,21 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "dispatcher/launch/cast_spans.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/lowering.h"
+#include "dispatcher/lazy/window.h"
 #include "dispatcher/plan/plan.h"
+#include "dispatcher/precision/fp8_choice.h"
+#include "dispatcher/precision/layer_range.h"
 #include "dispatcher/precision/unscale.h"
+#include "dispatcher/report/findings.h"
+#include "dispatcher/report/flops.h"
 #include "dispatcher/report/report_file.h"
 #include "dispatcher/state/options.h"
-#include "policies/json.h"
+#include "dispatcher/weights/weight_cache.h"
 
 namespace dropcast {
 namespace {
@@ -20,11 +26,28 @@ namespace {
 constexpr int kFormat = 1;
 constexpr size_t kMostFlushLines = 10;
 
-void add_counts(OperatorCalls& calls, const Counts& counts) {
-  calls.lowered += counts.lowered;
-  calls.widened += counts.widened;
-  calls.promoted += counts.promoted;
-  calls.kept += counts.kept;
+struct OperatorCalls {
+  int64_t lowered = 0;
+  int64_t widened = 0;
+  int64_t promoted = 0;
+  int64_t kept = 0;
+  int64_t retried = 0;
+};
+
+// An operator has a plan for each overload, and for each rule that its lines have.
+std::map<std::string, OperatorCalls> calls_by_operator() {
+  std::map<std::string, OperatorCalls> rows;
+  for_each_plan([&](const Plan& plan) {
+    const Counts& counts = plan.counts;
+    if (counts.lowered + counts.widened + counts.promoted + counts.kept == 0) return;
+    OperatorCalls& calls = rows[plan.name];
+    calls.lowered += counts.lowered;
+    calls.widened += counts.widened;
+    calls.promoted += counts.promoted;
+    calls.kept += counts.kept;
+    calls.retried += counts.retried;
+  });
+  return rows;
 }
 
 // With no fraction where it has none, so that readers get an integer.
@@ -33,140 +56,128 @@ Json number_json(double value) {
                                                       : Json(value);
 }
 
-Json site_json(const Site& site, const Json& facts) {
-  const bool is_known = site.line.file != nullptr;
-  Json row{{"operator", site.operator_name},
-           {"file", is_known ? Json(site.line.path()) : Json()},
-           {"line", is_known ? Json(site.line.number) : Json()}};
+Json site_json(const Site& site, Paths paths, const Json& facts) {
+  Json row{{"operator", site.operator_name}, {"file", nullptr}, {"line", nullptr}};
+  if (site.line.file != nullptr) {
+    row["file"] = paths == Paths::whole ? std::string(site.line.path()) : site.line.short_path();
+    row["line"] = site.line.number;
+  }
   if (!site.module.empty()) row["module"] = site.module;
   row.update(facts);
   return row;
 }
 
-Json non_finite_json(const check::NonFinite& found) {
-  return site_json(*found.event.site, {{"dtype", name_of(found.event.dtype)},
-                                       {"arose_here", found.arose_here},
-                                       {"does_harm", found.does_harm},
-                                       {"in_backward", found.event.node.has_value()}});
+// The lines with the highest counts come first. Each has its count under `key`.
+Json counted_sites_json(int64_t SiteFacts::*count, const char* key, Paths paths,
+                        size_t most = SIZE_MAX) {
+  const auto weight = [&](const SiteFacts& facts) { return static_cast<double>(facts.*count); };
+  Json rows = Json::array();
+  for (const SiteFacts& facts : lines_by(count, weight)) {
+    if (rows.size() == most) break;
+    rows.push_back(site_json(*facts.site, paths, {{key, facts.*count}}));
+  }
+  return rows;
 }
 
-Json check_json(const check::Findings& findings) {
+Json non_finite_json(const check::NonFinite& found, Paths paths) {
+  return site_json(*found.event.site, paths,
+                   {{"dtype", name_of(found.event.dtype)},
+                    {"arose_here", found.arose_here},
+                    {"does_harm", found.does_harm},
+                    {"in_backward", found.event.node.has_value()},
+                    {"is_layer", found.event.is_layer}});
+}
+
+Json check_json(Paths paths) {
+  const check::Findings findings = check::findings();
   Json lines = Json::array();
   for (const SiteFacts& facts : findings.worst) {
     lines.push_back(
-        site_json(*facts.site, {{"error", facts.worst_error}, {"samples", facts.samples}}));
+        site_json(*facts.site, paths, {{"error", facts.worst_error}, {"samples", facts.samples}}));
   }
   Json layers = Json::array();
   for (const check::Layer& layer : findings.layers) {
     layers.push_back({{"rule", layer.rule}, {"error", layer.error}});
   }
-  return {{"samples", findings.samples},
-          {"lines", lines},
-          {"layers", layers},
-          {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite) : Json()},
-          {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
+  return {
+      {"samples", findings.samples},
+      {"lines", lines},
+      {"layers", layers},
+      {"non_finite", findings.non_finite ? non_finite_json(*findings.non_finite, paths) : Json()},
+      {"hidden_error", findings.hidden_error ? Json(*findings.hidden_error) : Json()},
+      {"rule", findings.rule.empty() ? Json() : Json(findings.rule)}};
 }
 
-std::vector<SiteFacts> sites_by(int64_t SiteFacts::*count) {
-  return lines_by(count, [&](const SiteFacts& facts) { return static_cast<double>(facts.*count); });
-}
-
-Json fusion_json(const Report& report) {
-  const lazy::Statistics& fusion = report.fusion;
+Json fusion_json(Paths paths) {
+  const lazy::Statistics fusion = lazy::statistics();
   Json reasons;
   for (size_t i = 0; i < fusion.flushes.size(); ++i) {
     reasons[lazy::kFlushNames.at(i)] = fusion.flushes.at(i);
   }
-  Json lines = Json::array();
-  for (const SiteFacts& facts : report.flushes) {
-    lines.push_back(site_json(*facts.site, {{"windows", facts.flushes}}));
-  }
-  return {{"operators", fusion.operators},
-          {"windows", fusion.windows},
-          {"launches", fusion.launches},
-          {"compiles", fusion.compiled},
-          {"compile_seconds", fusion.compile_seconds},
-          {"loaded_from_cache", fusion.loaded},
-          {"flush_reasons", reasons},
-          {"flush_lines", lines}};
+  return {
+      {"operators", fusion.operators},
+      {"windows", fusion.windows},
+      {"launches", fusion.launches},
+      {"compiles", fusion.compiled},
+      {"compile_seconds", fusion.compile_seconds},
+      {"loaded_from_cache", fusion.loaded},
+      {"flush_reasons", reasons},
+      {"flush_lines", counted_sites_json(&SiteFacts::flushes, "windows", paths, kMostFlushLines)}};
+}
+
+Json flops_json() {
+  const FlopTotals flops = flop_totals();
+  return {{"all", number_json(flops.wide + flops.in_16_bits + flops.in_fp8)},
+          {"in_16_bits", number_json(flops.in_16_bits + flops.in_fp8)},
+          {"in_fp8", number_json(flops.in_fp8)}};
 }
 
 }  // namespace
 
-Report current_report() {
-  Report report;
-  for_each_plan([&](const Plan& plan) {
-    const Counts& counts = plan.counts;
-    if (counts.lowered + counts.widened + counts.promoted + counts.kept == 0) return;
-    add_counts(report.operators[plan.name], counts);
-    add_counts(report.total, counts);
-    report.retried_calls += counts.retried;
-    report.short_flops += counts.short_flops;
-    report.fp8_flops += counts.fp8_flops;
-    report.all_flops += counts.short_flops + counts.wide_flops;
-  });
-  report.cache = weight_cache::statistics();
-  report.scaling = scaling::statistics();
-  report.moved_from_fp8 = scaling::layers_moved_to_bf16();
-  report.repairs = sites_by(&SiteFacts::repairs);
-  report.fusion = lazy::statistics();
-  report.flushes = sites_by(&SiteFacts::flushes);
-  report.flushes.resize(std::min(report.flushes.size(), kMostFlushLines));
-  if (options().checks) report.check = check::findings();
-  return report;
-}
-
-std::string json_of(const Report& report) {
+Json current_report(Paths paths) {
   Json operators = Json::object();
-  for (const auto& [name, calls] : report.operators) {
+  int64_t lowered_calls = 0;
+  int64_t retried_calls = 0;
+  for (const auto& [name, calls] : calls_by_operator()) {
     operators[name] = {{"lowered", calls.lowered},
                        {"widened", calls.widened},
                        {"promoted", calls.promoted},
                        {"kept", calls.kept}};
+    lowered_calls += calls.lowered;
+    retried_calls += calls.retried;
   }
-  Json repairs = Json::array();
-  for (const SiteFacts& facts : report.repairs) {
-    repairs.push_back(site_json(*facts.site, {{"calls", facts.repairs}}));
-  }
-  const scaling::Statistics& scaling = report.scaling;
+  const scaling::Statistics scaling = scaling::statistics();
   Json overflows = Json::array();
   for (const Site* const site : scaling.overflows) {
-    overflows.push_back(site_json(*site, {{"rule", fp32_rule_for(*site)}}));
+    overflows.push_back(site_json(*site, paths, {{"rule", fp32_rule_for(*site)}}));
   }
   Json moved = Json::array();
-  for (const auto& [site, error] : report.moved_from_fp8) {
-    moved.push_back(site_json(*site, {{"error", error}, {"rule", bf16_rule_for(*site)}}));
+  for (const auto& [site, error] : scaling::layers_moved_to_bf16()) {
+    moved.push_back(site_json(*site, paths, {{"error", error}, {"rule", bf16_rule_for(*site)}}));
   }
-  return json_text({
+  const weight_cache::Statistics cache = weight_cache::statistics();
+  return {
       {"format", kFormat},
       {"pid", getpid()},
       {"rank", process_rank()},
-      {"lowered_calls", report.total.lowered},
-      {"retried_calls", report.retried_calls},
+      {"lowered_calls", lowered_calls},
+      {"retried_calls", retried_calls},
       {"operators", operators},
-      {"matrix_flops",
-       {{"all", number_json(std::round(report.all_flops))},
-        {"in_16_bits", number_json(std::round(report.short_flops))},
-        {"in_fp8", number_json(std::round(report.fp8_flops))}}},
-      {"repairs", repairs},
+      {"matrix_flops", flops_json()},
+      {"repairs", counted_sites_json(&SiteFacts::repairs, "calls", paths)},
       {"unused_rules", user_rules().unused()},
-      {"cache",
-       {{"hits", report.cache.hits},
-        {"recasts", report.cache.recasts},
-        {"bytes", report.cache.bytes}}},
+      {"cache", {{"hits", cache.hits}, {"recasts", cache.recasts}, {"bytes", cache.bytes}}},
       {"cast_kernel_launches", cuda_kernel_launches()},
       {"fused_kernel_calls", fused_kernel_calls()},
-      {"fusion", fusion_json(report)},
+      {"fusion", fusion_json(paths)},
       {"layout", {{"relaid", channels_last_count()}}},
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
-        {"skipped_steps", 0},
-        {"trials", 0},
         {"kernel_launches", unscale_kernel_launches()}}},
       {"overflows", overflows},
       {"moved_from_fp8", moved},
-      {"check", report.check ? check_json(*report.check) : Json()},
-  });
+      {"check", options().checks ? check_json(paths) : Json()},
+  };
 }
 
 }  // namespace dropcast

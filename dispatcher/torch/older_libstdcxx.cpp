@@ -4,11 +4,16 @@
 #include <cxxabi.h>
 
 #include <exception>
+#include <new>
 #include <sstream>
 #include <string>
 
 #if _GLIBCXX_RELEASE >= 11
 template std::string std::basic_stringbuf<char>::str() const&;
+
+void std::__throw_bad_array_new_length() {  // NOLINT(cert-dcl58-cpp)
+  throw std::bad_array_new_length();
+}
 #endif
 
 #if _GLIBCXX_RELEASE >= 14

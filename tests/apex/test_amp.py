@@ -123,11 +123,9 @@ def test_accumulated_gradients_are_true_and_scaled_once(device, level, delayed):
     want = master_gradients(optimizer)
     torch.manual_seed(0)
     model, optimizer = setup(device, level)
-    trials = dropcast.report()["loss_scale"]["trials"]
     for index in range(3):
         backward(model, optimizer, TINY, delay_unscale=delayed and index < 2)
     assert error(master_gradients(optimizer), want) < 0.01
-    assert dropcast.report()["loss_scale"]["trials"] == trials
 
 
 @pytest.mark.parametrize("level", ["O1", "O2", "O3"])

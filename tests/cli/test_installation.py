@@ -54,8 +54,9 @@ def test_the_library_tells_them_apart_too(tmp_path, version, told):
     assert program.returncode == 5 and (told or "its backend does not load") in program.stderr
 
 
-def test_the_backend_needs_no_newer_libstdcxx_than_gcc_9s():
-    needs = output_of(run(["objdump", "-p", LIBRARY.with_name("libdropcast_backend.so")]))
+@pytest.mark.parametrize("name", ["libdropcast_backend.so", "libdropcast_output.so"])
+def test_the_libraries_need_no_newer_libstdcxx_than_gcc_9s(name):
+    needs = output_of(run(["objdump", "-p", LIBRARY.with_name(name)]))
     assert max(map(int, re.findall(r"GLIBCXX_3\.4\.(\d+)", needs))) <= 28
     assert max(map(int, re.findall(r"CXXABI_1\.3\.(\d+)", needs))) <= 12
 

@@ -10,6 +10,7 @@ ROWS = [
     ["dispatcher/api"],
     ["dispatcher/intercept"],
     ["dispatcher/report"],
+    ["dispatcher/report/output"],
     ["dispatcher/autocast"],
     ["dispatcher/layers"],
     ["rnn"],
