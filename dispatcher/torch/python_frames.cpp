@@ -28,8 +28,8 @@ struct Code {
 
 bool is_framework(std::string_view module) {
   constexpr auto kPackages =
-      std::to_array<std::string_view>({"torch", "dropcast", "_dropcast_autoload", "contextlib",
-                                       "threading", "concurrent", "runpy"});
+      std::to_array<std::string_view>({"torch", "dropcast", "_dropcast_autoload", "_dropcast_trial",
+                                       "contextlib", "threading", "concurrent", "runpy"});
   const std::string_view package = module.substr(0, module.find('.'));
   return std::find(kPackages.begin(), kPackages.end(), package) != kPackages.end();
 }

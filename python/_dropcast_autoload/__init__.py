@@ -1,179 +1,22 @@
 """Runs at the end of every `import torch`, through the `torch.backends` entry point.
 
-It switches dropcast on if DROPCAST is set. It also covers the few places where PyTorch's Python
-code acts before any operator reaches dropcast; none of those changes has any effect while dropcast
-is off. It stands apart from the dropcast package, whose import raises beside the wrong torch, since
-this must never fail a job.
+It switches dropcast on if DROPCAST is set, and patches PyTorch's Python code. It stands apart from
+the dropcast package, whose import raises beside the wrong torch, since this must never fail a job.
 """
 
-import contextlib
 import functools
 import os
 import sys
-from collections.abc import Callable
-from typing import Any
 
-from _dropcast_autoload import library, own_operators, trial_orders
-from _dropcast_autoload.own_operators import notify
-
-
-def _let_higher_order_operators_skip_the_key() -> None:
-    """cond, flex_attention and compiled checkpoints raise on a key that has no Python kernel."""
-    from torch import _C, _ops
-
-    key = _C.DispatchKey.AutocastPrivateUse1
-    _ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
-    for operator in _ops._higher_order_ops.values():
-        if key not in operator.py_kernels:
-            operator.fallthrough(key)
-
-
-def _let_memory_pools_announce_themselves() -> None:
-    """A tensor's memory must come from the pool that was in force when it was made."""
-    import torch
-
-    def announcing(change_pool: Callable[..., object]) -> Callable[..., object]:
-        @functools.wraps(change_pool)
-        def announce_and_change(*args: object) -> object:
-            own_operators.call("give_all_their_memory")
-            return change_pool(*args)
-
-        return announce_and_change
-
-    for name in ("_cuda_beginAllocateCurrentThreadToPool", "_cuda_endAllocateToPool"):
-        announced = announcing(getattr(torch._C, name))
-        setattr(torch._C, name, announced)
-        setattr(torch.cuda.memory, name, announced)
-
-
-def _let_functions_ask_for_fp32() -> None:
-    """`custom_fwd(cast_inputs=torch.float32)` acts only while PyTorch's own flag is on."""
-    import torch
-
-    custom_fwd = torch.amp.custom_fwd
-
-    @functools.wraps(custom_fwd)
-    def fenced_custom_fwd(forward: Callable[..., object] | None = None, **options: Any) -> object:
-        if forward is None:
-            return functools.partial(fenced_custom_fwd, **options)
-        decorated = custom_fwd(forward, **options)
-        if options.get("cast_inputs") != torch.float32:
-            return decorated
-
-        @functools.wraps(forward)
-        def fenced_forward(*args: object, **kwargs: object) -> object:
-            if torch.is_autocast_enabled(options["device_type"]):
-                return decorated(*args, **kwargs)
-            with torch.autocast(options["device_type"], enabled=False):
-                return decorated(*args, **kwargs)
-
-        return fenced_forward
-
-    torch.amp.custom_fwd = fenced_custom_fwd
-
-
-def _let_cuda_arrays_announce_themselves() -> None:
-    """CuPy and Numba keep the address that they get, and may write there at any time."""
-    import torch
-
-    describe = torch.Tensor.__cuda_array_interface__.fget
-
-    @functools.wraps(describe)
-    def describe_and_announce(self: torch.Tensor) -> object:
-        description = describe(self)
-        notify("expose", self)
-        return description
-
-    torch.Tensor.__cuda_array_interface__ = property(describe_and_announce)
-
-
-def _let_grad_scalers_announce_themselves() -> None:
-    """A pass that starts from a scaled loss must overflow where its scaler expects it to."""
-    import torch
-
-    scale = torch.amp.GradScaler.scale
-
-    @functools.wraps(scale)
-    def scale_and_announce(self: torch.amp.GradScaler, outputs: object) -> object:
-        scaled = scale(self, outputs)
-        for loss in scaled if isinstance(scaled, list | tuple) else [scaled]:
-            if self.is_enabled() and isinstance(loss, torch.Tensor):
-                notify("note_scaled_by_job", loss)
-        return scaled
-
-    torch.amp.GradScaler.scale = scale_and_announce
-
-
-class _CacheTag(str):
-    """The job's own tag. Inductor pickles it for each key, and it then adds dropcast's settings."""
-
-    def __reduce_ex__(self, protocol: object) -> tuple[type[str], tuple[str]]:
-        import torch
-
-        casting = own_operators.call("describe_casting") or ""
-        for device in ("cpu", "cuda") if casting else ():
-            casting += f" {torch.is_autocast_enabled(device)} {torch.get_autocast_dtype(device)}"
-        return str, (self + casting,)
-
-
-def _let_the_compile_cache_see_the_settings() -> None:
-    """Its keys say only that some autocast is on, so it would serve graphs with other casts."""
-    from torch.compiler import config
-
-    # Each config module has a class of its own, and the job may assign its tag at any time.
-    type(config).cache_key_tag = property(lambda self: _CacheTag(self.__getattr__("cache_key_tag")))
-
-
-def follow_backend() -> None:
-    """For when dropcast may have been switched on, or its rules have changed."""
-    if not own_operators.exist():
-        return
-    if own_operators.call("reports_sites"):
-        from _dropcast_autoload import module_tree
-
-        module_tree.start()
-    rules = own_operators.call("module_rules")
-    if rules or "_dropcast_autoload.module_rules" in sys.modules:
-        from _dropcast_autoload import module_rules
-
-        module_rules.put_in_force(rules)
-
-
-def _let_a_loaded_library_be_followed() -> None:
-    import torch
-
-    load = type(torch.ops).load_library
-
-    @functools.wraps(load)
-    def load_and_follow(self: object, path: str) -> None:
-        load(self, path)
-        # If the package has opened it before, loading it again has done nothing.
-        if os.path.basename(path) == "libdropcast.so":  # noqa: PTH119
-            library.obey_environment()
-        follow_backend()
-
-    type(torch.ops).load_library = load_and_follow
+from _dropcast_autoload import library, own_operators, patches
+from _dropcast_autoload.backend import follow_backend
 
 
 @functools.cache
 def prepare_torch() -> None:
-    for change in (
-        _let_higher_order_operators_skip_the_key,
-        _let_memory_pools_announce_themselves,
-        _let_functions_ask_for_fp32,
-        _let_cuda_arrays_announce_themselves,
-        _let_grad_scalers_announce_themselves,
-        _let_the_compile_cache_see_the_settings,
-        _let_a_loaded_library_be_followed,
-    ):
-        with contextlib.suppress(ImportError, AttributeError, KeyError):
-            change()
+    patches.apply()
     own_operators.call("note_torch_imported")
     follow_backend()
-    if orders := trial_orders.given():
-        from _dropcast_autoload import step_hooks
-
-        step_hooks.start(orders)
 
 
 def on_torch_import() -> None:

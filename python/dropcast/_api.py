@@ -11,8 +11,9 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from _dropcast_autoload import follow_backend, own_operators
-from _dropcast_autoload.trial_orders import is_plain_run
+from _dropcast_autoload import own_operators
+from _dropcast_autoload.backend import follow_backend
+from _dropcast_trial.orders import is_plain_run
 
 from dropcast import _library
 

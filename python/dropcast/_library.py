@@ -6,6 +6,7 @@ import json
 import os
 from typing import Any
 
+import _dropcast_trial
 from _dropcast_autoload import library, prepare_torch
 
 ScopeState = ctypes.c_uint64 * 8
@@ -15,7 +16,9 @@ ScopeState = ctypes.c_uint64 * 8
 def _load() -> ctypes.CDLL:
     import torch  # noqa: F401  (the library needs libtorch in the process)
 
+    # torch has done both already, unless TORCH_DEVICE_BACKEND_AUTOLOAD is 0.
     prepare_torch()
+    _dropcast_trial.on_torch_import()
     return library.load()
 
 

@@ -8,7 +8,8 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import _library, explain
+from dropcast import _library
+from dropcast.cli import explain
 from precision import precision_of
 from support import BF16, FLOATS, FP16, FP32, FP64, LAUNCHER, ROOT, error, lowered, output_of, run
 from torch import nn

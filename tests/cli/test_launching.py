@@ -10,7 +10,8 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
-from dropcast import _build, launcher
+from dropcast import _build
+from dropcast.cli import launcher
 from forked import run_forked
 from precision import PRELUDE, layer_precision
 from support import LAUNCHER, ON_CPU, output_of, run, run_preloaded

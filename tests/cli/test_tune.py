@@ -8,7 +8,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from dropcast import results, rule_file, search
+from dropcast.tune import results, rule_file, search
 from support import LAUNCHER, output_of, run
 
 FORECAST = """

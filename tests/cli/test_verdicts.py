@@ -5,11 +5,11 @@ import random
 import re
 
 import pytest
-from dropcast import comparison
-from dropcast.experiment import Experiment, Standard
-from dropcast.results import Budget
-from dropcast.speed import Speed, Timing
-from dropcast.trials import Trial
+from dropcast.tune import comparison
+from dropcast.tune.experiment import Experiment, Standard
+from dropcast.tune.results import Budget
+from dropcast.tune.speed import Speed, Timing
+from dropcast.tune.trial import Trial
 
 METRIC = re.compile(r"result (\S+)")
 

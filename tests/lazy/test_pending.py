@@ -12,7 +12,7 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
-from dropcast import saved_reports
+from dropcast.output import merging, saved_reports
 from forked import run_forked
 from fp8_support import ruled
 from fusion import counting, fusing, is_held, launches_of
@@ -335,7 +335,7 @@ def test_the_setting_and_the_report():
         "flush_lines"
     ]
     assert f"Fusion: {report['operators']} operators" in fused.stderr
-    twice = saved_reports.merged([{"fusion": report}, {}, {"fusion": report}])
+    twice = merging.merged([{"fusion": report}, {}, {"fusion": report}])
     assert f"Fusion: {2 * report['operators']} operators" in saved_reports.layout(twice)
     assert "2×  aten::linear at <string>:5" in saved_reports.layout(twice)
     refused = job(DROPCAST_FUSION="maybe")

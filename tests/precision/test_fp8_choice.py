@@ -7,7 +7,7 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import saved_reports
+from dropcast.output import merging, saved_reports
 from forked import run_forked
 from fp8_support import fp8_flops, ruled
 from support import BF16, FP32, LAUNCHER, enabled, error, gradients, output_of, run
@@ -216,7 +216,7 @@ def test_the_report_gives_the_share_and_a_rule_that_works(device, tmp_path):
     report = json.loads((tmp_path / "r.json").read_text())
     (moved,) = report["moved_from_fp8"]
     assert (moved["line"], moved["rule"]) == (5, "module:0=bf16") and moved["error"] > 0.5
-    table = saved_reports.layout(saved_reports.merged([report, report]))
+    table = saved_reports.layout(merging.merged([report, report]))
     assert "FLOPs in FP8: 50.0%" in table and table.count("Its rule: module:0=bf16") == 1
 
     settings = {"DROPCAST_RULES": f"linear=fp8,{moved['rule']}", "DROPCAST_REPORT": "1"}

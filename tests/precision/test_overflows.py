@@ -8,7 +8,8 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import saved_reports, stored_as
+from dropcast import stored_as
+from dropcast.output import merging, saved_reports
 from forked import run_forked
 from fp16_support import PAST_THE_FIRST_CALLS, agrees, data, with_weight
 from fusion import counting, fusing
@@ -344,7 +345,7 @@ def test_one_line_and_the_report_give_a_rule_that_works(device, tmp_path, calls_
     report = json.loads((tmp_path / "r.json").read_text())
     (found,) = report["overflows"]
     assert (found["operator"], found["line"]) == ("aten::linear", 5)
-    assert saved_reports.layout(saved_reports.merged([report, report])).count(found["rule"]) == 1
+    assert saved_reports.layout(merging.merged([report, report])).count(found["rule"]) == 1
 
     ruled = run_forked(["job.py", calls_before], tmp_path, DROPCAST_RULES=found["rule"], **settings)
     assert output_of(ruled) == "False True" and "overflowed" not in ruled.stderr

@@ -165,6 +165,19 @@ def test_an_addend_and_out_are_not_counted_as_factors(operator):
     assert got["all"] == 2 * 6 * 8 * 5
 
 
+def test_flops_are_summed_beyond_64_bits():
+    code = """
+import torch, dropcast
+from torch._subclasses import FakeTensorMode
+with FakeTensorMode():
+    x = torch.empty(2**20, 2**20)
+    for _ in range(20):
+        torch.nn.functional.linear(x, x)
+print(dropcast.report()["matrix_flops"]["all"])
+"""
+    assert float(output_of(run_forked(["-c", code], **ON_CPU))) == 20 * 2**61
+
+
 def test_repairs_are_listed_by_line(casting):
     layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
     line = inspect.currentframe().f_lineno + 3
@@ -222,7 +235,7 @@ def test_a_report_replaces_nothing_but_a_report(tmp_path, name, content):
 def test_a_file_that_the_job_has_put_in_the_reports_place_stays(tmp_path):
     code = THREE_CALLS + "open('out.json', 'w').write('[1]')"
     job = run_forked(["-c", code], tmp_path, DROPCAST_REPORT="out.json", **ON_CPU)
-    assert (tmp_path / "out.json").read_text() == "[1]" and '"lowered_calls": 3' in job.stderr
+    assert (tmp_path / "out.json").read_text() == "[1]" and '"lowered_calls":3' in job.stderr
 
 
 def test_a_report_keeps_its_mode_and_its_links(tmp_path):
@@ -240,46 +253,3 @@ def test_a_report_to_standard_output_leaves_the_log_that_it_leads_to():
     job = run_forked(["-c", code], DROPCAST_REPORT="/dev/stdout", **ON_CPU)
     logged, report = output_of(job).splitlines()
     assert logged == "logged" and json.loads(report)["lowered_calls"] == 3
-
-
-def test_saved_reports_are_merged_with_the_earliest_kind(tmp_path):
-    code = THREE_CALLS + "layer(torch.ones(4).double()).neg().exp().neg().log()"
-    for rank in "01":
-        settings = {"DROPCAST_REPORT": "%r.json", "DROPCAST_CHECK": "1", "RANK": rank}
-        output_of(run_forked(["-c", code], tmp_path, **settings, **ON_CPU))
-    files = ["0.json", "1.json", ROOT / "tests/report/stored/lowered_calls_only.json"]
-    table = output_of(run([*LAUNCHER, "report", *files], tmp_path))
-    rows = [line.split() for line in table.splitlines()]
-    assert ["aten::linear", "9", "0", "2", "0"] in rows
-    assert ["2×", "aten::linear", "at", "<string>:5"] in rows
-    assert "3 processes" in table and "16 bits: 75.0%" in table
-    assert "arose in aten::log at <string>:5" in table and "--rules '<string>:4=fp32'" in table
-
-    (tmp_path / "all.json").write_text(
-        output_of(run([*LAUNCHER, "report", "--json", *files], tmp_path))
-    )
-    assert output_of(run([*LAUNCHER, "report", "all.json"], tmp_path)) == table
-
-
-def test_a_report_with_narrowings_still_opens(tmp_path):
-    site = {"file": "old.py", "line": 3, "operator": "aten::to", "samples": 2, "error": 0.5}
-    check = {"samples": 2, "lines": [], "non_finite": None, "narrowings": [site], "rule": None}
-    report = {"format": 1, "lowered_calls": 1, "layout": {"restored": 1}, "check": check}
-    (tmp_path / "r.json").write_text(json.dumps(report))
-    assert "aten::to at old.py:3" in output_of(run([*LAUNCHER, "report", "r.json"], tmp_path))
-
-
-@pytest.mark.parametrize(
-    ("content", "told"),
-    [
-        (None, "cannot read"),
-        ('{"format": 1, "lowered', "is not a report"),
-        ('{"format": 1, "operators": [1]}', "is not a report"),
-        ('{"format": 2}', "Upgrade dropcast"),
-    ],
-)
-def test_a_bad_report_is_named(tmp_path, content, told):
-    if content:
-        (tmp_path / "r.json").write_text(content)
-    finished = run([*LAUNCHER, "report", "r.json"], tmp_path)
-    assert finished.returncode == 2 and told in finished.stderr and "r.json" in finished.stderr

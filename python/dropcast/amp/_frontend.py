@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
-from _dropcast_autoload.trial_orders import is_plain_run
+from _dropcast_trial.orders import is_plain_run
 from torch import Tensor, nn
 
-import dropcast
+from dropcast import _api
 from dropcast.amp import _models, _options
 from dropcast.amp._masters import parameters_of
 from dropcast.amp._optimizer import manage, scaled_backward
@@ -70,7 +70,7 @@ def start(
 ) -> None:
     state.opt_properties, state.loss_scalers = properties, scalers
     if not properties.enabled:
-        if dropcast.is_enabled():
+        if _api.is_enabled():
             start_repairing(weights)
     elif properties.cast_model_type in _options.SHORT:
         start_casting(weights, properties.cast_model_type)

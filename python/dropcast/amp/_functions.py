@@ -7,21 +7,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import dropcast
+from dropcast import _api
 from dropcast.amp._models import map_floats
 from dropcast.amp._state import state
 
 Function = Callable[..., Any]
 
 
-def disable_casts() -> dropcast.autocast:
+def disable_casts() -> _api.autocast:
     """Nothing is lowered within the block."""
-    return dropcast.autocast(enabled=False)
+    return _api.autocast(enabled=False)
 
 
 def _is_casting() -> bool:
     properties = state.opt_properties
-    return bool(properties and properties.patch_torch_functions and dropcast.is_enabled())
+    return bool(properties and properties.patch_torch_functions and _api.is_enabled())
 
 
 def _call_in(dtype: torch.dtype, function: Function, args: Any, kwargs: Any) -> Any:

@@ -9,7 +9,8 @@ from types import MethodType
 from typing import Any
 
 import torch
-from _dropcast_autoload import own_operators, step_hooks
+from _dropcast_autoload import own_operators
+from _dropcast_trial import step_hooks
 from torch import Tensor
 
 from dropcast.amp._masters import Masters, parameters_of

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import torch
 
-import dropcast
+from dropcast import _api
+from dropcast._settings import folded
 from dropcast.amp._options import Properties
 from dropcast.amp._scaler import LossScaler
 
@@ -22,7 +23,7 @@ state = State()
 
 
 def _setting(name: str) -> str:
-    return "".join(os.environ.get(name, "").split()).lower()
+    return folded(os.environ.get(name, ""))
 
 
 def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = None) -> None:
@@ -32,7 +33,7 @@ def start_casting(tensors: Iterable[torch.Tensor], dtype: torch.dtype | None = N
     is_fp8 = dtype is None and _setting("DROPCAST").endswith(("fp8", "float8", "float8_e4m3fn"))
     is_bf16 = is_fp8 or _setting("DROPCAST").endswith(("bf16", "bfloat16"))
     state.short_dtype = dtype or (torch.bfloat16 if is_bf16 else torch.float16)
-    dropcast.enable("fp8" if is_fp8 else state.short_dtype, sorted(devices), "lowered")
+    _api.enable("fp8" if is_fp8 else state.short_dtype, sorted(devices), "lowered")
     torch.ops.dropcast.serve_apex()
 
 
@@ -43,5 +44,5 @@ def start_repairing(tensors: Iterable[torch.Tensor]) -> None:
 
 
 def ensure_backend(tensors: Iterable[torch.Tensor]) -> None:
-    if not dropcast.is_enabled():
+    if not _api.is_enabled():
         start_casting(tensors)

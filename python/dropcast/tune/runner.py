@@ -7,73 +7,20 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from _dropcast_autoload import trial_orders
-from _dropcast_autoload.trial_orders import CALL, KINDS, PASS, UPDATE
+from _dropcast_trial.orders import VARIABLE, Orders
 
-from dropcast import saved_reports
+from dropcast.output import saved_reports
 from dropcast.shield import caches, keeper, undo
+from dropcast.tune.trial import Trial
 
-STEP_NAMES = {UPDATE: "optimizer steps", PASS: "backward passes", CALL: "calls of the model"}
 _BAR_WIDTH = 30
-_OUTPUT_SHOWN = 2000  # letters
 SHIELD_NOTICE = (
     "What it writes to files is undone after each run. What it sends elsewhere, as to a remote "
     "logger or a database, is not."
 )
-
-
-@dataclass
-class Trial:
-    label: str
-    by_kind: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    starts: dict[str, Any] = field(default_factory=dict)  # its weights, before each kind of step
-    # Relative and absolute, of each call of the model that the first run made too.
-    output_errors: list[tuple[float, float]] = field(default_factory=list)
-    has_own_autocast: bool = False
-    was_stopped: bool = False
-    code: int = 0
-    printed: str = ""
-    seconds: float = 0
-    report: saved_reports.Report | None = None
-
-    @property
-    def kind(self) -> str:
-        return max(self.by_kind, key=KINDS.index, default=UPDATE)
-
-    @property
-    def steps(self) -> list[dict[str, Any]]:
-        return self.by_kind.get(self.kind, [])
-
-    @property
-    def losses(self) -> list[float]:
-        return [step["loss"] for step in self.steps if step["loss"] is not None]
-
-    def take(self, event: dict[str, Any]) -> None:
-        if "kind" in event:
-            self.by_kind.setdefault(event["kind"], []).append(event)
-        elif "start" in event:
-            self.starts.setdefault(event["start"], event)
-        elif "errors" in event:
-            self.output_errors += event["errors"]
-        elif "own_autocast" in event:
-            self.has_own_autocast = True
-        else:
-            self.was_stopped = True
-
-    def failure(self) -> str | None:
-        if not self.code:
-            return None
-        last_words = self.printed[-_OUTPUT_SHOWN:].rstrip()
-        return f"{self.label}, the job ended with code {self.code}. It printed:\n{last_words}"
-
-    def starts_like(self, other: "Trial", kind: str) -> bool:
-        if kind not in self.starts or kind not in other.starts:
-            return kind not in self.starts and kind not in other.starts
-        return bool({*self.starts[kind]["sums"]} & {*other.starts[kind]["sums"]})
 
 
 def _show_progress(label: str, done: int, steps: int | None) -> None:
@@ -134,14 +81,14 @@ class Runner:
         log.write_text("")
         report.unlink(missing_ok=True)
         kind = self.first.kind if self.first else None
-        orders = trial_orders.Orders(
+        orders = Orders(
             str(self.folder), self.job.steps, kind, is_plain, self.compares_outputs, seed
         )
         environment = {
             "PYTHONHASHSEED": str(seed),
             **self.job.environment,
             **settings,
-            trial_orders.VARIABLE: json.dumps(orders),
+            VARIABLE: json.dumps(orders),
             "DROPCAST_SEED": str(seed),
             "PYTHONUNBUFFERED": "1",
         }
@@ -181,7 +128,7 @@ class Runner:
 
 
 @contextlib.contextmanager
-def runner(job: Job, compares_outputs: bool, logs_progress: bool) -> Iterator[Runner]:
+def runner_for(job: Job, compares_outputs: bool, logs_progress: bool) -> Iterator[Runner]:
     if undo.abandoned():
         raise ValueError(undo.ABANDONED)
     for each in (signal.SIGTERM, signal.SIGHUP):  # so that the trial is ended and undone too

@@ -5,11 +5,11 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from dropcast import verdicts
-from dropcast.experiment import Experiment, Finding
-from dropcast.plot import Point
-from dropcast.results import Budget
-from dropcast.search import Choice
+from dropcast.tune import verdicts
+from dropcast.tune.experiment import Experiment, Finding
+from dropcast.tune.plot import Point
+from dropcast.tune.results import Budget
+from dropcast.tune.search import Choice
 
 _DO_WITHOUT = "Run this job without dropcast."
 

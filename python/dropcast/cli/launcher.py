@@ -7,10 +7,9 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from dropcast import _build, files, saved_reports
-
-ON = ("1", "on", "true", "yes")
-OFF = ("0", "off", "false", "no", "none")
+from dropcast import _build
+from dropcast._settings import OFF, ON
+from dropcast.output import files
 
 
 def _appended(existing: str | None, entry: str) -> str:
@@ -62,7 +61,7 @@ def report_setting(given: str) -> str:
     path = Path(given.strip()).absolute()
     if not files.can_write(path):
         raise ValueError(f"--report: cannot write {path}. Name a file in a folder that exists")
-    if not saved_reports.may_replace(path):
+    if not files.may_put_report_at(path):
         raise ValueError(
             f"--report: {path} is not a report, so it is left as it is. Name a new file. If it is "
             "the command, put -- before it"

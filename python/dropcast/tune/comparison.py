@@ -2,10 +2,10 @@
 
 import math
 
-from dropcast import verdicts
-from dropcast.experiment import Experiment, Finding
-from dropcast.speed import Speed
-from dropcast.trials import STEP_NAMES, Trial
+from dropcast.tune import verdicts
+from dropcast.tune.experiment import Experiment, Finding
+from dropcast.tune.speed import Speed
+from dropcast.tune.trial import STEP_NAMES, Trial
 
 _LEVELS = "▁▂▃▄▅▆▇█"
 _CURVE_WIDTH = 60

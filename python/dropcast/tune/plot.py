@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dropcast import files
+from dropcast.output import files
 
 _LABELS = ("without dropcast", "with dropcast")
 _COLOURS = ("#555555", "#d9480f")

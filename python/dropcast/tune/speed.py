@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dropcast.trials import Trial
+from dropcast.tune.trial import Trial
 
 _SAME = 0.03  # a smaller difference is not worth a word
 

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from dropcast import files
+from dropcast.output import files
 
 DEFAULT = Path("dropcast.rules")
 _HEADING = "# Written by `dropcast tune`"

@@ -11,9 +11,9 @@ import torch
 from torch._functorch import pyfunctorch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from _dropcast_autoload import seeds
-from _dropcast_autoload.step_log import StepLog, wait_for_device
-from _dropcast_autoload.trial_orders import CALL, PASS, UPDATE, Orders
+from _dropcast_trial import seeds
+from _dropcast_trial.orders import CALL, PASS, UPDATE, Orders
+from _dropcast_trial.step_log import StepLog, wait_for_device
 
 
 def _transforms() -> int:

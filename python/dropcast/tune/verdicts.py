@@ -2,10 +2,10 @@
 
 import math
 
-from _dropcast_autoload.trial_orders import CALL, PASS
+from _dropcast_trial.orders import CALL, PASS
 
-from dropcast import results
-from dropcast.experiment import Experiment, Finding
+from dropcast.tune import results
+from dropcast.tune.experiment import Experiment, Finding
 
 
 def figures_of(finding: Finding, experiment: Experiment) -> str:

@@ -1,18 +1,14 @@
-"""The `dropcast` command."""
+"""The commands' options, and what each may hold."""
 
 import argparse
-import contextlib
 import functools
-import json
-import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dropcast import _build, doctor, explain, launcher, saved_reports
-from dropcast.shield import undo
+from dropcast import _build
+from dropcast._settings import OFF, ON, folded
 
-DTYPES = ("bf16", "fp16", "fp8", "auto", *launcher.ON, *launcher.OFF)
+_DTYPES = ("bf16", "fp16", "fp8", "auto", *ON, *OFF)
 _LONG_DTYPES = {
     "bfloat16": "bf16",
     "float16": "fp16",
@@ -20,23 +16,18 @@ _LONG_DTYPES = {
     "float8": "fp8",
     "float8_e4m3fn": "fp8",
 }
-_DEFAULT_STEPS = 50
-_DEFAULT_BUDGETS = {"compare": "2%", "tune": "1%"}
-
-
-def _folded(text: str) -> str:
-    return "".join(text.split()).lower()
+DEFAULT_STEPS = 50
 
 
 def _dtype(text: str) -> str:
-    word = _folded(text).removeprefix("torch.")
+    word = folded(text).removeprefix("torch.")
     return _LONG_DTYPES.get(word, word)
 
 
 def _devices(text: str) -> str:
-    if not set(_folded(text).split(",")) <= {"cuda", "cpu"}:
+    if not set(folded(text).split(",")) <= {"cuda", "cpu"}:
         raise argparse.ArgumentTypeError(f"{text!r} is not valid: use cuda, cpu or cuda,cpu")
-    return _folded(text)
+    return folded(text)
 
 
 def _count(least: int, text: str) -> int:
@@ -64,7 +55,7 @@ def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dtype",
         type=_dtype,
-        choices=DTYPES,
+        choices=_DTYPES,
         metavar="{bf16,fp16,fp8,auto,off}",
         help="default: DROPCAST, or else auto (bf16 where the GPU has it)",
     )
@@ -76,7 +67,7 @@ def _add_job_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--outputs",
-        type=_folded,
+        type=folded,
         choices=("lowered", "fp32"),
         help="what layers hand back; default: DROPCAST_OUTPUTS, or else fp32",
     )
@@ -109,11 +100,11 @@ def _add_trial_arguments(parser: argparse.ArgumentParser, picture: str) -> None:
     parser.add_argument(
         "--steps",
         type=functools.partial(_count, 2),
-        help=f"where the job is stopped; default: {_DEFAULT_STEPS}, or with --metric its own end",
+        help=f"where the job is stopped; default: {DEFAULT_STEPS}, or with --metric its own end",
     )
     parser.add_argument(
         "--better",
-        type=_folded,
+        type=folded,
         choices=("higher", "lower"),
         help="a result on that side is no miss; default: it must be close on both sides",
     )
@@ -179,89 +170,13 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run_trials(options: argparse.Namespace, environment: dict[str, str]) -> int:
-    # These imports would slow the start of every job.
-    from dropcast import compare, experiment, results, rule_file, trials, tune
-
-    metric = None if options.metric is None else results.parse_metric(options.metric)
-    steps = options.steps or (None if metric else _DEFAULT_STEPS)
-    job = trials.Job(options.command, environment, steps, options.unshielded)
-    budget = getattr(options, "budget", None)
-    standard = experiment.Standard(
-        metric=metric,
-        budget=results.Budget.parse(_DEFAULT_BUDGETS[options.action] if budget is None else budget),
-        better=options.better,
-        seeds=options.seeds,
-        checks_learning=budget is None,
-    )
-    if options.action == "compare":
-        return compare.main(job, standard, options.plot)
-    if _folded(environment["DROPCAST"]) in launcher.OFF:
-        raise ValueError("dropcast is off, so there is nothing to tune. Give --dtype bf16 or fp16")
-    request = tune.Request(
-        output=options.output or rule_file.DEFAULT,
-        chart=options.plot,
-        report=options.report and launcher.report_setting(options.report),
-        shows_check=options.check,
-    )
-    return tune.main(job, standard, request)
-
-
-def _start_job(options: argparse.Namespace) -> int:
-    environment = launcher.environment_for(
-        os.environ, Path(_build.library_path()), options.dtype, options.devices
-    )
-    if options.apex:
-        environment["PYTHONPATH"] = launcher.with_apex(os.environ.get("PYTHONPATH"))
-    if options.rules:
-        environment["DROPCAST_RULES"] = launcher.with_rules(os.environ, options.rules)
-    if options.outputs:
-        environment["DROPCAST_OUTPUTS"] = options.outputs
-    if options.action != "run":
-        return _run_trials(options, environment)
-    with contextlib.suppress(OSError):  # this is no reason to keep a job from starting
-        if undo.abandoned():
-            print(f"dropcast: {undo.ABANDONED}", file=sys.stderr)
-    if options.report:
-        environment["DROPCAST_REPORT"] = launcher.report_setting(options.report)
-    if options.check:
-        environment["DROPCAST_CHECK"] = "1"
-    return launcher.run(options.command, environment)
-
-
-def _answer(options: argparse.Namespace) -> str:
-    if options.action == "path":
-        library = Path(_build.library_path())
-        return str(library.parent.parent if options.cmake else library)
-    if options.action == "restore":
-        return undo.undo_abandoned()
-    if options.action == "report":
-        report = saved_reports.merged([saved_reports.load(each) for each in options.files])
-        return json.dumps(report) if options.json else saved_reports.layout(report)
-    rules = launcher.with_rules(os.environ, options.rules)
-    for name in [each for each in os.environ if each.startswith("DROPCAST")]:
-        del os.environ[name]  # this process is no job, and must not write a job's report
-    os.environ["DROPCAST_RULES"] = rules
-    return explain.reference() if options.all else explain.explain(options.operator)
-
-
-def main(argv: Sequence[str] | None = None) -> int:
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Exits with a message if they are not valid. Only a command that runs a job has `command`."""
     parser = _parser()
     options = parser.parse_args(argv)
-    if options.action == "doctor":
-        return doctor.main()
-    try:
-        if "command" not in options:
-            print(_answer(options))
-            return 0
-        command = options.command
+    if "command" in options:
+        command, name = options.command, options.action
         options.command = command[1:] if command[:1] == ["--"] else command
         if not options.command:
-            name = options.action
             parser.error(f"{name} needs a command, as in: dropcast {name} -- python train.py")
-        return _start_job(options)
-    except (ValueError, RuntimeError, OSError) as error:
-        print(f"dropcast: {str(error).removeprefix('dropcast: ')}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
+    return options

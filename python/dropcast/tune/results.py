@@ -4,10 +4,10 @@ import math
 import re
 from typing import NamedTuple
 
-from _dropcast_autoload.trial_orders import CALL
+from _dropcast_trial.orders import CALL
 
-from dropcast import noise
-from dropcast.trials import STEP_NAMES, Trial
+from dropcast.tune import noise
+from dropcast.tune.trial import STEP_NAMES, Trial
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b)", re.IGNORECASE)
 _LEAST_MOVEMENT = 0.002  # of the loss; rounding alone moves it by a tenth of that

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from _dropcast_autoload import own_operators
 
-from _dropcast_autoload import outputs, own_operators
-from _dropcast_autoload.trial_orders import CALL, KINDS, PASS, UPDATE, Orders
+from _dropcast_trial import outputs
+from _dropcast_trial.orders import CALL, KINDS, PASS, UPDATE, Orders
 
 _PATIENCE = 20  # seconds for a job that has only called its model to start training
 _ELEMENTS_SUMMED = 2**16
@@ -118,9 +119,7 @@ class StepLog:
     def finish(self) -> None:
         if not self._described or not self.is_speaker():
             return
-        if own_operators.exist():
-            import dropcast
-
-            (self.folder / "report").write_text(json.dumps(dropcast.report()))
+        if report := own_operators.call("report"):
+            (self.folder / "report").write_text(report, "utf-8")
         if self.kind == CALL:
             self._write(errors=self.outputs.finish())

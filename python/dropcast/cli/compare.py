@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-from _dropcast_autoload.trial_orders import CALL
+from _dropcast_trial.orders import CALL
 
-from dropcast import comparison, plot, trials
-from dropcast.experiment import Experiment, Standard
-from dropcast.speed import Speed, Timing
-from dropcast.trials import Trial
+from dropcast.tune import comparison, plot
+from dropcast.tune.experiment import Experiment, Standard
+from dropcast.tune.runner import SHIELD_NOTICE, Job, runner_for
+from dropcast.tune.speed import Speed, Timing
+from dropcast.tune.trial import Trial
 
 _LABEL = "with dropcast"
 
@@ -35,7 +36,7 @@ def _compare(experiment: Experiment) -> tuple[Trial, str]:
     return _compare_speeds(experiment)
 
 
-def main(job: trials.Job, standard: Standard, chart: Path | None) -> int:
+def main(job: Job, standard: Standard, chart: Path | None) -> int:
     """Raises ValueError for the user."""
     if chart:
         plot.check_target(chart)
@@ -43,10 +44,10 @@ def main(job: trials.Job, standard: Standard, chart: Path | None) -> int:
     more = "" if standard.seeds else ", and with more seeds if the results differ"
     print(
         f"dropcast: this runs the job {'twice' if count == 2 else f'{count} times'}, {job.length}"
-        f"{more}. {trials.SHIELD_NOTICE}",
+        f"{more}. {SHIELD_NOTICE}",
         file=sys.stderr,
     )
-    with trials.runner(job, compares_outputs=not standard.metric, logs_progress=True) as runner:
+    with runner_for(job, compares_outputs=not standard.metric, logs_progress=True) as runner:
         experiment = Experiment(runner, standard)
         cast, text = _compare(experiment)
     if failure := cast.failure():

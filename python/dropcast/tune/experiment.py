@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from dropcast import noise, results
-from dropcast.results import Budget, Judge, Movement
-from dropcast.speed import Speed, Timing
-from dropcast.trials import Runner, Trial
+from dropcast.tune import noise, results
+from dropcast.tune.results import Budget, Judge, Movement
+from dropcast.tune.runner import Runner
+from dropcast.tune.speed import Speed, Timing
+from dropcast.tune.trial import Trial
 
 _FEW_SEEDS, _MOST_SEEDS = 3, 5
 _MOST_LAG = 0.1  # of how far the loss moves without dropcast

@@ -2,33 +2,30 @@
 
 import itertools
 import os
-import shutil
-import tempfile
 from pathlib import Path
+
+from dropcast.output import library
 
 
 def can_write(path: Path) -> bool:
-    return not path.is_dir() and os.access(path if path.exists() else path.parent, os.W_OK)
+    return not library.load().dropcast_write_error_for(bytes(path.absolute()))
 
 
 def is_stream(path: Path) -> bool:
     """Such as a pipe, or /dev/stdout, which may lead to a log."""
-    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/"))
-    return is_descriptor or (path.exists() and not path.is_file())
+    return bool(library.load().dropcast_is_stream(bytes(path.absolute())))
+
+
+def may_put_report_at(path: Path) -> bool:
+    """Whether a new report there would destroy nothing but an earlier one."""
+    return bool(library.load().dropcast_may_put_report_at(bytes(path.absolute())))
 
 
 def write(path: Path, text: str) -> None:
     """A file that exists is replaced in one step, and keeps its mode. A stream is added to."""
     contents = text.encode(errors="surrogateescape")
-    if is_stream(path) or not path.exists():
-        with path.open("ab") as file:
-            file.write(contents)
-        return
-    real = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".dropcast-draft-", dir=real.parent) as folder:
-        (draft := Path(folder, "draft")).write_bytes(contents)
-        shutil.copymode(real, draft)
-        draft.replace(real)
+    if error := library.load().dropcast_write_file(bytes(path.absolute()), contents, len(contents)):
+        raise OSError(error, os.strerror(error), str(path))
 
 
 def free_name_beside(path: Path) -> Path:

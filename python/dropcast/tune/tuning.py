@@ -1,34 +1,26 @@
-"""`dropcast tune`: finds few rules that bring a job's result within a budget of fp32's."""
+"""Finds few rules that bring a job's result within a budget of fp32's."""
 
-import json
 import math
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dropcast import files, launcher, plot, rule_file, saved_reports, search, trials, tune_summary
-from dropcast.experiment import Experiment, Finding, Standard
-from dropcast.search import Choice
-from dropcast.trials import Trial
-from dropcast.tune_summary import Outcome
+from dropcast.output import files
+from dropcast.tune import rule_file, search, summary
+from dropcast.tune.experiment import Experiment, Finding
+from dropcast.tune.search import Choice
+from dropcast.tune.summary import Outcome
+from dropcast.tune.trial import Trial
 
 _NO_FP8 = ("linear=bf16", "addmm=bf16", "matmul=bf16", "mm=bf16")
 
 
-@dataclass
-class Request:
-    output: Path
-    chart: Path | None
-    report: str | None  # as for `run`, of the last run
-    shows_check: bool
-
-
-def _say(words: str) -> None:
+def say(words: str) -> None:
     print(f"dropcast: {words}", file=sys.stderr, flush=True)
 
 
 @dataclass
-class _Tuning:
+class Tuning:
     experiment: Experiment
     given_rules: str
     outcomes: list[Outcome] = field(default_factory=list)
@@ -38,14 +30,14 @@ class _Tuning:
     def note(self, finding: Finding, title: str, rules: Choice | None) -> Outcome:
         self.outcomes.append(outcome := Outcome(len(self.outcomes) + 1, title, rules, finding))
         error = self.experiment.standard.budget.show(outcome.error)
-        _say(f"run {outcome.number}, {title}: error {error}{outcome.remark}")
+        say(f"run {outcome.number}, {title}: error {error}{outcome.remark}")
         return outcome
 
     def table(self) -> str:
         # More seeds may have run without dropcast since that row was made.
         plain = self.experiment.judged(list(self.experiment.plain.values()))
         rows = [self.outcomes[0]._replace(finding=plain), *self.outcomes[1:]]
-        return tune_summary.table_of(rows, self.experiment.standard.budget)
+        return summary.table_of(rows, self.experiment.standard.budget)
 
     @property
     def _label(self) -> str:
@@ -58,7 +50,7 @@ class _Tuning:
 
     def attempt(self, rules: Choice, is_final: bool = False) -> Outcome:
         finding = self.experiment.measure(self._label, self._settings_for(rules), is_final)
-        return self.note(finding, tune_summary.title_of(rules), rules)
+        return self.note(finding, summary.title_of(rules), rules)
 
     def rank_layers(self, base: Choice) -> Choice:
         runner = self.experiment.runner
@@ -68,7 +60,7 @@ class _Tuning:
         self.checked = runner.run(self._label, settings)
         finding = self.experiment.judged([self.checked])
         finding.gap = finding.gap._replace(noise=0)  # one run says nothing of that
-        self.note(finding, f"{tune_summary.title_of(base)}, with the check", None)
+        self.note(finding, f"{summary.title_of(base)}, with the check", None)
         layers = ((self.checked.report or {}).get("check") or {}).get("layers")
         if not layers:
             raise ValueError(self.checked.failure() or "the check saw no layer that was lowered")
@@ -128,60 +120,15 @@ class _Tuning:
         return f"in {precision}, it or a reader of its result is off by up to {worst:.2%}"
 
     def save(self, outcome: Outcome, path: Path) -> Path:
-        figures = tune_summary.figures_of(outcome, self.experiment)
+        figures = summary.figures_of(outcome, self.experiment)
         reasons = {rule: self.reason_for(rule) for rule in outcome.rules or ()}
         if (saved := rule_file.save(path, figures, self.given_rules, reasons)) != path:
-            _say(f"{path} has been edited meanwhile, so the rules are in {saved}")
+            say(f"{path} has been edited meanwhile, so the rules are in {saved}")
         return saved
 
     def say_farewell(self, path: Path) -> None:
         print("\n" + self.table())
         if best := self.best_so_far():
-            print(tune_summary.farewell(best, self.experiment, self.save(best, path)))
+            print(summary.farewell(best, self.experiment, self.save(best, path)))
         else:
             print("Stopped before any rule was tried, so none was written.")
-
-
-def _show_insight(tuning: _Tuning, answer: Trial, request: Request) -> None:
-    wants_table = request.report in launcher.ON
-    for is_wanted, trial in ((request.shows_check, tuning.checked), (wants_table, answer)):
-        if is_wanted and trial and trial.report:
-            print(saved_reports.layout(saved_reports.merged([trial.report])), end="\n\n")
-    if request.report and request.report not in (*launcher.ON, *launcher.OFF):
-        if not saved_reports.may_replace(path := Path(request.report)):
-            path = files.free_name_beside(path)
-            _say(f"{request.report} is not a report, so the report is in {path}")
-        files.write(path, json.dumps(answer.report or saved_reports.merged([{}])))
-
-
-def main(job: trials.Job, standard: Standard, request: Request) -> int:
-    """Raises ValueError for the user."""
-    given_rules = rule_file.expanded(job.environment.get("DROPCAST_RULES", ""))
-    rule_file.check_target(request.output, given_rules)
-    if request.chart:
-        plot.check_target(request.chart)
-    _say(
-        f"this runs the job many times, {job.length}. {trials.SHIELD_NOTICE} Ctrl-C keeps the "
-        "best rules so far."
-    )
-    with trials.runner(job, compares_outputs=not standard.metric, logs_progress=False) as runner:
-        experiment = Experiment(runner, standard)
-        judge, budget = experiment.judge, standard.budget
-        if judge.problem:
-            raise ValueError(f"{judge.plain.label}, {judge.problem}")
-        tuning = _Tuning(experiment, given_rules)
-        tuning.note(experiment.judged([judge.plain]), judge.baseline, None)
-        try:
-            answer = tuning.find()
-        except (KeyboardInterrupt, SystemExit):
-            tuning.say_farewell(request.output)
-            raise
-    path = tuning.save(answer, request.output)
-    _show_insight(tuning, answer.finding.trials[0], request)
-    points = tune_summary.points_of(tuning.outcomes)
-    print(tuning.table(), end="\n\n")
-    print(plot.scatter_as_text(points, budget.size, budget.show), end="\n\n")
-    if request.chart:
-        plot.draw_scatter(request.chart, points, budget.show)
-    print(tune_summary.verdict(answer, tuning.outcomes, experiment, path))
-    return 0
