@@ -23,7 +23,7 @@ test: install-with-tests
 # One at a time, so that each build finds the last one's objects in ccache.
 test-packaging: install-with-tests
 	$(SETUP) ccache
-	CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_CUDA_COMPILER_LAUNCHER=ccache CCACHE_NOHASHDIR=1 \
+	CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_NOHASHDIR=1 \
 		$(BIN)/python -m pytest -q -m packaging
 
 test-sanitizers:

@@ -14,7 +14,6 @@ import dropcast
 import suite
 import torch
 import torch.nn.functional as F
-from dropcast import _build
 from torch import Tensor, nn
 from torch.profiler import ProfilerActivity, profile
 
@@ -181,7 +180,7 @@ def generated() -> Iterator[Case]:
 
 
 def measure() -> dict[str, float]:
-    """TB/s, first for a copy. A build without nvcc has no hand-written kernels."""
+    """TB/s, first for a copy."""
     source = torch.randn(2**28, device="cuda")
     copy = Case("Device-to-device copy, 1 GiB", source.clone, ("Memcpy DtoD",), 2 * source.nbytes)
     # The window would take the place of the first kernels, and batch norm's need it.
@@ -189,7 +188,7 @@ def measure() -> dict[str, float]:
     by_hand += [("on", batch_norms(64, 112)), ("on", batch_norms(256, 56))]
     groups = [
         ("off", [copy]),
-        *(by_hand if _build.info().cuda_kernels else ()),
+        *by_hand,
         ("on", generated()),
     ]
     rates = {}

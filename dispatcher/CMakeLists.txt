@@ -57,7 +57,6 @@ file(CONFIGURE OUTPUT dropcast_build.json CONTENT [[
   "version": "@PROJECT_VERSION@",
   "torch": "@DROPCAST_TORCH_BUILD@",
   "torch_commit": "@DROPCAST_TORCH_COMMIT@",
-  "cuda_kernels": @dropcast_has_cuda@,
   "rebuild_command": "@rebuild_command@"
 }
 ]] @ONLY)

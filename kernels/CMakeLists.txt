@@ -1,21 +1,21 @@
-file(GLOB kernel_sources CONFIGURE_DEPENDS codegen/*.cpp runtime/*.cpp ../support/*.cpp)
-add_library(dropcast_kernels STATIC ${kernel_sources})
-target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})
-
-if(dropcast_has_cuda)
-  add_library(dropcast_cuda STATIC
-    cuda/batch_norm.cu cuda/cast.cu cuda/column_sum.cu cuda/cross_entropy.cu
-    cuda/device_info.cu cuda/lstm_cell.cu cuda/max_pool.cu cuda/quantise.cu cuda/row_norm.cu
-    cuda/scaling.cu cuda/softmax.cu)
-  # For CUDA, link-time optimisation would need a device link.
-  set_target_properties(dropcast_cuda PROPERTIES
-    UNITY_BUILD OFF INTERPROCEDURAL_OPTIMIZATION_RELEASE OFF)
-  target_compile_options(dropcast_cuda PRIVATE --expt-relaxed-constexpr)
-  # A static runtime works beside whichever CUDA release torch was built with.
-  find_package(CUDAToolkit REQUIRED)
-  target_link_libraries(dropcast_cuda PRIVATE dropcast_headers CUDA::cudart_static)
-  target_link_libraries(dropcast_kernels PRIVATE dropcast_cuda)
+file(GLOB kernel_sources CONFIGURE_DEPENDS *.cpp codegen/*.cpp cuda/*.cpp runtime/*.cpp ../support/*.cpp)
+if(cublas_includes)
+  list(FILTER kernel_sources EXCLUDE REGEX "/without_cublas.cpp$")
 else()
-  target_sources(dropcast_kernels PRIVATE cuda/absent.cpp)
-  set_source_files_properties(cuda/absent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  list(FILTER kernel_sources EXCLUDE REGEX "/product_plans.cpp$")
 endif()
+
+# NVRTC compiles the device code at run time, so the library carries its text.
+file(GLOB device_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  integers.h numbers.h cuda/*.cu cuda/*.h)
+list(TRANSFORM device_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE device_paths)
+add_custom_command(OUTPUT device_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${device_files}"
+          -DOUTPUT=device_files.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/embed_files.cmake
+  DEPENDS embed_files.cmake ${device_paths} VERBATIM)
+set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/device_files.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_library(dropcast_kernels STATIC ${kernel_sources} ${CMAKE_CURRENT_BINARY_DIR}/device_files.cpp)
+target_include_directories(dropcast_kernels SYSTEM PRIVATE ${cublas_includes})
+target_link_libraries(dropcast_kernels PUBLIC dropcast_headers ${CMAKE_DL_LIBS})

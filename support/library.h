@@ -6,11 +6,14 @@
 namespace dropcast {
 
 // Calls a function of a loaded library, and returns its status, which is not 0 if either is
-// missing.
-template <typename... Arguments>
-class Function {
+// missing. `Signature` is the function's type, as a header declares it.
+template <typename Signature>
+class LibraryFunction;
+
+template <typename Status, typename... Arguments>
+class LibraryFunction<Status(Arguments...)> {
  public:
-  Function(void* library, const char* name)
+  LibraryFunction(void* library, const char* name)
       : pointer_(reinterpret_cast<Pointer>(library == nullptr ? nullptr : dlsym(library, name))) {}
 
   bool exists() const { return pointer_ != nullptr; }
@@ -20,9 +23,13 @@ class Function {
   }
 
  private:
-  using Pointer = int (*)(Arguments...);
+  using Pointer = Status (*)(Arguments...);
 
   Pointer pointer_;
 };
+
+// For the driver, NVRTC and NVML. A build may lack their headers, and must still run every kernel.
+template <typename... Arguments>
+using Function = LibraryFunction<int(Arguments...)>;
 
 }  // namespace dropcast

@@ -3,7 +3,6 @@ import os
 import dropcast
 import pytest
 import torch
-from dropcast import _build
 from fusion import set_level, set_usual_level
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -46,10 +45,8 @@ def fresh_state(request):
 
 @pytest.fixture
 def needs_fp8(request):
-    if "cuda" in request.node.name and not (
-        _build.info().cuda_kernels and torch.cuda.get_device_capability() >= (8, 9)
-    ):
-        pytest.skip("needs a GPU with FP8, and a build with nvcc")
+    if "cuda" in request.node.name and torch.cuda.get_device_capability() < (8, 9):
+        pytest.skip("needs a GPU with FP8")
 
 
 @pytest.fixture

@@ -2,27 +2,16 @@
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/from_blob.h>
-#include <c10/core/DeviceGuard.h>
 
 #include <atomic>
 
 #include "dispatcher/launch/launch.h"
-#include "dispatcher/torch/device.h"
 #include "dispatcher/torch/float_limits.h"
 
 namespace dropcast {
 namespace {
 
 std::atomic<int64_t> launch_count{0};
-
-void cast_with_kernel(c10::ArrayRef<CastSpan> spans, c10::Device device, Element from, Element to,
-                      Overflow overflow) {
-  const c10::DeviceGuard guard(device);
-  const LaunchResult result = launch_casts(spans.data(), spans.size(), from, to, overflow,
-                                           current_stream(device).native_handle());
-  TORCH_CHECK(result.error == nullptr, "dropcast: the cast kernel failed: ", result.error);
-  launch_count.fetch_add(result.launches, std::memory_order_relaxed);
-}
 
 at::Tensor wrap(const void* data, int64_t size, c10::Device device, c10::ScalarType dtype) {
   return at::for_blob(const_cast<void*>(data), size)
@@ -34,13 +23,15 @@ at::Tensor wrap(const void* data, int64_t size, c10::Device device, c10::ScalarT
 }  // namespace
 
 bool uses_cuda_kernel(c10::Device device, c10::ScalarType from, c10::ScalarType to) {
-  return element_of(from) && element_of(to) && info_of(device).multiprocessors > 0;
+  return element_of(from) && element_of(to) && gpu_of(device) != nullptr;
 }
 
 void cast_spans(c10::ArrayRef<CastSpan> spans, c10::Device device, c10::ScalarType from,
                 c10::ScalarType to, Overflow overflow) {
   if (uses_cuda_kernel(device, from, to)) {
-    return cast_with_kernel(spans, device, *element_of(from), *element_of(to), overflow);
+    const int launches = run_spans(spans, *element_of(from), *element_of(to), overflow, device);
+    launch_count.fetch_add(launches, std::memory_order_relaxed);
+    return;
   }
   for (const CastSpan& span : spans) {
     const at::Tensor source = wrap(span.source, span.size, device, from);

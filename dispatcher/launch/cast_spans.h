@@ -9,7 +9,7 @@
 
 namespace dropcast {
 
-// Whether the CUDA kernel is built in, works on this machine, and knows both dtypes.
+// Whether the CUDA kernel runs on the device, and knows both dtypes.
 bool uses_cuda_kernel(c10::Device device, c10::ScalarType from, c10::ScalarType to);
 
 // Runs on the device's current stream.

@@ -1,5 +1,4 @@
-// Products through cuBLASLt, with a plan that is kept for each shape. ATen describes the product
-// and picks its kernel afresh at each call, which costs the host more than the launch does.
+// Hands products of tensors to cuBLASLt, through plans that are kept for each shape.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -1,13 +1,8 @@
 #include "dispatcher/launch/launch.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <limits>
 
-#include "dispatcher/torch/device.h"
 #include "dispatcher/torch/raw_tensor.h"
 
 namespace dropcast {
@@ -15,39 +10,13 @@ namespace {
 
 std::atomic<int64_t> call_count{0};
 
-struct KnownDevice {
-  std::atomic<bool> asked{false};
-  std::atomic<cuda::DeviceInfo> info{};
-  std::atomic<const char*> error{nullptr};
-};
-
-const KnownDevice& known_gpu(c10::Device gpu) {
-  static std::array<KnownDevice, std::numeric_limits<c10::DeviceIndex>::max() + 1> devices;
-  KnownDevice& known = devices.at(gpu.index());
-  if (known.asked) return known;
-  const c10::DeviceGuard guard(gpu);
-  const char* error = nullptr;
-  known.info = cuda::current_device_info(error);
-  known.error = error;
-  if (!known.asked.exchange(true) && error != nullptr) {
-    fmt::print(stderr, "dropcast: {}\n", problem_on(gpu));
-  }
-  return known;
-}
-
 }  // namespace
 
-cuda::DeviceInfo info_of(c10::Device device) {
-  return device.is_cuda() ? known_gpu(device).info.load() : cuda::DeviceInfo();
-}
-
-std::string problem_on(c10::Device gpu) {
-  const char* const error = known_gpu(gpu).error;
-  if (error == nullptr) return {};
-  return fmt::format(
-      "the compiled kernels cannot run on {}, so jobs are slower ({}). Rebuild dropcast with a "
-      "CUDA toolkit that suits this card and its driver",
-      gpu.str(), error);
+DeviceInfo info_of(c10::Device device) {
+  constexpr int kFirstWithFp8 = 89;  // Ada
+  const runtime::Gpu* const gpu = gpu_of(device);
+  if (gpu == nullptr) return {};
+  return {gpu->multiprocessors(), gpu->architecture() / 10, gpu->architecture() >= kFirstWithFp8};
 }
 
 bool are_plain_together(at::TensorList tensors) {
@@ -62,7 +31,7 @@ bool may_bypass_dispatcher(at::TensorList tensors) {
 }
 
 bool may_use_kernels(at::TensorList tensors) {
-  return may_bypass_dispatcher(tensors) && info_of(tensors[0].device()).multiprocessors > 0;
+  return may_bypass_dispatcher(tensors) && gpu_of(tensors[0].device()) != nullptr;
 }
 
 std::optional<Element> element_of(c10::ScalarType dtype) {
@@ -101,12 +70,7 @@ at::Tensor column_scratch(c10::Device device, int width) {
       device, {cuda::column_scratch_floats(width, info_of(device).multiprocessors)}, c10::kFloat);
 }
 
-cuda::LaunchContext context_of(c10::Device device) {
-  return {current_stream(device).native_handle(), info_of(device).multiprocessors};
-}
-
-void note_launch(const char* error) {
-  TORCH_CHECK(error == nullptr, "dropcast: a CUDA kernel did not launch: ", error);
+void count_fused_kernel_call() {
   call_count.fetch_add(1, std::memory_order_relaxed);
 }
 

@@ -1,20 +1,23 @@
-// Hands tensors to the fused CUDA kernels.
+// Hands tensors to the hand-written kernels.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 #include <c10/core/DeviceGuard.h>
 
 #include <optional>
-#include <string>
 
-#include "kernels/cuda/jobs.h"
+#include "dispatcher/launch/gpus.h"
+#include "dispatcher/torch/device.h"
+#include "kernels/cuda/launches.h"
 
 namespace dropcast {
 
-// It has no multiprocessors if the kernels do not run on the device.
-cuda::DeviceInfo info_of(c10::Device device);
-// Why they do not, though they are built in; or else empty. The user is told once for each GPU.
-std::string problem_on(c10::Device gpu);
+struct DeviceInfo {
+  int multiprocessors = 0;  // 0 if the kernels do not run on the device
+  int generation = 0;       // the major compute capability
+  bool has_fp8 = false;
+};
+DeviceInfo info_of(c10::Device device);
 
 // Whether the defined tensors are plain, not empty and on the device of the first.
 bool are_plain_together(at::TensorList tensors);
@@ -56,15 +59,28 @@ cuda::Runs runs_of(at::TensorList tensors, bool to_write = false);
 
 at::Tensor column_scratch(c10::Device device, int width);
 
-cuda::LaunchContext context_of(c10::Device device);
-void note_launch(const char* error);
+void count_fused_kernel_call();
 int64_t fused_kernel_calls();
 
 // Runs on the device's current stream.
-template <typename Job>
-void run_job(const Job& job, c10::Device device) {
-  const c10::DeviceGuard guard(device);
-  note_launch(cuda::launch(job, context_of(device)));
+template <typename Task>
+void run_job(const Task& task, c10::Device device) {
+  runtime::Encoder& encoder = encoder_of(current_stream(device));
+  encoder.run(cuda::launches_of(task, encoder.gpu().multiprocessors()).all());
+  count_fused_kernel_call();
+}
+
+// Casts with an Overflow, or unscales with an Unscaling, on the device's current stream. Returns
+// how many launches that took.
+template <typename Setting>
+int run_spans(std::span<const CastSpan> spans, Element from, Element to, Setting setting,
+              c10::Device device) {
+  runtime::Encoder& encoder = encoder_of(current_stream(device));
+  int launches = 0;
+  for (Launch launch; cuda::take_launch(spans, from, to, setting, launch); ++launches) {
+    encoder.run({&launch, 1});
+  }
+  return launches;
 }
 
 }  // namespace dropcast

@@ -4,8 +4,7 @@
 
 #include <mutex>
 
-#include "dispatcher/launch/launch.h"
-#include "dispatcher/torch/device.h"
+#include "dispatcher/launch/gpus.h"
 #include "support/forks.h"
 
 namespace dropcast {
@@ -14,13 +13,12 @@ namespace {
 struct FlagPage {
   static constexpr size_t kFlags = size_t{1} << 14;
 
-  bool renew() {
+  bool renew(const runtime::Gpu& gpu) {
     constexpr size_t kBytes = kFlags * sizeof(int);
     void* const memory =
         mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) return false;
-    const BesideCapture may_map;
-    on_device = static_cast<int*>(cuda::map_for_devices(memory, kBytes));
+    on_device = static_cast<int*>(gpu.map_for_devices(memory, kBytes));
     if (on_device == nullptr) {
       munmap(memory, kBytes);
       return false;
@@ -39,11 +37,11 @@ struct FlagPage {
 }  // namespace
 
 std::optional<DeviceFlag> DeviceFlag::make(c10::Device device) {
-  if (info_of(device).multiprocessors == 0) return std::nullopt;
-  const c10::DeviceGuard guard(device);
+  const runtime::Gpu* const gpu = gpu_of(device);
+  if (gpu == nullptr) return std::nullopt;
   FlagPage& page = per_process<FlagPage>();
   const std::lock_guard lock(page.mutex);
-  if (page.used == FlagPage::kFlags && !page.renew()) return std::nullopt;
+  if (page.used == FlagPage::kFlags && !page.renew(*gpu)) return std::nullopt;
   const size_t index = page.used++;
   return DeviceFlag(page.on_host + index, page.on_device + index);
 }

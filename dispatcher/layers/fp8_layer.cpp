@@ -87,7 +87,7 @@ bool has_fp8_or_says_so(c10::Device device) {
     Job::learn(Fact::lacks_fp8);
     tell_user(info_of(device).multiprocessors > 0
                   ? "this GPU has no FP8, which needs compute capability 8.9, so layers run in bf16"
-                  : "FP8 needs a build with nvcc for this GPU, so layers run in bf16");
+                  : "FP8 needs dropcast's kernels on this GPU, so layers run in bf16");
   }
   return false;
 }

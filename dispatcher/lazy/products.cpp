@@ -30,7 +30,6 @@ at::Tensor tensor_at(void* address, const Value& product, at::IntArrayRef sizes,
 constexpr size_t kOwnOperands = 3;
 
 void keep_finite(const Value& product, void* result) {
-  namespace cuda = cuda;
   const cuda::Run stored{result, product.box.count(), Element::f16};
   cuda::KeepFinite job{{}, {}, {{stored}, 1}, product.overflow_flag};
   for (const Operand& each : c10::ArrayRef<Operand>(product.operands).slice(kOwnOperands)) {

@@ -120,7 +120,7 @@ class Tracer {
 
   uint8_t add_buffer(Value* value, const View& view, codegen::Type type) {
     trace_.buffer_values.add(value);
-    codegen::Bounds bounds;
+    codegen::SliceBounds bounds;
     if (view.span.dim >= 0) {
       bounds = {static_cast<int8_t>(view.span.dim), trace_.tape.words.add(view.span.begin)};
       trace_.tape.words.add(view.span.size);

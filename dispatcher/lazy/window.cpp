@@ -185,7 +185,7 @@ OwnWaits::~OwnWaits() {
 
 Statistics statistics() {
   const Engine::Access engine;
-  const runtime::Gpu::Counts kernels = engine->launcher.compile_counts();
+  const runtime::CodeStore::Counts kernels = engine->launcher.compile_counts();
   return {engine->recorded_operators,
           engine->windows,
           engine->launcher.launches(),

@@ -63,13 +63,10 @@ class Batch {
   void launch() {
     if (sources_.empty()) return;
     const c10::Device device = sources_[0].device();
-    const c10::DeviceGuard guard(device);
     how_.flag = target<float>(flags_.on(device));
-    const LaunchResult result =
-        launch_unscaling(spans_.data(), spans_.size(), *element_of(sources_[0].scalar_type()),
-                         *element_of(dtype_), how_, current_stream(device).native_handle());
-    TORCH_CHECK(result.error == nullptr, "dropcast: the unscaling kernel failed: ", result.error);
-    unscale_launches.fetch_add(result.launches, std::memory_order_relaxed);
+    const int launches = run_spans(spans_, *element_of(sources_[0].scalar_type()),
+                                   *element_of(dtype_), how_, device);
+    unscale_launches.fetch_add(launches, std::memory_order_relaxed);
     spans_.clear();
     sources_.clear();
     elements_ = 0;
@@ -132,12 +129,9 @@ void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64
     flags.select(0, index).add_(largest_magnitudes(tensor, std::nullopt).isfinite().logical_not_());
     return;
   }
-  const c10::DeviceGuard guard(tensor.device());
   const CastSpan span{tensor.const_data_ptr(), nullptr, tensor.numel()};
-  const LaunchResult result =
-      launch_unscaling(&span, 1, *element, *element, {1, target<float>(flags) + index},
-                       current_stream(tensor.device()).native_handle());
-  TORCH_CHECK(result.error == nullptr, "dropcast: the checking kernel failed: ", result.error);
+  run_spans({&span, 1}, *element, *element, Unscaling{1, target<float>(flags) + index},
+            tensor.device());
 }
 
 int64_t unscale_kernel_launches() {

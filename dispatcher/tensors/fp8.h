@@ -5,7 +5,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "kernels/cuda/jobs.h"
+#include "kernels/cuda/tasks.h"
 
 namespace dropcast {
 

@@ -14,14 +14,11 @@
 #include <string>
 #include <vector>
 
+#include "kernels/runtime/driver.h"
 #include "support/library.h"
 
 namespace dropcast {
 namespace {
-
-void* open_driver() {
-  return dlopen("libcuda.so.1", RTLD_LAZY);
-}
 
 // The compute capabilities, in tenths, of the GPUs that CUDA_VISIBLE_DEVICES selects.
 std::vector<int> visible_capabilities(void* nvml) {
@@ -86,20 +83,8 @@ void wait_for(c10::Device device) {
 
 bool is_capturing(c10::Stream stream) {
   if (stream.id() == 0) return false;  // the default stream cannot be captured
-  static const Function<void*, int*> query(open_driver(), "cuStreamIsCapturing");
   int status = 0;
-  return query(stream.native_handle(), &status) == 0 && status != 0;
-}
-
-bool thread_has_cuda_context() {
-  static const Function<void**> current(open_driver(), "cuCtxGetCurrent");
-  void* context = nullptr;
-  return current(&context) == 0 && context != nullptr;
-}
-
-void BesideCapture::exchange_mode() {
-  static const Function<int*> exchange(open_driver(), "cuThreadExchangeStreamCaptureMode");
-  exchange(&mode_);
+  return runtime::driver().is_capturing(stream.native_handle(), &status) == 0 && status != 0;
 }
 
 int64_t memory_bytes(c10::Device device) {

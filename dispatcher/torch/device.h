@@ -19,23 +19,6 @@ void wait_for(c10::Device device);
 // Whether work on this stream is being recorded into a CUDA graph.
 bool is_capturing(c10::Stream stream);
 
-// A thread has none until it first calls CUDA.
-bool thread_has_cuda_context();
-
-// While it lives, a capture does not forbid this thread to allocate, or to wait for other streams.
-class BesideCapture {
- public:
-  BesideCapture() { exchange_mode(); }
-  BesideCapture(const BesideCapture&) = delete;
-  BesideCapture& operator=(const BesideCapture&) = delete;
-  ~BesideCapture() { exchange_mode(); }
-
- private:
-  void exchange_mode();
-
-  int mode_ = 2;  // CU_STREAM_CAPTURE_MODE_RELAXED
-};
-
 int64_t memory_bytes(c10::Device device);
 
 // False only if GPUs are visible and none of them has bf16 units. It leaves CUDA uninitialised,

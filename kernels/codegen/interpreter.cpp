@@ -1,8 +1,5 @@
 #include "kernels/codegen/interpreter.h"
 
-#include <c10/util/BFloat16.h>
-#include <c10/util/Half.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -13,8 +10,12 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/numbers.h"
+
 namespace dropcast::codegen {
 namespace {
+
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 float rsqrtf(float value) {
   return 1 / sqrtf(value);
@@ -45,17 +46,16 @@ void apply_formula(Op op, Type result_type, const Sources& sources, std::span<fl
 }
 
 // A NaN keeps its bits, as in generated kernels.
-float widen(c10::Half half) {
-  const float value = half;
-  const auto extended = static_cast<uint32_t>(std::bit_cast<int16_t>(half.x));
-  return std::isnan(value) ? std::bit_cast<float>(extended << 13U | 0x70000000U) : value;
+float widen(uint16_t half) {
+  const float value = from_f16(half);
+  const auto extended = static_cast<uint32_t>(std::bit_cast<int16_t>(half));
+  return std::isnan(value) ? float_of(extended << 13U | 0x70000000U) : value;
 }
 
-c10::Half shorten(float narrowed) {
-  if (!std::isnan(narrowed)) return narrowed;
-  const auto wide = std::bit_cast<uint32_t>(narrowed);
-  return {static_cast<uint16_t>((wide >> 16U & 0x8000U) | (wide >> 13U & 0x7FFFU)),
-          c10::Half::from_bits()};
+uint16_t shorten(float narrowed) {
+  if (!std::isnan(narrowed)) return to_f16(narrowed);
+  const uint32_t wide = bits_of(narrowed);
+  return (wide >> 16U & 0x8000U) | (wide >> 13U & 0x7FFFU);
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): a tape holds addresses as kernels take them
@@ -64,9 +64,9 @@ float read(const Buffer& buffer, int64_t offset) {
     case Type::f32:
       return reinterpret_cast<const float*>(buffer.address)[offset];
     case Type::bf16:
-      return reinterpret_cast<const c10::BFloat16*>(buffer.address)[offset];
+      return from_bf16(reinterpret_cast<const uint16_t*>(buffer.address)[offset]);
     case Type::f16:
-      return widen(reinterpret_cast<const c10::Half*>(buffer.address)[offset]);
+      return widen(reinterpret_cast<const uint16_t*>(buffer.address)[offset]);
     default:
       return reinterpret_cast<const uint8_t*>(buffer.address)[offset] != 0 ? 1 : 0;
   }
@@ -81,7 +81,7 @@ void write(const Buffer& buffer, int64_t offset, float value) {
       reinterpret_cast<uint16_t*>(buffer.address)[offset] = std::bit_cast<uint32_t>(value) >> 16U;
       return;
     case Type::f16:
-      reinterpret_cast<c10::Half*>(buffer.address)[offset] = shorten(value);
+      reinterpret_cast<uint16_t*>(buffer.address)[offset] = shorten(value);
       return;
     default:
       reinterpret_cast<uint8_t*>(buffer.address)[offset] = value != 0 ? 1 : 0;
@@ -236,9 +236,10 @@ float narrow(float value, Type type) {
     case Type::f32:
       return value;
     case Type::bf16:
-      return c10::BFloat16(value);
+      // A NaN becomes the one that ATen gives on the CPU.
+      return std::isnan(value) ? kNan : from_bf16(to_bf16_pair(value, 0));
     case Type::f16:
-      return c10::Half(value);
+      return std::isnan(value) ? std::copysign(kNan, value) : from_f16(to_f16(value));
     default:
       return value != 0 ? 1 : 0;
   }

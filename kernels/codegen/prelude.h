@@ -1,5 +1,5 @@
-// The CUDA text that every generated kernel begins with. It includes no header, so NVRTC needs no
-// toolkit and little time.
+// The CUDA text that every generated kernel begins with. It includes no header of CUDA's, so NVRTC
+// needs no toolkit and little time.
 #pragma once
 
 #include <string_view>
@@ -7,6 +7,8 @@
 namespace dropcast::codegen {
 
 constexpr std::string_view kPrelude = R"cuda(
+#include "kernels/numbers.h"
+using dropcast::from_f16, dropcast::to_bf16_pair, dropcast::to_f16;
 #define DEVICE __device__ __forceinline__
 #define EACH_LANE _Pragma("unroll") for (int lane = 0; lane < kLanes; ++lane)
 using u8 = unsigned char;
@@ -17,28 +19,11 @@ enum class Type { f32, bf16, f16, boolean };
 enum Stepping { packed, same, strided };
 using Lanes = float[kLanes];
 
-DEVICE u16 to_f16(float x) {
-  u16 bits;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
-  return bits;
-}
-DEVICE float from_f16(u16 bits) {
-  float x;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
-  return x;
-}
 DEVICE float narrow(float x, Type type) {
   if (type == Type::f32) return x;
   if (type == Type::f16) return from_f16(to_f16(x));
   if (type == Type::boolean) return x != 0;
-#if __CUDA_ARCH__ >= 800
-  u32 pair;
-  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(x), "f"(0.F));
-  return __uint_as_float(pair);
-#else
-  const u32 bits = __float_as_uint(x);
-  return __uint_as_float((x != x ? 0x7FFF0000 : bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000);
-#endif
+  return __uint_as_float(to_bf16_pair(0, x));
 }
 
 // What is stored has been narrowed already.

@@ -33,6 +33,30 @@ bool moves_fp16(const Tape& tape) {
   });
 }
 
+// Empty for what only moves data.
+std::string_view work_of(Op op) {
+  if (static_cast<size_t>(op) < kFormulaCount)
+    return kFormulaTexts.at(static_cast<size_t>(op)).name;
+  switch (op) {
+    case Op::gather:
+      return "gather";
+    case Op::draw:
+      return "draw";
+    case Op::row_sum:
+      return "row_sum";
+    case Op::row_max:
+      return "row_max";
+    case Op::band_sum:
+      return "band_sum";
+    case Op::band_max:
+      return "band_max";
+    case Op::segment_sum:
+      return "segment_sum";
+    default:
+      return {};
+  }
+}
+
 class SourceWriter {
  public:
   SourceWriter(const Tape& tape, const Variant& variant) : tape_(tape), variant_(variant) {}
@@ -185,7 +209,7 @@ class SourceWriter {
   std::string coordinate_in(int buffer, int dim) const {
     const bool differs = is_crossed(buffer) && dim >= tape_.box.dims - 2;
     const std::string name = fmt::format("{}at{}", differs ? "crossed_" : "", dim);
-    const Bounds bounds = tape_.buffers[buffer].bounds;
+    const SliceBounds bounds = tape_.buffers[buffer].bounds;
     return dim == bounds.dim ? fmt::format("({} - given.word[{}])", name, bounds.word) : name;
   }
 
@@ -280,6 +304,18 @@ class SourceWriter {
 
 std::string source_of(const Tape& tape, const Variant& variant) {
   return SourceWriter(tape, variant).write();
+}
+
+std::string name_of(const Tape& tape, const Variant& variant) {
+  constexpr std::array kGridNames{"elements", "rows", "long_rows", "tiles", "bands", "segments"};
+  std::string work;
+  for (const Instruction& instruction : tape.instructions) {
+    if (const std::string_view each = work_of(instruction.op); !each.empty()) {
+      work.append(" ").append(each);
+    }
+  }
+  return fmt::format("{} x{}:{}", kGridNames.at(static_cast<size_t>(variant.grid)), variant.lanes,
+                     work.empty() ? " copy" : work);
 }
 
 }  // namespace dropcast::codegen

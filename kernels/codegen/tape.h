@@ -74,7 +74,7 @@ struct Instruction {
 
 // A piece of a concatenation exists only for some places along one dimension, and its strides count
 // from the first of them. Two words hold that place, and how many there are.
-struct Bounds {
+struct SliceBounds {
   int8_t dim = -1;
   uint8_t word = 0;
 };
@@ -83,11 +83,11 @@ struct Buffer {
   uintptr_t address;
   Extents strides;
   Type type;
-  Bounds bounds{};
+  SliceBounds bounds{};
   int32_t table_stride = 0;  // if indices choose among its rows
 };
 
-// Of a table. An index may count from the end, down to `lowest`.
+// The rows of a table. An index may count from the end, down to `lowest`.
 struct Rows {
   int32_t lowest;
   int32_t count;

@@ -8,7 +8,7 @@
 
 namespace dropcast::codegen {
 
-// Along the innermost dimension.
+// How a buffer is walked along the innermost dimension.
 enum class Stepping : uint8_t {
   packed,  // one aligned access serves a thread's lanes
   same,

@@ -1,7 +1,6 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::cuda {
-namespace {
+namespace dropcast::cuda::batch_norm {
 
 using Floats = Pack<float, kColumnLanes>;
 
@@ -9,12 +8,12 @@ using Floats = Pack<float, kColumnLanes>;
 template <typename T>
 struct Deviations {
   static constexpr int kSums = 2;
-  static constexpr int kRows = 4;
-  const T* input;
+  static constexpr int kRows = kRowsOfOneMatrix;
+  BatchNorm task;
 
   __device__ auto centers(int column) const { return read(column); }
   __device__ Pack<T, kColumnLanes> read(int64_t index) const {
-    return load<kColumnLanes>(input + index);
+    return load<kColumnLanes>(static_cast<const T*>(task.input.data) + index);
   }
   __device__ void add(const Pack<T, kColumnLanes>& values, int lane, float center,
                       float* sums) const {
@@ -24,39 +23,40 @@ struct Deviations {
   }
 };
 
-__device__ void store_factors(const BatchNorm& job, int column, float mean, float variance) {
-  const float weight = job.weight == nullptr ? 1 : job.weight[column];
-  const float bias = job.bias == nullptr ? 0 : job.bias[column];
-  const float scale = weight * rsqrtf(variance + job.epsilon);
-  job.factors[column] = scale;
-  job.factors[job.shape.width + column] = bias - mean * scale;
+__device__ void store_factors(const BatchNorm& task, int column, float mean, float variance) {
+  const float weight = task.weight == nullptr ? 1 : task.weight[column];
+  const float bias = task.bias == nullptr ? 0 : task.bias[column];
+  const float scale = weight * rsqrtf(variance + task.epsilon);
+  task.factors[column] = scale;
+  task.factors[task.shape.width + column] = bias - mean * scale;
 }
 
-__global__ void __launch_bounds__(kColumnThreads) store_running_factors(BatchNorm job) {
+template <typename Task = BatchNorm>
+__global__ void __launch_bounds__(kColumnThreads) store_running_factors(Task task) {
   const auto column = static_cast<int>(blockIdx.x * kColumnThreads + threadIdx.x);
-  if (column < job.shape.width) {
-    store_factors(job, column, job.running_mean[column], job.running_variance[column]);
+  if (column < task.shape.width) {
+    store_factors(task, column, task.running_mean[column], task.running_variance[column]);
   }
 }
 
 template <typename T>
 struct StoreMoments {
-  BatchNorm job;
+  BatchNorm task;
 
   __device__ void operator()(int column, const float* sums) const {
-    const auto count = static_cast<float>(job.shape.rows);
+    const auto count = static_cast<float>(task.shape.rows);
     const float offset = sums[0] / count;
-    const float mean = static_cast<float>(static_cast<const T*>(job.input.data)[column]) + offset;
+    const float mean = static_cast<float>(static_cast<const T*>(task.input.data)[column]) + offset;
     const float difference = sums[1] / count - offset * offset;
     const float variance = difference < 0 ? 0 : difference;  // and NaN stays NaN
-    job.moments[column] = mean;
-    job.moments[job.shape.width + column] = variance;
-    store_factors(job, column, mean, variance);
-    if (job.running_mean == nullptr) return;
-    const float kept = 1 - job.momentum;
-    job.running_mean[column] = kept * job.running_mean[column] + job.momentum * mean;
-    job.running_variance[column] =
-        kept * job.running_variance[column] + job.momentum * variance * (count / (count - 1));
+    task.moments[column] = mean;
+    task.moments[task.shape.width + column] = variance;
+    store_factors(task, column, mean, variance);
+    if (task.running_mean == nullptr) return;
+    const float kept = 1 - task.momentum;
+    task.running_mean[column] = kept * task.running_mean[column] + task.momentum * mean;
+    task.running_variance[column] =
+        kept * task.running_variance[column] + task.momentum * variance * (count / (count - 1));
   }
 };
 
@@ -64,8 +64,8 @@ struct StoreMoments {
 template <typename T, typename Gradient>
 struct Gradients {
   static constexpr int kSums = 2;
-  static constexpr int kRows = 2;
-  BatchNormBackward job;
+  static constexpr int kRows = kRowsOfTwoMatrices;
+  BatchNormBackward task;
 
   struct Loaded {
     Pack<T, kColumnLanes> input;
@@ -77,10 +77,10 @@ struct Gradients {
     Floats constant;
   };
 
-  __device__ Floats centers(int column) const { return load<kColumnLanes>(job.moments + column); }
+  __device__ Floats centers(int column) const { return load<kColumnLanes>(task.moments + column); }
   __device__ Loaded read(int64_t index) const {
-    return {load<kColumnLanes>(static_cast<const T*>(job.input.data) + index),
-            load<kColumnLanes>(static_cast<const Gradient*>(job.output_gradient.data) + index)};
+    return {load<kColumnLanes>(static_cast<const T*>(task.input.data) + index),
+            load<kColumnLanes>(static_cast<const Gradient*>(task.output_gradient.data) + index)};
   }
   __device__ void add(const Loaded& loaded, int lane, float mean, float* sums) const {
     sums[0] += loaded.gradient[lane];
@@ -89,14 +89,14 @@ struct Gradients {
 
   __device__ Coefficients coefficients(int column) const {
     const Floats mean = centers(column);
-    const Floats variance = load<kColumnLanes>(job.moments + job.shape.width + column);
-    const Floats weight = load_or<kColumnLanes>(job.weight, column, 1);
-    const Floats of_weight = load<kColumnLanes>(job.weight_gradient + column);
-    const Floats of_bias = load<kColumnLanes>(job.bias_gradient + column);
-    const float share = 1 / static_cast<float>(job.shape.rows);
+    const Floats variance = load<kColumnLanes>(task.moments + task.shape.width + column);
+    const Floats weight = load_or<kColumnLanes>(task.weight, column, 1);
+    const Floats of_weight = load<kColumnLanes>(task.weight_gradient + column);
+    const Floats of_bias = load<kColumnLanes>(task.bias_gradient + column);
+    const float share = 1 / static_cast<float>(task.shape.rows);
     Coefficients result;
     for (int lane = 0; lane < kColumnLanes; ++lane) {
-      const float inverse_deviation = rsqrtf(variance[lane] + job.epsilon);
+      const float inverse_deviation = rsqrtf(variance[lane] + task.epsilon);
       const float scale = weight[lane] * inverse_deviation;
       const float slope = -scale * inverse_deviation * of_weight[lane] * share;
       result.of_gradient.set(lane, scale);
@@ -111,29 +111,31 @@ struct Gradients {
       result.set(lane, loaded.gradient[lane] * by.of_gradient[lane] +
                            (loaded.input[lane] * by.of_input[lane] + by.constant[lane]));
     }
-    store(static_cast<Gradient*>(job.input_gradient) + index, result);
+    store(static_cast<Gradient*>(task.input_gradient) + index, result);
   }
 };
 
 struct StoreParameterGradients {
-  BatchNormBackward job;
+  BatchNormBackward task;
 
   __device__ void operator()(int column, const float* sums) const {
-    job.bias_gradient[column] = sums[0];
-    job.weight_gradient[column] =
-        sums[1] * rsqrtf(job.moments[job.shape.width + column] + job.epsilon);
+    task.bias_gradient[column] = sums[0];
+    task.weight_gradient[column] =
+        sums[1] * rsqrtf(task.moments[task.shape.width + column] + task.epsilon);
   }
 };
 
-constexpr int kRowsPerThread = 8;
-
 template <typename Map>
 __global__ void __launch_bounds__(kColumnThreads, kColumnBlocksPerMultiprocessor)
-    map_columns(Map map, Shape shape, ColumnTiling tiling) {
+    map_columns(TiledColumns<decltype(Map::task)> given) {
+  const Map map{given.task};
+  const Shape shape = given.task.shape;
+  const ColumnTiling tiling{given.across};
   const int column = tiling.column();
   if (column >= shape.width) return;
   const auto coefficients = map.coefficients(column);
-  // From the bottom up: the rows that were last summed or written are still in the L2 cache.
+  // Blocks go from the bottom up, since the rows that were last summed or written are still in the
+  // L2 cache.
   const int64_t band = tiling.bands() - 1 - tiling.band();
   int64_t top = band * kRowsPerThread * blockDim.y + threadIdx.y;
   for (int done = 0; done < kRowsPerThread; done += Map::kRows) {
@@ -150,39 +152,4 @@ __global__ void __launch_bounds__(kColumnThreads, kColumnBlocksPerMultiprocessor
   }
 }
 
-template <typename Map>
-const char* launch_map(const Map& map, Shape shape, LaunchContext context) {
-  const auto [tiling, threads] = tile_columns(shape.width, 2 * kWarp);
-  const int64_t bands = divide_up(shape.rows, int64_t{kRowsPerThread} * threads.y);
-  return enqueue(map_columns<Map>, bands * tiling.across, threads, context, map, shape, tiling);
-}
-
-}  // namespace
-
-template <>
-const char* launch(const BatchNorm& job, LaunchContext context) {
-  if (job.moments == nullptr) {
-    return enqueue(store_running_factors, divide_up(job.shape.width, kColumnThreads),
-                   dim3(kColumnThreads), context, job);
-  }
-  return with_type(job.input.element, [&](auto type) {
-    using T = decltype(type);
-    return launch_column_sums(Deviations<T>{static_cast<const T*>(job.input.data)},
-                              StoreMoments<T>{job}, job.shape, job.scratch, context);
-  });
-}
-
-template <>
-const char* launch(const BatchNormBackward& job, LaunchContext context) {
-  const auto run = [&](auto input, auto gradient) {
-    const Gradients<decltype(input), decltype(gradient)> gradients{job};
-    const char* const error = launch_column_sums(gradients, StoreParameterGradients{job}, job.shape,
-                                                 job.scratch, context);
-    if (error != nullptr || job.input_gradient == nullptr) return error;
-    return launch_map(gradients, job.shape, context);
-  };
-  if (job.input.element == Element::f32) return run(float{}, float{});
-  return with_short_and_other_type(job.input.element, job.output_gradient.element, run);
-}
-
-}  // namespace dropcast::cuda
+}  // namespace dropcast::cuda::batch_norm

@@ -1,9 +1,7 @@
-// Casts and unscaling of many tensors in a launch. This header is free of libtorch, which keeps
-// nvcc quick.
+// Casts and unscaling of many tensors in a launch. The host and NVRTC both compile this file.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "kernels/integers.h"
 
 namespace dropcast {
 
@@ -24,17 +22,5 @@ struct Unscaling {
   float factor;
   float* flag;
 };
-
-struct LaunchResult {
-  int launches = 0;
-  const char* error = nullptr;
-};
-
-// Enqueues the casts on `stream`, a cudaStream_t of the current device.
-LaunchResult launch_casts(const CastSpan* spans, size_t count, Element from, Element to,
-                          Overflow overflow, void* stream);
-// Spans with no target are only checked.
-LaunchResult launch_unscaling(const CastSpan* spans, size_t count, Element from, Element to,
-                              Unscaling how, void* stream);
 
 }  // namespace dropcast

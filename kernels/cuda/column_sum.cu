@@ -1,16 +1,17 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::cuda {
-namespace {
+namespace dropcast::cuda::column_sum {
 
 template <typename T>
 struct Values {
   static constexpr int kSums = 1;
-  static constexpr int kRows = 4;
-  const T* input;
+  static constexpr int kRows = kRowsOfOneMatrix;
+  ColumnSum task;
 
   __device__ auto centers(int /*column*/) const { return filled<kColumnLanes, float>(0); }
-  __device__ auto read(int64_t index) const { return load<kColumnLanes>(input + index); }
+  __device__ auto read(int64_t index) const {
+    return load<kColumnLanes>(static_cast<const T*>(task.input.data) + index);
+  }
   __device__ void add(const Pack<T, kColumnLanes>& values, int lane, float /*center*/,
                       float* sums) const {
     sums[0] += values[lane];
@@ -18,19 +19,9 @@ struct Values {
 };
 
 struct StoreSums {
-  float* output;
-  __device__ void operator()(int column, const float* sums) const { output[column] = sums[0]; }
+  ColumnSum task;
+
+  __device__ void operator()(int column, const float* sums) const { task.sums[column] = sums[0]; }
 };
 
-}  // namespace
-
-template <>
-const char* launch(const ColumnSum& job, LaunchContext context) {
-  return with_short_type(job.input.element, [&](auto type) {
-    using T = decltype(type);
-    return launch_column_sums(Values<T>{static_cast<const T*>(job.input.data)}, StoreSums{job.sums},
-                              job.shape, job.scratch, context);
-  });
-}
-
-}  // namespace dropcast::cuda
+}  // namespace dropcast::cuda::column_sum

@@ -1,19 +1,34 @@
-// What the CUDA kernels share: wide memory accesses, sums across a block, and launching.
+// What the hand-written kernels share: 16-bit types, wide memory accesses and sums across a block.
 #pragma once
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
-#include <cuda_runtime.h>
-
-#include <algorithm>
-#include <climits>
-#include <type_traits>
-
-#include "kernels/cuda/jobs.h"
+#include "kernels/cuda/geometry.h"
+#include "kernels/numbers.h"
 
 namespace dropcast::cuda {
 
-constexpr int kWarp = 32;
+struct Half {
+  uint16_t bits;
+
+  __device__ explicit Half(float value) : bits(to_f16(value)) {}
+  __device__ explicit operator float() const { return from_f16(bits); }
+  __device__ static uint32_t pair_of(float low, float high) { return to_f16_pair(low, high); }
+  __device__ static float low_of(uint32_t pair) { return from_f16(pair); }
+  __device__ static float high_of(uint32_t pair) { return from_f16(pair >> 16U); }
+};
+
+struct BFloat16 {
+  uint16_t bits;
+
+  __device__ explicit BFloat16(float value) : bits(to_bf16_pair(value, 0)) {}
+  __device__ explicit operator float() const { return from_bf16(bits); }
+  __device__ static uint32_t pair_of(float low, float high) { return to_bf16_pair(low, high); }
+  __device__ static float low_of(uint32_t pair) { return float_of(pair << 16U); }
+  __device__ static float high_of(uint32_t pair) { return float_of(pair & 0xFFFF0000U); }
+};
+
+__device__ inline float infinity() {
+  return float_of(kInfinityBits);
+}
 
 // Neighbouring elements that move in one access. Arithmetic on them is fp32. 16-bit ones stay in
 // pairs until they are used: single ones would take a register each, and make each load wait.
@@ -23,28 +38,14 @@ struct alignas(sizeof(T) * kLanes) Pack {
 
   __device__ float operator[](int lane) const {
     const uint32_t pair = pairs[lane / 2];
-    if constexpr (std::is_same_v<T, __half>) {
-      return __half2float(__ushort_as_half(lane % 2 == 0 ? pair : pair >> 16U));
-    } else {
-      return __uint_as_float(lane % 2 == 0 ? pair << 16U : pair & 0xFFFF0000U);
-    }
+    return lane % 2 == 0 ? T::low_of(pair) : T::high_of(pair);
   }
   __device__ void set_two(int lane, float first, float second) {
-    if constexpr (std::is_same_v<T, __half>) {
-      pairs[lane / 2] = bits_of(__floats2half2_rn(first, second));
-    } else {
-      pairs[lane / 2] = bits_of(__floats2bfloat162_rn(first, second));
-    }
+    pairs[lane / 2] = T::pair_of(first, second);
   }
   __device__ void set(int lane, float value) {
     lane % 2 == 0 ? set_two(lane, value, (*this)[lane + 1])
                   : set_two(lane, (*this)[lane - 1], value);
-  }
-
- private:
-  template <typename Two>
-  __device__ static uint32_t bits_of(const Two& two) {
-    return *reinterpret_cast<const uint32_t*>(&two);
   }
 };
 
@@ -66,13 +67,17 @@ __device__ Pack<T, kLanes> load(const T* from) {
   return *reinterpret_cast<const Pack<T, kLanes>*>(from);
 }
 
-// For data that is not read again: the caches give it up first.
+// Loads data that is not read again, so the caches give it up first.
 template <int kLanes, typename T>
 __device__ Pack<T, kLanes> load_last(const T* from) {
-  using Bits = std::conditional_t<sizeof(Pack<T, kLanes>) == sizeof(uint4), uint4, uint2>;
-  static_assert(sizeof(Bits) == sizeof(Pack<T, kLanes>));
-  const Bits bits = __ldcs(reinterpret_cast<const Bits*>(from));
-  return *reinterpret_cast<const Pack<T, kLanes>*>(&bits);
+  if constexpr (sizeof(Pack<T, kLanes>) == sizeof(uint4)) {
+    const uint4 bits = __ldcs(reinterpret_cast<const uint4*>(from));
+    return *reinterpret_cast<const Pack<T, kLanes>*>(&bits);
+  } else {
+    static_assert(sizeof(Pack<T, kLanes>) == sizeof(uint2));
+    const uint2 bits = __ldcs(reinterpret_cast<const uint2*>(from));
+    return *reinterpret_cast<const Pack<T, kLanes>*>(&bits);
+  }
 }
 
 template <int kLanes, typename T>
@@ -82,7 +87,7 @@ __device__ Pack<T, kLanes> filled(float value) {
   return pack;
 }
 
-// For an array that may be null.
+// The array may be null.
 template <int kLanes, typename T>
 __device__ Pack<T, kLanes> load_or(const T* array, int64_t index, float otherwise) {
   return array == nullptr ? filled<kLanes, T>(otherwise) : load<kLanes>(array + index);
@@ -144,39 +149,6 @@ __device__ void sum_along_y(float (&values)[kCount]) {
     }
     left = kept;
   }
-}
-
-constexpr int64_t divide_up(int64_t count, int64_t each) {
-  return (count + each - 1) / each;
-}
-
-template <typename... Parameters, typename... Arguments>
-const char* enqueue(void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
-                    LaunchContext context, const Arguments&... arguments) {
-  if (blocks > INT_MAX) return "too many elements for one grid";
-  auto* const stream = static_cast<cudaStream_t>(context.stream);
-  kernel<<<static_cast<unsigned>(blocks), threads, 0, stream>>>(arguments...);
-  const cudaError_t error = cudaGetLastError();
-  return error == cudaSuccess ? nullptr : cudaGetErrorString(error);
-}
-
-// These call `visit` with values of the C++ types.
-template <typename Visitor>
-auto with_short_type(Element element, Visitor visit) {
-  return element == Element::bf16 ? visit(__nv_bfloat16{}) : visit(__half{});
-}
-
-template <typename Visitor>
-auto with_type(Element element, Visitor visit) {
-  return element == Element::f32 ? visit(float{}) : with_short_type(element, visit);
-}
-
-// `other` is fp32, or the same as `element`.
-template <typename Visitor>
-auto with_short_and_other_type(Element element, Element other, Visitor visit) {
-  return with_short_type(element, [&](auto narrow) {
-    return other == Element::f32 ? visit(narrow, float{}) : visit(narrow, narrow);
-  });
 }
 
 }  // namespace dropcast::cuda

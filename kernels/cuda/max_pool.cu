@@ -1,13 +1,6 @@
-#include <algorithm>
-#include <cmath>
-
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::cuda {
-namespace {
-
-constexpr int kThreads = 256;
-constexpr int kLanes = kWidthStep;
+namespace dropcast::cuda::max_pool {
 
 struct alignas(kLanes) Places {
   uint8_t lanes[kLanes];
@@ -29,44 +22,35 @@ struct Spot {
   }
 };
 
-__host__ __device__ int input_packs(const Pooling& pool) {
-  return pool.images * pool.down.inputs * pool.across.inputs * (pool.channels / kLanes);
-}
-
-__host__ __device__ int output_packs(const Pooling& pool) {
-  return pool.images * pool.down.outputs * pool.across.outputs * (pool.channels / kLanes);
-}
-
 template <typename T>
-__global__ void __launch_bounds__(kThreads) pick_maxima(MaxPool job) {
-  const auto& [images, channels, down, across] = job.pool;
+__global__ void __launch_bounds__(kThreads) pick_maxima(MaxPool task) {
+  const auto& [images, channels, down, across] = task.pool;
   const auto thread = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  if (thread >= output_packs(job.pool)) return;
+  if (thread >= output_packs(task.pool)) return;
   const Spot spot(thread, channels, down.outputs, across.outputs);
   const int top = spot.y * down.stride - down.padding;
   const int left = spot.x * across.stride - across.padding;
-  const int first_y = std::max(top, 0);
-  const int first_x = std::max(left, 0);
+  const int first_y = max(top, 0);
+  const int first_x = max(left, 0);
 
-  Pack<float, kLanes> maxima = filled<kLanes, float>(-INFINITY);
+  Pack<float, kLanes> maxima = filled<kLanes, float>(-infinity());
   Places places;
   for (uint8_t& place : places.lanes) place = (first_y - top) * across.kernel + first_x - left;
-  for (int y = first_y; y < std::min(top + down.kernel, down.inputs); ++y) {
-    for (int x = first_x; x < std::min(left + across.kernel, across.inputs); ++x) {
+  for (int y = first_y; y < min(top + down.kernel, down.inputs); ++y) {
+    for (int x = first_x; x < min(left + across.kernel, across.inputs); ++x) {
       const int at = ((spot.image * down.inputs + y) * across.inputs + x) * channels + spot.channel;
-      const Pack<T, kLanes> values = load<kLanes>(static_cast<const T*>(job.input.data) + at);
+      const Pack<T, kLanes> values = load<kLanes>(static_cast<const T*>(task.input.data) + at);
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
         // As in ATen, the first of equals wins, and a NaN always does.
-        if (values[lane] <= maxima[lane] || (std::isnan(maxima[lane]) && !std::isnan(values[lane])))
-          continue;
+        if (values[lane] <= maxima[lane] || (isnan(maxima[lane]) && !isnan(values[lane]))) continue;
         maxima.set(lane, values[lane]);
         places.lanes[lane] = (y - top) * across.kernel + x - left;
       }
     }
   }
-  store(static_cast<T*>(job.output) + int64_t{thread} * kLanes, maxima);
-  if (job.places != nullptr) reinterpret_cast<Places*>(job.places)[thread] = places;
+  store(static_cast<T*>(task.output) + int64_t{thread} * kLanes, maxima);
+  if (task.places != nullptr) reinterpret_cast<Places*>(task.places)[thread] = places;
 }
 
 // The first of the windows that cover an input.
@@ -76,10 +60,10 @@ __device__ int first_window(PoolAxis axis, int input) {
 }
 
 template <typename T>
-__global__ void __launch_bounds__(kThreads) gather_from_maxima(MaxPoolBackward job) {
-  const auto& [images, channels, down, across] = job.pool;
+__global__ void __launch_bounds__(kThreads) gather_from_maxima(MaxPoolBackward task) {
+  const auto& [images, channels, down, across] = task.pool;
   const auto thread = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  if (thread >= input_packs(job.pool)) return;
+  if (thread >= input_packs(task.pool)) return;
   const Spot spot(thread, channels, down.inputs, across.inputs);
   const int padded_y = spot.y + down.padding;
   const int padded_x = spot.x + across.padding;
@@ -91,33 +75,15 @@ __global__ void __launch_bounds__(kThreads) gather_from_maxima(MaxPoolBackward j
       const int at =
           ((spot.image * down.outputs + y) * across.outputs + x) * channels + spot.channel;
       const int own = (padded_y - y * down.stride) * across.kernel + padded_x - x * across.stride;
-      const Places places = *reinterpret_cast<const Places*>(job.places + at);
-      const auto gradients = load<kLanes>(static_cast<const T*>(job.output_gradient.data) + at);
+      const Places places = *reinterpret_cast<const Places*>(task.places + at);
+      const auto gradients = load<kLanes>(static_cast<const T*>(task.output_gradient.data) + at);
 #pragma unroll
       for (int lane = 0; lane < kLanes; ++lane) {
         if (places.lanes[lane] == own) sums.lanes[lane] += gradients[lane];
       }
     }
   }
-  store(static_cast<T*>(job.input_gradient) + int64_t{thread} * kLanes, sums);
+  store(static_cast<T*>(task.input_gradient) + int64_t{thread} * kLanes, sums);
 }
 
-}  // namespace
-
-template <>
-const char* launch(const MaxPool& job, LaunchContext context) {
-  return with_type(job.input.element, [&](auto narrow) {
-    return enqueue(pick_maxima<decltype(narrow)>, divide_up(output_packs(job.pool), kThreads),
-                   kThreads, context, job);
-  });
-}
-
-template <>
-const char* launch(const MaxPoolBackward& job, LaunchContext context) {
-  return with_type(job.output_gradient.element, [&](auto narrow) {
-    return enqueue(gather_from_maxima<decltype(narrow)>, divide_up(input_packs(job.pool), kThreads),
-                   kThreads, context, job);
-  });
-}
-
-}  // namespace dropcast::cuda
+}  // namespace dropcast::cuda::max_pool

@@ -1,17 +1,11 @@
 #include "kernels/cuda/columns.h"
 
-namespace dropcast::cuda {
-namespace {
+namespace dropcast::cuda::row_norm {
 
-// A row stays in registers: each of its threads holds two packs of it.
-constexpr int kLanes = 4;
-constexpr int kPacks = 2;
-constexpr int kMostThreads = kWidestRowNorm / (kLanes * kPacks);
 using Floats = Pack<float, kLanes>;
 
-// Two 16-bit rows at a time keep as many bytes in flight as one fp32 row.
 template <typename T>
-constexpr int kRowsAtOnce = sizeof(float) / sizeof(T);
+constexpr int kRowsAtOnce = rows_at_once(sizeof(T));
 
 __device__ int column_of(int pack) {
   return static_cast<int>(pack * blockDim.x + threadIdx.x) * kLanes;
@@ -46,15 +40,15 @@ struct Share {
 };
 
 template <typename In, typename Short>
-__global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
+__global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm task) {
   constexpr int kRows = kRowsAtOnce<In>;
-  const Shape shape = job.shape;
+  const Shape shape = task.shape;
   const int64_t top = (int64_t{blockIdx.x} * blockDim.y + threadIdx.y) * kRows;
-  const Share<In, kRows> input(job.input.data, shape, {0, 0, shape.width}, top);
+  const Share<In, kRows> input(task.input.data, shape, {0, 0, shape.width}, top);
   const float share = 1 / static_cast<float>(shape.width);
 
   float means[kRows] = {};
-  if (job.centered) {
+  if (task.centered) {
     for (int row = 0; row < kRows; ++row) {
       for (const auto& pack : input.packs[row]) {
         for (int lane = 0; lane < kLanes; ++lane) means[row] += pack[lane];
@@ -78,23 +72,23 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows(RowNorm job) {
 #pragma unroll
   for (int row = 0; row < kRows; ++row) {
     if (top + row >= shape.rows) return;
-    const float scale = rsqrtf(squares[row] * share + job.epsilon);
-    if (threadIdx.x == 0 && job.inverse_deviations != nullptr) {
-      job.inverse_deviations[top + row] = scale;
-      if (job.means != nullptr) job.means[top + row] = means[row];
+    const float scale = rsqrtf(squares[row] * share + task.epsilon);
+    if (threadIdx.x == 0 && task.inverse_deviations != nullptr) {
+      task.inverse_deviations[top + row] = scale;
+      if (task.means != nullptr) task.means[top + row] = means[row];
     }
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) {
       const int column = column_of(pack);
       if (column >= shape.width) continue;
-      const Floats weight = load_or<kLanes>(job.weight, column, 1);
-      Floats result = load_or<kLanes>(job.bias, column, 0);
+      const Floats weight = load_or<kLanes>(task.weight, column, 1);
+      Floats result = load_or<kLanes>(task.bias, column, 0);
       for (int lane = 0; lane < kLanes; ++lane) {
         result.lanes[lane] += (input.packs[row][pack][lane] - means[row]) * scale * weight[lane];
       }
       const int64_t index = (top + row) * shape.width + column;
-      if (job.wide_output != nullptr) store(job.wide_output + index, result);
-      if (auto* const output = static_cast<Short*>(job.short_output.data)) {
+      if (task.wide_output != nullptr) store(task.wide_output + index, result);
+      if (auto* const output = static_cast<Short*>(task.short_output.data)) {
         store(output + index, result);
       }
     }
@@ -109,13 +103,13 @@ struct BackwardRows {
   float means[kRows];
   float scales[kRows];
 
-  __device__ BackwardRows(const RowNormBackward& job, int64_t top)
-      : input(job.input.data, job.shape, job.input_order, top),
-        gradient(job.output_gradient.data, job.shape, job.gradient_order, top) {
+  __device__ BackwardRows(const RowNormBackward& task, int64_t top)
+      : input(task.input.data, task.shape, task.input_order, top),
+        gradient(task.output_gradient.data, task.shape, task.gradient_order, top) {
     for (int row = 0; row < kRows; ++row) {
-      const bool exists = top + row < job.shape.rows;
-      means[row] = exists && job.centered ? job.means[top + row] : 0;
-      scales[row] = exists ? job.inverse_deviations[top + row] : 0;
+      const bool exists = top + row < task.shape.rows;
+      means[row] = exists && task.centered ? task.means[top + row] : 0;
+      scales[row] = exists ? task.inverse_deviations[top + row] : 0;
     }
   }
   __device__ float normalized(int row, int pack, int lane) const {
@@ -125,13 +119,13 @@ struct BackwardRows {
 
 // One block stays on each multiprocessor, so the parameters' gradients gather in registers.
 template <typename In, typename Gradient>
-__global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormBackward job) {
+__global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormBackward task) {
   using Rows = BackwardRows<In, Gradient>;
   constexpr int kRows = Rows::kRows;
-  const Shape shape = job.shape;
-  // Read again at each use: the registers are needed for the rows in flight.
+  const Shape shape = task.shape;
+  // The weights are read again at each use, since the registers are needed for the rows in flight.
   const auto weights_of = [&](int pack) {
-    return load_or<kLanes>(column_of(pack) < shape.width ? job.weight : nullptr, column_of(pack),
+    return load_or<kLanes>(column_of(pack) < shape.width ? task.weight : nullptr, column_of(pack),
                            1);
   };
   const float share = 1 / static_cast<float>(shape.width);
@@ -140,9 +134,9 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
   const int64_t step = int64_t{gridDim.x} * blockDim.y * kRows;
   const int64_t within_block = int64_t{threadIdx.y} * kRows;
   int64_t top = int64_t{blockIdx.x} * blockDim.y * kRows + within_block;
-  for (Rows next(job, top); top - within_block < shape.rows; top += step) {
+  for (Rows next(task, top); top - within_block < shape.rows; top += step) {
     const Rows rows = next;
-    next = Rows(job, top + step);  // in flight while these are worked on
+    next = Rows(task, top + step);  // in flight while these are worked on
 
     float sums[2 * kRows] = {};
 #pragma unroll
@@ -169,14 +163,14 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
       for (int row = 0; row < kRows; ++row) {
         if (top + row >= shape.rows || column_of(pack) >= shape.width) continue;
         const float slope = sums[row] * share;
-        const float offset = job.centered ? sums[kRows + row] * share : 0;
+        const float offset = task.centered ? sums[kRows + row] * share : 0;
         Floats result;
         for (int lane = 0; lane < kLanes; ++lane) {
           const float weighted = rows.gradient.packs[row][pack][lane] * weights[lane];
           result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
                                rows.scales[row]);
         }
-        store(static_cast<In*>(job.input_gradient) + (top + row) * shape.width + column_of(pack),
+        store(static_cast<In*>(task.input_gradient) + (top + row) * shape.width + column_of(pack),
               result);
       }
     }
@@ -188,65 +182,17 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
   for (int i = 0; i < 2 * kPacks * kLanes; ++i) {
     const int column = column_of(i / kLanes % kPacks) + i % kLanes;
     const int64_t row = 2 * int64_t{blockIdx.x} + i / (kPacks * kLanes);
-    if (column < shape.width) job.scratch[row * shape.width + column] = totals[i];
+    if (column < shape.width) task.scratch[row * shape.width + column] = totals[i];
   }
 }
 
 struct StoreParameterGradients {
-  float* of_weight;
-  float* of_bias;
+  RowNormBackward task;
 
   __device__ void operator()(int column, const float* sums) const {
-    if (of_weight != nullptr) of_weight[column] = sums[0];
-    if (of_bias != nullptr) of_bias[column] = sums[1];
+    if (task.weight_gradient != nullptr) task.weight_gradient[column] = sums[0];
+    if (task.bias_gradient != nullptr) task.bias_gradient[column] = sums[1];
   }
 };
 
-dim3 block_for(int width, unsigned wanted_threads) {
-  const auto across =
-      static_cast<unsigned>(divide_up(width, int64_t{kLanes} * kPacks * kWarp) * kWarp);
-  return {across, std::max(1U, wanted_threads / across)};
-}
-
-template <typename In, typename Gradient>
-const char* launch_backward(const RowNormBackward& job, LaunchContext context) {
-  const dim3 threads = block_for(job.shape.width, kMostThreads);
-  const int64_t blocks =
-      std::min<int64_t>(context.multiprocessors,
-                        divide_up(job.shape.rows, int64_t{kRowsAtOnce<Gradient>} * threads.y));
-  const char* const error =
-      enqueue(normalize_rows_backward<In, Gradient>, blocks, threads, context, job);
-  if (error != nullptr || (job.weight_gradient == nullptr && job.bias_gradient == nullptr)) {
-    return error;
-  }
-  return launch_finish<2>(job.scratch, blocks, job.shape.width,
-                          StoreParameterGradients{job.weight_gradient, job.bias_gradient}, context);
-}
-
-}  // namespace
-
-template <>
-const char* launch(const RowNorm& job, LaunchContext context) {
-  const dim3 threads = block_for(job.shape.width, 4 * kWarp);
-  return with_short_and_other_type(
-      job.short_output.element, job.input.element, [&](auto narrow, auto input) {
-        using In = decltype(input);
-        const int64_t blocks = divide_up(job.shape.rows, int64_t{kRowsAtOnce<In>} * threads.y);
-        return enqueue(normalize_rows<In, decltype(narrow)>, blocks, threads, context, job);
-      });
-}
-
-template <>
-const char* launch(const RowNormBackward& job, LaunchContext context) {
-  if (job.input.element == Element::f32) {
-    return job.output_gradient.element == Element::bf16
-               ? launch_backward<float, __nv_bfloat16>(job, context)
-               : launch_backward<float, float>(job, context);
-  }
-  return with_short_and_other_type(
-      job.input.element, job.output_gradient.element, [&](auto input, auto gradient) {
-        return launch_backward<decltype(input), decltype(gradient)>(job, context);
-      });
-}
-
-}  // namespace dropcast::cuda
+}  // namespace dropcast::cuda::row_norm

@@ -1,21 +1,6 @@
 #include "kernels/cuda/device_code.h"
 
-namespace dropcast::cuda {
-namespace {
-
-constexpr int kThreads = 256;
-constexpr int kBlocksPerMultiprocessor = 8;
-
-int64_t blocks_for(int64_t accesses, LaunchContext context) {
-  const int64_t filling = int64_t{context.multiprocessors} * kBlocksPerMultiprocessor;
-  return std::clamp<int64_t>(divide_up(accesses, kThreads), 1, filling);
-}
-
-int64_t longest_of(const Runs& list) {
-  int64_t longest = 0;
-  for (int i = 0; i < list.count; ++i) longest = std::max(longest, list.runs[i].size);
-  return longest;
-}
+namespace dropcast::cuda::scaling {
 
 __device__ int64_t first_access() {
   return int64_t{blockIdx.x} * kThreads + threadIdx.x;
@@ -29,7 +14,7 @@ __device__ bool starts_aligned(const void* data) {
   return reinterpret_cast<uintptr_t>(data) % kAlignment == 0;
 }
 
-// In a fixed order.
+// The order of adding is fixed.
 __device__ double sum_over_block(const float* terms, int count) {
   __shared__ double sums[kThreads];
   double value = 0;
@@ -70,17 +55,18 @@ __device__ void sum_squares_of(const Runs& terms, float (&sums)[2]) {
   for (int i = 0; i < terms.count; ++i) {
     const Run run = terms.runs[i];
     if (run.element == Element::f32) add_squares<float>(run, sums);
-    if (run.element == Element::f16) add_squares<__half>(run, sums);
-    if (run.element == Element::bf16) add_squares<__nv_bfloat16>(run, sums);
+    if (run.element == Element::f16) add_squares<Half>(run, sums);
+    if (run.element == Element::bf16) add_squares<BFloat16>(run, sums);
   }
   reduce_along_x(sums);
 }
 
-__global__ void __launch_bounds__(kThreads) sum_squares(SumSquares job) {
+template <typename Task = SumSquares>
+__global__ void __launch_bounds__(kThreads) sum_squares(Task task) {
   float sums[2] = {};
-  sum_squares_of(job.terms, sums);
+  sum_squares_of(task.terms, sums);
   if (threadIdx.x < 2) {
-    job.sums[threadIdx.x * job.parts + blockIdx.x] = threadIdx.x == 0 ? sums[0] : sums[1];
+    task.sums[threadIdx.x * task.parts + blockIdx.x] = threadIdx.x == 0 ? sums[0] : sums[1];
   }
 }
 
@@ -98,27 +84,28 @@ __device__ double norm_of(const Runs& terms) {
   return isfinite(sums[0]) ? sqrt(double{sums[0]}) / kEnlarging : sqrt(double{sums[1]}) / kReducing;
 }
 
-__global__ void __launch_bounds__(kThreads) choose_factor(ChooseFactor job) {
-  const double norm = job.terms.count > 0 ? norm_of(job.terms) : value_of(job.gradient);
-  const double gain = fmax(value_of(job.gain), job.least_gain);
+template <typename Task = ChooseFactor>
+__global__ void __launch_bounds__(kThreads) choose_factor(Task task) {
+  const double norm = task.terms.count > 0 ? norm_of(task.terms) : value_of(task.gradient);
+  const double gain = fmax(value_of(task.gain), task.least_gain);
   if (threadIdx.x != 0) return;
   const double room = norm == 0 ? 1 : kScaledLimit / (norm * gain);
-  const int exponent = ilogb(fmax(fmin(room, job.most_factor), 1 / kMostFactor));
-  job.factors[0] = ldexpf(1, exponent);
-  job.factors[1] = ldexpf(1, -exponent);
+  const int exponent = ilogb(fmax(fmin(room, task.most_factor), 1 / kMostFactor));
+  task.factors[0] = ldexpf(1, exponent);
+  task.factors[1] = ldexpf(1, -exponent);
 }
 
-__global__ void __launch_bounds__(kThreads) multiply(Multiply job) {
-  for (int i = 0; i < job.terms.count; ++i) {
-    const auto* const terms = static_cast<const float*>(job.terms.runs[i].data);
-    auto* const products = static_cast<float*>(job.products.runs[i].data);
-    for (int64_t at = first_access(); at < job.terms.runs[i].size; at += threads_in_grid()) {
-      products[at] = terms[at] * *job.factor;
+template <typename Task = Multiply>
+__global__ void __launch_bounds__(kThreads) multiply(Task task) {
+  for (int i = 0; i < task.terms.count; ++i) {
+    const auto* const terms = static_cast<const float*>(task.terms.runs[i].data);
+    auto* const products = static_cast<float*>(task.products.runs[i].data);
+    for (int64_t at = first_access(); at < task.terms.runs[i].size; at += threads_in_grid()) {
+      products[at] = terms[at] * *task.factor;
     }
   }
 }
 
-constexpr int kHalvesInAccess = 8;
 constexpr uint16_t kMagnitude = 0x7FFF;
 constexpr uint16_t kInfinite = 0x7C00;
 constexpr uint16_t kLargest = kInfinite - 1;
@@ -129,7 +116,7 @@ __device__ bool is_within(uint32_t bits, uint16_t least, uint16_t most) {
   return (bits & kMagnitude) >= least && (bits & kMagnitude) <= most;
 }
 
-// Among the elements of an fp16 run that are this thread's.
+// Looks only at this thread's elements of an fp16 run.
 __device__ bool has_magnitude(const Run& run, uint16_t least, uint16_t most) {
   const auto* const halves = static_cast<const uint16_t*>(run.data);
   const bool is_aligned = starts_aligned(halves);
@@ -150,7 +137,7 @@ __device__ bool has_magnitude(const Run& run, uint16_t least, uint16_t most) {
   return found;
 }
 
-// The same elements.
+// Clips the elements that `has_magnitude` looks at.
 __device__ void clip(const Run& run) {
   auto* const halves = static_cast<uint16_t*>(run.data);
   for (int64_t first = first_access() * kHalvesInAccess; first < run.size;
@@ -165,11 +152,12 @@ __device__ void clip(const Run& run) {
 
 __device__ float element_of(const Run& run, int64_t at) {
   if (run.element == Element::f32) return static_cast<const float*>(run.data)[at];
-  if (run.element == Element::f16) return __half2float(static_cast<const __half*>(run.data)[at]);
-  return __bfloat162float(static_cast<const __nv_bfloat16*>(run.data)[at]);
+  if (run.element == Element::f16)
+    return static_cast<float>(static_cast<const Half*>(run.data)[at]);
+  return static_cast<float>(static_cast<const BFloat16*>(run.data)[at]);
 }
 
-// The block reads all of it, or up to the first that is not.
+// Each block reads the whole run, and stops at the first element that is not finite.
 __device__ bool is_finite_for_block(const Run& run) {
   constexpr int64_t kStretch = int64_t{16} * kThreads;
   for (int64_t first = 0; first < run.size; first += kStretch) {
@@ -183,55 +171,21 @@ __device__ bool is_finite_for_block(const Run& run) {
 }
 
 // Threads that race for the flag all write the same.
-__global__ void __launch_bounds__(kThreads) keep_finite(KeepFinite job) {
-  for (int i = 0; i < job.casts.count; ++i) {
-    if (has_magnitude(job.casts.runs[i], kLargest, kLargest)) *job.flag = 1;
+template <typename Task = KeepFinite>
+__global__ void __launch_bounds__(kThreads) keep_finite(Task task) {
+  for (int i = 0; i < task.casts.count; ++i) {
+    if (has_magnitude(task.casts.runs[i], kLargest, kLargest)) *task.flag = 1;
   }
   bool is_too_large = false;
-  for (int i = 0; i < job.results.count; ++i) {
-    is_too_large |= has_magnitude(job.results.runs[i], kClipped + 1, kInfinite);
+  for (int i = 0; i < task.results.count; ++i) {
+    is_too_large |= has_magnitude(task.results.runs[i], kClipped + 1, kInfinite);
   }
   if (__syncthreads_or(static_cast<int>(is_too_large)) == 0) return;
-  for (int i = 0; i < job.operands.count; ++i) {
-    if (!is_finite_for_block(job.operands.runs[i])) return;
+  for (int i = 0; i < task.operands.count; ++i) {
+    if (!is_finite_for_block(task.operands.runs[i])) return;
   }
-  *job.flag = 1;
-  for (int i = 0; i < job.results.count; ++i) clip(job.results.runs[i]);
+  *task.flag = 1;
+  for (int i = 0; i < task.results.count; ++i) clip(task.results.runs[i]);
 }
 
-}  // namespace
-
-template <>
-const char* launch(const SumSquares& job, LaunchContext context) {
-  return enqueue(sum_squares, job.parts, kThreads, context, job);
-}
-
-template <>
-const char* launch(const ChooseFactor& job, LaunchContext context) {
-  return enqueue(choose_factor, 1, kThreads, context, job);
-}
-
-template <>
-const char* launch(const Multiply& job, LaunchContext context) {
-  return enqueue(multiply, blocks_for(longest_of(job.terms), context), kThreads, context, job);
-}
-
-template <>
-const char* launch(const KeepFinite& job, LaunchContext context) {
-  const int64_t longest = std::max(longest_of(job.casts), longest_of(job.results));
-  return enqueue(keep_finite, blocks_for(longest / kHalvesInAccess, context), kThreads, context,
-                 job);
-}
-
-void* map_for_devices(void* memory, size_t bytes) {
-  void* address = nullptr;
-  if (cudaHostRegister(memory, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped) !=
-          cudaSuccess ||
-      cudaHostGetDevicePointer(&address, memory, 0) != cudaSuccess) {
-    cudaGetLastError();
-    return nullptr;
-  }
-  return address;
-}
-
-}  // namespace dropcast::cuda
+}  // namespace dropcast::cuda::scaling

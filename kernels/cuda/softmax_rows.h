@@ -1,14 +1,9 @@
 // Walks rows of any width in aligned packs, for softmax and cross-entropy.
 #pragma once
 
-#include <cmath>
-
 #include "kernels/cuda/device_code.h"
 
 namespace dropcast::cuda {
-
-constexpr int kMostRowThreads = 1024;
-constexpr int kRowRounds = 4;  // independent loads that each thread has in flight
 
 enum class Reading : uint8_t { first, last };
 
@@ -49,7 +44,8 @@ struct Row {
       packs[round] =
           kReading == Reading::last ? load_last<kLanes>(row + column) : load<kLanes>(row + column);
     }
-    // A second loop, so that the loads above need not wait for one another.
+    // The rows' ends have a loop of their own, so that the loads above need not wait for one
+    // another.
 #pragma unroll
     for (int round = 0; round < kRowRounds; ++round) {
       const int column = columns[round];
@@ -91,13 +87,12 @@ struct Row {
   }
 };
 
-// Sixteen bytes of the wider type.
 template <typename A, typename B>
-constexpr int kLanesFor = kAlignment / (sizeof(A) > sizeof(B) ? sizeof(A) : sizeof(B));
+constexpr int kLanesFor = row_lanes(sizeof(A), sizeof(B));
 
 // A row's maximum, and its sum of exp(x - maximum), in one pass.
 struct ExponentialSum {
-  float maximum = -INFINITY;
+  float maximum = -infinity();
   float sum = 0;
 
   template <typename T, int kLanes>
@@ -124,21 +119,11 @@ struct ExponentialSum {
  private:
   // While all values are masked out, subtracting the maximum would give NaN.
   __device__ float raise_to(float highest) {
-    const float base = highest == -INFINITY ? 0 : highest;
+    const float base = highest == -infinity() ? 0 : highest;
     sum *= __expf(maximum - base);
     maximum = highest;
     return base;
   }
 };
-
-template <typename Job>
-const char* launch_rows(void (*kernel)(Job), const Job& job, int lanes, unsigned most_across,
-                        LaunchContext context) {
-  unsigned across = kWarp;
-  while (across < most_across && int64_t{across} * lanes * kRowRounds < job.shape.width)
-    across *= 2;
-  const dim3 threads(across, std::max(1U, 4 * kWarp / across));
-  return enqueue(kernel, divide_up(job.shape.rows, threads.y), threads, context, job);
-}
 
 }  // namespace dropcast::cuda

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <memory>
@@ -12,9 +13,6 @@
 
 namespace dropcast::runtime {
 namespace {
-
-// A product and a sum of two operators must round as they would in separate kernels.
-constexpr std::array kCompilerFlags{"--std=c++17", "--fmad=false"};
 
 // Loads a library from the folder of one that is loaded, if there is such a file.
 void load_beside(void* loaded, const std::string& name) {
@@ -51,6 +49,8 @@ struct Nvrtc {
   Function<int*, int*> version{library, "nvrtcVersion"};
   Function<void**, const char*, const char*, int, const void*, const void*> create{
       library, "nvrtcCreateProgram"};
+  Function<void*, const char*> ask_for{library, "nvrtcAddNameExpression"};
+  Function<void*, const char*, const char**> symbol_of{library, "nvrtcGetLoweredName"};
   Function<void*, int, const char* const*> compile{library, "nvrtcCompileProgram"};
   Function<void*, size_t*> log_size{library, "nvrtcGetProgramLogSize"};
   Function<void*, char*> log{library, "nvrtcGetProgramLog"};
@@ -73,26 +73,38 @@ std::string output_of(void* program, const Function<void*, size_t*>& size_of_out
   return output;
 }
 
+std::array<std::string, 4> flags_for(const Kernel& kernel, int architecture) {
+  // The third lets files that the host compiles too do without `__device__`.
+  return {fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++17", "-default-device",
+          fmt::format("--fmad={}", kernel.rounding == Rounding::fused)};
+}
+
 }  // namespace
 
-std::string compile(const std::string& source, int architecture) {
+MachineCode compile(const Kernel& kernel, int architecture) {
   const Nvrtc& api = nvrtc();
   void* program = nullptr;
-  api.create(&program, source.c_str(), "generated.cu", 0, nullptr, nullptr);
+  api.create(&program, kernel.source().c_str(), "dropcast.cu", 0, nullptr, nullptr);
   const auto destroy = [&](void* ended) { api.destroy(&ended); };
   const std::unique_ptr<void, decltype(destroy)> owner(program, destroy);
-  const std::string target = fmt::format("--gpu-architecture=sm_{}", architecture);
-  const std::array flags{target.c_str(), kCompilerFlags[0], kCompilerFlags[1]};
-  if (api.compile(program, flags.size(), flags.data()) != 0) {
+  api.ask_for(program, kernel.entry.c_str());
+  const auto flags = flags_for(kernel, architecture);
+  std::array<const char*, std::tuple_size_v<decltype(flags)>> texts{};
+  std::ranges::transform(flags, texts.begin(),
+                         [](const std::string& flag) { return flag.c_str(); });
+  const char* symbol = nullptr;
+  if (api.compile(program, texts.size(), texts.data()) != 0 ||
+      api.symbol_of(program, kernel.entry.c_str(), &symbol) != 0) {
     throw std::runtime_error(fmt::format("NVRTC could not compile for sm_{}: {}", architecture,
                                          output_of(program, api.log_size, api.log).c_str()));
   }
-  return output_of(program, api.code_size, api.code);
+  return {symbol, output_of(program, api.code_size, api.code)};
 }
 
-std::string describe_compiler(int architecture) {
-  return fmt::format("NVRTC {} sm_{} {}", nvrtc().release(), architecture,
-                     fmt::join(kCompilerFlags, " "));
+std::string recipe_of(const Kernel& kernel, int architecture) {
+  return fmt::format("// Kernel: {}\n// NVRTC {} {}\n{}// End of source.\n", kernel.name,
+                     nvrtc().release(), fmt::join(flags_for(kernel, architecture), " "),
+                     kernel.source());
 }
 
 }  // namespace dropcast::runtime

@@ -3,12 +3,19 @@
 
 #include <string>
 
+#include "kernels/kernel.h"
+
 namespace dropcast::runtime {
 
-// Machine code for an architecture such as 90.
-std::string compile(const std::string& source, int architecture);
+struct MachineCode {
+  std::string symbol;  // of the kernel's function
+  std::string cubin;
+};
 
-// With the source, all that decides that code.
-std::string describe_compiler(int architecture);
+// For an architecture such as 90.
+MachineCode compile(const Kernel& kernel, int architecture);
+
+// All that decides that code, as text to read: the kernel's name, the compiler and the source.
+std::string recipe_of(const Kernel& kernel, int architecture);
 
 }  // namespace dropcast::runtime

@@ -1,53 +1,65 @@
-// Runs tapes on one GPU. A kernel is compiled when it is first needed, and the
-// caller waits, so that no result depends on what was cached. It is not thread-safe.
+// One GPU: what it can do, its contexts, and the kernels that are loaded on it. Any thread may use
+// it.
 #pragma once
 
-#include <string>
-#include <unordered_map>
+#include <cstdint>
 
-#include "kernels/codegen/variant.h"
-#include "kernels/runtime/disk_cache.h"
+#include "kernels/kernel.h"
+#include "kernels/runtime/code_store.h"
 
 namespace dropcast::runtime {
 
-using namespace codegen;
-
 class Gpu {
  public:
-  struct Counts {
-    int64_t compiled = 0;
-    int64_t loaded = 0;  // from the disk
-    double compile_seconds = 0;
+  // The thread's own context may be another one of this GPU, such as a green one. That has a
+  // default stream of its own, so work in one context does not follow work in the other.
+  enum class Context : uint8_t { primary, threads_own };
+
+  // While it lives, the thread works on the GPU. A new thread has no context, and one that works on
+  // another GPU has that one's: both get the primary context.
+  class InContext {
+   public:
+    InContext(const Gpu& gpu, Context wanted);
+    InContext(const InContext&) = delete;
+    InContext& operator=(const InContext&) = delete;
+    ~InContext();
+
+    bool is_primary() const { return is_primary_; }
+
+   private:
+    bool is_primary_ = true;
+    bool is_pushed_ = false;
   };
 
   // Throws std::runtime_error, with the cause, unless a trial kernel can be loaded.
-  Gpu(int index, DiskCache& cache);
+  Gpu(int index, CodeStore& store);
 
-  // Whether the thread works in another context of this GPU, such as a green one. That has a
-  // default stream of its own, which kernels from here would not follow.
-  bool is_in_other_context() const;
-
-  // The tape's dimensions must have been arranged.
-  void run(const Tape& tape, void* stream);
-  // For a stream of this GPU's own context.
-  void wait_for(void* stream) const;
-
+  int architecture() const { return architecture_; }  // such as 90
+  int multiprocessors() const { return multiprocessors_; }
   // How many threads can be resident.
   int64_t thread_capacity() const { return thread_capacity_; }
-  const Counts& counts() const { return counts_; }
+
+  // Whether the thread works in a context of this GPU that is not the primary one.
+  bool is_in_other_context() const;
+  // For a stream of the primary context.
+  void wait_for(void* stream) const;
+  // Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
+  void* map_for_devices(void* memory, size_t bytes) const;
+
+  // The driver's handle for a launch in that context. The first call compiles and loads the kernel,
+  // even during a capture, and the later ones take no lock.
+  void* handle_of(const Kernel& kernel, const InContext& context);
 
  private:
-  void* kernel_for(const Tape& tape, const Variant& variant);
-  void run_whole(const Tape& tape, void* stream);
+  bool is_own(void* threads_context) const;
+  const Kernel::Loaded& load(const Kernel& kernel);
 
-  DiskCache& cache_;
+  CodeStore& store_;
   int device_ = 0;
   void* context_ = nullptr;
   int architecture_ = 0;
+  int multiprocessors_ = 0;
   int64_t thread_capacity_ = 0;
-  std::unordered_map<std::string, void*> kernels_;
-  std::string key_;  // kept for its capacity
-  Counts counts_;
 };
 
 }  // namespace dropcast::runtime

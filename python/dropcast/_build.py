@@ -16,7 +16,6 @@ PREFIX = Path(__file__).resolve().parent
 class BuildInfo(NamedTuple):
     version: str
     torch: str
-    cuda_kernels: bool
     rebuild_command: str
     torch_commit: str = ""
 

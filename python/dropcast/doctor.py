@@ -38,7 +38,7 @@ def _show_health() -> list[str]:
     remedy = "so each job compiles afresh; choose another with DROPCAST_KERNEL_CACHE"
     trouble = f": {cache_problem}, {remedy}" if cache_problem else ""
     _show("kernel cache", f"{health['cache_folder'] or 'none'}{trouble}")
-    return [*health["kernel_problems"], *health["fusion_problems"]]
+    return list(dict.fromkeys([*health["kernel_problems"], *health["fusion_problems"]]))
 
 
 def _show_patches() -> list[str]:
@@ -69,10 +69,6 @@ def main() -> int:
     _show("library", _build.library_path())
     _show("built for torch", built.torch)
     _show("found torch", found or "none")
-    kernels = (
-        "CUDA casts and fused layers" if built.cuda_kernels else "ATen only (built without nvcc)"
-    )
-    _show("kernels", kernels)
     mismatch = _build.mismatch() if found else f"install torch {built.torch} in this environment"
     try:
         problems = [mismatch] if mismatch else _find_problems()

@@ -199,7 +199,7 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
     assert facts["found torch"] == torch.__version__
     assert torch.__version__.startswith(facts["built for torch"])
     assert " in bf16" in facts["test layer"] or " in fp16" in facts["test layer"]
-    assert facts["GPU"] and facts["kernels"] and facts["problem"] == "none"
+    assert facts["GPU"] and facts["kernel cache"] and facts["problem"] == "none"
     states = {line[26:50].strip(): line[17:26].strip() for line in lines if line.startswith(" ")}
     unused = {name for name, state in states.items() if state != "applied"}
     assert len(states) > 30

@@ -6,19 +6,22 @@
 #include <fstream>
 #include <numeric>
 #include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "catch.h"
 #include "kernels/codegen/interpreter.h"
-#include "kernels/codegen/source.h"
-#include "kernels/runtime/compiler.h"
-#include "kernels/runtime/disk_cache.h"
+#include "kernels/codegen/prepared_tape.h"
+#include "kernels/codegen/variant.h"
+#include "kernels/runtime/code_store.h"
+#include "tests/cpp/nvrtc.h"
 
 namespace dropcast::codegen {
 namespace {
 
 namespace fs = std::filesystem;
+using runtime::DiskCache;
 
 // One load, one formula and one store, over two rows of `length`.
 Tape short_tape(int32_t length, int32_t row_stride, uintptr_t address, Type type = Type::f32) {
@@ -175,33 +178,78 @@ TEST_CASE("a transpose is tiled, with whole lanes, and arranging it changes no r
 }
 
 TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
-  try {
-    describe_compiler(0);
-  } catch (const std::runtime_error& error) {
-    WARN(std::string("skipped: ") + error.what());
-    return;
-  }
-  const auto compiles = [](const Tape& tape, const Variant& variant, int architecture) {
-    return compile(source_of(tape, variant), architecture).starts_with("\177ELF");
-  };
-  const Tape of_elements = tape_of_everything(7, false);
-  const Tape of_rows = tape_of_everything(12, true);
-  REQUIRE(compiles(of_elements, variant_of(of_elements), 75));
-  REQUIRE(compiles(of_rows, variant_of(of_rows), 90));
+  if (!has_nvrtc()) return;
   Tape of_tiles = tape_of_everything(16, false);
   of_tiles.box.sizes[1] = 16;
   for (Buffer& buffer : of_tiles.buffers) buffer.strides[1] = 1;
-  REQUIRE(variant_of(of_tiles).grid == Grid::tiles);
-  REQUIRE(compiles(of_tiles, variant_of(of_tiles), 90));
   Tape of_long_rows = short_tape(4096, 4096, 0, Type::bf16);
   of_long_rows.box.has_rows = true;
-  REQUIRE(compiles(of_long_rows, variant_of(of_long_rows), 90));
-  for (const Tape& tape :
-       {tape_of_bands(Op::band_sum), tape_of_bands(Op::band_max), tape_of_bands(Op::segment_sum)}) {
-    REQUIRE(variant_of(tape).grid == (tape.has_segments ? Grid::segments : Grid::bands));
-    REQUIRE(compiles(tape, variant_of(tape), 90));
+  const std::vector<std::pair<Tape, Grid>> samples{
+      {tape_of_everything(7, false), Grid::elements},
+      {tape_of_everything(12, true), Grid::rows},
+      {of_tiles, Grid::tiles},
+      {of_long_rows, Grid::long_rows},
+      {tape_of_bands(Op::band_sum), Grid::bands},
+      {tape_of_bands(Op::band_max), Grid::bands},
+      {tape_of_bands(Op::segment_sum), Grid::segments}};
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const auto& [tape, grid] = samples[i];
+    REQUIRE(variant_of(tape).grid == grid);
+    compiled(*PreparedTape(tape).launch().kernel,
+             kTestedArchitectures[i % kTestedArchitectures.size()]);
   }
-  REQUIRE_THROWS_AS(compile("not CUDA", 90), std::runtime_error);
+  REQUIRE_THROWS_AS(runtime::compile({"", "entry", "not CUDA", Rounding::fused}, 90),
+                    std::runtime_error);
+}
+
+TEST_CASE("a prepared tape that is given new addresses and words equals one prepared with them") {
+  const int32_t length = GENERATE(1000, (1 << 20) + 3);
+  const auto tape_with = [&](uintptr_t input, uintptr_t output, uint32_t word) {
+    Tape tape;
+    tape.box = {1, {length}};
+    tape.instructions.add({Op::load, Type::bf16, {tape.buffers.add({input, {1}, Type::bf16})}});
+    tape.instructions.add({Op::number, Type::f32, {tape.words.add(word)}});
+    tape.instructions.add({Op::mul, Type::f32, {0, 1}});
+    tape.instructions.add({Op::store, Type::f32, {tape.buffers.add({output, {1}, Type::f32}), 2}});
+    return tape;
+  };
+  const auto contents_of = [](const PreparedTape& prepared) {
+    std::vector<Launch> launches{prepared.launch()};
+    launches.insert(launches.end(), prepared.remainder().begin(), prepared.remainder().end());
+    std::vector<std::tuple<const Kernel*, uint32_t, std::vector<std::byte>>> contents;
+    for (const Launch& each : launches) {
+      const std::byte* const bytes = each.argument.data();
+      contents.emplace_back(each.kernel, each.blocks,
+                            std::vector(bytes, bytes + each.argument_bytes));
+    }
+    return contents;
+  };
+  PreparedTape prepared(tape_with(0x1000, 0x2000, 5));
+  REQUIRE(prepared.remainder().size() == (length == 1000 ? 0 : 1));
+  REQUIRE(prepared.launch().kernel->name == "elements x8: mul");
+  const auto want = contents_of(PreparedTape(tape_with(0x70000000010, 0x9020, 6)));
+  REQUIRE((contents_of(prepared) != want));
+  prepared.set_address(0, 0x70000000010);
+  prepared.set_address(1, 0x9020);
+  prepared.set_words(std::array{6U});
+  REQUIRE((contents_of(prepared) == want));
+  REQUIRE_THROWS_AS(prepared.set_address(1, 0x9024), std::logic_error);
+}
+
+TEST_CASE("a kernel is compiled once for each architecture, and its entry can be read") {
+  if (!has_nvrtc()) return;
+  const ScratchFolder scratch;
+  const Kernel& kernel = *PreparedTape(short_tape(64, 64, 0)).launch().kernel;
+  static runtime::CodeStore& store = *new runtime::CodeStore(scratch.cache());
+  const runtime::MachineCode cold = store.code_of(kernel, 90);
+  const runtime::MachineCode warm = store.code_of(kernel, 90);
+  REQUIRE((warm.symbol == cold.symbol && warm.cubin == cold.cubin));
+  REQUIRE((store.counts().compiled == 1 && store.counts().loaded == 1));
+  const std::string entry =
+      (std::ostringstream() << std::ifstream(scratch.entries().at(0)).rdbuf()).str();
+  REQUIRE(mentions(entry, ("// Kernel: " + kernel.name).c_str()));
+  REQUIRE(mentions(entry, (kernel.source() + "// End of source.").c_str()));
+  REQUIRE((store.code_of(kernel, 75).cubin != cold.cubin));
 }
 
 TEST_CASE("the kernel cache gives back what was put, and nothing that is damaged") {

@@ -7,6 +7,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import materialize
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
 from support import (
     BF16,
     FP32,
@@ -15,14 +18,9 @@ from support import (
     both_outputs,
     enabled,
     error,
-    needs_kernels,
     run,
     stored_short,
 )
-from torch import nn
-from torch.utils.checkpoint import checkpoint
-
-pytestmark = needs_kernels
 
 
 def rounding(dtype):

@@ -12,6 +12,9 @@ import torch
 import torch.nn.functional as F
 from forked import run_forked
 from fusion import materialize
+from torch import nn
+from torch.utils.checkpoint import checkpoint
+
 from support import (
     BF16,
     ON_CPU,
@@ -20,11 +23,8 @@ from support import (
     enabled,
     error,
     gradients,
-    needs_kernels,
     output_of,
 )
-from torch import nn
-from torch.utils.checkpoint import checkpoint
 
 
 def is_backed(tensor):
@@ -140,7 +140,6 @@ def test_changing_the_layout_keeps_every_value(channels, side, casting):
     assert relaid() == before + (channels > 1)
 
 
-@needs_kernels
 def test_a_resnet_stays_channels_last_throughout(gpu):
     models = pytest.importorskip("torchvision.models")
 

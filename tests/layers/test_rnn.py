@@ -3,6 +3,12 @@ import warnings
 import dropcast
 import pytest
 import torch
+from test_kernels import node_of
+from torch import nn
+from torch.nn.utils import parametrizations, prune
+from torch.nn.utils.rnn import pack_padded_sequence
+from torch.utils._pytree import tree_leaves
+
 from support import (
     BF16,
     FP16,
@@ -14,13 +20,7 @@ from support import (
     error,
     gradients,
     is_rounded,
-    needs_kernels,
 )
-from test_kernels import node_of
-from torch import nn
-from torch.nn.utils import parametrizations, prune
-from torch.nn.utils.rnn import pack_padded_sequence
-from torch.utils._pytree import tree_leaves
 
 pytestmark = pytest.mark.filterwarnings("error:RNN module weights are not part of")
 
@@ -163,7 +163,6 @@ def test_the_flat_buffer_is_built_once_per_update(gpu):
     assert losses[1] < losses[0]
 
 
-@needs_kernels
 @pytest.mark.parametrize(
     "options",
     [{}, {"num_layers": 3, "batch_first": True}, {"num_layers": 2, "bias": False}],
@@ -188,7 +187,6 @@ def test_short_sequences_take_the_fused_cell(steps, options, gpu, dtype):
     assert dropcast.report()["fused_kernel_calls"] > before
 
 
-@needs_kernels
 def test_so_do_large_layers_with_their_dropout(gpu):
     rnn, x = nn.LSTM(8, 1024, 2, dropout=0.5).to(gpu), torch.randn(6, 128, 8, device=gpu)
     want = rnn.eval()(x)[0]

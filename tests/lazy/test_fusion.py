@@ -8,9 +8,10 @@ import random_windows
 import torch
 import torch.nn.functional as F
 from fusion import assert_unseen, counting, fusing, launches_of, materialize, outcome
-from support import BF16, FP16, FP32, both_outputs, error, is_rounded, lowered, needs_kernels
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+
+from support import BF16, FP16, FP32, both_outputs, error, is_rounded, lowered
 
 aten = torch.ops.aten
 UNARY = """neg abs sign sgn floor ceil round trunc reciprocal sqrt rsqrt exp expm1 log log1p sin cos
@@ -161,7 +162,6 @@ def test_an_fp32_gate_between_convolutions_is_one_launch(device):
     assert error(got, second(first(x) * gate)) < 0.01
 
 
-@needs_kernels
 @pytest.mark.parametrize("training", [False, True])
 def test_a_batch_norm_takes_in_the_residual_sum_and_the_activation(training, gpu):
     launches = []
@@ -262,7 +262,6 @@ def test_scaling_masking_softmax_and_a_cast_are_one_launch(softmax, device):
         assert launches_of(lambda: weights) == 1 and dropcast.stored_as(scores) == BF16
 
 
-@needs_kernels
 @pytest.mark.parametrize("kind", [nn.LayerNorm, nn.RMSNorm])
 def test_a_norm_takes_in_the_residual_sum_and_the_next_layers_cast(kind, gpu):
     norm, layer = kind(72, device=gpu), nn.Linear(72, 72, device=gpu)
@@ -285,7 +284,6 @@ def test_a_norm_takes_in_the_residual_sum_and_the_next_layers_cast(kind, gpu):
     assert launches == [0, 1]
 
 
-@needs_kernels
 @both_outputs
 def test_widened_logits_are_never_stored_for_their_loss(gpu, outputs):
     with fusing(gpu, outputs=outputs):

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 from precision import PRELUDE
+
 from support import ROOT, output_of, run
 
 BUILD_FOLDER = "build/cmake"
@@ -67,10 +68,10 @@ def test_pip_install(source, checkout, environment, tmp_path):
 
 
 @pytest.mark.packaging
-def test_plain_cmake_without_nvcc_serves_a_cpp_program(checkout, tmp_path):
+def test_plain_cmake_serves_a_cpp_program(checkout, tmp_path):
     prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
-    defines = [f"-D{define}" for define in ("DROPCAST_CUDA=OFF", *QUICK_BUILD)]
+    defines = [f"-D{define}" for define in QUICK_BUILD]
     build("cmake", "-S", checkout, "-B", library, torch_prefix, *defines, "-GNinja")
     build("cmake", "--build", library, "--parallel", "2")
     build("cmake", "--install", library, "--prefix", prefix)

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from support import ROOT
 
 # A folder includes only itself and folders in later rows.
@@ -25,6 +26,7 @@ ROWS = [
     ["policies"],
     ["kernels/runtime"],
     ["kernels/codegen", "kernels/cuda"],
+    ["kernels"],
     ["support"],
 ]
 ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}

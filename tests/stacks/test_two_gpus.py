@@ -6,11 +6,12 @@ import sys
 import pytest
 import torch
 import two_gpus
-from support import LAUNCHER, ROOT, needs_kernels, output_of, run
+
+from support import LAUNCHER, ROOT, output_of, run
 
 JOBS = ROOT / "tests/stacks/jobs/two_gpus"
 pytestmark = pytest.mark.skipif(
-    not two_gpus.CAN_BE_BUILT, reason="needs the CUDA toolkit, and torch's wheel for CUDA 13"
+    not two_gpus.CAN_BE_BUILT, reason="needs torch's wheel for CUDA 13, and Triton's headers"
 )
 
 
@@ -32,6 +33,17 @@ def test_a_job_on_the_second_gpu_leaves_the_first_alone(check):
     job = run_on_them(sys.executable, JOBS / "second_alone.py", DROPCAST_CHECK=check)
     faults, on_first, on_second = map(int, output_of(job).split())
     assert (faults, on_first) == (0, 0) and on_second > 0
+
+
+@pytest.mark.parametrize(
+    ("way", "dtype"),
+    [("in_a_new_thread", "fp16"), ("in_another_context", "fp8"), ("in_a_capture", "bf16")],
+)
+def test_hand_written_kernels_load_and_run_wherever_the_thread_is(way, dtype):
+    job = run_on_them(sys.executable, JOBS / "every_kernel.py", way, dtype)
+    faults, on_first, on_second, products, fused_calls = map(int, output_of(job).split())
+    assert (faults, on_first) == (0, 0), job.stderr
+    assert products > 0 and on_second >= fused_calls > 5
 
 
 TRAINS_ON_SECOND = """
@@ -83,14 +95,3 @@ def test_a_card_that_nvrtc_lacks_is_told_of_once_and_by_doctor():
     assert job.returncode == 0 and "cuda:1" in line and "sm_990" in line
     doctor = run_on_them(*LAUNCHER, "doctor", **newer)
     assert doctor.returncode == 1 and sum("sm_990" in each for each in problems_in(doctor)) == 2
-
-
-@needs_kernels
-def test_a_driver_that_is_too_old_is_told_of_once_and_by_doctor():
-    """To the CUDA runtime inside dropcast, the pretend driver is such a one."""
-    job = run_on_them(sys.executable, "-c", FUSES, DROPCAST="bf16")
-    (line,) = job.stderr.splitlines()
-    assert job.returncode == 0 and "cuda:1" in line and "driver version is insufficient" in line
-    doctor = run_on_them(*LAUNCHER, "doctor")
-    assert doctor.returncode == 1
-    assert ["driver version is insufficient" in each for each in problems_in(doctor)] == [True] * 2

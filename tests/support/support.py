@@ -10,7 +10,6 @@ import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import _build
 
 ROOT = Path(__file__).resolve().parents[2]
 BF16, FP16, FP32, FP64 = torch.bfloat16, torch.float16, torch.float32, torch.float64
@@ -20,7 +19,6 @@ ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 ON_GPU = {"DROPCAST": "bf16"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
 both_outputs = pytest.mark.parametrize("outputs", ["lowered", "fp32"])
-needs_kernels = pytest.mark.skipif(not _build.info().cuda_kernels, reason="built without nvcc")
 
 
 @contextlib.contextmanager

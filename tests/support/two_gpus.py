@@ -9,7 +9,6 @@ job shows its devices, contexts, streams and host costs, but no values. As a scr
 import fcntl
 import os
 import re
-import shutil
 import subprocess
 import sys
 import zlib
@@ -18,21 +17,23 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "tests/support/pretend_cuda"
-TOOLKIT = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
 TORCH = Path(find_spec("torch").origin).parent
 WHEELS = TORCH.parent / "nvidia"
+# The wheels' headers include a folder, crt, that only Triton and the toolkit have.
+HEADERS = [WHEELS / "cu13/include", TORCH.parent / "triton/backends/nvidia/include"]
+INCLUDES = [f"-isystem{folder}" for folder in HEADERS]
 # For each library: the real one, whose symbols it must have, and the source of those that matter.
 LIBRARIES = {
     "libcudart.so.13": (WHEELS / "cu13/lib/libcudart.so.13", "runtime.cpp"),
     "libcublas.so.13": (WHEELS / "cu13/lib/libcublas.so.13", "libraries.cpp"),
     "libcublasLt.so.13": (WHEELS / "cu13/lib/libcublasLt.so.13", "libraries.cpp"),
     "libnccl.so.2": (WHEELS / "nccl/lib/libnccl.so.2", "libraries.cpp"),
-    # It comes with the driver, so its symbols are those that torch looks up.
+    # These come with the driver, so their symbols are those that torch looks up or a header names.
     "libnvidia-ml.so.1": (TORCH / "lib/libc10_cuda.so", "libraries.cpp"),
-    "libcuda.so.1": (TOOLKIT / "lib64/stubs/libcuda.so", "driver.cpp"),
+    "libcuda.so.1": (HEADERS[0] / "cuda.h", "driver.cpp"),
 }
 MACHINE = "libpretend_machine.so"
-CAN_BE_BUILT = all(real.exists() for real, _ in LIBRARIES.values())
+CAN_BE_BUILT = all(each.exists() for each in [*HEADERS, *(x for x, _ in LIBRARIES.values())])
 
 
 def call(*command, **options):
@@ -45,6 +46,8 @@ def symbols_of(name, real):
     if "nvidia-ml" in name:
         looked_up = re.findall(rb"\0(nvml[A-Z]\w+)(?=\0)", real.read_bytes())
         return {"nvmlInit", "nvmlInit_v2", "nvmlShutdown", *map(bytes.decode, looked_up)}
+    if real.suffix == ".h":
+        return set(re.findall(r"\bcu[A-Z]\w+", real.read_text()))
     rows = map(str.split, call("nm", "--dynamic", "--defined-only", real).splitlines())
     return {symbol.partition("@")[0] for _, kind, symbol in rows if kind in "TW"}
 
@@ -56,7 +59,7 @@ def stubs_for(names):
 
 
 def compile_libraries(folder):
-    link = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", f"-I{ROOT}", f"-I{TOOLKIT}/include"]
+    link = ["c++", "-std=c++20", "-O1", "-shared", "-fPIC", f"-I{ROOT}", *INCLUDES]
     call(*link, SOURCES / "machine.cpp", f"-Wl,-soname,{MACHINE}", "-o", MACHINE, cwd=folder)
     for name, (real, source) in LIBRARIES.items():
         stubs = stubs_for(symbols_of(name, real))
@@ -82,4 +85,7 @@ def variables():
 
 
 if __name__ == "__main__":
-    os.execvpe(sys.argv[1], sys.argv[1:], os.environ | variables())
+    if sys.argv[1:] == ["--headers"]:  # for clang-tidy
+        sys.stdout.writelines(f"{flag}\n" for flag in INCLUDES if CAN_BE_BUILT)
+    else:
+        os.execvpe(sys.argv[1], sys.argv[1:], os.environ | variables())

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from dropcast import _build
 from forked import run_forked
-from support import BF16, enabled, lowered, output_of
 from test_addresses import passing_writer, storage_of
 from torch import nn
+
+from support import BF16, enabled, lowered, output_of
 
 
 def cache(figure):
@@ -182,7 +182,7 @@ def test_one_miss_refreshes_all_updated_weights_in_a_few_launches(casting):
     net(frozen(x))
     assert after_one == cache("recasts") == before["cache"]["recasts"] + 200
     launches = dropcast.report()["cast_kernel_launches"] - before["cast_kernel_launches"]
-    assert launches == (2 if casting == "cuda" and _build.info().cuda_kernels else 0)
+    assert launches == (2 if casting == "cuda" else 0)
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad])

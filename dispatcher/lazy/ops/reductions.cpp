@@ -4,7 +4,7 @@
 
 #include "dispatcher/lazy/ops/steps.h"
 #include "dispatcher/torch/raw_tensor.h"
-#include "kernels/cuda/jobs.h"
+#include "kernels/cuda/tasks.h"
 
 namespace dropcast::lazy {
 namespace {

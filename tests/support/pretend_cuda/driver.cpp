@@ -1,5 +1,7 @@
 // libcuda for the pretend GPUs. Its other functions only return success.
 #include <array>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "tests/support/pretend_cuda/machine.h"
@@ -8,20 +10,32 @@ namespace pretend {
 namespace {
 
 constexpr int kNotFound = 500;
+constexpr int kRelaxedCapture = 2;
+
+// A CUkernel has no context, and a CUfunction has the one that it was made in.
+struct LoadedKernel {
+  const Handle* context;
+  bool is_generated;
+};
 
 std::array<Handle, kGpus> primary_contexts{{{0}, {1}}};
-thread_local std::vector<int> pushed_gpus;
+thread_local Handle* chosen_context = nullptr;
+thread_local std::vector<Handle*> pushed_contexts;
+thread_local int capture_mode = 0;
 
+// The runtime chooses a GPU's primary context without telling the driver here.
 Handle* current_context() {
-  return chosen_gpu() < 0 ? nullptr : &primary_contexts.at(chosen_gpu());
+  if (chosen_gpu() < 0) return nullptr;
+  const bool is_current = chosen_context != nullptr && chosen_context->gpu == chosen_gpu();
+  return is_current ? chosen_context : &primary_contexts.at(chosen_gpu());
 }
 
 }  // namespace
 
 extern "C" {
 
-// The runtime that dropcast links statically needs far more of a driver. With these it gives up, as
-// it does on one that is too old, and ATen's kernels take the place of the hand-written ones.
+// A runtime that a library links statically needs far more of a driver. With these it gives up, as
+// it does on one that is too old.
 int cuDriverGetVersion(int* version) {
   return give(version, 0);
 }
@@ -61,40 +75,77 @@ int cuCtxGetCurrent(Handle** context) {
 int cuCtxGetDevice(int* gpu) {
   return give(gpu, chosen_gpu());
 }
-int cuCtxSetCurrent(const Handle* context) {
+int cuCtxSetCurrent(Handle* context) {
+  chosen_context = context;
   return give(&chosen_gpu(), context == nullptr ? -1 : context->gpu);
 }
 
-int cuCtxPushCurrent_v2(const Handle* context) {
-  pushed_gpus.push_back(chosen_gpu());
+// A context beside the primary one, as a green context is.
+int cuCtxCreate_v4(Handle** context, void* /*settings*/, unsigned /*flags*/, int gpu) {
+  give(context, new Handle{gpu});
+  return cuCtxSetCurrent(*context);
+}
+
+int cuCtxPushCurrent_v2(Handle* context) {
+  pushed_contexts.push_back(current_context());
   return cuCtxSetCurrent(context);
 }
 
 int cuCtxPopCurrent_v2(Handle** context) {
   give(context, current_context());
-  chosen_gpu() = pushed_gpus.back();
-  pushed_gpus.pop_back();
+  cuCtxSetCurrent(pushed_contexts.back());
+  pushed_contexts.pop_back();
   return kSuccess;
+}
+
+int cuThreadExchangeStreamCaptureMode(int* mode) {
+  return give(mode, std::exchange(capture_mode, *mode));
+}
+
+int cuMemHostGetDevicePointer_v2(void** address, void* memory) {
+  return give(address, memory);
 }
 
 int cuStreamIsCapturing(const Handle* stream, int* status) {
   return give<int>(status, capture_of(stream) != 0);
 }
 
+// ATen loads the kernels that it compiles itself as modules.
 int cuModuleLoadData(Handle** module) {
   return give(module, new_handle());
 }
-int cuModuleGetFunction(Handle** kernel, Handle* module) {
-  return give(kernel, module);
+int cuModuleGetFunction(LoadedKernel** function) {
+  return give(function, new LoadedKernel{current_context(), false});
 }
 
-// A generated kernel's one argument starts with the addresses of its buffers.
-int cuLaunchKernel(const Handle* kernel, unsigned /*blocks*/, unsigned /*y*/, unsigned /*z*/,
-                   unsigned /*threads*/, unsigned /*y*/, unsigned /*z*/, unsigned /*bytes*/,
-                   const Handle* /*stream*/, void*** arguments) {
+int cuLibraryLoadData(Handle** library, const char* code) {
+  expect(std::string_view(code).starts_with("\177ELF"), "a library is not a cubin");
+  return give(library, new Handle{});
+}
+
+int cuLibraryGetKernel(LoadedKernel** kernel, const Handle* /*library*/, const char* name) {
+  return give(kernel, new LoadedKernel{nullptr, std::string_view(name) == "dropcast_generated"});
+}
+
+int cuKernelGetFunction(LoadedKernel** function, const LoadedKernel* kernel) {
+  expect(current_context() != nullptr, "a kernel was loaded with no context");
+  expect(capture_mode == kRelaxedCapture, "a kernel was loaded in a way that a capture forbids");
+  return give(function, new LoadedKernel{current_context(), kernel->is_generated});
+}
+
+int cuLaunchKernel(const LoadedKernel* kernel, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
+                   unsigned across, unsigned down, unsigned /*z*/, unsigned /*bytes*/,
+                   const Handle* stream, void*** arguments) {
+  expect(current_context() != nullptr, "a kernel was launched with no context");
+  expect(kernel->context == nullptr || kernel->context == current_context(),
+         "a kernel was launched outside the context that it was loaded in");
+  expect(blocks > 0 && across * down > 0 && across * down <= 1024, "a kernel's grid is not valid");
   const int gpu = use_gpu();
+  expect_same_gpu("a kernel's stream", gpu_of(stream), gpu);
+  __atomic_add_fetch(&pretend_launches[gpu], 1, __ATOMIC_RELAXED);
+  if (!kernel->is_generated) return kSuccess;
   __atomic_add_fetch(&pretend_generated_launches[gpu], 1, __ATOMIC_RELAXED);
-  expect_same_gpu("a generated kernel", kernel->gpu, gpu);
+  // Its one argument starts with the addresses of its buffers.
   for (void** buffer = arguments[0]; owner_of(*buffer) >= 0; ++buffer) {
     expect_same_gpu("a generated kernel's buffer", owner_of(*buffer), gpu);
   }

@@ -9,6 +9,7 @@
 #include <string>
 
 int pretend_faults = 0;
+int pretend_launches[pretend::kGpus] = {};
 int pretend_generated_launches[pretend::kGpus] = {};
 int pretend_products[pretend::kGpus] = {};
 
@@ -97,11 +98,17 @@ int attribute(int which) {
   }
 }
 
+void expect(bool holds, const char* fault) {
+  if (holds) return;
+  __atomic_add_fetch(&pretend_faults, 1, __ATOMIC_RELAXED);
+  static_cast<void>(std::fprintf(stderr, "%s\n", fault));
+}
+
 void expect_same_gpu(const char* what, int found, int wanted) {
   if (found == wanted) return;
-  __atomic_add_fetch(&pretend_faults, 1, __ATOMIC_RELAXED);
-  static_cast<void>(
-      std::fprintf(stderr, "%s is of GPU %d, and was used on GPU %d\n", what, found, wanted));
+  const std::string fault = std::string(what) + " is of GPU " + std::to_string(found) +
+                            ", and was used on GPU " + std::to_string(wanted);
+  expect(false, fault.c_str());
 }
 
 }  // namespace pretend

@@ -44,6 +44,8 @@ int owner_of(const void* address);
 // changes the compute capability.
 int attribute(int which);
 
+// Counts a fault, and prints it, unless the condition holds.
+void expect(bool holds, const char* fault);
 // Counts a use of one GPU's object on another, which a real one would refuse.
 void expect_same_gpu(const char* what, int found, int wanted);
 
@@ -52,6 +54,7 @@ void expect_same_gpu(const char* what, int found, int wanted);
 // Tests read these through ctypes.
 extern "C" {
 extern int pretend_faults;
+extern int pretend_launches[pretend::kGpus];  // all that go through the driver
 extern int pretend_generated_launches[pretend::kGpus];
 extern int pretend_products[pretend::kGpus];
 }

@@ -16,7 +16,7 @@ def faults():
 
 
 def counts(name):
-    """On each GPU, of `generated_launches` or `products`."""
+    """On each GPU, of `launches`, `generated_launches` or `products`."""
     return list((ctypes.c_int * 2).in_dll(MACHINE, f"pretend_{name}"))
 
 

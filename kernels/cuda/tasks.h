@@ -1,10 +1,8 @@
-// The work that the fused CUDA kernels take. Like the kernels, it is free of libtorch.
+// The work that the hand-written kernels take. The host and NVRTC both compile this file.
 //
-// Matrices are row-major and dense. Unless a job says otherwise, they start at a multiple of
+// Matrices are row-major and dense. Unless a task says otherwise, they start at a multiple of
 // kAlignment bytes and have a multiple of kWidthStep columns.
 #pragma once
-
-#include <cstdint>
 
 #include "kernels/cuda/cast.h"
 
@@ -13,23 +11,6 @@ namespace dropcast::cuda {
 constexpr int kAlignment = 16;
 constexpr int kWidthStep = 8;
 constexpr int kLongestSide = 1 << 28;  // of a row; indices within one are 32-bit
-
-struct LaunchContext {
-  void* stream;  // a cudaStream_t of the current device
-  int multiprocessors;
-};
-
-// Enqueues the job. Returns CUDA's error text, or null.
-template <typename Job>
-const char* launch(const Job& job, LaunchContext context);
-
-struct DeviceInfo {
-  int multiprocessors = 0;  // 0 if the kernels are not built in, or cannot run on this card
-  int16_t generation = 0;   // the major compute capability
-  bool has_fp8 = false;
-};
-// `error` becomes CUDA's reason, if the kernels are built in and yet cannot run.
-DeviceInfo current_device_info(const char*& error);
 
 struct Shape {
   int64_t rows;
@@ -135,7 +116,7 @@ struct PoolAxis {
   int padding;
 };
 
-// Of 16-bit images with their channels innermost, and fewer than 2^31 elements.
+// The images have their channels innermost, and fewer than 2^31 elements.
 struct Pooling {
   int images;
   int channels;
@@ -157,7 +138,7 @@ struct MaxPoolBackward {
   void* input_gradient;
 };
 
-// The softmax and cross-entropy jobs take rows of any width.
+// The softmax and cross-entropy tasks take rows of any width.
 struct Softmax {
   Shape shape;
   Input input;    // 16-bit
@@ -173,7 +154,7 @@ struct SoftmaxBackward {
   bool logarithm;
 };
 
-// The values of at::Reduction.
+// The values are those of at::Reduction.
 enum class Reduction : uint8_t { none, mean, sum };
 
 struct Classes {
@@ -233,7 +214,7 @@ struct LstmCellBackward {
 constexpr double kScaledLimit = 0x1p15;
 constexpr double kMostFactor = 0x1p126;
 
-// Elements with any alignment.
+// Neighbouring elements, which may have any alignment.
 struct Run {
   void* data;
   int64_t size;
@@ -252,7 +233,7 @@ constexpr float kEnlarging = 0x1p52F;
 constexpr float kReducing = 0x1p-64F;
 constexpr int64_t kMostSquareSums = 1024;
 
-// Of the finite elements.
+// Elements that are not finite are left out.
 struct SumSquares {
   Runs terms;
   float* sums;  // `parts` enlarged ones, and then as many reduced
@@ -261,7 +242,7 @@ struct SumSquares {
 
 struct Norm {
   const float* values;  // may be null
-  int parts;            // of such sums; with none, the one value is the norm
+  int parts;            // as in SumSquares; with none, the one value is the norm
 };
 
 // One block can sum so many in about the time that a launch costs the host.
@@ -276,7 +257,7 @@ struct ChooseFactor {
   float* factors;  // the factor, and its inverse
 };
 
-// In fp32. Each of `products` is as long as its run of `terms`.
+// All runs are fp32. Each of `products` is as long as its run of `terms`.
 struct Multiply {
   Runs terms;
   Runs products;
@@ -322,8 +303,5 @@ struct Quantise {
   int parts;            // with none they have yet to be found, and there is room for kMostFp8Maxima
   Fp8Kind kind;
 };
-
-// Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
-void* map_for_devices(void* memory, size_t bytes);
 
 }  // namespace dropcast::cuda
