@@ -117,15 +117,16 @@ __device__ void reduce_along_x(float (&values)[kCount], Combine combine = {}) {
   }
   if (blockDim.x == kWarp) return;
   __shared__ float by_warp[kCount][kWarp];
-  const unsigned warps = blockDim.x / kWarp;
-  const unsigned first = threadIdx.y * warps;
+  // These are signed, or NVRTC would work out each address below afresh in case they wrap.
+  const auto warps = static_cast<int>(blockDim.x / kWarp);
+  const int first = static_cast<int>(threadIdx.y) * warps;
   __syncthreads();
   if (threadIdx.x % kWarp == 0) {
     for (int i = 0; i < kCount; ++i) by_warp[i][first + threadIdx.x / kWarp] = values[i];
   }
   __syncthreads();
   for (int i = 0; i < kCount; ++i) values[i] = by_warp[i][first];
-  for (unsigned warp = 1; warp < warps; ++warp) {
+  for (int warp = 1; warp < warps; ++warp) {
     for (int i = 0; i < kCount; ++i) values[i] = combine(values[i], by_warp[i][first + warp]);
   }
 }

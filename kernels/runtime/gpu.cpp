@@ -39,8 +39,8 @@ Gpu::InContext::~InContext() {
 }
 
 Gpu::Gpu(int index, CodeStore& store) : store_(store) {
-  const BesideCapture may_create_context;
   check(driver().start(0));
+  const BesideCapture may_create_context;
   if (!driver().load.exists()) throw std::runtime_error("the driver is older than CUDA 12");
   check(driver().device(&device_, index));
   const auto attribute = [&](int which) {
@@ -77,8 +77,8 @@ void Gpu::wait_for(void* stream) const {
 
 void* Gpu::map_for_devices(void* memory, size_t bytes) const {
   constexpr unsigned kPortableAndMapped = 3;  // CU_MEMHOSTREGISTER_PORTABLE and _DEVICEMAP
-  const BesideCapture may_map;
   const InContext in_context(*this, Context::primary);
+  const BesideCapture may_map;
   void* address = nullptr;
   const bool is_mapped = driver().register_memory(memory, bytes, kPortableAndMapped) == 0 &&
                          driver().device_address(&address, memory, 0) == 0;
@@ -97,8 +97,8 @@ const Kernel::Loaded& Gpu::load(const Kernel& kernel) {
   const std::lock_guard lock(mutex);
   if (const Kernel::Loaded* const loaded = find_loaded(kernel, device_)) return *loaded;
   const MachineCode code = store_.code_of(kernel, architecture_);
-  const BesideCapture may_load;
   const InContext in_context(*this, Context::primary);
+  const BesideCapture may_load;
   void* library = nullptr;
   Kernel::Loaded loaded{device_, nullptr, nullptr};
   check(driver().load(&library, code.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));

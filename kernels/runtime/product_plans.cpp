@@ -196,8 +196,8 @@ class ProductPlans::Table {
     constexpr size_t kMostPlans = 4096;  // a mixture of experts has new shapes for ever
     last_ = nullptr;
     if (plans_.size() == kMostPlans) plans_.clear();
-    const BesideCapture may_allocate;
     const Gpu::InContext in_context(gpu_, Gpu::Context::threads_own);
+    const BesideCapture may_allocate;
     return *plans_.try_emplace(product.shape, cublas_handle_of(gpu_), product).first;
   }
 

@@ -13,12 +13,15 @@ from torch import nn
 
 
 def work():
-    labels = torch.zeros(256, dtype=torch.long).to(1)
-    F.cross_entropy(block(batch(1)).flatten(0, 1), labels).backward()
-    block.up(batch(1)).log_softmax(-1).sum().backward()
-    images(torch.ones(8, 16, 32, 32).to(1)).sum().backward()
-    lstm(batch(1))[0].sum().backward()
-    wide(torch.ones(4096, 4096).to(1)).sum().backward()
+    F.cross_entropy(block(tokens).flatten(0, 1), labels).backward()
+    block.up(tokens).log_softmax(-1).sum().backward()
+    for training in (True, False):
+        images.train(training)(
+            block.up(tokens).view(8, 4, 8, 512).permute(0, 3, 1, 2)
+        ).sum().backward()
+    with torch.backends.cudnn.flags(enabled=True):  # which a short sequence never reaches
+        lstm(tokens[:4])[0].sum().backward()
+    wide(square).sum().backward()
 
 
 def in_a_new_thread():
@@ -42,7 +45,10 @@ def in_a_capture():
 
 
 block, lstm, wide = Block().to(1), nn.LSTM(128, 128).to(1), nn.Linear(4096, 4096).to(1)
-images = nn.Sequential(nn.Conv2d(16, 16, 3), nn.BatchNorm2d(16), nn.MaxPool2d(2)).to(1)
-dropcast.enable(sys.argv[2])
+images = nn.Sequential(nn.BatchNorm2d(512), nn.MaxPool2d(2)).to(1)
+tokens, labels = batch(1), torch.zeros(256, dtype=torch.long).to(1)
+square = torch.ones(4096, 4096).to(1)
+dropcast.enable(sys.argv[2], outputs="lowered")
 globals()[sys.argv[1]]()
+torch.ops.dropcast.unscale([tokens] * 9, [tokens] * 9, 2.0)
 print(faults(), *counts("launches"), counts("products")[1], dropcast.report()["fused_kernel_calls"])
