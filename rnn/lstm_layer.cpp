@@ -75,7 +75,7 @@ at::Tensor gate_gradients(const Backward& backward, Tensors& results) {
       of_last_hidden.defined() ? for_kernel(cast(of_last_hidden, c10::kFloat)) : at::Tensor();
   results[kCell] = uninitialised(device, first_cell.sizes(), c10::kFloat);
   for (int64_t step = steps - 1; step >= 0; --step) {
-    run_job(
+    run_task(
         cuda::LstmCellBackward{
             rows_of(first_cell, first_cell.size(2)), *element_of(gates.scalar_type()),
             at_step(gates, step),
@@ -162,19 +162,19 @@ LstmLayer::Result LstmLayer::run() const {
     for (int64_t step = 0; step < steps; ++step) {
       const bool last = step == steps - 1;
       const at::Tensor from_hidden = product(matrix_at_step(states, step), recurrence, c10::kFloat);
-      run_job(cuda::LstmCell{{batch, static_cast<int>(units)},
-                             *element_of(dtype),
-                             at_step<float>(from_input, step),
-                             source<float>(from_hidden),
-                             source<float>(biases[0]),
-                             source<float>(biases[1]),
-                             step == 0 ? source<float>(first_cell) : cell_after(step - 1),
-                             cell_after(step),
-                             at_step(gates, step),
-                             {at_step(result.output, step),
-                              last ? target(result.hidden) : at_step(states, step + 1)},
-                             last && learns ? target<float>(result.cell) : nullptr},
-              device);
+      run_task(cuda::LstmCell{{batch, static_cast<int>(units)},
+                              *element_of(dtype),
+                              at_step<float>(from_input, step),
+                              source<float>(from_hidden),
+                              source<float>(biases[0]),
+                              source<float>(biases[1]),
+                              step == 0 ? source<float>(first_cell) : cell_after(step - 1),
+                              cell_after(step),
+                              at_step(gates, step),
+                              {at_step(result.output, step),
+                               last ? target(result.hidden) : at_step(states, step + 1)},
+                              last && learns ? target<float>(result.cell) : nullptr},
+               device);
     }
     saved = {sequence,  states, first_cell, input_weight.values, hidden_weight.values, biases[0],
              biases[1], gates,  cells};

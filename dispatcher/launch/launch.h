@@ -64,7 +64,7 @@ int64_t fused_kernel_calls();
 
 // Runs on the device's current stream.
 template <typename Task>
-void run_job(const Task& task, c10::Device device) {
+void run_task(const Task& task, c10::Device device) {
   runtime::Encoder& encoder = encoder_of(current_stream(device));
   encoder.run(cuda::launches_of(task, encoder.gpu().multiprocessors()).all());
   count_fused_kernel_call();

@@ -60,7 +60,7 @@ struct BatchNormGradients {
                     uninitialised(device, {shape.width}, c10::kFloat),
                     uninitialised(device, {shape.width}, c10::kFloat)};
     const at::Tensor scratch = column_scratch(device, shape.width);
-    run_job(
+    run_task(
         cuda::BatchNormBackward{shape, typed_source(input), typed_source(gradient),
                                 source<float>(backward.saved[kWeight]),
                                 source<float>(backward.saved[kMoments]), target(results[kInput]),
@@ -113,11 +113,11 @@ at::Tensor BatchNorm::run() const {
   const at::Tensor moments =
       training ? uninitialised(device, {2, shape.width}, c10::kFloat) : at::Tensor();
   const at::Tensor scratch = training ? column_scratch(device, shape.width) : at::Tensor();
-  run_job(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
-                          target<float>(running_mean), target<float>(running_variance),
-                          target<float>(moments), target<float>(scratch), target<float>(factors),
-                          static_cast<float>(momentum), static_cast<float>(epsilon)},
-          device);
+  run_task(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
+                           target<float>(running_mean), target<float>(running_variance),
+                           target<float>(moments), target<float>(scratch), target<float>(factors),
+                           static_cast<float>(momentum), static_cast<float>(epsilon)},
+           device);
   at::Tensor output = scale_channels(input, factors);
   if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
     record_backward("DropcastBatchNormBackward", inputs, output, {stored, weight, moments},

@@ -65,10 +65,10 @@ struct LossGradients {
     if (result.defined()) return {result};
     result = uninitialised(logits.device(), logits.sizes(), dtype);
     read_rows(logits, [&](const at::Tensor& rows) {
-      run_job(cuda::CrossEntropyBackward{rows_of(rows, rows.size(1)), typed_source(rows),
-                                         classes(targets), source<float>(moments),
-                                         source<float>(gradient), typed_target(result)},
-              rows.device());
+      run_task(cuda::CrossEntropyBackward{rows_of(rows, rows.size(1)), typed_source(rows),
+                                          classes(targets), source<float>(moments),
+                                          source<float>(gradient), typed_target(result)},
+               rows.device());
     });
     return {handed_over(result, wanted)};
   }
@@ -107,14 +107,14 @@ at::Tensor CrossEntropy::run() const {
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
   const LossGradients formula{reduction, ignored_target};
   read_rows(narrowed.defined() ? narrowed : logits, [&](const at::Tensor& rows) {
-    run_job(cuda::CrossEntropy{shape,
-                               typed_source(rows),
-                               formula.classes(indices),
-                               {target(kept), *element_of(short_dtype)},
-                               target<float>(moments),
-                               target<float>(losses),
-                               target<float>(output)},
-            device);
+    run_task(cuda::CrossEntropy{shape,
+                                typed_source(rows),
+                                formula.classes(indices),
+                                {target(kept), *element_of(short_dtype)},
+                                target<float>(moments),
+                                target<float>(losses),
+                                target<float>(output)},
+             device);
   });
   if (needs_history(logits)) {
     record_backward("DropcastCrossEntropyBackward", logits, output,

@@ -64,9 +64,9 @@ struct MaxPoolGradients {
     const at::Tensor result = uninitialised(
         gradient.device(), {pool.images, pool.channels, pool.down.inputs, pool.across.inputs},
         gradient.scalar_type(), kChannelsLast);
-    run_job(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places),
-                                  target(result)},
-            gradient.device());
+    run_task(cuda::MaxPoolBackward{pool, typed_source(gradient), source<uint8_t>(places),
+                                   target(result)},
+             gradient.device());
     return {appearance.given_to(result)};
   }
 };
@@ -98,8 +98,8 @@ at::Tensor MaxPool::run() const {
       uninitialised(input.device(), sizes, stored.scalar_type(), kChannelsLast);
   const at::Tensor places =
       saves ? uninitialised(input.device(), sizes, c10::kByte, kChannelsLast) : at::Tensor();
-  run_job(cuda::MaxPool{pool, typed_source(stored), target(maxima), target<uint8_t>(places)},
-          input.device());
+  run_task(cuda::MaxPool{pool, typed_source(stored), target(maxima), target<uint8_t>(places)},
+           input.device());
   const Appearance appearance(input, stored);
   at::Tensor output = appearance.given_to(maxima);
   if (saves)

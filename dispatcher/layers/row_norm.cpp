@@ -79,12 +79,12 @@ struct RowNormGradients {
     }
     const at::Tensor scratch =
         uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
-    run_job(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
-                                  gradient_order, source<float>(weight), source<float>(means),
-                                  source<float>(inverse_deviations), target(results[kInput]),
-                                  target<float>(results[kWeight]), target<float>(results[kBias]),
-                                  target<float>(scratch), centered},
-            device);
+    run_task(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
+                                   gradient_order, source<float>(weight), source<float>(means),
+                                   source<float>(inverse_deviations), target(results[kInput]),
+                                   target<float>(results[kWeight]), target<float>(results[kBias]),
+                                   target<float>(scratch), centered},
+             device);
     results[kInput] = handed_over(results[kInput], backward.dtype_of(kInput));
     return results;
   }
@@ -126,7 +126,7 @@ RowNorm::Result RowNorm::run(std::optional<c10::ScalarType> copy_dtype) const {
   const at::Tensor& narrow = result.short_copy;
   const cuda::Input values = typed_source(rows);
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
-  run_job(
+  run_task(
       cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
                     target<float>(result.output), narrow.defined() ? typed_target(narrow) : none,
                     target<float>(saved.means), target<float>(saved.inverse_deviations),

@@ -20,9 +20,9 @@ at::Tensor gradient_by_kernel(const Backward& backward, bool logarithm,
   const at::Tensor output = for_kernel(backward.saved[0]);
   const at::Tensor gradient = for_kernel(backward.gradients[0]);
   at::Tensor result = uninitialised(output.device(), output.sizes(), appearance.gradient_dtype);
-  run_job(cuda::SoftmaxBackward{rows_of(output, output.size(-1)), typed_source(output),
-                                source(gradient), typed_target(result), logarithm},
-          output.device());
+  run_task(cuda::SoftmaxBackward{rows_of(output, output.size(-1)), typed_source(output),
+                                 source(gradient), typed_target(result), logarithm},
+           output.device());
   return appearance.given_to(result);
 }
 
@@ -37,9 +37,9 @@ bool suits_softmax(const at::Tensor& input, int64_t dimension) {
 at::Tensor softmax(const at::Tensor& input, bool logarithm) {
   const at::Tensor rows = for_kernel(as_stored(input));
   at::Tensor output = uninitialised(input.device(), input.sizes(), c10::kFloat);
-  run_job(cuda::Softmax{rows_of(rows, rows.size(-1)), typed_source(rows), typed_target(output),
-                        logarithm},
-          input.device());
+  run_task(cuda::Softmax{rows_of(rows, rows.size(-1)), typed_source(rows), typed_target(output),
+                         logarithm},
+           input.device());
   if (needs_history(input)) {
     record_backward(logarithm ? "DropcastLogSoftmaxBackward" : "DropcastSoftmaxBackward", input,
                     output, output,

@@ -40,7 +40,7 @@ void keep_finite(const Value& product, void* result) {
     job.operands.runs[job.operands.count++] = run;
     if (each.number != 0) job.casts.runs[job.casts.count++] = run;
   }
-  run_job(job, product.device);
+  run_task(job, product.device);
 }
 
 }  // namespace

@@ -54,8 +54,8 @@ at::Tensor sum_squares(at::TensorList runs) {
   const int64_t longest = std::ranges::max(runs, {}, &at::Tensor::numel).numel();
   const int64_t parts = std::min(1 + longest / kTermsOfPart, cuda::kMostSquareSums);
   at::Tensor sums = uninitialised(runs[0].device(), {2 * parts}, c10::kFloat);
-  run_job(cuda::SumSquares{runs_of(runs), target<float>(sums), static_cast<int>(parts)},
-          sums.device());
+  run_task(cuda::SumSquares{runs_of(runs), target<float>(sums), static_cast<int>(parts)},
+           sums.device());
   return sums;
 }
 
@@ -119,7 +119,7 @@ cuda::Norm norm_for_kernel(const at::Tensor& norm) {
 Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain, double most) {
   const c10::Device device = (terms.empty() ? sums : terms[0]).device();
   const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
-  run_job(
+  run_task(
       cuda::ChooseFactor{runs_of(terms), norm_for_kernel(sums), norm_for_kernel(gain.of_operands),
                          gain.least, most, target<float>(factors)},
       device);
@@ -192,7 +192,7 @@ void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor)
     }
   }
   if (terms.empty()) return;
-  run_job(
+  run_task(
       cuda::Multiply{runs_of(terms), runs_of(products, /*to_write=*/true), source<float>(factor)},
       factor.device());
 }

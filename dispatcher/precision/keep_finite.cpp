@@ -20,9 +20,9 @@ at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> d
 
 // Only a recurrent layer has more tensors than fit, and those are weights.
 void keep_finite(const LayerTensors& layer, const DeviceFlag& overflowed) {
-  run_job(cuda::KeepFinite{runs_of(layer.operands), runs_of(layer.casts),
-                           runs_of(layer.results, /*to_write=*/true), overflowed.on_device()},
-          layer.operands[0].device());
+  run_task(cuda::KeepFinite{runs_of(layer.operands), runs_of(layer.casts),
+                            runs_of(layer.results, /*to_write=*/true), overflowed.on_device()},
+           layer.operands[0].device());
 }
 
 bool keep_finite(const LayerTensors& layer) {

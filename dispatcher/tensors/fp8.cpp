@@ -111,7 +111,7 @@ void quantise_into(const at::Tensor& matrix, const Fp8Pair& pair, const at::Tens
   if (device.is_cpu()) return emulate(dense, pair, maxima);
   const at::Tensor parts =
       maxima.defined() ? maxima : uninitialised(device, {cuda::kMostFp8Maxima}, c10::kFloat);
-  run_job(
+  run_task(
       cuda::Quantise{rows_of(dense, dense.size(1)), typed_source(dense),
                      target<uint8_t>(pair.straight.bytes), target<uint8_t>(pair.transposed.bytes),
                      target<float>(parts), maxima.defined() ? static_cast<int>(maxima.numel()) : 0,

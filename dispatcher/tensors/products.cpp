@@ -48,8 +48,9 @@ at::Tensor column_sums(const at::Tensor& matrix) {
   const cuda::Shape shape = rows_of(matrix, matrix.size(1));
   at::Tensor sums = uninitialised(device, {shape.width}, c10::kFloat);
   const at::Tensor scratch = column_scratch(device, shape.width);
-  run_job(cuda::ColumnSum{shape, typed_source(matrix), target<float>(sums), target<float>(scratch)},
-          device);
+  run_task(
+      cuda::ColumnSum{shape, typed_source(matrix), target<float>(sums), target<float>(scratch)},
+      device);
   return sums;
 }
 
