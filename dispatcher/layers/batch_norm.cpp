@@ -41,11 +41,11 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_forward(
   const at::Tensor moments =
       training ? uninitialised(device, {2, shape.width}, c10::kFloat) : at::Tensor();
   const at::Tensor scratch = training ? column_scratch(device, shape.width) : at::Tensor();
-  run_job(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
-                          target<float>(running_mean), target<float>(running_variance),
-                          target<float>(moments), target<float>(scratch), target<float>(factors),
-                          static_cast<float>(momentum), static_cast<float>(epsilon)},
-          device);
+  run_task(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
+                           target<float>(running_mean), target<float>(running_variance),
+                           target<float>(moments), target<float>(scratch), target<float>(factors),
+                           static_cast<float>(momentum), static_cast<float>(epsilon)},
+           device);
   return {scale_channels(input, factors), moments};
 }
 Operator<batch_norm_forward> batch_norm_op(
@@ -65,11 +65,11 @@ ThreeTensors batch_norm_backward(const at::Tensor& given, const at::Tensor& inpu
   const at::Tensor of_weight = uninitialised(device, {shape.width}, c10::kFloat);
   const at::Tensor of_bias = uninitialised(device, {shape.width}, c10::kFloat);
   const at::Tensor scratch = column_scratch(device, shape.width);
-  run_job(cuda::BatchNormBackward{shape, typed_source(input), typed_source(gradient),
-                                  source<float>(weight), source<float>(moments), target(of_input),
-                                  target<float>(of_weight), target<float>(of_bias),
-                                  target<float>(scratch), static_cast<float>(epsilon)},
-          device);
+  run_task(cuda::BatchNormBackward{shape, typed_source(input), typed_source(gradient),
+                                   source<float>(weight), source<float>(moments), target(of_input),
+                                   target<float>(of_weight), target<float>(of_bias),
+                                   target<float>(scratch), static_cast<float>(epsilon)},
+           device);
   return {of_input, of_weight, of_bias};
 }
 Operator<batch_norm_backward> batch_norm_backward_op(

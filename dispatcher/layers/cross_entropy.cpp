@@ -36,14 +36,14 @@ ThreeTensors cross_entropy_forward(const at::Tensor& logits, const at::Tensor& t
   const at::Tensor output =
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
   read_rows(logits, [&](const at::Tensor& rows) {
-    run_job(cuda::CrossEntropy{shape,
-                               typed_source(rows),
-                               classes_of(targets, reduction, ignored_target),
-                               {target(copy), *element_of(logits.scalar_type())},
-                               target<float>(moments),
-                               target<float>(losses),
-                               target<float>(output)},
-            device);
+    run_task(cuda::CrossEntropy{shape,
+                                typed_source(rows),
+                                classes_of(targets, reduction, ignored_target),
+                                {target(copy), *element_of(logits.scalar_type())},
+                                target<float>(moments),
+                                target<float>(losses),
+                                target<float>(output)},
+             device);
   });
   return {output, moments, copy};
 }
@@ -76,11 +76,11 @@ at::Tensor cross_entropy_backward(const at::Tensor& given, const at::Tensor& log
   }
   at::Tensor result = uninitialised(logits.device(), logits.sizes(), dtype);
   read_rows(logits, [&](const at::Tensor& rows) {
-    run_job(cuda::CrossEntropyBackward{rows_of(rows, rows.size(1)), typed_source(rows),
-                                       classes_of(targets, reduction, ignored_target),
-                                       source<float>(moments), source<float>(gradient),
-                                       typed_target(result)},
-            rows.device());
+    run_task(cuda::CrossEntropyBackward{rows_of(rows, rows.size(1)), typed_source(rows),
+                                        classes_of(targets, reduction, ignored_target),
+                                        source<float>(moments), source<float>(gradient),
+                                        typed_target(result)},
+             rows.device());
   });
   return result;
 }

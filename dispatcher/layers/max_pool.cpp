@@ -48,9 +48,9 @@ std::tuple<at::Tensor, at::Tensor> max_pool_forward(const at::Tensor& input, at:
       uninitialised(input.device(), sizes, input.scalar_type(), kChannelsLast);
   const at::Tensor places =
       saves ? uninitialised(input.device(), sizes, c10::kByte, kChannelsLast) : at::Tensor();
-  run_job(cuda::MaxPool{pooling_between(input.sizes(), sizes, kernel, stride, padding),
-                        typed_source(input), target(maxima), target<uint8_t>(places)},
-          input.device());
+  run_task(cuda::MaxPool{pooling_between(input.sizes(), sizes, kernel, stride, padding),
+                         typed_source(input), target(maxima), target<uint8_t>(places)},
+           input.device());
   return {maxima, places};
 }
 Operator<max_pool_forward> max_pool_op(
@@ -64,7 +64,7 @@ at::Tensor max_pool_backward(const at::Tensor& given, const at::Tensor& saved_pl
   const at::Tensor places = for_kernel(saved_places, kChannelsLast);
   at::Tensor result =
       uninitialised(gradient.device(), input_sizes, gradient.scalar_type(), kChannelsLast);
-  run_job(
+  run_task(
       cuda::MaxPoolBackward{pooling_between(input_sizes, places.sizes(), kernel, stride, padding),
                             typed_source(gradient), source<uint8_t>(places), target(result)},
       gradient.device());

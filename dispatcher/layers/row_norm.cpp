@@ -93,11 +93,11 @@ Normalised row_norm_forward(const at::Tensor& input, const at::Tensor& weight,
       copy_dtype ? uninitialised(device, input.sizes(), *copy_dtype) : at::Tensor();
   const cuda::Input values = typed_source(rows);
   const cuda::Output none{nullptr, values.element == Element::f32 ? Element::bf16 : values.element};
-  run_job(cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
-                        target<float>(output), copy.defined() ? typed_target(copy) : none,
-                        target<float>(means), target<float>(inverse_deviations),
-                        static_cast<float>(epsilon), centered},
-          device);
+  run_task(cuda::RowNorm{shape, values, source<float>(scales), source<float>(shifts),
+                         target<float>(output), copy.defined() ? typed_target(copy) : none,
+                         target<float>(means), target<float>(inverse_deviations),
+                         static_cast<float>(epsilon), centered},
+           device);
   return {output, copy, rows, means, inverse_deviations};
 }
 Operator<row_norm_forward> row_norm_op(
@@ -142,12 +142,12 @@ ThreeTensors row_norm_backward(const at::Tensor& given, const at::Tensor& rows,
   const at::Tensor of_bias = for_parameter(needs_bias);
   const at::Tensor scratch =
       uninitialised(device, {info_of(device).multiprocessors, 2, shape.width}, c10::kFloat);
-  run_job(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
-                                gradient_order, source<float>(weight), source<float>(means),
-                                source<float>(inverse_deviations), target(of_input),
-                                target<float>(of_weight), target<float>(of_bias),
-                                target<float>(scratch), /*centered=*/means.defined()},
-          device);
+  run_task(cuda::RowNormBackward{shape, typed_source(input), input_order, typed_source(gradient),
+                                 gradient_order, source<float>(weight), source<float>(means),
+                                 source<float>(inverse_deviations), target(of_input),
+                                 target<float>(of_weight), target<float>(of_bias),
+                                 target<float>(scratch), /*centered=*/means.defined()},
+           device);
   return {of_input, of_weight, of_bias};
 }
 Operator<row_norm_backward> row_norm_backward_op(

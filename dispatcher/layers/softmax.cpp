@@ -14,9 +14,9 @@ namespace {
 at::Tensor softmax_forward(const at::Tensor& input, bool logarithm) {
   const at::Tensor rows = for_kernel(input);
   at::Tensor output = uninitialised(input.device(), input.sizes(), c10::kFloat);
-  run_job(cuda::Softmax{rows_of(rows, rows.size(-1)), typed_source(rows), typed_target(output),
-                        logarithm},
-          input.device());
+  run_task(cuda::Softmax{rows_of(rows, rows.size(-1)), typed_source(rows), typed_target(output),
+                         logarithm},
+           input.device());
   return output;
 }
 Operator<softmax_forward> softmax_op("softmax(Tensor input, bool logarithm) -> Tensor");
@@ -26,9 +26,9 @@ at::Tensor softmax_backward(const at::Tensor& given, const at::Tensor& result, b
   const at::Tensor output = for_kernel(result);
   const at::Tensor gradient = for_kernel(given);
   at::Tensor of_input = uninitialised(output.device(), output.sizes(), dtype);
-  run_job(cuda::SoftmaxBackward{rows_of(output, output.size(-1)), typed_source(output),
-                                source(gradient), typed_target(of_input), logarithm},
-          output.device());
+  run_task(cuda::SoftmaxBackward{rows_of(output, output.size(-1)), typed_source(output),
+                                 source(gradient), typed_target(of_input), logarithm},
+           output.device());
   return of_input;
 }
 Operator<softmax_backward> softmax_backward_op(

@@ -20,6 +20,7 @@
 #include "dispatcher/weights/activation_cache.h"
 #include "dispatcher/weights/registry.h"
 #include "dispatcher/weights/sharded_weights.h"
+#include "kernels/cuda/tasks.h"
 
 namespace dropcast::weight_cache {
 namespace {
@@ -134,7 +135,8 @@ c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype) {
 }
 
 at::Tensor fetch_channels_last(const at::Tensor& weight, c10::ScalarType dtype) {
-  if (!is_plain_run(weight) || weight.scalar_type() == dtype) return {};
+  if (!is_plain_run(weight) || weight.scalar_type() == dtype || weight.numel() > cuda::kLongestSide)
+    return {};
   const int64_t channels = weight.size(1);
   const int64_t pixels = weight.numel() / weight.size(0) / channels;
   Packing packing{.offsets = {0}, .size = weight.numel()};

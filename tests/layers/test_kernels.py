@@ -16,14 +16,11 @@ from support import (
     both_outputs,
     enabled,
     error,
-    needs_kernels,
     run,
     stored_short,
 )
 from torch import nn
 from torch.utils.checkpoint import checkpoint
-
-pytestmark = needs_kernels
 
 
 def rounding(dtype):

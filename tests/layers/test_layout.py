@@ -21,7 +21,6 @@ from support import (
     enabled,
     error,
     gradients,
-    needs_kernels,
     output_of,
 )
 from torch import nn
@@ -127,7 +126,6 @@ def test_changing_the_layout_keeps_every_value(channels, side, casting):
     assert relaid() == before + (channels > 1)
 
 
-@needs_kernels
 def test_a_resnet_stays_channels_last_throughout(gpu):
     models = pytest.importorskip("torchvision.models")
 

@@ -26,6 +26,7 @@ ROWS = [
     ["policies"],
     ["kernels/runtime"],
     ["kernels/codegen", "kernels/cuda"],
+    ["kernels"],
     ["support"],
 ]
 ROW_OF = {folder: index for index, row in enumerate(ROWS) for folder in row}

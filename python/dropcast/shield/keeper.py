@@ -100,7 +100,7 @@ class _Keeper:
                 os.killpg(self.job.pid, signal.SIGKILL if is_urgent else signal.SIGTERM)
         signal.alarm(_GRACE)
 
-    def _run_job(self) -> int:
+    def _run_task(self) -> int:
         self.job = self._start()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         while True:
@@ -118,7 +118,7 @@ class _Keeper:
         libc.set_process_option(_PR_SET_CHILD_SUBREAPER, 1)
         libc.set_process_option(_PR_SET_PDEATHSIG, _STOP)
         try:
-            return self._run_job()
+            return self._run_task()
         except OSError as error:
             raise ValueError(
                 f"the trial was ended, since a file could not be shielded: {error}. {_WAY_OUT}"
