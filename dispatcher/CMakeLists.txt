@@ -14,7 +14,7 @@ add_library(dropcast_backend MODULE ${backend_sources})
 
 # Each group of folders is compiled as one unit, so a change recompiles only its own.
 set_target_properties(dropcast_core PROPERTIES UNITY_BUILD_MODE GROUP)
-foreach(group "report|autocast|call" "layers|rnn" "precision|weights|tensors" "lazy|lazy/ops"
+foreach(group "report|autocast|call" "layers|rnn" "precision|weights|tensors" "lazy|lazy/ops|lazy/planner"
               "launch|plan|state|torch")
   set(members ${core_sources})
   list(FILTER members INCLUDE REGEX "/(${group})/[^/]*$")

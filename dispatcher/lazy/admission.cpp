@@ -1,5 +1,6 @@
 #include "dispatcher/lazy/admission.h"
 
+#include "dispatcher/launch/gpus.h"
 #include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/foreign_readers.h"
 #include "dispatcher/state/captures.h"
@@ -46,11 +47,11 @@ bool Admission::can_hold(const c10::Storage& storage) const {
 
 bool Admission::can_run_on(c10::Device device) const {
   if (!device.is_cuda()) return true;
-  Launcher& launcher = engine_->launcher;
+  const runtime::Gpu* const gpu = gpu_of(device);
   const c10::Stream stream = current_stream(device);
   // Work beside a capture could be flushed from inside it, which CUDA forbids.
   return lives_for_good(stream) && (!is_any_capture_under_way() || is_capturing(stream)) &&
-         launcher.problem_of(device).empty() && !launcher.gpu_of(device).is_in_other_context();
+         gpu != nullptr && !gpu->is_in_other_context();
 }
 
 Timing Admission::timing_of(const at::Tensor& input) const {
@@ -130,7 +131,7 @@ at::Tensor Admission::add_in_its_format(Sketch sketch, bool may_back) {
   if (type == value.type && sketch.stored_strides.empty())
     return add_as_it_is(std::move(sketch), may_back);
 
-  Sketch seen(Value::Kind::formula, value.device, sketch.dtype, sketch.layout);
+  Sketch seen(Pointwise(), value.device, sketch.dtype, sketch.layout);
   seen.value->stream = value.stream;
   seen.target = std::exchange(sketch.target, nullptr);
   seen.is_backed = true;

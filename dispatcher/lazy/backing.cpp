@@ -80,7 +80,7 @@ at::Tensor alias_in_backing(const at::Tensor& tensor, bool only_if_permuted) {
 
 at::Tensor back_with(const at::Tensor& stored, c10::ScalarType dtype, Layout layout) {
   if (!type_of(dtype) || !is_in_reach(stored, stored.device())) return {};
-  Sketch made(Value::Kind::formula, stored.device(), dtype, std::move(layout));
+  Sketch made(Pointwise(), stored.device(), dtype, std::move(layout));
   made.is_backed = true;
   Admission admission;
   if (!made.take(Term{&stored}) || admission.timing_of(stored) != Timing::later) return {};
@@ -121,13 +121,13 @@ at::Tensor share_backing(const at::Tensor& tensor, c10::ScalarType dtype, const 
 void read_backings(const Graph& graph, Sketch& sketch) {
   Value& value = *sketch.value;
   // A gather has one type for its table and its result.
-  if (value.kind == Value::Kind::gathered && !sketch.only_selects) return;
+  if (value.is<Gather>() && !sketch.only_selects) return;
   for (size_t i = 0; i < sketch.sources.size(); ++i) {
     const Value* const backed =
         sketch.sources[i] == nullptr ? nullptr : graph.pending_in(*sketch.sources[i]);
     // The other kinds have dimensions that their boxes do not show.
     if (backed == nullptr || !backed->is_backed() ||
-        (value.kind != Value::Kind::formula && !keeps_order(*backed))) {
+        (!value.is<Pointwise>() && !keeps_order(*backed))) {
       continue;
     }
     Operand& operand = value.operands[i];
@@ -155,7 +155,7 @@ std::optional<codegen::Type> short_type_of_operands(const Graph& graph, const Sk
     if (sketch.sources[i] != nullptr) {
       const Value* const source = graph.pending_in(*sketch.sources[i]);
       if (source != nullptr && source->is_backed()) {
-        if (value.kind == Value::Kind::gathered) return std::nullopt;
+        if (value.is<Gather>()) return std::nullopt;
         type = source->operands[0].type;
       }
     }

@@ -17,7 +17,7 @@ struct Original {
 Original original_of(const Value& copy) {
   Original found;
   int64_t offset = 0;
-  for (const Value* step = &copy; step->is_plain_copy();) {
+  for (const Value* step = &copy; step->applies(codegen::Op::copy);) {
     const Operand& source = step->operands[0];
     const bool keeps_bits = source.type == copy.type || source.type == codegen::Type::f32;
     if (source.value == nullptr || !keeps_bits || step->box.dims != 1 ||
@@ -61,7 +61,7 @@ std::optional<Sketch> sketch_copy(const at::Tensor& tensor, c10::ScalarType dtyp
     return std::nullopt;
   }
   Sketch made(
-      Value::Kind::formula, tensor.device(), dtype,
+      Pointwise(), tensor.device(), dtype,
       format == MemoryFormat::Preserve ? layout_like(tensor) : layout_in(format, tensor.sizes()));
   return made.take(Term{&tensor}) ? std::optional(std::move(made)) : std::nullopt;
 }
@@ -71,7 +71,7 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
   if (!may_defer(tensor) || (overflow == Overflow::saturate && dtype != c10::kHalf)) return {};
   std::optional<Sketch> sketch = sketch_copy(tensor, dtype, format);
   if (!sketch) return {};
-  if (overflow == Overflow::saturate) sketch->value->formula = codegen::Op::fit_fp16;
+  if (overflow == Overflow::saturate) sketch->value->operation = Pointwise{codegen::Op::fit_fp16};
   return admit(std::move(sketch));
 }
 

@@ -2,12 +2,17 @@
 
 #include <c10/core/DeviceGuard.h>
 #include <c10/core/StreamGuard.h>
+#include <c10/util/ScopeExit.h>
+#include <c10/util/irange.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <mutex>
 
-#include "dispatcher/lazy/products.h"
+#include "dispatcher/launch/gpus.h"
+#include "dispatcher/lazy/launcher.h"
+#include "dispatcher/lazy/planner/stores.h"
+#include "dispatcher/state/options.h"
 #include "dispatcher/state/thread.h"
 #include "dispatcher/torch/device.h"
 #include "dispatcher/torch/python_api.h"
@@ -91,78 +96,83 @@ void Engine::compute(c10::ArrayRef<Value*> values, Flush reason) {
 void Engine::run(Value& value, Flush reason, bool may_keep) {
   const Graph::Pin root(graph, value);
   if (value.is_backed()) graph.end_backing(value);
-  if (value.kind == Value::Kind::product) return run_product(value);
   while (root->is_pending()) {
-    if (Value* const first = planner_.plan(value, may_keep)) {
-      DROPCAST_ASSERT(first != &value && first->is_pending());
-      run(*first, Flush::shape, may_keep);
-      continue;
-    }
-    launch_plan(value.stream);
-    ++windows;
-    ++flushes.at(static_cast<size_t>(reason));
-    ++this_thread().flushes;
+    closure_.collect(value, may_keep);
+    Decision& decision = schedules.decide(closure_.snapshot(), options().printing);
+    auto* const schedule = std::get_if<Schedule>(&decision);
+    Value* const first = schedule != nullptr
+                             ? closure_.reader_to_run_before(*schedule)
+                             : &closure_.value_of(std::get<RunFirst>(decision).node);
+    if (first == nullptr) return run_schedule(*schedule, reason);
+    DROPCAST_ASSERT(first != &value && first->is_pending());
+    run(*first, Flush::shape, may_keep);
   }
 }
 
-void Engine::run_product(Value& product) {
-  const OnOwnStream on_stream(product.stream);
-  Graph::Result result = graph.make_room_for(result_of_product(product));
-  launch_product(product, *result.value, result.address());
-  product.is_owed = false;
-  graph.commit(result);
-  on_stream.finish();
-}
-
-void Engine::run_dropped() {
+void Engine::run_dropped(Flush reason) {
   while (!graph.dropped.empty()) {
     const Graph::Pin product = std::move(graph.dropped.front());
     graph.dropped.pop_front();
-    if (product->is_pending()) run_product(*product);
+    run(*product, reason, /*may_keep=*/false);
   }
 }
 
 // The job has ordered its streams, and freed the inputs, as if the work had run before its event.
-void Engine::order_late_launch(c10::ArrayRef<Value*> computed) {
-  const Value& root = *computed.back();
-  const auto is_late = [&](const Value* each) {
-    return each->waits_before != graph.waits && !each->is_backed();
+void Engine::order_late_launch(const Schedule& schedule) {
+  const Value& root = closure_.value_of(schedule.stored.front());
+  if (!root.device.is_cuda()) return;
+  const auto nodes = c10::irange(static_cast<NodeIndex>(schedule.fates.size()));
+  const auto is_late = [&](NodeIndex node) {
+    const Value& each = closure_.value_of(node);
+    return schedule.fates[node] != Fate::untouched && each.waits_before != graph.waits &&
+           !each.is_backed();
   };
-  if (!root.device.is_cuda() || std::ranges::none_of(computed, is_late)) return;
-  for (const Value* const value : computed) {
-    for (const Operand& operand : value->operands) {
-      if (operand.value == nullptr || operand.value->is_pending()) continue;
-      record_stream(operand.value->memory, root.stream);
-    }
+  if (std::none_of(nodes.begin(), nodes.end(), is_late)) return;
+  for (const NodeIndex node : nodes) {
+    if (const Value& input = closure_.value_of(node); !input.is_pending())
+      record_stream(input.memory, root.stream);
   }
   order_others_after(root.stream);
   // A green context has a default stream of its own, which no event of PyTorch's can name.
-  const runtime::Gpu& gpu = launcher.gpu_of(root.device);
+  const runtime::Gpu& gpu = *gpu_of(root.device);
   if (gpu.is_in_other_context()) gpu.wait_for(root.stream.native_handle());
 }
 
-void Engine::launch_plan(c10::Stream stream) {
+void Engine::run_schedule(Schedule& schedule, Flush reason) {
+  const c10::Stream stream = closure_.value_of(schedule.stored.front()).stream;
   const OnOwnStream on_stream(stream);
-  std::vector<Graph::Result> results;
-  results.reserve(planner_.written().size());
-  for (Value* const value : planner_.written()) results.push_back(graph.make_room_for(*value));
-  for (Trace& trace : planner_.traces()) {
-    for (int i = 0; i < trace.buffer_values.size(); ++i) {
-      const Value* const value = trace.buffer_values[i];
-      if (value == nullptr) continue;
-      const auto result =
-          std::ranges::find(results, value, [](auto& each) { return &*each.value; });
-      const void* const base =
-          result != results.end() ? result->address() : address_of(value->memory);
-      DROPCAST_ASSERT(base != nullptr);
-      codegen::Buffer& buffer = trace.tape.buffers[i];
-      buffer.address = reinterpret_cast<uintptr_t>(base) + buffer.address * size_of(buffer.type);
-    }
-    launcher.run(trace.tape, stream);
+  const auto release = c10::make_scope_exit([&] { results_.clear(); });
+  SlotValues& slots = closure_.slots();
+  for (const NodeIndex node : schedule.stored) {
+    const Graph::Result& result =
+        results_.emplace_back(graph.make_room_for(closure_.value_of(node)));
+    slots.addresses[closure_.snapshot().nodes[node].address] =
+        reinterpret_cast<uintptr_t>(result.address());
   }
-  order_late_launch(planner_.computed());
-  for (Graph::Result& result : results) graph.commit(result);
+  for (auto& each : schedule.launches) {
+    std::visit([&](auto& work) { launch(work, slots, stream); }, each);
+  }
+  order_late_launch(schedule);
+  for (NodeIndex node = 0; std::cmp_less(node, schedule.fates.size()); ++node) {
+    if (schedule.fates[node] == Fate::untouched) continue;
+    Value& value = closure_.value_of(node);
+    value.has_run = true;
+    value.is_owed = false;
+    if (schedule.fates[node] == Fate::kept && value.is_awaited()) graph.move_to(graph.kept, value);
+  }
+  for (Graph::Result& result : results_) graph.commit(result);
   on_stream.finish();
+  if (std::holds_alternative<ProductLaunch>(schedule.launches.front())) return;
+  launches += std::ssize(schedule.launches);
+  ++windows;
+  ++flushes.at(static_cast<size_t>(reason));
+  ++this_thread().flushes;
+}
+
+bool Engine::is_cheap_to_keep(Value& value) {
+  if (value.overwrites()) return false;
+  closure_.collect(value, /*may_keep=*/true);
+  return is_cheap(closure_.snapshot(), closure_.snapshot().root());
 }
 
 void Engine::compute_readers_of(const c10::StorageImpl& storage) {
@@ -178,10 +188,10 @@ void Engine::run_due(Flush reason, bool may_keep) {
     const Graph::Pin value(graph, *graph.due.back());
     graph.abandon_if_unwanted(*value);
     if (!value->is_awaited()) continue;
-    const bool keeps = may_keep && !value->overwrites() && planner_.is_cheap(*value);
+    const bool keeps = may_keep && is_cheap_to_keep(*value);
     keeps ? graph.move_to(graph.kept, *value) : run(*value, reason, may_keep);
   }
-  run_dropped();
+  run_dropped(reason);
 }
 
 void Engine::review_old() {

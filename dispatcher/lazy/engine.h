@@ -4,8 +4,8 @@
 #include <array>
 #include <atomic>
 
-#include "dispatcher/lazy/launcher.h"
-#include "dispatcher/lazy/planner.h"
+#include "dispatcher/lazy/closure.h"
+#include "dispatcher/lazy/planner/schedule_cache.h"
 #include "dispatcher/lazy/window.h"
 #include "support/forks.h"
 
@@ -47,10 +47,11 @@ class Engine {
   void compute_all(Flush reason, Extent extent);
 
   Graph graph;
-  Launcher launcher;
+  ScheduleCache schedules;
   ska::flat_hash_set<uint64_t> sites_of_foreign_reads;
   int64_t recorded_operators = 0;
   int64_t windows = 0;
+  int64_t launches = 0;  // of generated kernels
   std::array<int64_t, kFlushNames.size()> flushes{};
 
  private:
@@ -58,13 +59,14 @@ class Engine {
   void lock();
   void run_due(Flush reason, bool may_keep);
   void run(Value& value, Flush reason, bool may_keep);
-  void run_product(Value& product);
-  void run_dropped();
-  void launch_plan(c10::Stream stream);
-  void order_late_launch(c10::ArrayRef<Value*> computed);
+  void run_dropped(Flush reason);
+  bool is_cheap_to_keep(Value& value);
+  void run_schedule(Schedule& schedule, Flush reason);
+  void order_late_launch(const Schedule& schedule);
 
   ForkSafeMutex mutex_;
-  Planner planner_{graph};
+  Closure closure_{graph};
+  std::vector<Graph::Result> results_;  // kept for its capacity
   std::atomic<bool> has_young_{false};
   std::atomic<bool> has_awaited_{false};
 };

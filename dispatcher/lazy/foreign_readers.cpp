@@ -33,7 +33,11 @@ uint64_t site_of(const Value& value) {
   if (!Job::knows(Fact::has_foreign_readers) || !value.device.is_cuda()) return 0;
   // C++ code and backward passes have no Python stack, so there the size has to do.
   const uint64_t stack = internals::stack_fingerprint().value_or(0);
-  return c10::get_hash(stack, stack == 0 ? value.box.count() : 0, value.kind, value.formula) | 1U;
+  const codegen::Op formula =
+      value.is<Pointwise>() ? value.as<Pointwise>().formula : codegen::Op::copy;
+  return c10::get_hash(stack, stack == 0 ? value.box.count() : 0, value.operation.index(),
+                       formula) |
+         1U;
 }
 
 void before_foreign_use(const c10::Storage& storage) {

@@ -83,7 +83,7 @@ Value& Graph::current_value(const c10::Storage& storage, bool ticks) {
   const Contents contents = contents_of(storage.unsafeGetStorageImpl());
   if (contents.pending != nullptr) return *contents.pending;
   if (contents.in_memory != nullptr) return *contents.in_memory;
-  auto* const input = new Value(Value::Kind::in_memory, storage.device());
+  auto* const input = new Value(InMemory(), storage.device());
   input->memory = storage;
   set_contents(storage.unsafeGetStorageImpl(), {nullptr, input});
   if (ticks) clock_ += ticks_of_input(input->bytes(), memory_bytes(input->device));
@@ -101,9 +101,9 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
     if (added->operands[i].value == nullptr) continue;
     Value& source = *added->operands[i].value;
     source.readers.push_back(&*added);
-    added->holds_large_input |= source.kind == Value::Kind::band_sums ||
-                                (added->kind == Value::Kind::formula &&
-                                 is_input_too_large_to_hold(source.bytes(), added->bytes()));
+    added->holds_large_input |=
+        source.bands() != nullptr ||
+        (added->is<Pointwise>() && is_input_too_large_to_hold(source.bytes(), added->bytes()));
     added->rests_on_16_bits |= source.rests_on_16_bits || size_of(added->operands[i].type) == 2;
     if (!source.is_pending()) continue;
     added->depth = std::max(added->depth, source.depth + 1);
@@ -112,7 +112,7 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
   }
   added->born = std::min(added->born, clock_);
   has_large_inputs_held_ |= added->holds_large_input;
-  if (added->bands) band_sums.push_back(&*added);
+  if (added->bands() != nullptr) band_sums.push_back(&*added);
   return added;
 }
 
@@ -199,7 +199,8 @@ void Graph::commit(Result& result) {
     value.owner.reset();
   }
   unlist(value);
-  value.kind = Value::Kind::in_memory;
+  if (value.bands() != nullptr) std::erase(band_sums, &value);
+  value.operation = InMemory();
   value.memory = result.storage;
   set_contents(storage, {nullptr, &value});
   if (overwrote) count_overwrites(-1);
@@ -208,7 +209,7 @@ void Graph::commit(Result& result) {
 }
 
 void Graph::unlink_operands(Value& value) {
-  if (value.bands) std::erase(band_sums, &value);
+  if (value.bands() != nullptr) std::erase(band_sums, &value);
   for (const Operand& operand : value.operands) {
     if (operand.value == nullptr) continue;
     auto& readers = operand.value->readers;

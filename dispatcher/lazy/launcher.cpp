@@ -1,28 +1,85 @@
 #include "dispatcher/lazy/launcher.h"
 
+#include <ATen/ops/from_blob.h>
+
+#include "dispatcher/launch/cublas.h"
+#include "dispatcher/launch/gpus.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/lazy/sketch.h"
 #include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/torch/raw_tensor.h"
 #include "kernels/codegen/interpreter.h"
-#include "kernels/codegen/variant.h"
 
 namespace dropcast::lazy {
 namespace {
 
-constexpr const char* kRangeOfWindows = "dropcast::run_window";
+using Matrix = ProductLaunch::Matrix;
+
+void* first_element_of(const Matrix& matrix, const SlotValues& slots) {
+  const int64_t offset = int64_t{matrix.view.offset} * size_of(matrix.type);
+  return reinterpret_cast<void*>(slots.addresses[matrix.slot] +
+                                 offset);  // NOLINT(performance-no-int-to-ptr)
+}
+
+void keep_finite(const ProductLaunch& launch, void* result, const SlotValues& slots,
+                 c10::Device device) {
+  const cuda::Run stored{result, launch.box.count(), Element::f16};
+  auto* const flag = reinterpret_cast<int*>(
+      slots.addresses[launch.flag_slot]);  // NOLINT(performance-no-int-to-ptr)
+  cuda::KeepFinite task{{}, {}, {{stored}, 1}, flag};
+  for (size_t i = MatrixProduct::kOwnOperands; i < launch.operands.size(); ++i) {
+    const Matrix& each = launch.operands[i];
+    const cuda::Run run{first_element_of(each, slots), each.view.strides[0],
+                        *element_of(dtype_of(each.type))};
+    task.operands.runs[task.operands.count++] = run;
+    if ((launch.product.saturating_casts >> i & 1U) != 0) task.casts.runs[task.casts.count++] = run;
+  }
+  run_task(task, device);
+}
 
 }  // namespace
 
-void Launcher::run(codegen::Tape& tape, c10::Stream stream) {
-  arrange_dimensions(tape);
-  if (stream.device().is_cuda()) return run(codegen::PreparedTape(tape), stream);
-  const ProfilerRange range(kRangeOfWindows);
-  interpret(tape);
-  ++launches_;
+void launch(KernelLaunch& kernel, const SlotValues& slots, c10::Stream stream) {
+  const ProfilerRange range("dropcast::run_window");
+  codegen::Tape& tape = kernel.tape;
+  for (int i = 0; i < tape.buffers.size(); ++i) {
+    const auto [slot, offset] = kernel.buffers[i];
+    if (slot == KernelLaunch::kNoSlot) continue;
+    const uintptr_t address = slots.addresses[slot] + offset;
+    kernel.prepared ? kernel.prepared->set_address(i, address)
+                    : void(tape.buffers[i].address = address);
+  }
+  for (int i = 0; i < tape.words.size(); ++i) {
+    if (const int32_t slot = kernel.word_slots[i]; slot != KernelLaunch::kNoSlot)
+      tape.words[i] = slots.words[slot];
+  }
+  if (!kernel.prepared) return interpret(tape);
+  kernel.prepared->set_words({tape.words.begin(), tape.words.end()});
+  encoder_of(stream).run(*kernel.prepared);
 }
 
-void Launcher::run(const codegen::PreparedTape& tape, c10::Stream stream) {
-  const ProfilerRange range(kRangeOfWindows);
-  encoder_of(stream).run(tape);
-  ++launches_;
+void launch(const ProductLaunch& product, const SlotValues& slots, c10::Stream stream) {
+  const UnseenOperators unseen;
+  // These own nothing, so they meet no barrier.
+  const auto tensor_of = [&](const Matrix& matrix, at::IntArrayRef sizes) {
+    const std::array<int64_t, 2> strides{matrix.view.strides[0], matrix.view.strides[1]};
+    return at::for_blob(first_element_of(matrix, slots), sizes)
+        .strides(at::IntArrayRef(strides.data(), sizes.size()))
+        .options(at::TensorOptions(dtype_of(matrix.type)).device(stream.device()))
+        .target_device(stream.device())
+        .make_tensor();
+  };
+  const std::vector<Matrix>& operands = product.operands;
+  const int32_t height = product.box.sizes[0];
+  const int32_t width = product.box.sizes[1];
+  const int32_t depth = product.product.depth;
+  const Matrix result{product.result_slot, operands[0].type, {0, {width, 1}}};
+  write_product({tensor_of(operands[0], {height, depth}), tensor_of(operands[1], {depth, width}),
+                 tensor_of(operands[2], {width})},
+                tensor_of(result, {height, width}), product.rectifies);
+  if (slots.addresses[product.flag_slot] != 0) {
+    keep_finite(product, first_element_of(result, slots), slots, stream.device());
+  }
 }
 
 }  // namespace dropcast::lazy

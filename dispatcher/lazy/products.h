@@ -5,7 +5,6 @@
 #include <ATen/core/Tensor.h>
 
 #include "dispatcher/launch/overflow.h"
-#include "dispatcher/lazy/value.h"
 
 namespace dropcast::lazy {
 
@@ -16,9 +15,5 @@ at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const
 // Has `keep_finite` follow such a product, or the ReLU that it takes in. False if the layer's one
 // result is not such a product.
 bool guard_product(const LayerTensors& layer, const DeviceFlag& overflowed);
-
-// What the product's launch stores: its ReLU, or else itself.
-Value& result_of_product(Value& product);
-void launch_product(const Value& product, const Value& result, void* address);
 
 }  // namespace dropcast::lazy

@@ -150,8 +150,8 @@ std::optional<Layout> broadcast_layout(c10::ArrayRef<Term> terms) {
   return Layout{std::move(sizes), std::move(strides)};
 }
 
-Sketch::Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layout layout)
-    : value(std::make_unique<Value>(kind, device)),
+Sketch::Sketch(Operation operation, c10::Device device, c10::ScalarType dtype, Layout layout)
+    : value(std::make_unique<Value>(operation, device)),
       dtype(dtype),
       layout(std::move(layout)),
       work(c10::multiply_integers(this->layout.sizes)) {
@@ -159,7 +159,7 @@ Sketch::Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layo
 }
 
 void Sketch::follow_backings(c10::ArrayRef<Term> terms) {
-  const bool has_pieces = value->kind == Value::Kind::pieces;
+  const bool has_pieces = value->is<Concatenation>();
   for (const Term& term : terms) {
     if (term.tensor == nullptr || (!has_pieces && term.tensor->numel() != work) ||
         term.tensor->dim() != std::ssize(layout.sizes)) {
@@ -210,7 +210,7 @@ bool Sketch::take(c10::ArrayRef<Term> terms, int64_t apart) {
       value->operands[i].view.strides[last] = static_cast<int32_t>(stride_of(i));
     }
     follows_apart = dim == apart;
-    if (follows_apart) value->joined_dim = last;
+    if (follows_apart) value->as<Concatenation>().dim = last;
   }
   if (box.dims == 0) box = {1, {1}};
   return true;

@@ -54,7 +54,7 @@ Layout layout_in(c10::MemoryFormat format, at::IntArrayRef sizes);
 std::optional<Layout> broadcast_layout(c10::ArrayRef<Term> terms);
 
 struct Sketch {
-  Sketch(Value::Kind kind, c10::Device device, c10::ScalarType dtype, Layout layout);
+  Sketch(Operation operation, c10::Device device, c10::ScalarType dtype, Layout layout);
 
   // Before `take`, for a result of the job's: it is stored in the order of a term's backing.
   void follow_backings(c10::ArrayRef<Term> terms);

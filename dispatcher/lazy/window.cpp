@@ -4,6 +4,7 @@
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
+#include "dispatcher/launch/gpus.h"
 #include "dispatcher/lazy/engine.h"
 #include "dispatcher/lazy/list_writes.h"
 #include "dispatcher/plan/sites.h"
@@ -185,20 +186,16 @@ OwnWaits::~OwnWaits() {
 
 Statistics statistics() {
   const Engine::Access engine;
-  const runtime::CodeStore::Counts kernels = engine->launcher.compile_counts();
-  return {engine->recorded_operators,
-          engine->windows,
-          engine->launcher.launches(),
-          kernels.compiled,
-          kernels.loaded,
-          kernels.compile_seconds,
-          engine->flushes};
+  const runtime::CodeStore::Counts kernels = compile_counts();
+  return {engine->recorded_operators, engine->windows,
+          engine->launches,           engine->schedules.schedules_planned(),
+          kernels.compiled,           kernels.loaded,
+          kernels.compile_seconds,    engine->flushes};
 }
 
 Health health() {
   const bool has_gpu = at::Context::hasCUDA();
   if (has_gpu) at::globalContext().lazyInitDevice(c10::kCUDA);
-  const Engine::Access engine;
   Health found;
   if (level() == FusionLevel::off) {
     found.why_off = "DROPCAST_FUSION is off";
@@ -208,12 +205,12 @@ Health health() {
     found.problems.emplace_back("this libtorch could not be patched, so nothing is fused");
   } else {
     for (const c10::Device gpu : visible_gpus()) {
-      const std::string& problem = engine->launcher.problem_of(gpu);
+      const std::string& problem = problem_on(gpu);
       if (!problem.empty()) found.problems.push_back(problem);
     }
   }
-  found.cache_folder = engine->launcher.cache().folder();
-  found.cache_problem = engine->launcher.cache().problem();
+  found.cache_folder = code_store().cache().folder();
+  found.cache_problem = code_store().cache().problem();
   return found;
 }
 

@@ -157,6 +157,7 @@ struct Statistics {
   int64_t operators = 0;
   int64_t windows = 0;
   int64_t launches = 0;
+  int64_t schedules = 0;  // that have been planned
   int64_t compiled = 0;
   int64_t loaded = 0;
   double compile_seconds = 0;

@@ -117,6 +117,7 @@ Json fusion_json(Paths paths) {
   return {
       {"operators", fusion.operators},
       {"windows", fusion.windows},
+      {"schedules", fusion.schedules},
       {"launches", fusion.launches},
       {"compiles", fusion.compiled},
       {"compile_seconds", fusion.compile_seconds},

@@ -118,4 +118,23 @@ constexpr int operand_count(Op formula) {
   return kOperandCounts.at(static_cast<size_t>(formula));
 }
 
+#define DROPCAST_TEXT(name, ...) #name,
+inline constexpr std::array kNames{DROPCAST_FORMULAS(DROPCAST_TEXT) "load",
+                                   "number",
+                                   "draw",
+                                   "is_before",
+                                   "row_sum",
+                                   "row_max",
+                                   "store",
+                                   "band_sum",
+                                   "band_max",
+                                   "gather",
+                                   "segment_sum"};
+#undef DROPCAST_TEXT
+static_assert(kNames.size() == static_cast<size_t>(Op::segment_sum) + 1);
+
+constexpr const char* name_of(Op op) {
+  return kNames.at(static_cast<size_t>(op));
+}
+
 }  // namespace dropcast::codegen

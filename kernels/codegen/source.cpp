@@ -35,26 +35,9 @@ bool moves_fp16(const Tape& tape) {
 
 // Empty for what only moves data.
 std::string_view work_of(Op op) {
-  if (static_cast<size_t>(op) < kFormulaCount)
-    return kFormulaTexts.at(static_cast<size_t>(op)).name;
-  switch (op) {
-    case Op::gather:
-      return "gather";
-    case Op::draw:
-      return "draw";
-    case Op::row_sum:
-      return "row_sum";
-    case Op::row_max:
-      return "row_max";
-    case Op::band_sum:
-      return "band_sum";
-    case Op::band_max:
-      return "band_max";
-    case Op::segment_sum:
-      return "segment_sum";
-    default:
-      return {};
-  }
+  const bool only_moves =
+      op == Op::load || op == Op::number || op == Op::is_before || op == Op::store;
+  return only_moves ? "" : name_of(op);
 }
 
 class SourceWriter {

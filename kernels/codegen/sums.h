@@ -38,6 +38,8 @@ struct Bands {
 
   explicit operator bool() const { return count > 0; }
   int64_t sums() const { return int64_t{matrices} * width * count; }
+
+  bool operator==(const Bands&) const = default;
 };
 
 constexpr Bands bands_of(uint32_t matrices, uint32_t rows, uint32_t width) {
@@ -64,6 +66,8 @@ struct Segments {
   uintptr_t target = 0;
   uint32_t key_stride = 1;
   uint32_t target_rows = 0;
+
+  bool operator==(const Segments&) const = default;
 };
 
 constexpr Bands bands_of_segments(uint32_t rows, uint32_t width) {

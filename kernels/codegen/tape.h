@@ -61,6 +61,8 @@ struct Box {
     for (int dim = 0; dim < dims; ++dim) product *= sizes[dim];
     return product;
   }
+
+  bool operator==(const Box&) const = default;
 };
 
 // Operands that are results are the indices of earlier instructions. Stores come last.
@@ -92,6 +94,8 @@ struct Rows {
   int32_t lowest;
   int32_t count;
   int32_t stride;
+
+  bool operator==(const Rows&) const = default;
 };
 
 // Which random numbers ATen's dropout kernel would have used.
@@ -104,6 +108,8 @@ struct Draws {
   // Not 0 in a CUDA graph. The seed and the counter are then addresses of the generator's seed and
   // offset at each replay, and this is 1 more than what the graph has added to the counter.
   uint32_t place_in_graph;
+
+  bool operator==(const Draws&) const = default;
 };
 constexpr int kDrawWords = sizeof(Draws) / sizeof(uint32_t);
 

@@ -82,6 +82,17 @@ void set_loss_scale(Options& options, std::string_view name, std::string_view va
   options.fixed_loss_scale = scale;
 }
 
+void set_printing(Options& options, std::string_view name, std::string_view value) {
+  const std::string word = folded(value);
+  if (word == "schedules" || means_on(word)) {
+    options.printing = Printing::schedules;
+  } else if (word == "source") {
+    options.printing = Printing::source;
+  } else if (!means_off(word)) {
+    reject(name, value, "schedules, source or off");
+  }
+}
+
 struct Variable {
   std::string_view name;
   void (*set)(Options&, std::string_view name, std::string_view value);
@@ -109,6 +120,7 @@ constexpr auto kVariables = std::to_array<Variable>({
      [](Options& options, std::string_view /*name*/, std::string_view value) {
        options.kernel_cache = trimmed(value);
      }},
+    {"DROPCAST_PRINT", set_printing},
     {"DROPCAST_LOSS_SCALE", set_loss_scale},
     // `compare` and `tune` set this one for the job to read.
     {"DROPCAST_SEED",

@@ -20,6 +20,9 @@ enum class FusionLevel : uint8_t {
   always,  // for tests: tensors of any size, and CPU ones through a slow interpreter
 };
 
+// What is written to stderr when a window is first planned.
+enum class Printing : uint8_t { off, schedules, source };
+
 struct DeviceSet {
   bool cuda = false;
   bool cpu = false;
@@ -36,6 +39,7 @@ struct Options {
   bool fp32_outputs = true;
   bool keeps_layout = false;
   FusionLevel fusion = FusionLevel::on;
+  Printing printing = Printing::off;
   std::string kernel_cache;            // empty: in the user's cache folder
   std::optional<int64_t> cache_bytes;  // unset: a share of the device's memory
   bool scales_loss = true;

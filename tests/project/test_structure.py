@@ -19,7 +19,7 @@ ROWS = [
     ["dispatcher/lazy/ops"],
     ["dispatcher/tensors"],
     ["dispatcher/lazy"],
-    ["dispatcher/launch", "dispatcher/plan"],
+    ["dispatcher/launch", "dispatcher/lazy/planner", "dispatcher/plan"],
     ["dispatcher/state"],
     ["dispatcher/torch"],
     ["policies/settings"],

@@ -5,6 +5,7 @@
 
 #include <mutex>
 
+#include "dispatcher/launch/gpus.h"
 #include "dispatcher/lazy/admission.h"
 #include "dispatcher/state/captures.h"
 #include "dispatcher/torch/graph_safe_random.h"
@@ -61,8 +62,8 @@ std::optional<std::pair<at::Tensor, at::Tensor>> record_dropout(Arguments argume
     return std::nullopt;
   }
   const auto scaled = [&](Term mask) {
-    Sketch made(Value::Kind::formula, input.device(), input.scalar_type(), layout_like(input));
-    made.value->formula = codegen::Op::masked_scale;
+    Sketch made(Pointwise{codegen::Op::masked_scale}, input.device(), input.scalar_type(),
+                layout_like(input));
     made.take({Term{&input}, mask, Term{nullptr, 1.0 / static_cast<float>(keep)}});
     return made;
   };
@@ -72,11 +73,11 @@ std::optional<std::pair<at::Tensor, at::Tensor>> record_dropout(Arguments argume
     const Admission trial;
     timing = trial.timing_of(scaled({}));
     if (timing == Timing::declined) return std::nullopt;
-    thread_capacity = trial.engine().launcher.gpu_of(input.device()).thread_capacity();
+    thread_capacity = gpu_of(input.device())->thread_capacity();
   }
   // Not under the window's lock: kernels that hold the generator's may reach the barrier.
-  Sketch of_mask(Value::Kind::draws, input.device(), c10::kBool, layout_like(input));
-  of_mask.value->draws = take_draws(input, keep, thread_capacity);
+  Sketch of_mask(RandomMask(), input.device(), c10::kBool, layout_like(input));
+  of_mask.value->as<RandomMask>().draws = take_draws(input, keep, thread_capacity);
   of_mask.take({});
   Admission admission;
   at::Tensor mask = admission.add(std::move(of_mask), Timing::later);

@@ -37,8 +37,7 @@ class Elementwise {
     const ScalarType dtype = target != nullptr                ? target->scalar_type()
                              : row_.as == FusedAs::arithmetic ? common_
                                                               : c10::kBool;
-    Sketch made(Value::Kind::formula, device_, dtype, std::move(*layout));
-    made.value->formula = formula_;
+    Sketch made(Pointwise{formula_}, device_, dtype, std::move(*layout));
     made.target = target;
     if (!fusing_.is_list) {
       made.follow_backings(terms_);

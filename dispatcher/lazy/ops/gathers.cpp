@@ -36,13 +36,13 @@ std::optional<Sketch> sketch_picking(const at::Tensor& table, int64_t dim,
   const auto rows = static_cast<int32_t>(table.size(dim));
   const int32_t lowest = picking.allows_negative ? -rows : 0;
   if (rows != table.size(dim) || !may_be_within(indices, lowest, rows)) return std::nullopt;
-  Sketch made(Value::Kind::gathered, table.device(), table.scalar_type(),
+  Sketch made(Gather(), table.device(), table.scalar_type(),
               layout_in(c10::MemoryFormat::Contiguous, picking.sizes));
   const at::Tensor first_row = strided(table, picking.sizes, picking.table_strides);
   const at::Tensor spread = strided(indices, picking.sizes, picking.index_strides);
   if (!made.take({Term{&first_row}, Term{&spread}})) return std::nullopt;
   made.sources = {&storage_of(table), &storage_of(indices)};
-  made.value->table_rows = {lowest, rows, static_cast<int32_t>(table.stride(dim))};
+  made.value->as<Gather>().rows = {lowest, rows, static_cast<int32_t>(table.stride(dim))};
   return made;
 }
 

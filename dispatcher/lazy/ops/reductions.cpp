@@ -105,7 +105,7 @@ bool is_pending_without_sums(const at::Tensor& tensor) {
   if (pending == nullptr) return false;
   c10::SmallVector<const Value*, 16> met{pending};
   for (size_t next = 0; next < met.size(); ++next) {
-    if (met[next]->kind == Value::Kind::row_sum) return false;
+    if (met[next]->is<RowSum>()) return false;
     for (const Operand& operand : met[next]->operands) {
       if (operand.value != nullptr && std::ranges::find(met, operand.value) == met.end()) {
         met.push_back(operand.value);

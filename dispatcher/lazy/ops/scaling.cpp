@@ -11,8 +11,7 @@ at::Tensor record_formula(codegen::Op op, const at::Tensor& like, c10::ScalarTyp
     return term.tensor == nullptr || is_in_reach(*term.tensor, like.device());
   };
   if (!may_defer(like) || !std::ranges::all_of(terms, is_readable) || !type_of(dtype)) return {};
-  Sketch made(Value::Kind::formula, like.device(), dtype, layout_like(like));
-  made.value->formula = op;
+  Sketch made(Pointwise{op}, like.device(), dtype, layout_like(like));
   made.follow_backings(terms);
   return made.take(terms) ? admit(std::move(made)) : at::Tensor();
 }

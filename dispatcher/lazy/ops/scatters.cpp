@@ -54,11 +54,9 @@ std::tuple<at::Tensor, at::Tensor> sorted_keys(const Scatter& scatter) {
 
 Sketch sketch_segments(const at::Tensor& terms, const codegen::Bands& bands,
                        const codegen::Segments& segments) {
-  Sketch made(Value::Kind::band_sums, terms.device(), c10::kFloat,
+  Sketch made(SegmentSums{bands, segments}, terms.device(), c10::kFloat,
               layout_in(c10::MemoryFormat::Contiguous, terms.sizes()));
   made.take(Term{&terms});
-  made.value->bands = bands;
-  made.value->segments = segments;
   made.layout = layout_in(c10::MemoryFormat::Contiguous, {bands.count, bands.width});
   return made;
 }

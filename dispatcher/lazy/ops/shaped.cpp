@@ -16,7 +16,7 @@ namespace {
 
 std::optional<Sketch> sketch_pieces(const Terms& pieces, at::IntArrayRef lengths, int64_t dim,
                                     const at::Tensor& model, c10::ScalarType dtype, Layout layout) {
-  Sketch made(Value::Kind::pieces, model.device(), dtype, std::move(layout));
+  Sketch made(Concatenation(), model.device(), dtype, std::move(layout));
   made.follow_backings(pieces);
   made.only_selects = true;
   if (!made.take(pieces, dim)) return std::nullopt;

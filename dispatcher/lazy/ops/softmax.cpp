@@ -11,7 +11,7 @@ Dims last_dimension_of(const at::Tensor& rows) {
 
 at::Tensor row_maxima(Steps& steps, const at::Tensor& rows) {
   Sketch made = Summation(rows, last_dimension_of(rows)).sketch_rows(rows, c10::kFloat, 1);
-  made.value->formula = codegen::Op::row_max;
+  if (made.value->is<RowSum>()) made.value->as<RowSum>().reduction = codegen::Op::row_max;
   return steps.add(std::move(made));
 }
 

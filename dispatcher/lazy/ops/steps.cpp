@@ -29,8 +29,7 @@ at::Tensor Steps::formula(codegen::Op op, const Terms& terms, const at::Tensor& 
 at::Tensor Steps::formula(codegen::Op op, const Terms& terms, Layout layout,
                           c10::ScalarType dtype) {
   const c10::Device device = std::ranges::find_if(terms, &Term::tensor)->tensor->device();
-  Sketch made(Value::Kind::formula, device, dtype, std::move(layout));
-  made.value->formula = op;
+  Sketch made(Pointwise{op}, device, dtype, std::move(layout));
   const bool fits = made.take(terms);
   DROPCAST_ASSERT(fits);
   return add(std::move(made));

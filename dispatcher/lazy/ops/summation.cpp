@@ -55,12 +55,13 @@ void Summation::choose_bands(const at::Tensor& terms, at::DimVector order) {
 }
 
 Sketch Summation::sketch_rows(const at::Tensor& terms, c10::ScalarType dtype, double factor) const {
-  Sketch made(length_ > 1 ? Value::Kind::row_sum : Value::Kind::formula, terms.device(), dtype,
+  const Operation operation =
+      length_ > 1 ? Operation(RowSum{codegen::Op::row_sum, static_cast<int32_t>(length_)})
+                  : Pointwise{codegen::Op::mul};
+  Sketch made(operation, terms.device(), dtype,
               layout_in(c10::MemoryFormat::Contiguous, kept_sizes_));
   const bool fits = made.take({Term{&terms}, Term{nullptr, factor}});
   DROPCAST_ASSERT(fits);
-  made.value->formula = codegen::Op::mul;
-  made.value->row_length = static_cast<int32_t>(length_);
   if (length_ > 1) made.value->operands[0].view.strides[made.value->box.dims] = 1;
   return made;
 }
@@ -71,13 +72,11 @@ Sketch Summation::sketch_bands(at::TensorList terms, codegen::Op op) const {
   for (auto dim = walk_.rbegin(); dim != walk_.rend(); ++dim) {
     walked.strides[*dim] = std::exchange(stride, stride * walked.sizes[*dim]);
   }
-  Sketch made(Value::Kind::band_sums, terms[0].device(), c10::kFloat, std::move(walked));
+  Sketch made(BandSums{op, bands_}, terms[0].device(), c10::kFloat, std::move(walked));
   Terms operands;
   for (const at::Tensor& each : terms) operands.push_back({&each});
   const bool fits = made.take(operands);
   DROPCAST_ASSERT(fits);
-  made.value->formula = op;
-  made.value->bands = bands_;
   made.layout = {{bands_.sums() * std::ssize(terms)}, {1}};
   return made;
 }

@@ -62,6 +62,7 @@ def _merged_fusion(fusions: list[Report]) -> Report:
     counts = (
         "operators",
         "windows",
+        "schedules",
         "launches",
         "compiles",
         "compile_seconds",
@@ -69,7 +70,7 @@ def _merged_fusion(fusions: list[Report]) -> Report:
     )
     lines = _merged_sites([site for each in fusions for site in each["flush_lines"]], "windows")
     return {
-        **{key: sum(each[key] for each in fusions) for key in counts},
+        **{key: sum(each.get(key, 0) for each in fusions) for key in counts},
         "flush_reasons": _summed(fusions, "flush_reasons"),
         "flush_lines": sorted(lines, key=lambda site: -site["windows"]),
     }
