@@ -30,6 +30,28 @@ at::Tensor random_bits(int64_t size, c10::ScalarType dtype, c10::Device device) 
 
 }  // namespace
 
+TEST_CASE("a span can be matrices that are transposed as they are cast") {
+  std::mt19937 random(7);
+  for (const c10::Device device : test_devices()) {
+    std::vector<at::Tensor> sources;
+    std::vector<at::Tensor> targets;
+    std::vector<CastSpan> spans;
+    for (int made = 0; made < 100; ++made) {
+      const auto rows = static_cast<int32_t>(1 + random() % (made % 10 == 0 ? 2000 : 40));
+      const auto columns = static_cast<int32_t>(1 + random() % 49);
+      const auto count = static_cast<int64_t>(1 + random() % 9);
+      const at::Tensor& source = sources.emplace_back(at::randn({count, rows, columns}, device));
+      const at::Tensor& target = targets.emplace_back(
+          at::empty({count, columns, rows}, source.options().dtype(at::kBFloat16)));
+      spans.push_back({source.data_ptr(), target.data_ptr(), source.numel(), {rows, columns}});
+    }
+    cast_spans(spans, device, at::kFloat, at::kBFloat16);
+    for (size_t i = 0; i < sources.size(); ++i) {
+      REQUIRE(identical(targets[i], sources[i].mT().to(at::kBFloat16)));
+    }
+  }
+}
+
 TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing else is touched") {
   constexpr int64_t kSize = 1 << 20;
   std::mt19937 random(5);
@@ -52,7 +74,7 @@ TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing e
         cast_spans(spans, device, from, to);
         REQUIRE(identical(got, want));
         const bool on_kernel = info_of(device).multiprocessors > 0;
-        REQUIRE(cuda_kernel_launches() - launches == (on_kernel ? 3 : 0));
+        REQUIRE(cuda_kernel_launches() - launches == (on_kernel ? 4 : 0));
       }
     }
   }

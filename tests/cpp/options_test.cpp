@@ -43,6 +43,10 @@ TEST_CASE("the layout is kept only on request") {
   REQUIRE(parse({"DROPCAST_FUSION= OFF"}).fusion == dropcast::FusionLevel::off);
   REQUIRE(parse({"DROPCAST_FUSION=always"}).fusion == dropcast::FusionLevel::always);
   REQUIRE_THROWS_AS(parse({"DROPCAST_FUSION=sometimes"}), std::invalid_argument);
+  REQUIRE(parse({}).printing == dropcast::Printing::off);
+  REQUIRE(parse({"DROPCAST_PRINT=1"}).printing == dropcast::Printing::schedules);
+  REQUIRE(parse({"DROPCAST_PRINT= Source"}).printing == dropcast::Printing::source);
+  REQUIRE_THROWS_AS(parse({"DROPCAST_PRINT=graphs"}), std::invalid_argument);
   REQUIRE(parse({"DROPCAST_KERNEL_CACHE= /My Kernels "}).kernel_cache == "/My Kernels");
 }
 

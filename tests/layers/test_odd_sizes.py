@@ -25,7 +25,7 @@ def profiled_sizes(action):
     return {
         size
         for event in products
-        if not any(child in products for child in event.cpu_children)
+        if not any(child in products or "_dropcast::" in child.name for child in event.cpu_children)
         for shape in event.input_shapes
         for size in shape[-2:]
     }

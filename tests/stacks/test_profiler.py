@@ -10,8 +10,8 @@ from support import BF16, mlp
 def ranges_in(work):
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiler:
         work()
-    names = (event.name.partition("dropcast::")[2] for event in profiler.events())
-    return collections.Counter(filter(None, names))
+    names = (event.name.partition("::") for event in profiler.events())
+    return collections.Counter(name for space, _, name in names if space == "dropcast")
 
 
 def test_switching(device):

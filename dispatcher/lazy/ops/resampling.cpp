@@ -114,12 +114,10 @@ at::Tensor doubled(const at::Tensor& images, double factor) {
   const at::IntArrayRef strides = images.strides();
   const at::Tensor repeated = strided(images, {sizes[0], sizes[2], 2, sizes[3], 2, sizes[1]},
                                       {strides[0], strides[2], 0, strides[3], 0, strides[1]});
-  Sketch made(Pointwise{Op::mul}, images.device(), images.scalar_type(),
+  Sketch made(Pointwise{factor == 1 ? Op::copy : Op::mul}, images.device(), images.scalar_type(),
               layout_in(MemoryFormat::Contiguous, repeated.sizes()));
   Terms terms{{&repeated}};
-  if (factor != 1) {
-    terms.push_back({nullptr, factor});
-  }
+  if (factor != 1) terms.push_back({nullptr, factor});
   made.only_selects = factor == 1;
   if (!made.take(terms)) return {};
   made.layout =
