@@ -14,11 +14,12 @@ enum class Rounding : uint8_t { fused, separate };
 
 // Launches point to it, so it lasts as long as the process.
 struct Kernel {
-  // The driver's handles for its code on one GPU.
+  // The driver's handle for its code on one GPU: a CUfunction for the primary context, or else a
+  // CUkernel, which the driver looks up in the thread's context at each launch.
   struct Loaded {
     int gpu;
-    void* in_primary_context;  // a CUfunction
-    void* in_any_context;      // a CUkernel, which the driver looks up at each launch
+    bool is_for_primary_context;
+    void* handle;
   };
 
   Kernel(std::string name, std::string entry, std::string text, Rounding rounding)

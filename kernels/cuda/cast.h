@@ -8,8 +8,8 @@ namespace dropcast {
 // The source is matrices of these sizes, one after another, and the target gets their transposes.
 // With no rows, the order is kept.
 struct Transposed {
-  int32_t rows = 0;
-  int32_t columns = 0;
+  int rows = 0;
+  int columns = 0;
 };
 
 // A run of elements to convert.

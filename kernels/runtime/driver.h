@@ -18,10 +18,11 @@ struct Driver {
   Function<int*> current_device{library, "cuCtxGetDevice"};
   Function<void*> push_context{library, "cuCtxPushCurrent_v2"};
   Function<void**> pop_context{library, "cuCtxPopCurrent_v2"};
-  Function<void**, const void*, void*, void**, unsigned, void*, void**, unsigned> load{
+  Function<void**, const void*, void*, void**, unsigned, void*, void**, unsigned> load_library{
       library, "cuLibraryLoadData"};
   Function<void**, void*, const char*> kernel{library, "cuLibraryGetKernel"};
-  Function<void**, void*> function{library, "cuKernelGetFunction"};
+  Function<void**, const void*> load_module{library, "cuModuleLoadData"};
+  Function<void**, void*, const char*> function{library, "cuModuleGetFunction"};
   Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
            void**, void**>
       launch{library, "cuLaunchKernel"};

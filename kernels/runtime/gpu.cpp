@@ -1,7 +1,6 @@
 #include "kernels/runtime/gpu.h"
 
 #include <mutex>
-#include <stdexcept>
 
 #include "kernels/runtime/driver.h"
 #include "support/forks.h"
@@ -15,8 +14,10 @@ const Kernel& trial_kernel() {
   return kernel;
 }
 
-const Kernel::Loaded* find_loaded(const Kernel& kernel, int gpu) {
-  return kernel.loaded.find([&](const Kernel::Loaded& each) { return each.gpu == gpu; });
+const Kernel::Loaded* find_loaded(const Kernel& kernel, int gpu, bool is_primary) {
+  return kernel.loaded.find([&](const Kernel::Loaded& each) {
+    return each.gpu == gpu && each.is_for_primary_context == is_primary;
+  });
 }
 
 }  // namespace
@@ -41,7 +42,6 @@ Gpu::InContext::~InContext() {
 Gpu::Gpu(int index, CodeStore& store) : store_(store) {
   check(driver().start(0));
   const BesideCapture may_create_context;
-  if (!driver().load.exists()) throw std::runtime_error("the driver is older than CUDA 12");
   check(driver().device(&device_, index));
   const auto attribute = [&](int which) {
     int value = 0;
@@ -56,7 +56,7 @@ Gpu::Gpu(int index, CodeStore& store) : store_(store) {
   multiprocessors_ = attribute(kMultiprocessors);
   thread_capacity_ = int64_t{multiprocessors_} * attribute(kThreadsOfEach);
   check(driver().primary_context(&context_, device_));
-  load(trial_kernel());
+  load(trial_kernel(), /*is_primary=*/true);
 }
 
 bool Gpu::is_own(void* threads_context) const {
@@ -86,24 +86,28 @@ void* Gpu::map_for_devices(void* memory, size_t bytes) const {
 }
 
 void* Gpu::handle_of(const Kernel& kernel, const InContext& context) {
-  const Kernel::Loaded* loaded = find_loaded(kernel, device_);
-  if (loaded == nullptr) loaded = &load(kernel);
-  return context.is_primary() ? loaded->in_primary_context : loaded->in_any_context;
+  const Kernel::Loaded* const loaded = find_loaded(kernel, device_, context.is_primary());
+  return (loaded != nullptr ? *loaded : load(kernel, context.is_primary())).handle;
 }
 
-const Kernel::Loaded& Gpu::load(const Kernel& kernel) {
+const Kernel::Loaded& Gpu::load(const Kernel& kernel, bool is_primary) {
   // All GPUs add to a kernel's list, so they share the lock.
   static ForkSafeMutex& mutex = *new ForkSafeMutex;
   const std::lock_guard lock(mutex);
-  if (const Kernel::Loaded* const loaded = find_loaded(kernel, device_)) return *loaded;
+  if (const Kernel::Loaded* const loaded = find_loaded(kernel, device_, is_primary)) return *loaded;
   const MachineCode code = store_.code_of(kernel, architecture_);
   const InContext in_context(*this, Context::primary);
   const BesideCapture may_load;
-  void* library = nullptr;
-  Kernel::Loaded loaded{device_, nullptr, nullptr};
-  check(driver().load(&library, code.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-  check(driver().kernel(&loaded.in_any_context, library, code.symbol.c_str()));
-  check(driver().function(&loaded.in_primary_context, loaded.in_any_context));
+  void* module = nullptr;
+  Kernel::Loaded loaded{device_, is_primary, nullptr};
+  if (is_primary) {
+    check(driver().load_module(&module, code.cubin.data()));
+    check(driver().function(&loaded.handle, module, code.symbol.c_str()));
+  } else {
+    check(driver().load_library(&module, code.cubin.data(), nullptr, nullptr, 0, nullptr, nullptr,
+                                0));
+    check(driver().kernel(&loaded.handle, module, code.symbol.c_str()));
+  }
   return kernel.loaded.add(loaded);
 }
 

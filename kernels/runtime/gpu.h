@@ -52,7 +52,7 @@ class Gpu {
 
  private:
   bool is_own(void* threads_context) const;
-  const Kernel::Loaded& load(const Kernel& kernel);
+  const Kernel::Loaded& load(const Kernel& kernel, bool is_primary);
 
   CodeStore& store_;
   int device_ = 0;

@@ -82,7 +82,7 @@ TEST_CASE("spans fill as few launches as they can, and empty ones need none") {
   };
   std::vector<CastSpan> spans(300, {nullptr, nullptr, 0});
   REQUIRE(blocks_for(spans).empty());
-  for (size_t i = 0; i < 260; i += 2) spans[i].size = casts::kTile + 1;
+  for (int i = 0; i < 2 * (casts::kManySpans + 2); i += 2) spans[i].size = casts::kTile + 1;
   REQUIRE(blocks_for(spans) == std::vector<uint32_t>{2 * casts::kManySpans, 4});
 }
 

@@ -114,8 +114,13 @@ int cuStreamIsCapturing(const Handle* stream, int* status) {
 int cuModuleLoadData(Handle** module) {
   return give(module, new_handle());
 }
-int cuModuleGetFunction(LoadedKernel** function) {
-  return give(function, new LoadedKernel{current_context(), false});
+
+int cuModuleGetFunction(LoadedKernel** function, const Handle* /*module*/, const char* name) {
+  const std::string_view symbol(name);
+  expect(current_context() != nullptr, "a kernel was loaded with no context");
+  expect(capture_mode == kRelaxedCapture || symbol.find("dropcast") == std::string_view::npos,
+         "a kernel was loaded in a way that a capture forbids");
+  return give(function, new LoadedKernel{current_context(), symbol == "dropcast_generated"});
 }
 
 int cuLibraryLoadData(Handle** library, const char* code) {
@@ -125,12 +130,6 @@ int cuLibraryLoadData(Handle** library, const char* code) {
 
 int cuLibraryGetKernel(LoadedKernel** kernel, const Handle* /*library*/, const char* name) {
   return give(kernel, new LoadedKernel{nullptr, std::string_view(name) == "dropcast_generated"});
-}
-
-int cuKernelGetFunction(LoadedKernel** function, const LoadedKernel* kernel) {
-  expect(current_context() != nullptr, "a kernel was loaded with no context");
-  expect(capture_mode == kRelaxedCapture, "a kernel was loaded in a way that a capture forbids");
-  return give(function, new LoadedKernel{current_context(), kernel->is_generated});
 }
 
 int cuLaunchKernel(const LoadedKernel* kernel, unsigned blocks, unsigned /*y*/, unsigned /*z*/,
