@@ -101,6 +101,8 @@ constexpr int64_t kSmallestFusedBiasGradient = 1 << 23;
 // Scattered sums first sort their indices, and upsampling's gradient first makes tables. With fewer
 // elements, or narrower rows, that costs more than it saves.
 constexpr int64_t kSmallestSortedSum = 1 << 22;
+// ATen's index_add and scatter_add use atomics and sort nothing, so they stay ahead for longer.
+constexpr int64_t kSmallestSortedAdd = 1 << 24;
 constexpr int64_t kNarrowestSortedRow = 32;
 // Along an inner dimension, they also transpose their target. It may be this much larger than the
 // terms.

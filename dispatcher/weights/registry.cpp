@@ -78,8 +78,8 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const Packing& packin
   } else {
     make_stale(entry, garbage);
     pending_.erase(&entry);
-    result.jobs.push_back({*found, entry.state.generation, {}});
-    take_pending(entry, stream, result.jobs);
+    result.refills.push_back({*found, entry.state.generation, {}});
+    take_pending(entry, stream, result.refills);
   }
   entry.state.used = true;
   // A weight that was frozen when it was cached may have been thawed since.
@@ -89,25 +89,25 @@ Registry::Lookup Registry::look_up(at::TensorList weights, const Packing& packin
 }
 
 // Only weights that were last written on this stream: the job may not yet have waited for others.
-void Registry::take_pending(const Entry& like, c10::Stream stream, std::vector<Job>& jobs) {
+void Registry::take_pending(const Entry& like, c10::Stream stream, std::vector<Refill>& refills) {
   for (Entry* entry : listed(pending_)) {
     if (entry->dtype() != like.dtype() || entry->state.stream != stream) continue;
     if (std::shared_ptr<Entry> alive = entry->weak_from_this().lock()) {
-      jobs.push_back({std::move(alive), entry->state.generation, {}});
+      refills.push_back({std::move(alive), entry->state.generation, {}});
     }
     pending_.erase(entry);
   }
 }
 
-void Registry::publish(std::vector<Job>& jobs, c10::Stream stream) {
+void Registry::publish(std::vector<Refill>& refills, c10::Stream stream) {
   const std::lock_guard lock(mutex_);
-  for (Job& job : jobs) {
-    Entry& entry = *job.entry;
-    if (!job.copy.buffer) continue;
-    DROPCAST_ASSERT(static_cast<int64_t>(job.copy.buffer.nbytes()) >= entry.bytes());
+  for (Refill& refill : refills) {
+    Entry& entry = *refill.entry;
+    if (!refill.copy.buffer) continue;
+    DROPCAST_ASSERT(static_cast<int64_t>(refill.copy.buffer.nbytes()) >= entry.bytes());
     ++statistics_.recasts;
-    if (entry.state.generation != job.generation || entry.state.copy.buffer) continue;
-    entry.state.copy = std::move(job.copy);
+    if (entry.state.generation != refill.generation || entry.state.copy.buffer) continue;
+    entry.state.copy = std::move(refill.copy);
     entry.state.stream = stream;
     current_.insert(&entry);
     if (entry.state.trainable) trainable_.insert(&entry);

@@ -27,7 +27,7 @@ class Registry {
   static Registry& instance();
 
   // A promise to fill an entry, which is void if a source is written to in the meantime.
-  struct Job {
+  struct Refill {
     std::shared_ptr<Entry> entry;
     uint64_t generation;
     Copy copy;
@@ -36,14 +36,14 @@ class Registry {
   struct Lookup {
     Copy copy;  // the current one, on a hit
     std::optional<c10::Stream> filled_on;
-    std::vector<Job> jobs;  // on a miss: these weights first, then other stale ones
+    std::vector<Refill> refills;  // on a miss: these weights first, then other stale ones
     bool is_new = false;
   };
 
-  // Has neither a copy nor jobs if the entry is retired, or if `byte_limit` leaves no room.
+  // Has neither a copy nor refills if the entry is retired, or if `byte_limit` leaves no room.
   Lookup look_up(at::TensorList weights, const Packing& packing, c10::ScalarType dtype,
                  c10::Stream stream, int64_t byte_limit);
-  void publish(std::vector<Job>& jobs, c10::Stream stream);
+  void publish(std::vector<Refill>& refills, c10::Stream stream);
 
   // Takes no lock, and may say yes by mistake.
   bool may_watch(const c10::StorageImpl* storage) const;
@@ -71,7 +71,7 @@ class Registry {
                              int64_t byte_limit);
   void remove(Entry& entry);
   void make_stale(Entry& entry, Garbage& garbage);
-  void take_pending(const Entry& like, c10::Stream stream, std::vector<Job>& jobs);
+  void take_pending(const Entry& like, c10::Stream stream, std::vector<Refill>& refills);
 
   ForkSafeMutex mutex_;
   std::unordered_map<const c10::StorageImpl*, std::unordered_set<Entry*>> by_storage_;

@@ -54,37 +54,37 @@ void drop_all_copies() {
   for (const c10::Device gpu : visible_gpus()) Registry::instance().drop_copies(gpu);
 }
 
-c10::Storage refill(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+c10::Storage run_refills(std::vector<Registry::Refill>& refills, c10::Stream stream) {
   const ProfilerRange range("dropcast::recast_weights");
-  CopyBatch batch(stream.device(), jobs[0].entry->dtype());
+  CopyBatch batch(stream.device(), refills[0].entry->dtype());
   std::vector<c10::Storage> sources;
-  for (Registry::Job& job : jobs) {
-    job.copy = job.entry->add_to(batch, sources);
+  for (Registry::Refill& refill : refills) {
+    refill.copy = refill.entry->add_to(batch, sources);
     // Whoever frees a weight between its uses does so to save the memory.
-    if (!job.copy.buffer && sources.back()) never_cache(sources.back());
+    if (!refill.copy.buffer && sources.back()) never_cache(sources.back());
   }
   batch.run();
   if (stream.device().is_cuda()) {
     const lazy::OwnWaits no_flush;
     const auto ready = std::make_shared<StreamEvent>(stream);
-    for (Registry::Job& job : jobs) job.copy.ready = ready;
-    if (const c10::Storage& buffer = jobs[0].copy.buffer) {
+    for (Registry::Refill& refill : refills) refill.copy.ready = ready;
+    if (const c10::Storage& buffer = refills[0].copy.buffer) {
       internals::retry_failed_allocations(*buffer.allocator(), make_room);
       internals::call_before_emptying(*buffer.allocator(), drop_all_copies);
     }
   }
-  c10::Storage wanted = jobs[0].copy.buffer;
-  Registry::instance().publish(jobs, stream);
+  c10::Storage wanted = refills[0].copy.buffer;
+  Registry::instance().publish(refills, stream);
   return wanted;
 }
 
 // With no room for all the copies at once, the layer makes its own.
-c10::Storage refill_if_there_is_room(std::vector<Registry::Job>& jobs, c10::Stream stream) {
+c10::Storage refill_if_there_is_room(std::vector<Registry::Refill>& refills, c10::Stream stream) {
   try {
-    return refill(jobs, stream);
+    return run_refills(refills, stream);
   } catch (const c10::OutOfMemoryError&) {
     Registry::Entries entries;
-    for (const Registry::Job& job : jobs) entries.push_back(job.entry);
+    for (const Registry::Refill& refill : refills) entries.push_back(refill.entry);
     Registry::instance().retire_half(entries);
     return {};
   }
@@ -115,8 +115,8 @@ c10::Storage fetch(at::TensorList weights, const Packing& packing, c10::ScalarTy
 
   Registry::Lookup found =
       Registry::instance().look_up(weights, packing, dtype, stream, byte_limit(stream.device()));
-  if (!found.jobs.empty()) {
-    c10::Storage filled = refill_if_there_is_room(found.jobs, stream);
+  if (!found.refills.empty()) {
+    c10::Storage filled = refill_if_there_is_room(found.refills, stream);
     // Until a weight has outlived one use, it may be another that the job frees.
     const bool is_on_trial =
         found.is_new && Job::knows(Fact::frees_weights) && c10::GradMode::is_enabled();

@@ -49,13 +49,19 @@ void add_finish(Launches& launches, const Taking<PartialSums<Task>>& finish, Ele
 template <typename Task>
 void add_column_sums(Launches& launches, const ColumnKernels<Task>& kernels, Elements elements,
                      int64_t rows_in_flight, const Task& task, int multiprocessors) {
-  const auto [across, threads] =
-      tile_columns(task.shape.width, kMostColumnsPerBlock / kColumnLanes);
-  // A few rounds in one block take less time than a second launch.
-  constexpr int64_t kFewRounds = 8;
-  const int64_t rounds = divide_up(task.shape.rows, rows_in_flight * threads.down);
+  const auto rounds_of = [&](const ColumnBlocks& blocks) {
+    return divide_up(task.shape.rows, rows_in_flight * blocks.threads.down);
+  };
+  // A few rounds in one block take less time than a second launch. Narrow blocks have more threads
+  // for each column, and so reach further down. Each still reads whole 32-byte sectors.
+  constexpr int64_t kFewRounds = 12;
+  constexpr int kPacksOfSector = 2;
+  const ColumnBlocks wide = tile_columns(task.shape.width, kMostColumnsPerBlock / kColumnLanes);
+  const ColumnBlocks narrow = tile_columns(task.shape.width, kPacksOfSector);
+  const bool needs_no_finish = rounds_of(narrow) <= kFewRounds;
+  const auto [across, threads] = needs_no_finish && rounds_of(wide) > 2 ? narrow : wide;
   const int64_t room = multiprocessors * kColumnBlocksPerMultiprocessor / across;
-  const int64_t bands = rounds <= kFewRounds ? 1 : std::clamp<int64_t>(room, 1, rounds);
+  const int64_t bands = needs_no_finish ? 1 : std::clamp<int64_t>(room, 1, rounds_of(wide));
   add(launches, kernels.sum, elements, bands * across, threads, {task, across});
   if (bands > 1) add_finish(launches, kernels.finish, elements, task, bands);
 }

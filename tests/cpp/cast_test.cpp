@@ -62,7 +62,7 @@ TEST_CASE("spans of any size and alignment are cast as ATen casts, and nothing e
         const at::Tensor got = at::full({kSize}, 7, source.options().dtype(to));
         const at::Tensor want = got.clone();
         std::vector<CastSpan> spans;
-        for (int64_t start = 0; spans.size() < 300;) {
+        for (int64_t start = 0; spans.size() < 4 * 96 - 20;) {
           const auto size = static_cast<int64_t>(random() % (spans.size() % 8 == 0 ? 20'000 : 9));
           const auto shift = static_cast<int64_t>(random() % 2);
           const at::Tensor piece = source.narrow(0, start + shift, size);

@@ -181,7 +181,7 @@ def test_one_miss_refreshes_all_updated_weights_in_a_few_launches(casting):
     net(frozen(x))
     assert after_one == cache("recasts") == before["cache"]["recasts"] + 200
     launches = dropcast.report()["cast_kernel_launches"] - before["cast_kernel_launches"]
-    assert launches == (2 if casting == "cuda" else 0)
+    assert launches == (3 if casting == "cuda" else 0)
 
 
 @pytest.mark.parametrize("mode", [torch.no_grad, torch.enable_grad])

@@ -141,19 +141,21 @@ bool is_first_dimension(const c10::IValue& dim, const at::Tensor& tensor) {
 at::Tensor run_index_add(Arguments arguments, bool is_in_place) {
   const at::Tensor& target = arguments[0].toTensor();
   const at::Tensor& indices = arguments[2].toTensor();
-  if (!is_first_dimension(arguments[1], target) || indices.dim() != 1 ||
+  const at::Tensor& terms = arguments[3].toTensor();
+  if (!is_worth_it(terms.numel(), kSmallestSortedAdd) ||
+      !is_first_dimension(arguments[1], target) || indices.dim() != 1 ||
       !(arguments[4].isDouble() || arguments[4].isInt())) {
     return {};
   }
-  return run(
-      {target, indices, arguments[3].toTensor(), is_in_place, arguments[4].toScalar().toDouble()});
+  return run({target, indices, terms, is_in_place, arguments[4].toScalar().toDouble()});
 }
 
 at::Tensor run_scatter_add(Arguments arguments, bool is_in_place) {
   const at::Tensor& target = arguments[0].toTensor();
   const at::Tensor& indices = arguments[2].toTensor();
   const at::Tensor& terms = arguments[3].toTensor();
-  if (!is_first_dimension(arguments[1], target) ||
+  if (!is_worth_it(terms.numel(), kSmallestSortedAdd) ||
+      !is_first_dimension(arguments[1], target) ||
       !are_indices_in_reach(indices, target.device()) || indices.dim() != target.dim() ||
       !terms.defined() || indices.sizes() != terms.sizes()) {
     return {};
