@@ -1,5 +1,9 @@
 // Note [The guard]
 //
+// Suppose that a layer's result reaches 100,000 at step 5,000. fp16 ends at 65,504, so the job
+// would get Inf where fp32 is fine. With the guard, that step's result is clipped, and from the
+// next step on the layer runs in fp32.
+//
 // A layer's operands or result can be too large for fp16. Its first calls are tried beforehand, and
 // run in fp32 if they overflow. Later calls cannot be, since the host does not wait. So their casts
 // saturate, too large a result of finite operands is clipped, and a flag is raised. The job goes on

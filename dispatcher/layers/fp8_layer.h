@@ -1,5 +1,10 @@
 // Note [FP8]
 //
+// FP8 ends at 448 and has two digits or fewer, so an input whose largest value is 3,000 must be
+// scaled down first, and one outlier can leave the rest at zero. Such an input is multiplied by
+// 1/8, and cuBLASLt multiplies the product by 8 again. If too little is left of the small values,
+// the layer goes back to bf16.
+//
 // FP8 is a way to run a bf16 linear layer, and no dtype of any tensor that the job can see. Each of
 // the layer's three products takes operands that are scaled by their own largest values, found on
 // the device. Nothing is carried from step to step, so there is no state to save or to agree on.

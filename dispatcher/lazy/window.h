@@ -1,9 +1,14 @@
 // Note [The deferred window]
 //
-// A fusible operator is recorded below autograd, and returns a pending tensor: one with sizes and a
-// storage, but no memory. Whoever first needs the memory meets the storage barrier, and all that
-// the tensor rests on runs as one generated kernel. Results that nobody holds are never stored. One
-// that is held stays pending if it is cheap to compute again, as many that autograd saves are.
+// Run one by one, `y = x * 2; z = (y + b).relu()` is three kernels, which write three tensors and
+// read two of them back. One kernel could read `x` and `b` and write `z`. But PyTorch shows
+// dropcast one operator at a time, and never says what comes next.
+//
+// So a fusible operator is recorded below autograd, and returns a pending tensor: one with sizes
+// and a storage, but no memory. Whoever first needs the memory meets the storage barrier, and all
+// that the tensor rests on runs as one generated kernel. Results that nobody holds are never
+// stored. One that is held stays pending if it is cheap to compute again, as many that autograd
+// saves are.
 //
 // Each result is rounded as its own kernel would have rounded it, and a sum's order rests on its
 // length alone. So bits do not depend on where windows end, and checkpoints recompute alike.

@@ -1,6 +1,11 @@
 // Note [Scaled operands]
 //
-// fp16 cannot hold a true gradient. So before a backward pass runs, each node of its graph is set
+// A gradient of 1e-9 is zero in fp16. A GradScaler multiplies the whole loss to prevent that, but
+// the job's hooks then see scaled gradients, and steps are skipped. Here a linear layer that gets
+// such a gradient multiplies it by 2^30, say, runs its products in fp16, and divides their results
+// by 2^30 again.
+//
+// Before a backward pass runs, each node of its graph is set
 // to take its gradient in fp32, whatever the dtype of its tensor. Views, sums and activations
 // compute with that as it is, and so do hooks and the job's own Functions. Any other node that
 // touches fp16 gets the gradient times a power of two, and its results are divided by that again.

@@ -1,5 +1,9 @@
 // Note [Fences]
 //
+// transformers computes its rotary tables inside `torch.autocast(enabled=False)`, since a rounded
+// position is a wrong one. dropcast must not lower that product either, though the job never
+// switched autocast on.
+//
 // A job keeps a stretch in fp32 with `torch.autocast(enabled=False)`: a fence. PyTorch's flag is
 // off on both sides of it, so dropcast watches Python enter the scope.
 //

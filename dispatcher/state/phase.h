@@ -1,5 +1,8 @@
 // Note [Phases]
 //
+// One `torch.mm` should be lowered in a model's forward pass, and not inside an optimizer's step,
+// where Shampoo uses it on the weights' statistics.
+//
 // A job under torch.autocast closes its scope before the backward pass and the optimizer's step. No
 // scope closes around dropcast, so it works out which part of the job each operator belongs to:
 //

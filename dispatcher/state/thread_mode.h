@@ -1,5 +1,8 @@
 // Note [Thread modes]
 //
+// A server starts its worker threads, and then its main thread calls `dropcast.enable()`. The next
+// request on a worker must be lowered, though nothing has run there to switch it on.
+//
 // Dispatch keys are switched on for each thread, and PyTorch has no switch for the process. So
 // there are two modes: the one that the process should have (process_mode), and the one that a
 // thread has.

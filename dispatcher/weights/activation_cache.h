@@ -1,5 +1,8 @@
 // Note [The activation cache]
 //
+// In `query(x), key(x), value(x)`, each layer would cast `x`, and save its own copy for the
+// backward pass. With this cache `query` makes the copy, and the other two find it.
+//
 // Layers that read one fp32 activation share its 16-bit copy: it is cast once, and their backward
 // passes save the same memory. The copy is found through the activation, and dies with it. It is
 // data only, so each layer's gradient goes to the fp32 tensor, where hooks see all of it.

@@ -1,5 +1,10 @@
 // Note [The weight cache]
 //
+// A server that answers a thousand requests would cast each weight a thousand times. A copy that is
+// kept saves that, but goes stale at `weight.data.mul_(0.5)`, which changes no version number.
+// There, the write passes our key and drops the copy, and the next `layer(x)` casts the weight
+// again.
+//
 // 16-bit copies of weights are kept from one use to the next. An entry holds one weight, or one
 // RNN's flat buffer, and dies with the weight. It holds data only: each use gets a new autograd
 // node, so gradients are summed in fp32.
