@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from harness.summary import figure, mean, ratio, ratios, speed_ups
 
-COLUMNS = ("fp32", "autocast", "compiled", "graphs", "other", "dropcast")
+COLUMNS = ("fp32", "autocast", "compiled", "graphs", "dropcast")
 NOT_MEASURED = "The published run did not measure this."
 
 
