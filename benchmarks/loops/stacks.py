@@ -13,7 +13,8 @@ from harness.timing import Step, cold_start, milliseconds_per_step, peak_mib
 from torch import Tensor, nn
 from workloads.first_ten import vision
 
-WARM_UP_STEPS, SETTLING_STEPS, TIMED_STEPS = 6, 2, 8
+# DDP times its first ten steps with events, so later ones have other windows, and need new kernels.
+WARM_UP_STEPS, SETTLING_STEPS, TIMED_STEPS = 12, 2, 8
 
 
 def resnet() -> tuple[nn.Module, Tensor]:

@@ -36,7 +36,7 @@ FIRST_LINE = inspect.getsourcelines(two_layers)[1] + 1
     ("rules", "dtypes"),
     [
         (f"test_user_rules.py:{FIRST_LINE}=fp32", [FP32, BF16]),
-        (f" Python/Test_User_Rules.PY : {FIRST_LINE + 1}\t= FP32", [BF16, FP32]),
+        (f" Autocast/Test_User_Rules.PY : {FIRST_LINE + 1}\t= FP32", [BF16, FP32]),
         (f"{__file__}:{FIRST_LINE}-{FIRST_LINE + 1}=fp32", [FP32, FP32]),
         (f"test_user_rules.py:{FIRST_LINE}=lower, test_user_rules.py=fp32", [BF16, FP32]),
         (f"linear=fp32, test_user_rules.py:{FIRST_LINE}=lower", [BF16, FP32]),

@@ -1,6 +1,7 @@
 """A linear layer in FP8: its numbers, its copies, and the stacks around it."""
 
 import copy
+import gc
 import math
 
 import dropcast
@@ -125,6 +126,7 @@ def test_hooks_meet_no_fp8_and_half_the_bytes(device):
 
 
 def test_weights_are_quantised_once_a_step_and_once_in_inference(device):
+    gc.collect()  # a miss would also recast the weights that earlier tests have left
     model, x = mlp(device), torch.randn(16, 32, device=device)
     optimizer = torch.optim.SGD(model.parameters(), 1)
 

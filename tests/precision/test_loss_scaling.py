@@ -478,7 +478,7 @@ def test_the_setting_limits_the_factor(setting, printed):
     job = run_forked(
         ["-c", SETTING_JOB], DROPCAST="fp16", DROPCAST_DEVICES="cpu", DROPCAST_LOSS_SCALE=setting
     )
-    assert output_of(job) == f"{printed} 0 0 0"
+    assert output_of(job) == f"{printed} 0"
 
 
 @pytest.mark.parametrize("state", ["off again", "bf16"])
