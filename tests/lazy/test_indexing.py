@@ -117,10 +117,10 @@ def test_a_bad_index_raises_at_its_line_on_the_cpu(line):
 @pytest.mark.parametrize("line", BAD_INDICES)
 def test_a_bad_index_fails_an_assertion_on_the_gpu(line, gpu):
     job = f"""import torch
-x, i = torch.randn(9, 64, device="cuda"), torch.arange(2**18, device="cuda") % 9
+x, i = torch.randn(9, 64, device="cuda"), torch.arange(2**17, device="cuda") % 9
 torch.nn.Linear(64, 64).cuda()(x)
 ({line}).sum().item()"""
-    failed = run_preloaded(job, **ON_GPU)
+    failed = run_preloaded(job, DROPCAST_FUSION="always", **ON_GPU)
     assert failed.returncode != 0 and "index out of bounds" in failed.stdout + failed.stderr
 
 
