@@ -67,7 +67,7 @@ void note_call(Call& call) {
                             policy.layer == LayerKind::log_softmax ||
                             policy.layer == LayerKind::cross_entropy;
   if ((!reads_logits && !policy.has(kLooksUp)) || is_recomputed()) return;
-  const at::Tensor first = call.input();
+  const at::Tensor& first = call.input();
   if (is_plain(first)) reads_logits ? note_logits(first) : note_table(first);
 }
 

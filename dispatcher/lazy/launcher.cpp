@@ -15,18 +15,19 @@ namespace {
 
 using Matrix = ProductLaunch::Matrix;
 
+template <typename T>
+T* pointer_in(const SlotValues& slots, int32_t slot) {
+  return reinterpret_cast<T*>(slots.addresses[slot]);  // NOLINT(performance-no-int-to-ptr)
+}
+
 void* first_element_of(const Matrix& matrix, const SlotValues& slots) {
-  const int64_t offset = int64_t{matrix.view.offset} * size_of(matrix.type);
-  return reinterpret_cast<void*>(slots.addresses[matrix.slot] +
-                                 offset);  // NOLINT(performance-no-int-to-ptr)
+  return pointer_in<char>(slots, matrix.slot) + int64_t{matrix.view.offset} * size_of(matrix.type);
 }
 
 void keep_finite(const ProductLaunch& launch, void* result, const SlotValues& slots,
                  c10::Device device) {
   const cuda::Run stored{result, launch.box.count(), Element::f16};
-  auto* const flag = reinterpret_cast<int*>(
-      slots.addresses[launch.flag_slot]);  // NOLINT(performance-no-int-to-ptr)
-  cuda::KeepFinite task{{}, {}, {{stored}, 1}, flag};
+  cuda::KeepFinite task{{}, {}, {{stored}, 1}, pointer_in<int>(slots, launch.flag_slot)};
   for (size_t i = MatrixProduct::kOwnOperands; i < launch.operands.size(); ++i) {
     const Matrix& each = launch.operands[i];
     const cuda::Run run{first_element_of(each, slots), each.view.strides[0],

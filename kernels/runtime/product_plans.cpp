@@ -19,6 +19,7 @@ namespace {
 struct CublasLt {
   // Through libtorch, so that it is the release that ATen uses.
   void* library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define DROPCAST_FIND(member, name) LibraryFunction<decltype(name)> member = {library, #name}
   DROPCAST_FIND(new_handle, cublasLtCreate);
   DROPCAST_FIND(new_operation, cublasLtMatmulDescCreate);

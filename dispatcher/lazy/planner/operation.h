@@ -100,12 +100,14 @@ struct Description {
 
   bool is_pending() const { return !is<InMemory>(); }
   bool applies(codegen::Op formula) const {
-    return is<Pointwise>() && as<Pointwise>().formula == formula;
+    const auto* const pointwise = std::get_if<Pointwise>(&operation);
+    return pointwise != nullptr && pointwise->formula == formula;
   }
   // Null unless it adds down columns.
   const codegen::Bands* bands() const {
-    if (is<BandSums>()) return &as<BandSums>().bands;
-    return is<SegmentSums>() ? &as<SegmentSums>().bands : nullptr;
+    if (const auto* const sums = std::get_if<BandSums>(&operation)) return &sums->bands;
+    const auto* const sums = std::get_if<SegmentSums>(&operation);
+    return sums != nullptr ? &sums->bands : nullptr;
   }
 
   bool operator==(const Description&) const = default;
