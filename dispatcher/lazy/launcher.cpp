@@ -9,6 +9,7 @@
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/torch/raw_tensor.h"
 #include "kernels/codegen/interpreter.h"
+#include "support/invariant.h"
 
 namespace dropcast::lazy {
 namespace {
@@ -46,6 +47,8 @@ void launch(KernelLaunch& kernel, const SlotValues& slots, c10::Stream stream) {
   for (int i = 0; i < tape.buffers.size(); ++i) {
     const auto [slot, offset] = kernel.buffers[i];
     if (slot == KernelLaunch::kNoSlot) continue;
+    // Rows that are already in order have no buffer for their order.
+    DROPCAST_ASSERT(slots.addresses[slot] != 0 || tape.has_segments);
     const uintptr_t address = slots.addresses[slot] + offset;
     kernel.prepared ? kernel.prepared->set_address(i, address)
                     : void(tape.buffers[i].address = address);
