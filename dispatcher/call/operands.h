@@ -1,6 +1,8 @@
 // What the tensors of a call are to a model.
 #pragma once
 
+#include <algorithm>
+
 #include "dispatcher/call/call.h"
 #include "dispatcher/torch/marks.h"
 #include "dispatcher/torch/python_class.h"
@@ -11,6 +13,13 @@ namespace dropcast {
 // The tensors that a layer or product computes with, less an addend and `out`.
 using Operands = c10::SmallVector<const at::Tensor*, 4>;
 Operands operands_of(const Call& call);
+
+// Whether each of the tensors that is defined has a dtype that the rules cast.
+inline bool are_castable(at::TensorList tensors) {
+  return std::ranges::all_of(tensors, [](const at::Tensor& each) {
+    return !each.defined() || is_castable(each.scalar_type());
+  });
+}
 
 // A leaf that requires grad, or a view of one such as `weight.T`.
 inline bool is_parameter(const at::Tensor& tensor) {

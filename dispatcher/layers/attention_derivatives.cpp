@@ -21,10 +21,6 @@ namespace {
 // The node's last input, after the operator's four tensors.
 constexpr size_t kFusedResult = kMask + 1;
 
-std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
-  return tensor.defined() ? std::optional(tensor) : std::nullopt;
-}
-
 // What `sdpa_kernel` sets.
 struct KernelChoice {
   static KernelChoice in_force() {

@@ -18,8 +18,7 @@ namespace dropcast {
 namespace {
 
 at::Tensor scale_channels(const at::Tensor& input, const at::Tensor& factors) {
-  at::DimVector per_channel(input.dim() - 1, 1);
-  per_channel[0] = input.size(1);
+  const at::DimVector per_channel = channel_sizes(input);
   const at::Tensor shifts = reshaped(factors, per_channel);
   shifts.unsafeGetTensorImpl()->set_storage_offset(input.size(1));
   const at::Tensor scales = reshaped(factors, per_channel);
@@ -190,8 +189,7 @@ bool BatchNorm::is_frozen_on_backing() const {
 }
 
 at::Tensor BatchNorm::scale_and_shift() const {
-  at::DimVector by_channel(input.dim() - 1, 1);
-  by_channel[0] = input.size(1);
+  const at::DimVector by_channel = channel_sizes(input);
   const at::Tensor scale = weight.mul(running_variance.add(epsilon).rsqrt_()).view(by_channel);
   const at::Tensor shift =
       at::addcmul(bias.view(by_channel), running_mean.clone().view(by_channel), scale, -1);

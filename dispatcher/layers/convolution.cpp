@@ -19,10 +19,6 @@ namespace {
 
 using c10::MemoryFormat;
 
-std::optional<at::Tensor> unless_undefined(const at::Tensor& tensor) {
-  return tensor.defined() ? std::optional(tensor) : std::nullopt;
-}
-
 // With `adds_later`, the bias is added in the window, where that joins the work that follows.
 at::Tensor convolution_forward(const at::Tensor& input, const at::Tensor& weight,
                                const at::Tensor& bias, at::IntArrayRef stride,
@@ -30,12 +26,10 @@ at::Tensor convolution_forward(const at::Tensor& input, const at::Tensor& weight
                                at::IntArrayRef output_padding, int64_t groups, bool adds_later) {
   materialize(input);
   at::Tensor result =
-      at::convolution(input, weight, adds_later ? std::nullopt : unless_undefined(bias), stride,
-                      padding, dilation, transposed, output_padding, groups);
+      at::convolution(input, weight, adds_later ? std::nullopt : if_defined(bias), stride, padding,
+                      dilation, transposed, output_padding, groups);
   if (!adds_later) return result;
-  at::DimVector by_channel(result.dim() - 1, 1);
-  by_channel[0] = bias.size(0);
-  const at::Tensor shifts = reshaped(for_kernel(bias), by_channel);
+  const at::Tensor shifts = reshaped(for_kernel(bias), channel_sizes(result));
   const at::Tensor sum = lazy::record_shift(result, shifts);
   return sum.defined() ? sum : result.add_(shifts);
 }
@@ -75,7 +69,7 @@ struct Geometry {
       : stride(call["stride"].toDimVector()),
         padding(call["padding"].toDimVector()),
         dilation(call["dilation"].toDimVector()),
-        transposed(call.find("output_padding") != nullptr),
+        transposed(is_transposed_convolution(call)),
         output_padding(transposed ? call["output_padding"].toDimVector() : at::DimVector{0}),
         groups(call["groups"].toInt()) {}
 
@@ -124,15 +118,12 @@ struct ConvolutionGradients {
 
 bool suits_convolution(const Call& call, Dtype dtype) {
   const std::array tensors{call.input(), call.tensor("weight"), call.tensor("bias")};
-  const auto floats = [](const at::Tensor& each) {
-    return !each.defined() || is_castable(each.scalar_type());
-  };
   // The name ends in 1d, 2d or 3d. An input with no batch, or a wrong one, is left to ATen.
   const std::string& name = call.plan().name;
   const int64_t rank = 2 + (name[name.size() - 2] - '0');
   return dtype == Dtype::BFloat16 && !is_unsafe_in_16_bits(call) &&
-         may_bypass_dispatcher(tensors) && std::ranges::all_of(tensors, floats) &&
-         tensors[kInput].dim() == rank && tensors[kWeight].dim() == rank;
+         may_bypass_dispatcher(tensors) && are_castable(tensors) && tensors[kInput].dim() == rank &&
+         tensors[kWeight].dim() == rank;
 }
 
 // cuDNN would otherwise transpose the weight at each use, forward and backward.

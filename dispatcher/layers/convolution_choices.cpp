@@ -18,11 +18,8 @@ void run_then_add_bias(Call& call) {
   call.set("bias", c10::IValue());
   call.run();
   const lazy::OfferOwnOperators offer;
-  call.replace_results([&](const at::Tensor& result) {
-    at::DimVector by_channel(result.dim() - 1, 1);
-    by_channel[0] = bias.size(0);
-    return result.add(bias.view(by_channel));
-  });
+  call.replace_results(
+      [&](const at::Tensor& result) { return result.add(bias.view(channel_sizes(result))); });
 }
 
 void run_in_fp32_and_round(Call& call) {

@@ -42,12 +42,8 @@ std::optional<LinearCall> linear_layer_in(const Call& call) {
   std::optional<LinearCall> layer = arguments_of(call);
   if (!layer) return std::nullopt;
   const auto& [input, weight, bias, order] = *layer;
-  const auto floats = [](const at::Tensor& each) {
-    return !each.defined() || is_castable(each.scalar_type());
-  };
-  if (!may_bypass_dispatcher({input, weight, bias}) || !floats(input) || !floats(weight) ||
-      !floats(bias) || (call.plan().has_addend && input.dim() != 2) ||
-      !layer->has_fitting_sizes()) {
+  if (!may_bypass_dispatcher({input, weight, bias}) || !are_castable({input, weight, bias}) ||
+      (call.plan().has_addend && input.dim() != 2) || !layer->has_fitting_sizes()) {
     return std::nullopt;
   }
   const bool may_last = base_of(weight).is_leaf() && !saved_tensors_are_hooked();

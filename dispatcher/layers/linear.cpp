@@ -5,6 +5,7 @@
 #include <ATen/ops/mm.h>
 
 #include "dispatcher/call/numbers.h"
+#include "dispatcher/call/operands.h"
 #include "dispatcher/launch/cublas.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/own_layers.h"
@@ -102,11 +103,10 @@ at::Tensor input_to_save(const at::Tensor& source, const at::Tensor& matrix) {
 
 bool suits_linear(const LinearCall& layer) {
   const auto& [input, weight, bias, order] = layer;
-  const auto floats = [](const at::Tensor& each) { return is_castable(each.scalar_type()); };
   // A checkpoint must get the same tensors with a dispatch mode as without.
   const bool may_run = !operators_are_observed() ||
                        (saved_tensors_are_hooked() && internals::runs_on_real_tensors());
-  return may_run && floats(input) && floats(weight) && (!bias.defined() || floats(bias)) &&
+  return may_run && are_castable({input, weight, bias}) &&
          are_plain_together({input, weight, bias}) &&
          (order == WeightOrder::out_in || input.dim() == 2) && layer.has_fitting_sizes();
 }

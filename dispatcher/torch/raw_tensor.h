@@ -60,6 +60,18 @@ inline bool is_channels_last(const at::TensorBase& tensor) {
   return !tensor.is_contiguous() && tensor.is_contiguous(channels_innermost(tensor));
 }
 
+// The sizes that broadcast a vector over the channels of these images.
+inline at::DimVector channel_sizes(const at::TensorBase& images) {
+  at::DimVector sizes(images.dim() - 1, 1);
+  sizes[0] = images.size(1);
+  return sizes;
+}
+
+// For an optional argument of ATen's.
+inline std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor) : std::nullopt;
+}
+
 // The tensor that this one is a view of, or else itself.
 inline const at::TensorBase& base_of(const at::Tensor& tensor) {
   return tensor.is_view() ? tensor._base() : tensor;

@@ -12,12 +12,8 @@
 namespace dropcast::codegen {
 namespace {
 
-struct FormulaText {
-  std::string_view name;
-  std::string_view body;
-};
-#define DROPCAST_TEXT(name, operands, ...) FormulaText{#name, #__VA_ARGS__},
-constexpr std::array kFormulaTexts{DROPCAST_FORMULAS(DROPCAST_TEXT)};
+#define DROPCAST_TEXT(name, operands, ...) #__VA_ARGS__,
+constexpr std::array kFormulaBodies{DROPCAST_FORMULAS(DROPCAST_TEXT)};
 #undef DROPCAST_TEXT
 
 constexpr std::array kTypeNames{"Type::f32", "Type::bf16", "Type::f16", "Type::boolean"};
@@ -128,7 +124,7 @@ class SourceWriter {
       if (op >= kFormulaCount || written[op]) continue;
       written[op] = true;
       line("DEVICE float of_{}(Type type, float a, float b = 0, float c = 0, float d = 0) {{ {} }}",
-           kFormulaTexts.at(op).name, kFormulaTexts.at(op).body);
+           kNames.at(op), kFormulaBodies.at(op));
     }
   }
 
@@ -273,8 +269,7 @@ class SourceWriter {
       for (int i = 0; i < operand_count(op); ++i) {
         arguments += fmt::format(", x[{}][lane]", operands.at(i));
       }
-      line("  EACH_LANE x[{}][lane] = narrow(of_{}({}), {});", index,
-           kFormulaTexts.at(static_cast<size_t>(op)).name, arguments, type);
+      line("  EACH_LANE x[{}][lane] = narrow(of_{}({}), {});", index, name_of(op), arguments, type);
     }
   }
 

@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fp16_support import PAST_THE_FIRST_CALLS, data, with_weight
+from layer_support import residual_network
 from support import (
     FP16,
     assert_agrees,
@@ -97,21 +98,6 @@ def test_random_steps_agree_with_fp32(device):
 
     for (names, want), (_, got) in zip(*both_ways(program, device, FP16), strict=True):
         assert error(got, want) < 1e-6, names
-
-
-def residual_network(device):
-    """Its layers and its loss. The sum of the branches is eight times the input."""
-    blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
-    for block in blocks:
-        nn.init.constant_(block.weight, 1 / 8)
-
-    def loss_of(x):
-        stream = blocks[0](x)
-        for block in blocks[1:]:
-            stream = block(x).add_(stream).relu_()
-        return F.max_pool2d(stream, 2).square().mean()
-
-    return blocks, loss_of
 
 
 @pytest.mark.parametrize(("calls_before", "size"), [(0, 1.2e4), (5, 1.2e4), (5, 1e5)])

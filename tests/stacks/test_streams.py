@@ -5,7 +5,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import counting, fusing, materialize
-from layer_support import features
+from layer_support import features, residual_network
 from support import (
     BF16,
     FP16,
@@ -201,21 +201,6 @@ def test_replays_keep_a_running_sum(on_gpu):
     for _ in range(500):
         graph.replay()
     assert (total == 500).all()
-
-
-def residual_network(device):
-    """Its layers and its loss. The sum of the branches is eight times the input."""
-    blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
-    for block in blocks:
-        nn.init.constant_(block.weight, 1 / 8)
-
-    def loss_of(x):
-        stream = blocks[0](x)
-        for block in blocks[1:]:
-            stream = block(x).add_(stream).relu_()
-        return F.max_pool2d(stream, 2).square().mean()
-
-    return blocks, loss_of
 
 
 def test_a_residual_sum_outgrows_fp16_in_a_replay(gpu):

@@ -2,6 +2,7 @@
 
 import dropcast
 import torch
+import torch.nn.functional as F
 from torch import nn
 
 
@@ -23,3 +24,18 @@ def features(device, channels=16, side=28):
     y = nn.Conv2d(3, channels, 3, padding=1, device=device)(x)
     assert relaid() - before == dropcast.is_enabled()
     return y
+
+
+def residual_network(device):
+    """Its layers and its loss. The sum of the branches is eight times the input."""
+    blocks = nn.ModuleList(nn.Conv2d(8, 8, 1, bias=False) for _ in range(8)).to(device)
+    for block in blocks:
+        nn.init.constant_(block.weight, 1 / 8)
+
+    def loss_of(x):
+        stream = blocks[0](x)
+        for block in blocks[1:]:
+            stream = block(x).add_(stream).relu_()
+        return F.max_pool2d(stream, 2).square().mean()
+
+    return blocks, loss_of
