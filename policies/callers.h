@@ -7,6 +7,11 @@
 
 namespace dropcast {
 
+struct Caller {
+  std::string_view module;
+  std::string_view function;
+};
+
 // Whether `module` is one of these, or lies inside one.
 constexpr bool is_within(std::string_view module,
                          std::initializer_list<std::string_view> packages) {
@@ -17,16 +22,18 @@ constexpr bool is_within(std::string_view module,
 }
 
 // These only pass a call on, so their own caller counts.
-constexpr bool passes_calls_on(std::string_view module) {
-  return is_within(module, {"contextlib", "torch.amp", "torch.cpu.amp", "torch.cuda.amp",
-                            "torch.overrides", "torch.utils._device"});
+constexpr bool passes_calls_on(Caller caller) {
+  return (caller.module == "torch._tensor" && caller.function == "__torch_function__") ||
+         is_within(caller.module, {"contextlib", "torch.amp", "torch.cpu.amp", "torch.cuda.amp",
+                                   "torch.overrides", "torch.utils._device"});
 }
 
 // These compare addresses, copy from them at once, or ask again for each launch on the current
-// stream. None keeps one to use it later.
-constexpr bool is_harmless_taker(std::string_view module) {
-  return is_within(module, {"accelerate", "diffusers", "huggingface_hub", "peft", "safetensors",
-                            "torch", "transformers", "triton"});
+// stream. None keeps one to use it later. But CUDA's array interface hands it to CuPy or Numba.
+constexpr bool is_harmless_taker(Caller caller) {
+  return caller.function != "__cuda_array_interface__" &&
+         is_within(caller.module, {"accelerate", "diffusers", "huggingface_hub", "peft",
+                                   "safetensors", "torch", "transformers", "triton"});
 }
 
 // These enter torch.autocast to repeat the settings of an earlier time, and ask for nothing.

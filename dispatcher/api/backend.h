@@ -2,6 +2,7 @@
 #ifndef DROPCAST_BACKEND_H_
 #define DROPCAST_BACKEND_H_
 
+#define DROPCAST_INSIDE_LIBRARY
 #include "dispatcher/api/dropcast.h"
 
 #ifdef __cplusplus
@@ -23,6 +24,8 @@ struct dropcast_backend {
 
 // Reads the settings, and ends the process if one is not valid. It switches nothing. Call it once.
 DROPCAST_API const struct dropcast_backend* dropcast_backend_start(void);
+// For `dropcast_watch_addresses`. It may come first, since the job may yet change its settings.
+DROPCAST_API void dropcast_backend_watch(void);
 
 #ifdef __cplusplus
 }

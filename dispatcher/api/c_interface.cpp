@@ -91,7 +91,7 @@ void switch_process(Mode mode) {
   has_been_switched = true;
   asked_of_process = mode;
   set_process_mode(under_rules(mode));
-  if (mode.is_on()) watch_addresses_if_ready();
+  if (mode.is_on()) watch_addresses();
   training_loop::start_afresh();
 }
 
@@ -115,7 +115,7 @@ const char* open(const char* dtype, const char* devices, const char* outputs,
         mode_for(dtype, devices, outputs,
                  before.is_on() ? !before.has_lowered_outputs() : options().fp32_outputs);
     const ProfilerRange range("dropcast::switch");
-    if (mode.is_on()) watch_addresses_if_ready();
+    if (mode.is_on()) watch_addresses();
     // While the thread was off, nothing watched its writes.
     if (mode.is_on() && !before.is_on()) weight_cache::expire_all();
     // Switching off inside a job that is on leaves the repairs on.
@@ -180,4 +180,8 @@ const dropcast_backend* dropcast_backend_start() {
                                              api::set_rules, api::obey_variable};
   api::read_settings();
   return &kBackend;
+}
+
+void dropcast_backend_watch() {
+  dropcast::watch_addresses();
 }

@@ -34,6 +34,9 @@ DROPCAST_API const char* dropcast_set_rules(const char* rules);
 // Sets `*json` to the answer. `topic` is "report", "operators", "groups", "patches", "state",
 // "health", or "explain " and an operator.
 DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
+// Switches nothing. Weights that were made before this, or before dropcast was first on, are cast
+// at each use, since other code may have their addresses. C++ programs need not call it.
+DROPCAST_API void dropcast_watch_addresses(void);
 
 #ifdef __cplusplus
 }  // extern "C"
@@ -46,6 +49,9 @@ namespace detail {
 inline void check(const char* error) {
   if (error != nullptr) throw std::runtime_error(std::string("dropcast: ") + error);
 }
+#ifndef DROPCAST_INSIDE_LIBRARY
+inline const bool watches_addresses = (dropcast_watch_addresses(), true);
+#endif
 }  // namespace detail
 
 // Casts in every thread. `dtype` is "bf16", "fp16", "fp8" or "auto"; `devices` is "cuda", "cpu" or

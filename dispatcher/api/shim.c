@@ -14,6 +14,8 @@
 #include "dispatcher/api/backend.h"
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static pthread_once_t start_once = PTHREAD_ONCE_INIT;
+static void* backend_library;
 static atomic_bool has_seen_torch;
 static const struct dropcast_backend* backend;
 static char load_error[1024];
@@ -83,22 +85,33 @@ static void load_backend(void) {
     ask_for_rebuild(problem);
     return;
   }
-  void* const library = dlopen(backend_path, RTLD_NOW);
-  const struct dropcast_backend* (*start)(void) = NULL;
-  if (library != NULL) *(void**)&start = dlsym(library, "dropcast_backend_start");
-  if (start == NULL) {
+  backend_library = dlopen(backend_path, RTLD_NOW);
+  if (backend_library == NULL) {
     (void)snprintf(problem, sizeof problem, "its backend does not load (%s)", dlerror());
     ask_for_rebuild(problem);
-    return;
   }
-  backend = start();
+}
+
+// Null if the backend does not load, and `load_error` then says why.
+static void* find_in_backend(const char* symbol) {
+  pthread_once(&load_once, load_backend);
+  if (backend_library == NULL) return NULL;
+  void* const found = dlsym(backend_library, symbol);
+  if (found == NULL) ask_for_rebuild("its backend does not load (it is of another build)");
+  return found;
+}
+
+static void start_backend(void) {
+  const struct dropcast_backend* (*start)(void) = NULL;
+  *(void**)&start = find_in_backend("dropcast_backend_start");
+  if (start != NULL) backend = start();
 }
 
 static const char* require_backend(void) {
   if (loaded_library("libtorch_cpu.so") == NULL) return "libtorch is not loaded in this process";
   // If this is the first sight, the next operator would have obeyed the variable, and now will not.
   const bool is_first_sight = !atomic_exchange(&has_seen_torch, true);
-  pthread_once(&load_once, load_backend);
+  pthread_once(&start_once, start_backend);
   if (backend != NULL && is_first_sight) backend->obey_variable();
   return backend == NULL ? load_error : NULL;
 }
@@ -161,6 +174,13 @@ void on_operator(void) {
   if (!atomic_load_explicit(&has_seen_torch, memory_order_relaxed) && backend_path[0] != '\0') {
     on_first_sight_of_torch();
   }
+}
+
+void dropcast_watch_addresses(void) {
+  if (loaded_library("libtorch_cpu.so") == NULL) return;
+  void (*watch)(void) = NULL;
+  *(void**)&watch = find_in_backend("dropcast_backend_watch");
+  if (watch != NULL) watch();
 }
 
 const char* dropcast_enable_with(const char* dtype, const char* devices, const char* outputs) {

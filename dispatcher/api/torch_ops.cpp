@@ -19,7 +19,7 @@
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/thread.h"
-#include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/weights/updates.h"
 #include "policies/text.h"
 
 namespace dropcast {
@@ -82,6 +82,13 @@ void restore_recipe(int64_t former) {
   this_thread().recipe_of_module = static_cast<Recipe>(former);
 }
 
+// A tensor's memory must come from the pool that was in force when it was made.
+void before_pool_changes(bool begins) {
+  lazy::flush(lazy::Extent::all);
+  int& open = this_thread().open_memory_pools;
+  open = std::max(0, open + (begins ? 1 : -1));  // pools of other kinds end by the same function
+}
+
 }  // namespace
 
 void define_torch_ops() {
@@ -90,10 +97,7 @@ void define_torch_ops() {
   own->def("note_scaled_by_job", scaling::note_scaled_by_job);
   own->def("only_repair", [] { Job::learn(Fact::wants_repairs_only); });
   own->def("serve_apex", [] { Job::learn(Fact::serves_apex); });
-  own->def("expose", [](const at::Tensor& tensor) {
-    if (storage_of(tensor)) before_foreign_code_takes(storage_of(tensor));
-  });
-  own->def("give_all_their_memory", [] { lazy::flush(lazy::Extent::all); });
+  own->def("before_pool_changes", before_pool_changes);
   own->def("stored_as", [](const at::Tensor& tensor) {
     return std::string(name_of(lazy::stored_dtype_of(tensor)));
   });
@@ -108,7 +112,14 @@ void define_torch_ops() {
   own->def("set_checking", check::set_on);
   own->def("set_fusion",
            [](const std::string& level) { lazy::set_level(parse_fusion("level", level)); });
-  own->def("note_torch_imported", watch_addresses_if_ready);
+  own->def("note_torch_imported", watch_addresses);
+  const auto define_without_rule = [](const char* name, auto function) {
+    own->def(name, function);
+    own->impl(name, internals::kKey, torch::CppFunction::makeFallthrough());
+  };
+  define_without_rule("serves_updates", updates::are_served);
+  define_without_rule("update", updates::run);
+  define_without_rule("total_norm", updates::total_norm);
 }
 
 }  // namespace dropcast

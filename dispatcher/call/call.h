@@ -56,6 +56,7 @@ class Call {
   const c10::IValue& argument(size_t index) const { return stack_[base_ + index]; }
   void set_argument(size_t index, c10::IValue value);
 
+  size_t index_of(ArgumentName name) const;
   // Null if the operator has no such argument.
   const c10::IValue* find(ArgumentName name) const;
   const c10::IValue& operator[](ArgumentName name) const { return argument(index_of(name)); }
@@ -120,7 +121,6 @@ class Call {
     bool declared;
   };
 
-  size_t index_of(ArgumentName name) const;
   const at::Tensor& tensor_at(size_t index) const;
   void pass_writes_on();
 

@@ -5,6 +5,9 @@
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/torch/address_takers.h"
+#include "dispatcher/torch/dlpack.h"
+#include "dispatcher/torch/older_memory.h"
+#include "dispatcher/torch/patches.h"
 #include "dispatcher/torch/python_api.h"
 #include "dispatcher/torch/python_frames.h"
 #include "dispatcher/torch/tensor_methods.h"
@@ -14,8 +17,17 @@
 namespace dropcast {
 namespace {
 
+void before_foreign_code_takes(const c10::Storage& storage) {
+  lazy::before_foreign_use(storage);
+  weight_cache::never_cache(storage);
+}
+
+void before_dlpack_export(const at::Tensor& tensor) {
+  if (storage_of(tensor)) before_foreign_code_takes(storage_of(tensor));
+}
+
 void before_python_takes(const c10::Storage& storage) {
-  if (!is_harmless_taker(internals::calling_module(passes_calls_on))) {
+  if (!is_harmless_taker(internals::python_caller(passes_calls_on))) {
     return before_foreign_code_takes(storage);
   }
   // It may be about to write there, as a Triton launch does.
@@ -23,23 +35,24 @@ void before_python_takes(const c10::Storage& storage) {
   lazy::before_write(storage);
 }
 
+void start_watching() {
+  internals::watch_native_takers(before_foreign_code_takes);
+  if (internals::has_python_bindings()) internals::call_before_dlpack_exports(before_dlpack_export);
+  lazy::watch_memory(before_foreign_code_takes);
+  const bool sees_python = internals::watch_python_takers(before_python_takes);
+  internals::mark_memory_as_older();
+  if (sees_python) Job::learn(Fact::sees_addresses);
+  tell_of_missing_patches();
+}
+
 }  // namespace
 
-void before_foreign_code_takes(const c10::Storage& storage) {
-  lazy::before_foreign_use(storage);
-  weight_cache::never_cache(storage);
-}
-
 void watch_addresses() {
-  [[maybe_unused]] static const bool tried = [] {
-    if (internals::watch_python_takers(before_python_takes)) Job::learn(Fact::sees_addresses);
-    tell_of_missing_patches();
-    return true;
-  }();
-}
-
-void watch_addresses_if_ready() {
-  if (!internals::python().is_running() || internals::has_tensor_class()) watch_addresses();
+  if (Job::knows(Fact::sees_addresses) ||
+      (internals::python().is_running() && !internals::has_tensor_class())) {
+    return;
+  }
+  [[maybe_unused]] static const bool tried = (start_watching(), true);
 }
 
 }  // namespace dropcast

@@ -29,7 +29,6 @@ lazy::Glance glance_at(const Plan& plan, const Stack& stack) {
 }
 
 void run_and_count(Call& call) {
-  if (call.plan().policy.rule == Rule::lower) watch_addresses();
   CallCounter counter(call);
   cast_and_run(call);
   counter.finish();
@@ -64,6 +63,7 @@ bool runs_by_parts(const Plan& plan, c10::DispatchKeySet keys) {
 }  // namespace
 
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  watch_addresses();  // a preloaded library with no package has no earlier chance
   const Plan& plan = plan_for(op);
   if (runs_by_parts(plan, keys)) return run_encoder_layer_by_parts(*stack, plan.argument_count);
   const lazy::Offer offer(plan, keys, [&] { return glance_at(plan, *stack); });

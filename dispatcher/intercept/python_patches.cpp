@@ -5,11 +5,9 @@
 
 #include <string>
 
-#include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/state/fences.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/torch/autograd_state.h"
-#include "dispatcher/torch/dlpack.h"
 #include "dispatcher/torch/float_limits.h"
 #include "dispatcher/torch/patches.h"
 #include "dispatcher/torch/raw_tensor.h"
@@ -58,11 +56,6 @@ auto pop_saved_tensor_hooks() {
   return at::SavedTensorDefaultHooks::pop_hooks();
 }
 
-// Whoever holds a DLPack capsule can write to the memory unseen.
-void prepare_for_dlpack(const at::Tensor& tensor) {
-  if (storage_of(tensor)) before_foreign_code_takes(storage_of(tensor));
-}
-
 // `scores[mask] = -1e9` makes a tensor of the scores' dtype from the number.
 at::Tensor scalar_tensor(const c10::Scalar& value, std::optional<c10::ScalarType> dtype,
                          std::optional<c10::Device> device) {
@@ -97,7 +90,6 @@ void patch_python_bindings() {
   Patch("increment_nesting").redirect_imports(increment_nesting);
   Patch("decrement_nesting").redirect_imports(decrement_nesting);
   Patch("pop_hooks").redirect_imports(pop_saved_tensor_hooks);
-  internals::call_before_dlpack_exports(prepare_for_dlpack);
   Patch("scalar_tensor_static").redirect_imports(scalar_tensor);
   Patch("check_variable_result").redirect_imports(check_hook_result);
 }

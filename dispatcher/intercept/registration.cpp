@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "dispatcher/intercept/foreign_code.h"
+#include "dispatcher/intercept/backward_thread.h"
 #include "dispatcher/intercept/graphs.h"
 #include "dispatcher/intercept/intercept.h"
 #include "dispatcher/intercept/python_patches.h"
@@ -22,8 +22,8 @@
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/tensors/operator.h"
-#include "dispatcher/torch/address_takers.h"
 #include "dispatcher/torch/patches.h"
+#include "dispatcher/torch/storage_barrier.h"
 #include "dispatcher/torch/thread_keys.h"
 #include "policies/lookup.h"
 
@@ -91,9 +91,10 @@ void install_hooks() {
   patch_python_bindings();
   watch_graphs_and_streams();
   watch_script_scopes();
-  internals::watch_native_takers(before_foreign_code_takes);
+  keep_backward_passes_on_their_threads();
   lazy::register_recorders();
-  lazy::install(before_foreign_code_takes);
+  lazy::install();
+  internals::set_listener_for_threads_off(training_loop::note_use_while_off);
   tell_of_missing_patches();
 }
 

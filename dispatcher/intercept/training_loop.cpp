@@ -1,5 +1,6 @@
 #include "dispatcher/intercept/training_loop.h"
 
+#include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/phase.h"
 #include "dispatcher/state/process_mode.h"
+#include "dispatcher/state/scopes.h"
 #include "dispatcher/torch/autograd_state.h"
 #include "dispatcher/torch/engine_entry.h"
 #include "dispatcher/torch/profiler_range.h"
@@ -83,6 +85,15 @@ Writes::Writes(const Call& call)
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     if (slot.written) cached_.add(tensor);
   });
+}
+
+void note_use_while_off(const c10::Storage& storage) {
+  // A kernel's helper threads are off, but work for the thread that called it.
+  if (thread_mode().is_on() || at::in_parallel_region()) return;
+  // Other threads catch up with the process before they write.
+  const bool is_left_behind = process_mode().is_on() && internals::autocast_nesting() > 0;
+  if (process_mode().is_on() && !is_left_behind) return;
+  weight_cache::note_unwatched_use(storage, /*others_cast=*/is_left_behind || is_any_scope_open());
 }
 
 void follow_passes() {

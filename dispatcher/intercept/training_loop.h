@@ -31,6 +31,9 @@ class Writes {
   weight_cache::Writes cached_;
 };
 
+// Before any use of a storage, once some thread has stayed off while dropcast is in use.
+void note_use_while_off(const c10::Storage& storage);
+
 // Scaling needs more than operators show: this takes over the autograd engine's entry. Call it
 // whenever fp16 is chosen.
 void follow_passes();

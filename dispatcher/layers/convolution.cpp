@@ -118,9 +118,8 @@ struct ConvolutionGradients {
 
 bool suits_convolution(const Call& call, Dtype dtype) {
   const std::array tensors{call.input(), call.tensor("weight"), call.tensor("bias")};
-  // The name ends in 1d, 2d or 3d. An input with no batch, or a wrong one, is left to ATen.
-  const std::string& name = call.plan().name;
-  const int64_t rank = 2 + (name[name.size() - 2] - '0');
+  // An input with no batch, or a wrong one, is left to ATen.
+  const int64_t rank = 2 + call.op().schema().arguments()[call.index_of("stride")].N().value_or(0);
   return dtype == Dtype::BFloat16 && !is_unsafe_in_16_bits(call) &&
          may_bypass_dispatcher(tensors) && are_castable(tensors) && tensors[kInput].dim() == rank &&
          tensors[kWeight].dim() == rank;

@@ -25,6 +25,12 @@ void* first_element_of(const Matrix& matrix, const SlotValues& slots) {
   return pointer_in<char>(slots, matrix.slot) + int64_t{matrix.view.offset} * size_of(matrix.type);
 }
 
+bool is_order_of_segments(const codegen::Tape& tape, int buffer) {
+  return std::ranges::any_of(tape.instructions, [&](const codegen::Instruction& each) {
+    return each.op == codegen::Op::segment_sum && each.operands[2] + 1 == buffer;
+  });
+}
+
 void keep_finite(const ProductLaunch& launch, void* result, const SlotValues& slots,
                  c10::Device device) {
   const cuda::Run stored{result, launch.box.count(), Element::f16};
@@ -48,7 +54,7 @@ void launch(KernelLaunch& kernel, const SlotValues& slots, c10::Stream stream) {
     const auto [slot, offset] = kernel.buffers[i];
     if (slot == KernelLaunch::kNoSlot) continue;
     // Rows that are already in order have no buffer for their order.
-    DROPCAST_ASSERT(slots.addresses[slot] != 0 || tape.has_segments);
+    DROPCAST_ASSERT(slots.addresses[slot] != 0 || is_order_of_segments(tape, i));
     const uintptr_t address = slots.addresses[slot] + offset;
     kernel.prepared ? kernel.prepared->set_address(i, address)
                     : void(tape.buffers[i].address = address);

@@ -22,7 +22,7 @@ namespace dropcast::lazy {
 namespace {
 
 std::atomic<FusionLevel> current_level{FusionLevel::off};
-// Written once, before any operator is intercepted.
+// Written once, before any operator is recorded.
 bool sees_memory = false;
 bool sees_cuda_waits = false;
 bool names_lines = false;
@@ -50,10 +50,13 @@ bool may_defer_sum(const at::Tensor& gradient) {
 
 }  // namespace
 
-void install(void (*before_foreign_use)(const c10::Storage&)) {
-  watch_list_writes();
+void watch_memory(void (*before_foreign_use)(const c10::Storage&)) {
   sees_memory = internals::install_storage_barrier(
       {finish_before_use, finish_before_write, before_foreign_use});
+}
+
+void install() {
+  watch_list_writes();
   sees_cuda_waits = internals::call_before_cuda_waits(finish_before_wait);
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
@@ -75,7 +78,7 @@ bool is_open_for(c10::DispatchKeySet keys) {
   if (chosen == FusionLevel::off || (!on_gpu && chosen != FusionLevel::always)) return false;
   // A kernel's helper threads do not share its guard, but are just as much inside it.
   const bool is_safe = on_gpu ? sees_cuda_waits : !at::in_parallel_region();
-  return is_safe && sees_memory && Job::knows(Fact::sees_addresses) && only_ordinary(keys) &&
+  return is_safe && Job::knows(Fact::sees_addresses) && sees_memory && only_ordinary(keys) &&
          thread_mode().serves(on_gpu ? c10::kCUDA : c10::kCPU);
 }
 

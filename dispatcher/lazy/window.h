@@ -41,8 +41,9 @@
 
 namespace dropcast::lazy {
 
-// Installs the window's hooks. Without them, nothing is recorded.
-void install(void (*before_foreign_use)(const c10::Storage&));
+// These install the window's hooks. Without them, nothing is recorded.
+void watch_memory(void (*before_foreign_use)(const c10::Storage&));
+void install();
 
 void set_level(FusionLevel level);
 FusionLevel level();

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "dispatcher/torch/address_hash.h"
+#include "dispatcher/torch/older_memory.h"
 #include "dispatcher/torch/raw_tensor.h"
 #include "support/forks.h"
 
@@ -62,7 +63,8 @@ void expose(const c10::Storage& storage) {
 }
 
 bool is_exposed(const c10::Storage& storage) {
-  return !is_private(storage) || exposed_storages().has(storage.unsafeGetStorageImpl());
+  return !is_private(storage) || internals::is_older_memory(storage) ||
+         exposed_storages().has(storage.unsafeGetStorageImpl());
 }
 
 }  // namespace dropcast

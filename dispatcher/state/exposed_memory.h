@@ -10,7 +10,7 @@ namespace dropcast {
 // For as long as the storage lives.
 void expose(const c10::Storage& storage);
 
-// NumPy's, shared and foreign memory always is.
+// NumPy's, shared and foreign memory always is. So is memory from before addresses were watched.
 bool is_exposed(const c10::Storage& storage);
 
 }  // namespace dropcast

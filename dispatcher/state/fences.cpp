@@ -15,10 +15,6 @@ namespace {
 // Of all threads but workers, which cannot tell which one has started them.
 struct OpenFences : std::atomic<int> {};
 
-bool skips_nothing(std::string_view /*module*/) {
-  return false;
-}
-
 }  // namespace
 
 bool is_autocast_cache_shown_on() {
@@ -27,9 +23,9 @@ bool is_autocast_cache_shown_on() {
   // make_graphed_callables refuses to run while the flag and the cache are both on.
   if (is_on) {
     return !thread_mode().has_lowered_outputs() ||
-           internals::calling_module(skips_nothing) != "torch.cuda.graphs";
+           internals::python_caller().module != "torch.cuda.graphs";
   }
-  return recomputes(internals::calling_module(skips_nothing));
+  return recomputes(internals::python_caller().module);
 }
 
 void note_autocast_flag_set(c10::DeviceType device) {
@@ -53,7 +49,7 @@ void set_autocast_cache(bool enabled) {
   if (enabled || !is_fenced()) at::autocast::set_autocast_cache_enabled(enabled);
   if (!std::exchange(thread.is_entering_autocast, false) || !thread_mode().is_on()) return;
   ThreadState::AutocastScope& scope = thread.autocast_scopes.back();
-  const std::string_view caller = internals::calling_module(passes_calls_on);
+  const std::string_view caller = internals::python_caller(passes_calls_on).module;
   scope.is_workers = starts_workers(caller);
   const c10::DeviceType device = thread.latest_autocast_device;
   if (scope.is_workers) {

@@ -4,6 +4,7 @@
 
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/scopes.h"
+#include "dispatcher/torch/storage_barrier.h"
 
 namespace dropcast {
 namespace {
@@ -32,6 +33,8 @@ bool is_suspended(Mode mode) {
   }
   // An open torch.autocast scope will restore the flags that it saw on entry: wait for that.
   if (current != wanted && internals::autocast_nesting() == 0) set_thread_mode(wanted);
+  if (!thread_mode().is_on() && (scopes_matter || wanted.is_on()))
+    internals::note_thread_left_off();
 }
 
 }  // namespace

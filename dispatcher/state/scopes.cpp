@@ -98,6 +98,10 @@ void close_scope(const OpenScope& scope) {
   }
 }
 
+bool is_any_scope_open() {
+  return current_era.load() != 0;
+}
+
 Mode mode_of_running_node() {
   const std::optional<GraphPosition> node = internals::running_node_position();
   return node ? mode_of_node(*node) : Mode();

@@ -31,6 +31,9 @@ struct OpenScope {
 OpenScope open_scope(Mode mode);
 void close_scope(const OpenScope& scope);
 
+// By any thread, and one that lowers.
+bool is_any_scope_open();
+
 // Off unless a scope built the node.
 Mode mode_of_running_node();
 Mode mode_of_node(internals::GraphPosition node);

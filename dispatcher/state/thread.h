@@ -60,7 +60,10 @@ struct ThreadState {
   std::optional<uint64_t> era_of_birth;
   internals::GraphPosition last_unscoped_node{};
 
-  // deferred/
+  // api/torch_ops
+  int open_memory_pools = 0;
+
+  // lazy/
   bool is_inside_window = false;
   bool only_makes_views = false;
   bool waits_for_itself = false;
@@ -81,7 +84,7 @@ struct ThreadState {
   // api/torch_ops: of the innermost module that has such a rule
   Recipe recipe_of_module = Recipe::automatic;
 
-  // cache/
+  // weights/
   struct WeightUse {
     c10::weak_intrusive_ptr<c10::StorageImpl> storage;
     bool was_cached;

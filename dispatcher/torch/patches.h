@@ -101,8 +101,12 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"setCurrentStream", kPython, "_ZN2at11accelerator16setCurrentStreamEN3c106StreamE", kStreams},
     {"userEnabledCuDNNSDP", kCuda, "_ZNK2at7Context19userEnabledCuDNNSDPEv",
      "small attention costs the host more"},
+    {"allocators", kNoSlot, "", "no weight is cached, and less is fused"},
     {"CUDA allocator", kNoSlot, "", "cached copies are not given up when memory runs out"},
-    // For the first six, `callers` is the library that defines them.
+    // For the first seven, `callers` is the library that defines them.
+    {"Engine::ready_queue", "libtorch_cpu.so",
+     "_ZN5torch8autograd6Engine11ready_queueESt10shared_ptrINS0_10ReadyQueueEEN3c106DeviceE",
+     "backward passes cost the host more"},
     {"InputBuffer::add", "libtorch_cpu.so",
      "_ZN5torch8autograd11InputBuffer3addEmON2at6TensorERKSt8optionalIN3c106StreamEESA_PNS0_4NodeE",
      "sums of gradients are not fused"},

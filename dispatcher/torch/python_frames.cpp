@@ -22,7 +22,7 @@ std::string text_of(const Object& string) {
 
 struct Code {
   const SourceFile* file;
-  std::string_view module;
+  Caller caller;
   bool calls_module;
 };
 
@@ -54,7 +54,7 @@ Code code_of(void* frame) {
   static std::mutex mutex;
   static auto& codes = *new std::unordered_map<const void*, Code>;
   static auto& files = *new std::map<std::pair<std::string, bool>, SourceFile>;
-  static auto& modules = *new std::set<std::string>;
+  static auto& names = *new std::set<std::string>;
   Object code(python().code(frame));
   std::unique_lock lock(mutex);
   if (const auto known = codes.find(code.get()); known != codes.end()) return known->second;
@@ -66,14 +66,14 @@ Code code_of(void* frame) {
   const std::string path =
       std::filesystem::path(text_of(Object(python().attribute(code.get(), "co_filename"))))
           .lexically_normal();
-  const bool calls_module =
-      module == "torch.nn.modules.module" &&
-      text_of(Object(python().attribute(code.get(), "co_name"))) == "_call_impl";
+  const std::string function = text_of(Object(python().attribute(code.get(), "co_name")));
+  const bool calls_module = module == "torch.nn.modules.module" && function == "_call_impl";
   const SourceFile found{path, is_framework(module) || is_wrapper(code.get(), path)};
   lock.lock();
   const SourceFile& file = files.try_emplace({path, found.is_framework}, found).first->second;
   // The reference is kept, so that the address is not used again.
-  return codes[code.release()] = {&file, *modules.insert(module).first, calls_module};
+  return codes[code.release()] = {
+             &file, {*names.insert(module).first, *names.insert(function).first}, calls_module};
 }
 
 template <typename Visitor>
@@ -101,18 +101,18 @@ void visit_python_frames(FrameVisitor visit) {
   if (!is_python_thread()) return;
   const PythonLock lock;
   visit_codes([&](void* frame, const Code& code) {
-    return code.module == "torch.utils.checkpoint" ||
+    return code.caller.module == "torch.utils.checkpoint" ||
            visit(*code.file, [&] { return python().line(frame); });
   });
 }
 
-std::string_view calling_module(bool (*skips)(std::string_view module)) {
+Caller python_caller(bool (*skips)(Caller)) {
   if (!is_python_thread()) return {};
   const PythonLock lock;
-  std::string_view found;
+  Caller found;
   visit_codes([&](void* /*frame*/, const Code& code) {
-    if (!skips(code.module)) found = code.module;
-    return !found.empty();
+    if (skips == nullptr || !skips(code.caller)) found = code.caller;
+    return !found.module.empty();
   });
   return found;
 }

@@ -4,7 +4,8 @@
 #include <c10/util/FunctionRef.h>
 
 #include <string>
-#include <string_view>
+
+#include "policies/callers.h"
 
 namespace dropcast::internals {
 
@@ -20,8 +21,8 @@ using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::functio
 // recomputation sees the same frames as the first run. This takes Python's lock.
 void visit_python_frames(FrameVisitor visit);
 
-// The Python module of the innermost frame that `skips` does not name. Empty if there is none.
-std::string_view calling_module(bool (*skips)(std::string_view module));
+// The innermost frame that `skips` does not name. Its names are empty if there is none.
+Caller python_caller(bool (*skips)(Caller) = nullptr);
 
 // The name of the innermost nn.Module that has one. Empty unless Python is keeping their names.
 std::string running_module();

@@ -42,6 +42,8 @@ constexpr bool kHasWriteHook = requires(Storage storage) {
 
 StorageListeners storage_listeners{};
 std::atomic<bool> holds_back_watched{false};
+void (*listener_for_threads_off)(const c10::Storage&) = nullptr;
+std::atomic<bool> has_thread_off{false};
 
 bool read_flag(const bool& flag) {
   return __atomic_load_n(&flag, __ATOMIC_ACQUIRE);
@@ -51,6 +53,7 @@ void pass_barrier(const c10::TensorImpl* tensor, const void* caller) {
   const c10::Storage& storage = tensor->unsafe_storage();
   if (!storage) return;
   if (is_foreign_code(caller)) storage_listeners.before_foreign_use(storage);
+  if (has_thread_off.load(std::memory_order_acquire)) listener_for_threads_off(storage);
   StorageImpl& used = *storage.unsafeGetStorageImpl();
   if (is_held_back(used)) storage_listeners.before_use(used);
 }
@@ -151,6 +154,14 @@ bool install_storage_barrier(const StorageListeners& listeners) {
                      replace_virtual(table, &c10::TensorImpl::storage, real_storage,
                                      guarded_storage)) &&
          hook_writes() && hook_other_paths();
+}
+
+void set_listener_for_threads_off(void (*on_use)(const c10::Storage&)) {
+  listener_for_threads_off = on_use;
+}
+
+void note_thread_left_off() {
+  if (!has_thread_off.load(std::memory_order_relaxed)) has_thread_off = true;
 }
 
 void set_guarding(StorageImpl& storage, Guarding guarding) {

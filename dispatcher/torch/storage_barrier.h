@@ -19,6 +19,10 @@ struct StorageListeners {
 // Returns whether they will be called.
 bool install_storage_barrier(const StorageListeners& listeners);
 
+// Once a thread has been left off, `on_use` is told of each use of any storage, by any thread.
+void set_listener_for_threads_off(void (*on_use)(const c10::Storage&));
+void note_thread_left_off();
+
 // An empty storage throws at any access, so a path round the barrier is an error and not garbage.
 struct Guarding {
   bool is_empty = false;

@@ -26,6 +26,7 @@ namespace dropcast::weight_cache {
 namespace {
 
 std::atomic<bool> backward_has_run{false};
+std::atomic<bool> has_unwatched_use{false};
 
 bool is_weight(const at::Tensor& weight) {
   return is_plain_run(weight) && base_of(weight).is_leaf() &&
@@ -108,6 +109,7 @@ c10::Storage fetch(at::TensorList weights, const Packing& packing, c10::ScalarTy
   const c10::Stream stream = current_stream(weights[0].device());
   // A graph must hold the cast itself, so that its replays read the weight.
   if (is_capturing(stream)) return {};
+  if (has_unwatched_use.load(std::memory_order_relaxed)) expire_all();
   if (backward_has_run.load(std::memory_order_relaxed) && internals::backward_pass_id() < 0) {
     backward_has_run = false;
     expire_trainable();
@@ -175,6 +177,12 @@ void never_cache(const c10::Storage& storage) {
   Writes(/*finish_later=*/true).add(storage);
 }
 
+void note_unwatched_use(const c10::Storage& storage, bool others_cast) {
+  activation_cache::note_write(storage.unsafeGetStorageImpl());
+  if (!Registry::instance().may_watch(storage.unsafeGetStorageImpl())) return;
+  others_cast ? never_cache(storage) : has_unwatched_use.store(true, std::memory_order_relaxed);
+}
+
 void note_backward() {
   if (!backward_has_run.load(std::memory_order_relaxed)) backward_has_run = true;
 }
@@ -184,6 +192,7 @@ void expire_trainable() {
 }
 
 void expire_all() {
+  has_unwatched_use = false;
   activation_cache::expire_all();
   Registry::instance().expire(/*trainable_only=*/false);
 }

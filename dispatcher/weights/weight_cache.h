@@ -12,7 +12,8 @@
 // A copy is served only if every write to its source would have been seen. Version counters miss
 // `.data` and fused optimizers, so each write that passes our key drops the copies of that storage.
 // Where writes may have had no operator, copies expire: trainable weights at a step and after a
-// backward pass, and all of them at a graph's replay. Exposed memory is never cached, and the cache
+// backward pass, and all of them at a graph's replay. A thread that is off passes no key, so its
+// mere use of a weight counts. Exposed memory is never cached, and the cache
 // is bypassed under capture, tracing and dispatch modes.
 //
 // A miss recasts, in few launches, all the weights that were in use when they went stale. Streams
@@ -61,6 +62,10 @@ class Writes {
 
 // For memory that can change unseen from now on.
 void never_cache(const c10::Storage& storage);
+
+// A thread that is off has reached this memory, perhaps to write. Nothing will tell when it is
+// done, so if `others_cast` meanwhile, a weight that lies there is never cached again.
+void note_unwatched_use(const c10::Storage& storage, bool others_cast);
 
 // Gradients are followed by updates, which may go through raw pointers. So trainable weights
 // expire at their first use after a backward pass.

@@ -3,33 +3,20 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <mutex>
-#include <unordered_map>
 
+#include "kernels/codegen/known_kernels.h"
 #include "kernels/codegen/source.h"
-#include "support/forks.h"
 #include "support/invariant.h"
 
 namespace dropcast::codegen {
 namespace {
 
 const Kernel& kernel_of(const Tape& tape, const Variant& variant) {
-  struct Known {
-    ForkSafeMutex mutex;
-    std::unordered_map<std::string, Kernel> kernels;
-    std::string key;  // kept for its capacity
-  };
-  static Known& known = *new Known;  // operators still run while statics are destroyed
-  const std::lock_guard lock(known.mutex);
-  write_key(tape, variant, known.key);
-  if (const auto found = known.kernels.find(known.key); found != known.kernels.end()) {
-    return found->second;
-  }
-  // A product and a sum of two operators must round as they would in separate kernels.
-  return known.kernels
-      .try_emplace(known.key, name_of(tape, variant), kKernelName, source_of(tape, variant),
-                   Rounding::separate)
-      .first->second;
+  std::string key;
+  write_key(tape, variant, key);
+  return kernel_with_key(key, [&] {
+    return KernelText{name_of(tape, variant), source_of(tape, variant)};
+  });
 }
 
 // How many blocks lie side by side in a band.

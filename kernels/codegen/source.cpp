@@ -41,10 +41,7 @@ class SourceWriter {
   SourceWriter(const Tape& tape, const Variant& variant) : tape_(tape), variant_(variant) {}
 
   std::string write() && {
-    line("constexpr bool kKeepsNanBits = {};", moves_fp16(tape_));
-    line("constexpr int kLanes = {}, kTurns = {}, kAcross = {}, kDown = {};{}", variant_.lanes,
-         variant_.turns(), kTileAcross, kTileDown, kPrelude);
-    write_formulas();
+    text_ = preamble_of(tape_, variant_.lanes, variant_.turns());
     write_arguments();
     line("extern \"C\" __global__ void __launch_bounds__({}) {}(const Arguments given) {{",
          variant_.grid == Grid::long_rows ? kMostRowThreads : kBlockThreads, kKernelName);
@@ -115,17 +112,6 @@ class SourceWriter {
   void line(fmt::format_string<Parts...> format, Parts&&... parts) {
     fmt::format_to(std::back_inserter(text_), format, std::forward<Parts>(parts)...);
     text_ += '\n';
-  }
-
-  void write_formulas() {
-    std::bitset<kFormulaCount> written;
-    for (const Instruction& instruction : tape_.instructions) {
-      const auto op = static_cast<size_t>(instruction.op);
-      if (op >= kFormulaCount || written[op]) continue;
-      written[op] = true;
-      line("DEVICE float of_{}(Type type, float a, float b = 0, float c = 0, float d = 0) {{ {} }}",
-           kNames.at(op), kFormulaBodies.at(op));
-    }
   }
 
   void write_arguments() {
@@ -280,20 +266,41 @@ class SourceWriter {
 
 }  // namespace
 
+std::string preamble_of(const Tape& tape, int lanes, int turns) {
+  std::string text = fmt::format(
+      "constexpr bool kKeepsNanBits = {};\n"
+      "constexpr int kLanes = {}, kTurns = {}, kAcross = {}, kDown = {};{}\n",
+      moves_fp16(tape), lanes, turns, kTileAcross, kTileDown, kPrelude);
+  std::bitset<kFormulaCount> written;
+  for (const Instruction& instruction : tape.instructions) {
+    const auto op = static_cast<size_t>(instruction.op);
+    if (op >= kFormulaCount || written[op]) continue;
+    written[op] = true;
+    text += fmt::format(
+        "DEVICE float of_{}(Type type, float a, float b = 0, float c = 0, float d = 0) {{ {} }}\n",
+        kNames.at(op), kFormulaBodies.at(op));
+  }
+  return text;
+}
+
 std::string source_of(const Tape& tape, const Variant& variant) {
   return SourceWriter(tape, variant).write();
 }
 
-std::string name_of(const Tape& tape, const Variant& variant) {
-  constexpr std::array kGridNames{"elements", "rows", "long_rows", "tiles", "bands", "segments"};
+std::string work_of(const Tape& tape) {
   std::string work;
   for (const Instruction& instruction : tape.instructions) {
     if (const std::string_view each = work_of(instruction.op); !each.empty()) {
       work.append(" ").append(each);
     }
   }
+  return work.empty() ? " copy" : work;
+}
+
+std::string name_of(const Tape& tape, const Variant& variant) {
+  constexpr std::array kGridNames{"elements", "rows", "long_rows", "tiles", "bands", "segments"};
   return fmt::format("{} x{}:{}", kGridNames.at(static_cast<size_t>(variant.grid)), variant.lanes,
-                     work.empty() ? " copy" : work);
+                     work_of(tape));
 }
 
 }  // namespace dropcast::codegen

@@ -64,6 +64,12 @@ bool Gpu::is_own(void* threads_context) const {
   return threads_context != nullptr && driver().current_device(&device) == 0 && device == device_;
 }
 
+bool Gpu::is_in_primary_context() const {
+  void* current = nullptr;
+  driver().current_context(&current);
+  return current == context_;
+}
+
 bool Gpu::is_in_other_context() const {
   void* current = nullptr;
   driver().current_context(&current);

@@ -39,6 +39,7 @@ class Gpu {
   // How many threads can be resident.
   int64_t thread_capacity() const { return thread_capacity_; }
 
+  bool is_in_primary_context() const;
   // Whether the thread works in a context of this GPU that is not the primary one.
   bool is_in_other_context() const;
   // For a stream of the primary context.

@@ -26,4 +26,6 @@ def on_torch_import() -> None:
         except (ImportError, OSError) as error:
             cause = str(error).removeprefix("dropcast: ")
             print(f"dropcast: not casting: {cause}", file=sys.stderr)
+    if "dropcast" in sys.modules:
+        library.watch_addresses()
     prepare_torch()

@@ -1,4 +1,4 @@
-"""Starts the work on modules that the backend needs of Python, and only once it is needed."""
+"""Starts the backend's work in Python, on modules and optimizers, and only once it is needed."""
 
 import sys
 
@@ -9,6 +9,9 @@ def follow_backend() -> None:
     """For when dropcast may have been switched on, or its rules have changed."""
     if not own_operators.exist():
         return
+    from _dropcast_autoload import updates
+
+    updates.apply()
     if own_operators.call("reports_sites"):
         from _dropcast_autoload import module_tree
 

@@ -1,5 +1,6 @@
 """Finds and opens libdropcast.so. It imports neither torch nor the dropcast package."""
 
+import contextlib
 import ctypes
 import functools
 import importlib.util
@@ -37,3 +38,10 @@ def load() -> ctypes.CDLL:
 def obey_environment() -> None:
     """Switches on if DROPCAST says so, unless the job has switched on or off already."""
     load().dropcast_obey_environment()
+
+
+def watch_addresses() -> None:
+    """Weights that are made from now on can be cached, whenever dropcast is switched on."""
+    # A library that does not load says so when it is switched on.
+    with contextlib.suppress(ImportError, OSError):
+        load().dropcast_watch_addresses()

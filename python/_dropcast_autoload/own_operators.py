@@ -6,7 +6,7 @@ from typing import Any
 def exist() -> bool:
     import torch
 
-    return hasattr(torch.ops.dropcast, "expose")
+    return hasattr(torch.ops.dropcast, "report")
 
 
 def call(operator: str, *arguments: object) -> Any:

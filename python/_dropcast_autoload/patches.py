@@ -26,19 +26,19 @@ def _let_higher_order_operators_skip_the_key() -> None:
 
 
 def _let_memory_pools_announce_themselves() -> None:
-    """A tensor's memory must come from the pool that was in force when it was made."""
+    """Pending work and backward passes must take their memory from the right pool."""
     import torch
 
-    def announcing(change_pool: Callable[..., object]) -> Callable[..., object]:
+    def announcing(change_pool: Callable[..., object], begins: bool) -> Callable[..., object]:
         @functools.wraps(change_pool)
         def announce_and_change(*args: object) -> object:
-            own_operators.call("give_all_their_memory")
+            own_operators.call("before_pool_changes", begins)
             return change_pool(*args)
 
         return announce_and_change
 
     for name in ("_cuda_beginAllocateCurrentThreadToPool", "_cuda_endAllocateToPool"):
-        announced = announcing(getattr(torch._C, name))
+        announced = announcing(getattr(torch._C, name), begins="begin" in name)
         setattr(torch._C, name, announced)
         setattr(torch.cuda.memory, name, announced)
 
@@ -67,21 +67,6 @@ def _let_functions_ask_for_fp32() -> None:
         return fenced_forward
 
     torch.amp.custom_fwd = fenced_custom_fwd
-
-
-def _let_cuda_arrays_announce_themselves() -> None:
-    """CuPy and Numba keep the address that they get, and may write there at any time."""
-    import torch
-
-    describe = torch.Tensor.__cuda_array_interface__.fget
-
-    @functools.wraps(describe)
-    def describe_and_announce(self: torch.Tensor) -> object:
-        description = describe(self)
-        notify("expose", self)
-        return description
-
-    torch.Tensor.__cuda_array_interface__ = property(describe_and_announce)
 
 
 def _let_grad_scalers_announce_themselves() -> None:
@@ -143,7 +128,6 @@ def apply() -> None:
         _let_higher_order_operators_skip_the_key,
         _let_memory_pools_announce_themselves,
         _let_functions_ask_for_fp32,
-        _let_cuda_arrays_announce_themselves,
         _let_grad_scalers_announce_themselves,
         _let_the_compile_cache_see_the_settings,
         _let_a_loaded_library_be_followed,

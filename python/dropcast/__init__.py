@@ -1,7 +1,10 @@
 """Mixed precision for PyTorch jobs that nobody has to edit."""
 
 import importlib
+import sys
 from types import ModuleType
+
+from _dropcast_autoload import library as _shim
 
 from dropcast import _build
 from dropcast._api import (
@@ -39,3 +42,5 @@ def __getattr__(name: str) -> ModuleType:
 # The command has to start whatever torch there is: `dropcast doctor` explains the mismatch.
 if not _build.imported_by_command() and (_problem := _build.mismatch()):
     raise ImportError(f"dropcast: {_problem}")
+if "torch" in sys.modules:  # or else the end of `import torch` does this
+    _shim.watch_addresses()

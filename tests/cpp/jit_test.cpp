@@ -12,6 +12,7 @@
 
 #include "catch.h"
 #include "kernels/codegen/interpreter.h"
+#include "kernels/codegen/list_launches.h"
 #include "kernels/codegen/prepared_tape.h"
 #include "kernels/codegen/variant.h"
 #include "kernels/runtime/code_store.h"
@@ -200,6 +201,28 @@ TEST_CASE("NVRTC compiles every instruction in each kind of grid") {
   }
   REQUIRE_THROWS_AS(runtime::compile({"", "entry", "not CUDA", Rounding::fused}, 90),
                     std::runtime_error);
+}
+
+TEST_CASE("the launches for lists cover each position once, and their kernel compiles") {
+  Tape tape;
+  for (int list = 0; list < 5; ++list) {
+    tape.instructions.add({Op::load, Type::f32, {tape.buffers.add({0, {1}, Type::f32})}});
+  }
+  tape.instructions.add({Op::number, Type::f32, {tape.words.add(0)}});
+  tape.instructions.add(
+      {Op::store, Type::f32, {1, tape.instructions.add({Op::lerp, Type::f32, {1, 4, 5}})}});
+  const std::vector<int32_t> sizes(150, 2049);
+  const std::vector<uintptr_t> addresses(5 * sizes.size());
+  const Kernel& kernel = kernel_for_lists(tape);
+  std::vector<uint32_t> grids;
+  for (ListPositions left{sizes, addresses}; !left.sizes.empty();) {
+    Launch launch;
+    take_launch(kernel, tape, left, launch);
+    grids.push_back(launch.blocks);
+  }
+  REQUIRE(grids == std::vector<uint32_t>{128, 128, 44});
+  if (!has_nvrtc()) return;
+  for (const int architecture : kTestedArchitectures) compiled(kernel, architecture);
 }
 
 TEST_CASE("a prepared tape that is given new addresses and words equals one prepared with them") {

@@ -49,8 +49,9 @@ TEST_CASE("only multiples and products of weights alone are weights") {
 }
 
 TEST_CASE("a package's name covers its modules, and no longer name") {
-  REQUIRE(dropcast::is_harmless_taker("torch"));
-  REQUIRE(dropcast::is_harmless_taker("torch.serialization"));
-  REQUIRE_FALSE(dropcast::is_harmless_taker("torchaudio.functional"));
-  REQUIRE_FALSE(dropcast::is_harmless_taker("__main__"));
+  REQUIRE(dropcast::is_harmless_taker({"torch", "save"}));
+  REQUIRE(dropcast::is_harmless_taker({"torch.serialization", "save"}));
+  REQUIRE_FALSE(dropcast::is_harmless_taker({"torchaudio.functional", "save"}));
+  REQUIRE_FALSE(dropcast::is_harmless_taker({"torch._tensor", "__cuda_array_interface__"}));
+  REQUIRE_FALSE(dropcast::is_harmless_taker({"__main__", "save"}));
 }

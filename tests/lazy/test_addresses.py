@@ -15,7 +15,12 @@ def address_of(tensor):
     return tensor.data_ptr()
 
 
+class Subclass(torch.Tensor):
+    pass
+
+
 TAKERS = {
+    "the job's subclass": (lambda tensor: tensor.as_subclass(Subclass).data_ptr(), True),
     "the job's data_ptr": (address_of, True),
     "the job's storage": (lambda tensor: tensor.untyped_storage(), True),
     "a package with a like name": (as_if_in("torchao.kernels", address_of), True),

@@ -437,6 +437,7 @@ OPTIMIZERS = {
     "Adam": lambda *a, **k: torch.optim.Adam(*a, weight_decay=0.1, amsgrad=True, **k),
     "SGD": lambda *a, **k: torch.optim.SGD(*a, 0.1, 0.9, weight_decay=0.1, nesterov=True, **k),
     "RMSprop": lambda *a, **k: torch.optim.RMSprop(*a, momentum=0.9, centered=True, **k),
+    "Adagrad": torch.optim.Adagrad,
     "the job's": Lion,
 }
 
@@ -472,10 +473,9 @@ def test_an_optimizers_step_is_one_pass(name, device):
         )
 
     assert_unseen(program, device)
-    # On the CPU the counters of steps go through the window too.
-    counters = len(shapes) if device == "cpu" and name not in ("SGD", "the job's") else 0
-    passes = 2 if name == "the job's" else 1  # its last update is of no use to its first
-    assert len(shapes) <= windows_of_last_step[0] <= passes * len(shapes) + counters + 3
+    # On the CPU the counters of steps go through the window too. The others run as one tape.
+    passes = {"Adagrad": 2 if device == "cpu" else 1, "the job's": 2}.get(name, 0)
+    assert min(passes, 1) * len(shapes) <= windows_of_last_step[0] <= passes * len(shapes) + 3
 
 
 def test_a_list_is_shared_with_aten(device):

@@ -73,8 +73,8 @@ def test_nothing_calls_upward_through_a_table_of_functions():
 
 
 def test_a_threads_state_has_one_home():
-    # The other lies below state/.
-    assert files_with(r"^ *thread_local ") == {"dispatcher/state/thread.h", "support/forks.cpp"}
+    below_state = {"dispatcher/torch/ready_queues.cpp", "support/forks.cpp"}
+    assert files_with(r"^ *thread_local ") - below_state == {"dispatcher/state/thread.h"}
 
 
 def test_cuda_is_asked_to_wait_in_two_places_which_keep_to_the_tensors_gpu():

@@ -45,6 +45,19 @@ def test_hand_written_kernels_load_and_run_wherever_the_thread_is(way, dtype):
     assert products > 0 and on_second >= fused_calls > 5
 
 
+def test_a_backward_pass_stays_on_its_thread_unless_that_would_show(device):
+    command = sys.executable, JOBS / "backward_threads.py"
+    found = json.loads(output_of(run(command) if device == "cuda" else run_on_them(*command)))
+    assert {name: place for name, (place,) in found.items()} == {
+        "before": "engine",
+        "own": "caller",
+        "reentrant": "caller",
+        "in a pool": "engine",
+        "after the pool": "caller",
+        "after": "engine",
+    }
+
+
 TRAINS_ON_SECOND = """
 import torch
 layer = torch.nn.Linear(64, 64).to(1)

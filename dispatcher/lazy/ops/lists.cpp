@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatcher/lazy/admission.h"
+#include "dispatcher/state/phase.h"
 
 namespace dropcast::lazy {
 namespace {
@@ -49,7 +50,11 @@ bool record_list(const Fusing& fusing, Arguments arguments,
   const auto has_length = [&](const c10::IValue& each) {
     return !each.isList() || each.toListRef().size() == length;
   };
-  if (!std::ranges::all_of(arguments, has_length)) return false;
+  // Clipping scales all gradients by one tensor. The update that follows reads them in one launch,
+  // so each that was pending would need a launch of its own.
+  const bool is_clipping =
+      !inside_optimizer_step() && std::ranges::any_of(arguments, &c10::IValue::isTensor);
+  if (is_clipping || !std::ranges::all_of(arguments, has_length)) return false;
   auto [taken, left] = sort_positions(fusing, arguments);
   if (taken.empty()) return false;
 

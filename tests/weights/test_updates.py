@@ -1,0 +1,221 @@
+"""PyTorch's optimizers run as one tape, and give what they give without dropcast."""
+
+import copy
+import random
+
+import pytest
+import torch
+from fusion import fusing
+from torch import optim
+from torch.nn.utils import clip_grad_norm_
+from torch.overrides import TorchFunctionMode
+from torch.profiler import profile
+from torch.utils._python_dispatch import TorchDispatchMode
+
+CHOICES = {
+    optim.Adam: {"amsgrad": [False, True], "betas": [(0.9, 0.999), (0.3, 0.9)]},
+    optim.AdamW: {"amsgrad": [False, True], "eps": [1e-8, 1e-3]},
+    optim.SGD: {"momentum": [0, 0.9], "dampening": [0, 0.1]},
+    optim.RMSprop: {"momentum": [0, 0.9], "centered": [False, True]},
+    optim.Adadelta: {"rho": [0.9, 0.5]},
+    optim.Adamax: {"betas": [(0.9, 0.999), (0.3, 0.9)]},
+    optim.RAdam: {"decoupled_weight_decay": [False, True], "betas": [(0.9, 0.999), (0.5, 0.6)]},
+}
+
+
+def weights_like(sizes, device):
+    torch.manual_seed(0)
+    return [torch.randn(each, device=device).requires_grad_() for each in sizes]
+
+
+def train(weights, make, steps=3, before_step=lambda step: None):
+    """All that the steps leave behind, and how many of them ran as a tape."""
+    optimizer = make(weights)
+    schedule = optim.lr_scheduler.ExponentialLR(optimizer, 0.8)
+    with profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiled:
+        for step in range(steps):
+            for weight in weights:
+                weight.grad = torch.randn_like(weight)
+            before_step(step)
+            optimizer.step()
+            schedule.step()
+    tapes = sum(event.name == "dropcast::run_update" for event in profiled.events())
+    gradients = [weight.grad for weight in weights if weight.grad is not None]
+    return [weights, gradients, optimizer.state_dict()["state"]], tapes
+
+
+def assert_same(program, device):
+    """Only CUDA's kernels are matched to the bit. Returns how many tapes ran."""
+    want, _ = program()
+    with fusing(device):
+        got, tapes = program()
+    tolerance = {"rtol": 0, "atol": 0} if device == "cuda" else {"rtol": 1e-4, "atol": 1e-5}
+    torch.testing.assert_close(got, want, check_stride=True, **tolerance)
+    return tapes
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("kind", CHOICES, ids=lambda kind: kind.__name__)
+def test_random_settings_and_sizes(kind, seed, device):
+    rng = random.Random(f"{kind.__name__} {seed}")
+    choices = CHOICES[kind] | {"weight_decay": [0, 0.1], "maximize": [False, True]}
+    options = {name: rng.choice(values) for name, values in choices.items()}
+    if options.get("momentum") and options.get("dampening") == 0:
+        options["nesterov"] = rng.random() < 0.7
+    # The most take several launches.
+    count = 200 if seed == 0 else 6
+    sizes = [rng.choice([(), (3,), (2048,), (33, 67), (2, 3, 5, 7)]) for _ in range(count)]
+
+    def make(weights):
+        return kind(weights, lr=0.01, foreach=True, **options)
+
+    steps = 3 if seed == 0 else 7
+    tapes = assert_same(lambda: train(weights_like(sizes, device), make, steps), device)
+    # The first step of SGD makes its state.
+    assert tapes == steps - (kind is optim.SGD and options["momentum"] > 0)
+
+
+def adam(weights):
+    return optim.AdamW(weights, foreach=True)
+
+
+def test_pieces_of_one_buffer_and_channels_last_weights(device):
+    def program():
+        flat, images = (each.detach() for each in weights_like([(9000,), (4, 3, 5, 5)], device))
+        pieces = [*flat.split([1, 4099, 4900]), images.to(memory_format=torch.channels_last)]
+        return train([each.detach().requires_grad_() for each in pieces], adam)
+
+    assert assert_same(program, device) == 3
+
+
+def without_one_gradient(weights, step):
+    if step == 0:
+        weights[0].grad = None
+
+
+def with_transposed_gradient(weights, step):
+    weights[0].grad = weights[0].grad.T
+
+
+def with_own_values_as_gradient(weights, step):
+    weights[0].grad = weights[0].detach()
+
+
+@pytest.mark.parametrize(
+    "change", [without_one_gradient, with_transposed_gradient, with_own_values_as_gradient]
+)
+def test_what_a_tape_does_not_suit_is_left_to_pytorch(change, device):
+    def program():
+        weights = weights_like([(8, 8), (5,)], device)
+        return train(weights, adam, before_step=lambda step: change(weights, step))
+
+    assert_same(program, device)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex64])
+def test_other_dtypes_are_left_to_pytorch(dtype, device):
+    def program():
+        first, second = weights_like([(8,), (8,)], device)
+        return train([first, second.detach().to(dtype).requires_grad_()], adam)
+
+    assert assert_same(program, device) == 0
+
+
+def test_state_that_the_job_loads_or_changes_is_used(device):
+    def program():
+        weights = weights_like([(8, 8), (5,)], device)
+        made = []
+
+        def meddle(step):
+            if step == 1:
+                made[0].load_state_dict(copy.deepcopy(made[0].state_dict()))
+                made[0].state[weights[0]]["exp_avg"] = torch.ones_like(weights[0])
+            if step == 2:
+                for state in made[0].state.values():
+                    state["step"].fill_(100)
+
+        return train(weights, lambda each: made.append(adam(each)) or made[0], 4, meddle)
+
+    assert assert_same(program, device) == 4
+
+
+def test_readers_copies_and_saved_tensors_notice_the_update(device):
+    layer, x = torch.nn.Linear(64, 64, bias=False, device=device), torch.eye(64, device=device)
+    before = layer.weight.detach().clone()
+    with fusing(device):
+        layer(x).sum().backward()
+        pending, saving = layer.weight.detach() * 2, layer.weight.square().sum()
+        optim.SGD(layer.parameters(), 1.0, foreach=True).step()
+        assert torch.equal(pending, before * 2) and torch.equal(layer.weight, before - 1)
+        assert torch.equal(layer(x).T, layer.weight.bfloat16())
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            saving.backward()
+
+
+@pytest.mark.parametrize("base", [TorchDispatchMode, TorchFunctionMode])
+def test_a_mode_sees_pytorchs_operators(base, device):
+    seen = []
+
+    class Watching(base):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            seen.append(str(function))
+            return function(*args, **(kwargs or {}))
+
+    if base is TorchFunctionMode:
+        Watching.__torch_function__ = Watching.__torch_dispatch__
+    with fusing(device), Watching():
+        train(weights_like([(8,)], device), adam, 1)
+    assert any("_foreach_lerp" in each for each in seen)
+    assert not any("dropcast" in each for each in seen)
+
+
+def test_a_compiled_and_a_scripted_optimizer_still_run(device):
+    from torch.distributed.optim import _FunctionalAdam
+
+    (want,), (compiled,), (scripted,) = (weights_like([(8,)], device) for _ in range(3))
+    want.grad, compiled.grad = torch.ones_like(want), torch.ones_like(want)
+    optim.Adam([want], foreach=True).step()
+    with fusing(device):
+        torch.compile(optim.Adam([compiled], foreach=True).step, backend="eager")()
+        _FunctionalAdam([scripted]).step([want.grad])
+    torch.testing.assert_close([compiled, scripted], [want, want])
+
+
+def test_a_bad_setting_raises_as_in_pytorch(device):
+    def make(weights):
+        return optim.Adam(weights, lr=torch.tensor(0.1), foreach=True)
+
+    with fusing(device), pytest.raises((RuntimeError, ValueError), match="lr as a Tensor"):
+        train(weights_like([(8,)], device), make)
+
+
+@pytest.mark.parametrize("order", [2, 1, float("inf")])
+def test_clipping(order, device):
+    def program():
+        weights, norms = weights_like([(3000,), (40, 50), ()], device), []
+        results, tapes = train(
+            weights, adam, before_step=lambda _: norms.append(clip_grad_norm_(weights, 1, order))
+        )
+        return [results, norms], tapes
+
+    assert assert_same(program, device) == 3
+
+
+def test_a_side_stream_and_a_captured_graph(gpu):
+    def program():
+        weights = weights_like([(3000,), (40, 50)], gpu)
+        optimizer = optim.SGD(weights, 0.1, 0.9)
+        for weight in weights:
+            weight.grad = torch.randn_like(weight)
+        side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        side.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(side):
+            optimizer.step(), optimizer.step()
+        torch.cuda.current_stream().wait_stream(side)
+        with torch.cuda.graph(graph):
+            clip_grad_norm_(weights, 1)
+            optimizer.step()
+        graph.replay(), graph.replay()
+        return weights, 0
+
+    assert_same(program, gpu)
