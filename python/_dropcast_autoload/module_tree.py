@@ -111,6 +111,13 @@ def _look_at(module: nn.Module) -> None:
         node.set_child(name, children.get(name))
 
 
+def _never_compile(function: Callable[..., Any]) -> None:
+    """PyTorch builds modules while Dynamo is on, which would then trace half-made ones."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+
 def _note_child(owner: nn.Module, name: str, child: nn.Module | None) -> None:
     if _is_followed(owner):
         _node_of(owner).set_child(name, child)
@@ -124,11 +131,13 @@ def _then_look(method: Callable[..., Any]) -> Callable[..., Any]:
             _look_at(self)
         return result
 
+    _never_compile(call_and_look)
     return call_and_look
 
 
 @functools.cache
 def start() -> None:
+    _never_compile(_note_child)
     nn.modules.module.register_module_module_registration_hook(_note_child)
     for kind, names in _LOOK_AFTER.items():
         for name in names:

@@ -1,7 +1,6 @@
 """A linear layer in FP8: its numbers, its copies, and the stacks around it."""
 
 import copy
-import gc
 import math
 
 import dropcast
@@ -126,7 +125,6 @@ def test_hooks_meet_no_fp8_and_half_the_bytes(device):
 
 
 def test_weights_are_quantised_once_a_step_and_once_in_inference(device):
-    gc.collect()  # a miss would also recast the weights that earlier tests have left
     model, x = mlp(device), torch.randn(16, 32, device=device)
     optimizer = torch.optim.SGD(model.parameters(), 1)
 
@@ -141,6 +139,7 @@ def test_weights_are_quantised_once_a_step_and_once_in_inference(device):
         optimizer.step()
 
     with ruled(device, "linear=fp8"):
+        step()  # its miss also recasts the weights that earlier tests have left
         assert recasts_in(step, 3) == 6
         with torch.no_grad():
             assert recasts_in(lambda: model(x), 5) == 2

@@ -94,10 +94,14 @@ def test_a_row_that_ran_out_of_memory_is_tried_again(tmp_path):
     assert run_teams({"row": {"eager": short_at_first}}) == {"row": {"dropcast": {"ms": 2}}}
 
 
-def test_the_runner_has_not_loaded_the_library_when_it_forks():
+def test_the_runner_has_not_read_the_settings_when_it_forks(tmp_path):
     """The library reads its variables once, so all rows would share one kernel cache."""
-    code = "import run; print('libdropcast' in open('/proc/self/maps').read())"
-    assert output_of(run([sys.executable, "-c", code], ROOT / "benchmarks")) == "False"
+    code = f"""
+import os, run, dropcast._library
+os.environ["DROPCAST_KERNEL_CACHE"] = "{tmp_path}"
+print(dropcast._library.query("health"))
+"""
+    assert str(tmp_path) in output_of(run([sys.executable, "-c", code], ROOT / "benchmarks"))
 
 
 @pytest.mark.parametrize("name", ["td3_update", "molecules", "molecules_never_twice"])

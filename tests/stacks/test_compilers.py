@@ -7,11 +7,13 @@ import sys
 import dropcast
 import pytest
 import torch
+from forked import run_forked
 from precision import PRELUDE, precision_of
 from support import (
     BF16,
     FP16,
     FP32,
+    ON_CPU,
     assert_agrees,
     both_outputs,
     both_ways,
@@ -139,6 +141,18 @@ def test_compiled_autograd_runs_an_eager_models_backward_pass(device):
         return results
 
     assert_agrees(program, device, tolerance=0.05)
+
+
+def test_compiled_autograd_while_modules_are_named_for_a_report(tmp_path):
+    job = """
+import torch
+torch._dynamo.config.compiled_autograd = True
+layer = torch.nn.Linear(16, 16)
+torch.compile(lambda x: layer(x).sum().backward(), backend="eager")(torch.ones(4, 16))
+print(layer.bias.grad.unique().item())
+"""
+    process = run_forked(["-c", job], tmp_path, DROPCAST_REPORT="report.json", **ON_CPU)
+    assert output_of(process) == "4.0"
 
 
 def test_a_whole_training_step_in_a_cuda_graph(gpu):
