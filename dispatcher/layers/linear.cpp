@@ -59,30 +59,31 @@ Operator<linear_backward> linear_backward_op(
     "linear_backward(Tensor gradient, Tensor rows, Tensor right, ScalarType? rows_dtype, "
     "ScalarType? right_dtype, bool needs_bias, bool transposes) -> (Tensor, Tensor, Tensor)");
 
-at::Tensor as_right_factor(const at::Tensor& weight, WeightOrder order) {
-  return weight.defined() && order == WeightOrder::out_in ? transposed(weight) : weight;
-}
-
 struct LinearGradients {
   WeightOrder order;
   bool weight_is_row_major;
   at::DimVector input_sizes;
+  // Hooks get the rows and the right factor in ATen's order, which is the other one with no bias.
+  size_t place_of_rows;
 
   Tensors operator()(const Backward& backward) const {
     const at::Tensor& gradient = backward.gradients[0];
-    const at::Tensor& weight = backward.saved[kWeight];
+    const at::Tensor& rows = backward.saved[place_of_rows];
+    const at::Tensor& right = backward.saved[1 - place_of_rows];
     if (backward.use_aten || gradient.scalar_type() == c10::kFloat) {
-      return linear_gradients_by_aten(backward, backward.saved[kInput], weight, order, input_sizes);
+      const bool is_turned = right.defined() && order == WeightOrder::out_in;
+      return linear_gradients_by_aten(backward, rows, is_turned ? right.t() : right, order,
+                                      input_sizes);
     }
     // In fp16, the factor that scales the gradient may leave no room for the sums.
     const GradientDtype wanted = backward.wanted(kInput);
     const GradientDtype stored =
-        wanted && weight.scalar_type() != c10::kHalf ? weight.scalar_type() : wanted;
+        wanted && right.scalar_type() != c10::kHalf ? right.scalar_type() : wanted;
     // The weight's gradient gets the weight's strides, or autograd would copy it.
     const bool transposes = (order == WeightOrder::out_in) == weight_is_row_major;
-    Tensors results = listed(
-        linear_backward_op(gradient, backward.saved[kInput], as_right_factor(weight, order), stored,
-                           backward.wanted(kWeight), backward.needs(kBias), transposes));
+    Tensors results =
+        listed(linear_backward_op(gradient, rows, right, stored, backward.wanted(kWeight),
+                                  backward.needs(kBias), transposes));
     if (wanted) results[kInput].unsafeGetTensorImpl()->set_sizes_contiguous(input_sizes);
     if (wanted == c10::kFloat) results[kInput] = handed_over(results[kInput], c10::kFloat);
     if (backward.needs(kWeight) && !weight_is_row_major)
@@ -97,18 +98,27 @@ at::Tensor input_to_save(const at::Tensor& source, const at::Tensor& matrix) {
   const size_t own_holders = source.is_view() ? 2 : 1;
   const bool is_held = source.grad_fn() && source.scalar_type() == c10::kFloat &&
                        source.is_contiguous() && storage_of(source).use_count() > own_holders &&
-                       !lazy::may_defer(source);
+                       !lazy::may_defer(source) && !saved_tensors_are_hooked();
   return is_held ? reshaped(source, matrix.sizes()) : matrix;
 }
 
-bool suits_linear(const LinearCall& layer) {
+// For other inputs, ATen's choice of product decides what it saves.
+bool saves_as_aten_does(const LinearCall& layer) {
   const auto& [input, weight, bias, order] = layer;
-  // A checkpoint must get the same tensors with a dispatch mode as without.
-  const bool may_run = !operators_are_observed() ||
-                       (saved_tensors_are_hooked() && internals::runs_on_real_tensors());
-  return may_run && are_castable({input, weight, bias}) &&
+  return (input.dim() == 2 || (input.dim() > 2 && input.is_contiguous())) &&
+         (!bias.defined() || bias.is_contiguous());
+}
+
+bool suits_linear(const LinearCall& layer, Dtype dtype) {
+  const auto& [input, weight, bias, order] = layer;
+  // fp16 needs this node, which can sum in fp32 and tell of rows that it loses. So there a
+  // checkpoint gets it with a dispatch mode as without.
+  const bool is_hooked = saved_tensors_are_hooked();
+  const bool is_needed = is_hooked && dtype == Dtype::Half && internals::runs_on_real_tensors();
+  return (is_needed || !operators_are_observed()) && are_castable({input, weight, bias}) &&
          are_plain_together({input, weight, bias}) &&
-         (order == WeightOrder::out_in || input.dim() == 2) && layer.has_fitting_sizes();
+         (order == WeightOrder::out_in || input.dim() == 2) && layer.has_fitting_sizes() &&
+         (is_needed || !is_hooked || saves_as_aten_does(layer));
 }
 
 }  // namespace
@@ -156,7 +166,7 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
 
 bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& uncached) {
   const std::optional<LinearCall> layer = as_linear_call(call);
-  if (!layer || !suits_linear(*layer)) return false;
+  if (!layer || !suits_linear(*layer, lowering.dtype())) return false;
   const auto& [input, weight, bias, order] = *layer;
   const Dtype dtype = lowering.dtype();
   const at::Tensor values = short_rows(input, dtype, weight.const_data_ptr()).values;
@@ -169,16 +179,21 @@ bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& u
       (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
 
   const at::Tensor rows = as_matrix(values);
-  const at::Tensor output = linear_op(rows, as_right_factor(matrix, order), addend);
+  const at::Tensor right = order == WeightOrder::out_in ? transposed(matrix) : matrix;
   at::DimVector sizes(input.sizes());
+  std::optional<History> history;
+  if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
+    const size_t place_of_rows = bias.defined() ? 0 : 1;
+    std::array<at::Tensor, 2> saved;
+    if (weight.requires_grad()) saved.at(place_of_rows) = input_to_save(input, rows);
+    if (input.requires_grad()) saved.at(1 - place_of_rows) = right;
+    history.emplace(kLinearNode, inputs, saved,
+                    LinearGradients{order, is_row_major(weight), sizes, place_of_rows});
+  }
+  const at::Tensor output = linear_op(rows, right, addend);
   sizes.back() = output.size(1);
   output.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
-  if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
-    record_backward(kLinearNode, inputs, output,
-                    {weight.requires_grad() ? input_to_save(input, rows) : at::Tensor(),
-                     input.requires_grad() ? matrix : at::Tensor()},
-                    LinearGradients{order, is_row_major(weight), at::DimVector(input.sizes())});
-  }
+  if (history) history->give_to(output);
   call.finish_with(output);
   return true;
 }

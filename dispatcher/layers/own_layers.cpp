@@ -38,9 +38,7 @@ bool run_own_lowered_layer(Call& call, const Lowering& lowering,
   switch (call.plan().policy.layer) {
     case LayerKind::linear:
     case LayerKind::addmm:
-      // fp16 needs its linear node, which can sum in fp32 and tell of rows that it loses.
-      return (!is_hooked || lowering.dtype() == Dtype::Half) &&
-             run_linear(call, lowering, uncached);
+      return run_linear(call, lowering, uncached);
     case LayerKind::convolution:
       return !is_hooked && run_convolution(call, lowering, uncached);
     case LayerKind::lstm:

@@ -1,7 +1,8 @@
 // Hooks on saved tensors must get the job's own tensors, and a checkpoint the same ones each time.
 //
-// So under hooks a layer runs as ATen's operator, which saves what it does in fp32. Where that is a
-// cast of an operand, the hooks get the operand, and what they hand back is cast again.
+// So under hooks a layer saves what ATen's operator does in fp32, and most run as that operator.
+// Where that is a cast of an operand, the hooks get the operand, and what they hand back is cast
+// again.
 #pragma once
 
 #include <ATen/core/Tensor.h>

@@ -198,13 +198,21 @@ bool needs_history(at::TensorList inputs) {
          });
 }
 
+History::History(const char* name, at::TensorList inputs, at::TensorList saved, Formula formula) {
+  auto node = make_node<FormulaBackward>();
+  node->prepare(name, inputs, saved, std::move(formula));
+  node_ = std::move(node);
+}
+
+void History::give_to(at::TensorList outputs) const {
+  for (const at::Tensor& output : outputs) {
+    autograd::impl::set_gradient_edge(output, {node_, node_->add_input_metadata(output)});
+  }
+}
+
 void record_backward(const char* name, at::TensorList inputs, at::TensorList outputs,
                      at::TensorList saved, Formula formula) {
-  const auto node = make_node<FormulaBackward>();
-  node->prepare(name, inputs, saved, std::move(formula));
-  for (const at::Tensor& output : outputs) {
-    autograd::impl::set_gradient_edge(output, {node, node->add_input_metadata(output)});
-  }
+  History(name, inputs, saved, std::move(formula)).give_to(outputs);
 }
 
 void vouch_for_input_gradient(const at::Tensor& output) {

@@ -68,6 +68,17 @@ bool needs_history(at::TensorList inputs);
 void record_backward(const char* name, at::TensorList inputs, at::TensorList outputs,
                      at::TensorList saved, Formula formula);
 
+// The same in two steps, for a layer that saves before it computes, as ATen's do. A checkpoint's
+// recomputation ends at the last tensor that it needs, and so spares that layer's work.
+class History {
+ public:
+  History(const char* name, at::TensorList inputs, at::TensorList saved, Formula formula);
+  void give_to(at::TensorList outputs) const;
+
+ private:
+  decltype(torch::autograd::Edge::function) node_;
+};
+
 // Says that whoever scales the gradient of a recorded output leaves room in fp16 for the first
 // input's.
 void vouch_for_input_gradient(const at::Tensor& output);
