@@ -10,7 +10,7 @@ INSTALL = $(BIN)/python -m pip install $$(test -t 2 && echo --quiet || echo --ve
 	--config-settings=build-dir=$(BUILD) --config-settings=cmake.define.DROPCAST_BUILD_TESTS
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' ':!third_party')
 
-.PHONY: demo test test-packaging test-sanitizers test-measuring test-newest benchmark lint format \
+.PHONY: demo test test-slow test-packaging test-sanitizers test-measuring test-newest benchmark lint format \
 	install install-with-tests
 
 demo: install
@@ -18,7 +18,10 @@ demo: install
 
 test: install-with-tests
 	$(BUILD)/tests/cpp/dropcast_tests
-	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m 'not packaging'
+	CPP_EXAMPLE=$(CURDIR)/$(BUILD)/examples/cpp/train_text $(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m 'not packaging and not slow'
+
+test-slow: install-with-tests
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 8 -m slow
 
 # One at a time, so that each build finds the last one's objects in ccache.
 test-packaging: install-with-tests

@@ -194,6 +194,7 @@ trainer.train(resume_from_checkpoint=get_last_checkpoint("out"))
 """
 
 
+@pytest.mark.slow
 def test_a_trainer_resumes_alike_in_each_trial_and_keeps_its_checkpoints(device, tmp_path):
     pytest.importorskip("transformers")
     job = [sys.executable, "-c", TRAINER, device]

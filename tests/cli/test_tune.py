@@ -98,6 +98,7 @@ def test_a_forecast_gets_its_head_back(device, tmp_path):
     assert len(ElementTree.parse(tmp_path / "p.svg").findall("{*}circle")) == 4
 
 
+@pytest.mark.slow
 def test_with_no_metric_the_outputs_lead_to_layers_that_only_a_reader_misses(device, tmp_path):
     output_of(tune(tmp_path, "--devices", device, "--output", "r", job=[INFERENCE, device]))
     assert rules_in(tmp_path / "r").keys() == {"module:left=fp32", "module:right=fp32"}
@@ -136,6 +137,7 @@ print("error", 1 + ((got - want).norm() / want.norm()).item())
 @pytest.mark.parametrize(
     ("budget", "wanted"), [("1%", "module:1=bf16"), ("0.02%", "module:1=fp32")]
 )
+@pytest.mark.slow
 def test_it_can_start_from_fp8(device, needs_fp8, tmp_path, budget, wanted):
     options = [
         "--dtype",

@@ -195,6 +195,7 @@ def test_a_gpt_learns_as_well_in_fp8(device, needs_fp8):
 
 
 @pytest.mark.parametrize("name", ["distilgpt2", "DistilBERT SST-2", "ResNet-18"])
+@pytest.mark.slow
 def test_pretrained_models_are_as_close_to_fp32_as_under_autocast(device, name):
     from accuracy import pretrained
 

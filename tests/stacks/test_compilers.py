@@ -127,6 +127,7 @@ def test_the_disk_caches_serve_only_graphs_of_the_same_settings(device, tmp_path
     assert [*map(json.loads, lines)] == want
 
 
+@pytest.mark.slow
 def test_compiled_autograd_runs_an_eager_models_backward_pass(device):
     def program():
         torch.compiler.reset()

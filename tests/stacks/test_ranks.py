@@ -53,10 +53,12 @@ def test_two_cpu_ranks(tmp_path):
     check(tmp_path, 2, "cpu", "gloo", ["ddp", "tensor_parallel", *SHARDED])
 
 
+@pytest.mark.slow
 def test_fp16_ranks_keep_their_saving_and_add_no_collective(device, tmp_path):
     check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp16")
 
 
+@pytest.mark.slow
 def test_fp8_ranks_do_too(device, needs_fp8, tmp_path):
     check(tmp_path, 2, device, "gloo", ["ddp", *SHARDED], "fp8")
 
