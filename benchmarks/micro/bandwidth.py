@@ -72,18 +72,22 @@ def both_passes(
 
 
 def casts() -> Iterator[Case]:
-    model = suite.build("gpt2_train", "cuda").model.eval()
-    token = torch.zeros(1, 1, dtype=torch.long, device="cuda")
+    # The matrices alone, since they fit in one launch.
+    model = suite.build("gpt2_train", "cuda").model
+    layers = [
+        (each.new_zeros(1, each.size(1)), each) for each in model.parameters() if each.dim() > 1
+    ]
 
     @torch.no_grad()
     def refresh() -> None:
         dropcast.clear_cache()
-        model(token)
+        for row, weight in layers:
+            F.linear(row, weight)
 
     refresh()
     # The instance with the large table casts the weights. Each 2 bytes written are 4 read.
     moved = 3 * dropcast.report()["cache"]["bytes"]
-    yield Case("Cast of GPT-2's weights", refresh, ("cast_tiles<.*, 128,",), moved)
+    yield Case("Cast of GPT-2's weights", refresh, (r"cast_tiles<.*, \d\d+,",), moved)
     # With fusion off, a layer's result is widened at once.
     layer = dropcast.autocast(torch.bfloat16, ["cuda"], outputs="fp32")(F.linear)
     weight = torch.randn(50304, 8, device="cuda", requires_grad=True)

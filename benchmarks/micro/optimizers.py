@@ -9,6 +9,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from harness import command
 from harness.modes import switched_to
 from harness.timing import milliseconds_per_step
 from workloads import steps, suite
@@ -36,9 +37,7 @@ def measure(weights: list[torch.Tensor], name: str, way: str) -> float:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    if not torch.cuda.is_available():
-        sys.exit("The benchmark needs a CUDA GPU.")
-    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step\n")
+    print(f"{command.gpu_and_torch()}: ms per step\n")
     print(f"| weights of | optimizer | {' | '.join(WAYS)} |\n" + "|---" * (2 + len(WAYS)) + "|")
     for workload in ("llama_train", "bert_train"):
         weights = steps.trainable(suite.build(workload, "cuda"))

@@ -4,10 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-import torch
-
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from harness import command
 from harness.timing import free_the_gpu
 
 from workloads import steps, suite
@@ -23,13 +22,9 @@ def measure(name: str, runs: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     suite.add_only_option(parser)
-    parser.add_argument("--runs", type=int, default=7, help="timed runs; the median is shown")
+    command.add_runs_option(parser, 7)
     options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
-    if not torch.cuda.is_available():
-        sys.exit("The benchmark needs a CUDA GPU.")
-    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per compiled step\n")
+    print(f"{command.gpu_and_torch()}: ms per compiled step\n")
     print("| workload | autocast | dropcast | speed-up |\n|---|---|---|---|")
     for name in options.only:
         theirs, ours = measure(name, options.runs)

@@ -10,6 +10,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from harness import command
 from harness.modes import switched_to
 from harness.timing import free_the_gpu
 
@@ -43,14 +44,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     suite.add_only_option(parser, ["wide_llama_train", *suite.WORKLOADS])
     parser.add_argument("--torchao", action="store_true", help="also time it, on the Llamas (slow)")
-    parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
-    parser.add_argument("--steps", type=int, default=4, help="steps in each run")
+    command.add_runs_option(parser, 5)
+    parser.add_argument("--steps", type=command.positive, default=4, help="steps in each run")
     options = parser.parse_args()
-    if min(options.runs, options.steps) < 1:
-        parser.error("--runs and --steps must be at least 1")
-    if not torch.cuda.is_available():
-        sys.exit("The benchmark needs a CUDA GPU.")
-    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step\n")
+    print(f"{command.gpu_and_torch()}: ms per step\n")
     titles = ["workload", "bf16", "fp8", "speed-up", "peak MiB", "FLOPs in FP8"]
     titles += ["torchao", "torchao, compiled"] if options.torchao else []
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")

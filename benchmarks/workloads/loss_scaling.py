@@ -10,6 +10,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from harness import command
 from harness.modes import switched_to
 from harness.timing import free_the_gpu, milliseconds_per_step
 
@@ -53,14 +54,10 @@ def measure(workload: Workload, runs: int) -> tuple[float, float, int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5, help="timed runs; the median is shown")
+    command.add_runs_option(parser, 5)
     suite.add_only_option(parser, [name for name in suite.WORKLOADS if name.endswith("_train")])
     options = parser.parse_args()
-    if options.runs < 1:
-        parser.error("--runs must be at least 1")
-    if not torch.cuda.is_available():
-        sys.exit("The benchmark needs a CUDA GPU.")
-    print(f"{torch.cuda.get_device_name()}, torch {torch.__version__}: ms per step in fp16\n")
+    print(f"{command.gpu_and_torch()}: ms per step in fp16\n")
     print("| workload | autocast, GradScaler | dropcast | speed-up | skipped by the GradScaler |")
     print("|---|---|---|---|---|")
     ratios = []
