@@ -183,5 +183,5 @@ const dropcast_backend* dropcast_backend_start() {
 }
 
 void dropcast_backend_watch() {
-  dropcast::watch_addresses();
+  dropcast::watch_addresses_early();
 }

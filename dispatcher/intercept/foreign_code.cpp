@@ -35,14 +35,13 @@ void before_python_takes(const c10::Storage& storage) {
   lazy::before_write(storage);
 }
 
-void start_watching() {
-  internals::watch_native_takers(before_foreign_code_takes);
-  if (internals::has_python_bindings()) internals::call_before_dlpack_exports(before_dlpack_export);
-  lazy::watch_memory(before_foreign_code_takes);
-  const bool sees_python = internals::watch_python_takers(before_python_takes);
-  internals::mark_memory_as_older();
-  if (sees_python) Job::learn(Fact::sees_addresses);
-  tell_of_missing_patches();
+void watch_native_code() {
+  [[maybe_unused]] static const bool tried = [] {
+    internals::watch_native_takers(before_foreign_code_takes);
+    lazy::watch_memory(before_foreign_code_takes);
+    internals::mark_memory_as_older();
+    return true;
+  }();
 }
 
 }  // namespace
@@ -52,7 +51,20 @@ void watch_addresses() {
       (internals::python().is_running() && !internals::has_tensor_class())) {
     return;
   }
-  [[maybe_unused]] static const bool tried = (start_watching(), true);
+  [[maybe_unused]] static const bool tried = [] {
+    if (internals::has_python_bindings())
+      internals::call_before_dlpack_exports(before_dlpack_export);
+    const bool sees_python = internals::watch_python_takers(before_python_takes);
+    watch_native_code();
+    if (sees_python) Job::learn(Fact::sees_addresses);
+    tell_of_missing_patches();
+    return true;
+  }();
+}
+
+void watch_addresses_early() {
+  if (internals::python_function<int()>("Py_IsInitialized") == nullptr) return watch_native_code();
+  if (internals::python().is_running()) watch_addresses();
 }
 
 }  // namespace dropcast

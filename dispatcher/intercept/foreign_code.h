@@ -11,4 +11,7 @@ namespace dropcast {
 // Starts the watch, unless `import torch` has yet to make its classes. It reads no setting.
 void watch_addresses();
 
+// The same for a program that may yet start Python, whose addresses must then be watched too.
+void watch_addresses_early();
+
 }  // namespace dropcast

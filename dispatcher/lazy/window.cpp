@@ -24,7 +24,7 @@ namespace {
 std::atomic<FusionLevel> current_level{FusionLevel::off};
 // Written once, before any operator is recorded.
 bool sees_memory = false;
-bool sees_cuda_waits = false;
+bool sees_cuda = false;
 bool names_lines = false;
 
 void finish_before_use(c10::StorageImpl& storage) {
@@ -57,7 +57,8 @@ void watch_memory(void (*before_foreign_use)(const c10::Storage&)) {
 
 void install() {
   watch_list_writes();
-  sees_cuda_waits = internals::call_before_cuda_waits(finish_before_wait);
+  sees_cuda = internals::call_before_cuda_waits(finish_before_wait) &&
+              internals::extend_storage_barrier_to_cuda();
   names_lines = options().wants_report();
   internals::sum_gradients_out_of_place(may_defer_sum);
   set_level(options().fusion);
@@ -77,7 +78,7 @@ bool is_open_for(c10::DispatchKeySet keys) {
   const bool on_gpu = keys.has_backend(c10::BackendComponent::CUDABit);
   if (chosen == FusionLevel::off || (!on_gpu && chosen != FusionLevel::always)) return false;
   // A kernel's helper threads do not share its guard, but are just as much inside it.
-  const bool is_safe = on_gpu ? sees_cuda_waits : !at::in_parallel_region();
+  const bool is_safe = on_gpu ? sees_cuda : !at::in_parallel_region();
   return is_safe && Job::knows(Fact::sees_addresses) && sees_memory && only_ordinary(keys) &&
          thread_mode().serves(on_gpu ? c10::kCUDA : c10::kCPU);
 }
@@ -204,7 +205,7 @@ Health health() {
     found.why_off = "DROPCAST_FUSION is off";
   } else if (!has_gpu) {
     found.why_off = "there is no GPU";
-  } else if (!sees_memory || !sees_cuda_waits) {
+  } else if (!sees_memory || !sees_cuda) {
     found.problems.emplace_back("this libtorch could not be patched, so nothing is fused");
   } else {
     for (const c10::Device gpu : visible_gpus()) {

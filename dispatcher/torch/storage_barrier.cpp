@@ -113,11 +113,9 @@ struct Resizing {
 };
 
 bool hook_other_paths() {
-  const bool has_cuda = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   return Patch("isSharedStorageAlias").interpose(real_shares_memory, guarded_shares_memory) &&
          Patch("lazy_clone_storage").interpose(real_lazy_clone, guarded_lazy_clone) &&
-         Resizing<c10::kCPU>::hook("resize_bytes_cpu") &&
-         (!has_cuda || Resizing<c10::kCUDA>::hook("resize_bytes_cuda"));
+         Resizing<c10::kCPU>::hook("resize_bytes_cpu");
 }
 
 template <typename Storage>
@@ -154,6 +152,11 @@ bool install_storage_barrier(const StorageListeners& listeners) {
                      replace_virtual(table, &c10::TensorImpl::storage, real_storage,
                                      guarded_storage)) &&
          hook_writes() && hook_other_paths();
+}
+
+bool extend_storage_barrier_to_cuda() {
+  return dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD) == nullptr ||
+         Resizing<c10::kCUDA>::hook("resize_bytes_cuda");
 }
 
 void set_listener_for_threads_off(void (*on_use)(const c10::Storage&)) {

@@ -18,6 +18,8 @@ struct StorageListeners {
 
 // Returns whether they will be called.
 bool install_storage_barrier(const StorageListeners& listeners);
+// This is apart, since a program may load libtorch's CUDA library later.
+bool extend_storage_barrier_to_cuda();
 
 // Once a thread has been left off, `on_use` is told of each use of any storage, by any thread.
 void set_listener_for_threads_off(void (*on_use)(const c10::Storage&));

@@ -16,7 +16,6 @@ _OPTIMIZERS = ("adadelta", "adam", "adamax", "radam", "rmsprop", "sgd")
 # The list operators that a tape can hold, and how many operands their formulas take.
 _FORMULAS = {"abs": 1, "neg": 1, "sqrt": 1, "reciprocal": 1, "mul": 2, "div": 2, "maximum": 2}
 _FORMULAS |= {"add": 3, "sub": 3, "lerp": 3, "addcmul": 4, "addcdiv": 4}
-_NUMBERS = {int, float}
 _PLAIN_TENSORS = {torch.Tensor, torch.nn.Parameter}
 
 
@@ -40,9 +39,9 @@ class _Tape:
             (operand,) = operand
         if type(operand) is _StandIn:
             return operand.result
-        if type(operand) not in _NUMBERS:
+        if not isinstance(operand, int | float):
             raise _UnsuitedError
-        self.numbers.append(operand)
+        self.numbers.append(float(operand))
         return self.add("number", len(self.numbers) - 1)
 
 
@@ -99,6 +98,7 @@ def _are_served(tensors: object) -> bool:
         not torch.compiler.is_compiling()
         and not torch._C._is_torch_function_mode_enabled()
         and not torch._C._len_torch_dispatch_stack()
+        and not torch.jit.is_tracing()
         and not torch._C._are_functorch_transforms_active()
         and type(tensors) is list
         and len(tensors) > 0

@@ -139,3 +139,18 @@ TEST_CASE("a C++ program sees fp32 unless it asks for lowered outputs") {
     dropcast::disable();
   }
 }
+
+namespace {
+// Made after dropcast.h's own initialiser, and before any test has switched dropcast on.
+const at::Tensor& early_weight = *new at::Tensor(at::ones({16, 16}));
+}  // namespace
+
+TEST_CASE("a weight from before dropcast was first on is cached, since the header came first") {
+  const dropcast::Scope scope("bf16", "cpu");
+  const auto hits_after_a_call = [] {
+    at::linear(at::ones({2, 16}), early_weight);
+    return dropcast::Json::parse(dropcast::report())["cache"]["hits"].get<int64_t>();
+  };
+  const int64_t before = hits_after_a_call();
+  REQUIRE(hits_after_a_call() == before + 1);
+}

@@ -3,6 +3,7 @@
 import copy
 import random
 
+import numpy as np
 import pytest
 import torch
 from fusion import fusing
@@ -179,6 +180,13 @@ def test_a_compiled_and_a_scripted_optimizer_still_run(device):
         torch.compile(optim.Adam([compiled], foreach=True).step, backend="eager")()
         _FunctionalAdam([scripted]).step([want.grad])
     torch.testing.assert_close([compiled, scripted], [want, want])
+
+
+def test_a_learning_rate_from_numpy(device):
+    def make(weights):
+        return optim.AdamW(weights, np.cos(1.5), foreach=True)
+
+    assert assert_same(lambda: train(weights_like([(8,)], device), make), device) == 3
 
 
 def test_a_bad_setting_raises_as_in_pytorch(device):
