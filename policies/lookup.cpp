@@ -100,10 +100,13 @@ bool is_routine_in_backward(const OperatorId& id) {
 Policy overridden(const Policy& built_in, Rule rule) {
   Policy policy{rule, Form::plain, built_in.traits, kUsersReason};
   // These forms are about the arguments' layout, not about whether to cast.
-  const bool structural = built_in.form == Form::recurrent || built_in.form == Form::per_index ||
-                          built_in.form == Form::normalization ||
-                          built_in.form == Form::attention || built_in.form == Form::encoder_layer;
+  const bool structural = built_in.form == Form::per_index || built_in.form == Form::normalization;
   if (structural && rule == built_in.rule) policy.form = built_in.form;
+  // A layer that is lowered anyway only loses its guard.
+  if (rule == Rule::lower && built_in.rule == rule && built_in.form != Form::product) {
+    policy.form = built_in.form;
+    policy.layer = built_in.layer;
+  }
   return policy;
 }
 

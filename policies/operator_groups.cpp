@@ -8,8 +8,10 @@ namespace {
 constexpr auto kGroups = std::to_array<OperatorGroup>({
     // ---- lower ----
     {{Rule::lower, Form::plain, 0, "layer: runs on the tensor cores"},
-     "linear bilinear addmm _addmm_activation conv_tbc prelu lstm_cell gru_cell rnn_tanh_cell "
-     "rnn_relu_cell"},
+     "linear bilinear addmm _addmm_activation conv_tbc prelu"},
+    {{Rule::lower, Form::plain, kGivesState,
+      "recurrent cell: its state stays fp32, unless the job asks for 16 bits"},
+     "lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell"},
     {{Rule::lower, Form::attention, 0, "attention: its fused kernels need 16 bits"},
      "scaled_dot_product_attention"},
     {{Rule::lower, Form::plain, 0, "attention: its fused kernels need 16 bits"},

@@ -64,6 +64,7 @@ enum Trait : uint32_t {
   kLooksUp = 1U << 10U,            // its first tensor is a table of embeddings
   kRounds = 1U << 11U,             // its result is rounded, if it ends a ResNet's block
   kUnlikeAutocast = 1U << 12U,     // torch.autocast gives another dtype than its rule does
+  kGivesState = 1U << 13U,         // its result is a recurrent state
 };
 
 struct Policy {

@@ -69,17 +69,22 @@ std::tuple<std::vector<std::string>, bool, bool> enter_ruled_module(int64_t inde
   return {devices, mode.is_fp16(), mode.has_lowered_outputs()};
 }
 
-// Gives the thread the recipe, FP8 or bf16, of the module rule with this index. Returns the former
-// recipe, for `restore_recipe`.
-int64_t enter_recipe(int64_t index) {
+// Gives the thread the module rule with this index, which is `lower` or a recipe. Returns what
+// `leave_lowered_module` needs.
+std::tuple<int64_t, bool> enter_lowered_module(int64_t index) {
+  ThreadState& thread = this_thread();
+  const std::tuple former{static_cast<int64_t>(thread.recipe_of_module),
+                          thread.is_in_lowered_module};
   const std::vector<ModuleRule>& rules = user_rules().by_module();
-  Recipe& current = this_thread().recipe_of_module;
-  const bool is_known = static_cast<size_t>(index) < rules.size();
-  return static_cast<int64_t>(std::exchange(current, is_known ? rules[index].recipe : current));
+  if (static_cast<size_t>(index) >= rules.size()) return former;
+  if (rules[index].recipe != Recipe::automatic) thread.recipe_of_module = rules[index].recipe;
+  thread.is_in_lowered_module = thread.is_in_lowered_module || rules[index].overrides_guard();
+  return former;
 }
 
-void restore_recipe(int64_t former) {
-  this_thread().recipe_of_module = static_cast<Recipe>(former);
+void leave_lowered_module(int64_t recipe, bool was_in_one) {
+  this_thread().recipe_of_module = static_cast<Recipe>(recipe);
+  this_thread().is_in_lowered_module = was_in_one;
 }
 
 // A tensor's memory must come from the pool that was in force when it was made.
@@ -105,8 +110,8 @@ void define_torch_ops() {
   own->def("describe_casting", describe_casting);
   own->def("module_rules", module_rules);
   own->def("enter_ruled_module", enter_ruled_module);
-  own->def("enter_recipe", enter_recipe);
-  own->def("restore_recipe", restore_recipe);
+  own->def("enter_lowered_module", enter_lowered_module);
+  own->def("leave_lowered_module", leave_lowered_module);
   own->def("report", [] { return json_text(current_report()); });
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
   own->def("set_checking", check::set_on);

@@ -11,6 +11,7 @@
 #include "dispatcher/layers/fp16_layer.h"
 #include "dispatcher/layers/fp8_layer.h"
 #include "dispatcher/layers/gram.h"
+#include "dispatcher/layers/guard.h"
 #include "dispatcher/layers/layer_dtype.h"
 #include "dispatcher/layers/lowering.h"
 #include "dispatcher/layers/model_maths.h"
@@ -88,7 +89,7 @@ void run_by_aten(Call& call, Lowering& lowering, sharded_weights::Copies& uncach
 void run_layer(Call& call, Lowering& lowering, Fp16Layer* fp16) {
   sharded_weights::Copies uncached;
   if (!lowering.is_lowered()) return run_by_aten(call, lowering, uncached);
-  const Padding padding(call, lowering.dtype());
+  const Padding padding(call, lowering.rung() == Rung::lowered ? lowering.dtype() : Dtype::Float);
   if (fp16 != nullptr && padding.is_used()) fp16->follow_padding();
   if (!run_own_lowered_layer(call, lowering, uncached)) run_by_aten(call, lowering, uncached);
   if (fp16 != nullptr) fp16->guard();
@@ -119,7 +120,8 @@ void run_then_add(Call& call, Lowering& lowering, Fp16Layer* fp16) {
 }
 
 void run_in(Call& call, Lowering& lowering, Fp16Layer* fp16) {
-  const bool adds_later = lowering.hides_16_bits() && has_wide_addend(call);
+  const bool adds_later =
+      lowering.hides_16_bits() && lowering.rung() == Rung::lowered && has_wide_addend(call);
   adds_later ? run_then_add(call, lowering, fp16) : run_layer(call, lowering, fp16);
 }
 
@@ -145,15 +147,20 @@ void apply_lower(Call& call) {
   if (call.plan().writes) return apply_fp32(call);
   if (call.dtypes().stored.all().empty()) return call.run();
 
-  const LayerDtype choice = choose_layer_dtype(call);
-  const auto [dtype, lowered] = choice;
+  const LayerDtype wanted = choose_layer_dtype(call);
+  if (wanted.lowered) note_stream_of(call);
+  Guard guard(call, wanted, [&] {
+    Lowering trial(call, wanted);
+    run_in(call, trial, nullptr);
+  });
+  const auto [dtype, lowered, rung] = guard.choice();
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
-  if (lowered) note_stream_of(call);
-  Lowering lowering(call, choice);
+  Lowering lowering(call, guard.choice());
   if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
     Fp16Layer layer(call, lowering);
     if (!layer.run([&] { run_in(call, lowering, &layer); })) return run_in_fp32(call);
-  } else if (call.context().phase != Phase::forward || !may_use_fp8() || !run_in_fp8(call, dtype)) {
+  } else if (call.context().phase != Phase::forward || !may_use_fp8() ||
+             !run_in_fp8(call, rung == Rung::lowered ? dtype : Dtype::Float)) {
     run_in(call, lowering, nullptr);
   }
   if (counts) {
@@ -162,6 +169,7 @@ void apply_lower(Call& call) {
     note_skip_reason(SkipReason::already_16bit);
   }
   lowering.hand_over_results();
+  guard.follow_result();
 }
 
 }  // namespace dropcast

@@ -55,7 +55,7 @@ void apply_site_rules(Call& call) {
   // A compiled graph serves many callers.
   if (found != nullptr && !internals::is_running_fake_tensors()) {
     found->note_call();
-    call.use_recipe(found->recipe);
+    call.note_rule_of_line(*found);
     // Unlike `lower`, a recipe lowers no product that would have stayed fp32.
     const bool keeps_plan =
         found->recipe != Recipe::automatic && call.plan().layer_form == Form::product;

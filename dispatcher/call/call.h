@@ -45,8 +45,9 @@ class Call {
   const Plan& plan() const { return *plan_; }
   // Another plan for the same operator.
   void use_plan(const Plan& plan) { plan_ = &plan; }
-  Recipe recipe_of_line() const { return recipe_of_line_; }
-  void use_recipe(Recipe of_line) { recipe_of_line_ = of_line; }
+  // Null if there is none.
+  const GivenRule* rule_of_line() const { return rule_of_line_; }
+  void note_rule_of_line(const GivenRule& rule) { rule_of_line_ = &rule; }
   c10::DeviceType device() const { return device_; }
   bool is_served() const { return is_served_; }
   const ArgumentDtypes& dtypes() const { return dtypes_; }
@@ -107,6 +108,9 @@ class Call {
   bool has_cast() const { return changed_; }
   void note_lowered() { is_lowered_ = true; }
   bool is_lowered() const { return is_lowered_; }
+  // For a layer that stays fp32, but whose result is to count as a lowered one's.
+  void give_layers_lineage() { gives_layers_lineage_ = true; }
+  bool gives_layers_lineage() const { return is_lowered_ || gives_layers_lineage_; }
   void note_fp8() { is_fp8_ = true; }
   bool is_fp8() const { return is_fp8_; }
 
@@ -139,8 +143,9 @@ class Call {
   std::vector<WriteBack> write_backs_;
   bool changed_ = false;
   bool is_lowered_ = false;
+  bool gives_layers_lineage_ = false;
   bool is_fp8_ = false;
-  Recipe recipe_of_line_ = Recipe::automatic;
+  const GivenRule* rule_of_line_ = nullptr;
 };
 
 }  // namespace dropcast

@@ -12,6 +12,7 @@
 #include "dispatcher/intercept/training_loop.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/plan/skip_reasons.h"
+#include "dispatcher/precision/trails.h"
 #include "dispatcher/report/check.h"
 #include "dispatcher/report/counters.h"
 #include "dispatcher/state/job.h"
@@ -60,12 +61,8 @@ bool runs_by_parts(const Plan& plan, c10::DispatchKeySet keys) {
                                                                                : c10::kCPU);
 }
 
-}  // namespace
-
-void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
-  watch_addresses();  // a preloaded library with no package has no earlier chance
-  const Plan& plan = plan_for(op);
-  if (runs_by_parts(plan, keys)) return run_encoder_layer_by_parts(*stack, plan.argument_count);
+void run_call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
+              Stack* stack) {
   const lazy::Offer offer(plan, keys, [&] { return glance_at(plan, *stack); });
   keys = offer.keys();
   if (run_by_fast_path(op, plan, keys, *stack)) return;
@@ -81,8 +78,18 @@ void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* s
   call.visit_results([&](const at::Tensor& result) {
     // A template's operator may hand back its other argument.
     if (form != Form::like)
-      give_lineage(result, call.is_lowered() ? Lineage::layer : lineage, plan.writes);
+      give_lineage(result, call.gives_layers_lineage() ? Lineage::layer : lineage, plan.writes);
   });
+}
+
+}  // namespace
+
+void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
+  watch_addresses();  // a preloaded library with no package has no earlier chance
+  const Plan& plan = plan_for(op);
+  if (runs_by_parts(plan, keys)) return run_encoder_layer_by_parts(*stack, plan.argument_count);
+  if (!precision::has_open_trails()) return run_call(op, plan, keys, stack);
+  precision::follow_trails(op, plan, *stack, [&] { run_call(op, plan, keys, stack); });
 }
 
 }  // namespace dropcast

@@ -9,6 +9,7 @@
 #include "dispatcher/lazy/foreign_readers.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/precision/layer_range.h"
+#include "dispatcher/precision/layer_record.h"
 #include "dispatcher/precision/passes.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/phase.h"
@@ -106,6 +107,7 @@ void follow_passes() {
 
 void start_afresh() {
   scaling::forget_places();
+  precision::forget_lines();
   Job::reset();
   lazy::forget_foreign_readers();
   sharded_weights::forget_latest_use();

@@ -67,6 +67,7 @@
 #include "dispatcher/intercept/training_loop.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/plan/plan.h"
+#include "dispatcher/precision/trails.h"
 #include "dispatcher/torch/errors.h"
 #include "dispatcher/torch/marks.h"
 
@@ -118,7 +119,8 @@ struct Unboxed<Result(Arguments...)> {
     const Plan& plan = plan_for(op);
     FastPath fast_path(plan, thread);
     (fast_path.add(arguments), ...);
-    if (!fast_path.suits(keys)) return slow_path(op, keys, arguments...);
+    if (!fast_path.suits(keys) || precision::has_open_trails())
+      return slow_path(op, keys, arguments...);
 
     try {
       const lazy::Offer offer(plan, keys, [&] {

@@ -8,7 +8,6 @@
 #include "dispatcher/layers/lowering.h"
 #include "dispatcher/lazy/copies.h"
 #include "dispatcher/lazy/ops/reductions.h"
-#include "dispatcher/lazy/window.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/torch/device.h"
@@ -53,8 +52,9 @@ std::optional<LinearCall> linear_layer_in(const Call& call) {
 }
 
 Recipe wanted_for(const Call& call, const LinearCall& layer) {
-  for (const Recipe ruled :
-       {call.recipe_of_line(), this_thread().recipe_of_module, call.plan().recipe}) {
+  const GivenRule* const of_line = call.rule_of_line();
+  for (const Recipe ruled : {of_line != nullptr ? of_line->recipe : Recipe::automatic,
+                             this_thread().recipe_of_module, call.plan().recipe}) {
     if (ruled != Recipe::automatic) return ruled;
   }
   return thread_mode().is_fp8() && has_parameter(layer) ? Recipe::automatic : Recipe::bf16;
@@ -92,14 +92,13 @@ Fp8Pair fp8_input(const LinearCall& layer, Fp8Wish wish) {
   });
 }
 
-void sample(const Fp8Linear& linear, scaling::Fp8Choice& choice, const Call& call) {
+void sample(const Fp8Linear& linear, precision::Fp8Choice& choice, const Call& call) {
   const ProfilerRange range("dropcast::guard");
-  const lazy::OwnWaits no_flush;
   const double error = linear.sampled_error();
   if (error > kLargestFp8Error) choice.move_back(current_site(call.plan().name), error);
 }
 
-bool try_in_fp8(Call& call, const LinearCall& layer, scaling::Fp8Choice& choice) {
+bool try_in_fp8(Call& call, const LinearCall& layer, precision::Fp8Choice& choice) {
   const c10::Device device = layer.input.device();
   const Recipe wanted = wanted_for(call, layer);
   if (!has_fp8_or_says_so(device) || !takes_fp8(choice.decide(wanted), sizes_of(layer), device)) {
@@ -128,7 +127,7 @@ bool may_use_fp8() {
 bool run_in_fp8(Call& call, Dtype dtype) {
   const std::optional<LinearCall> layer = linear_layer_in(call);
   const auto choice =
-      layer ? scaling::Fp8Choice::of(layer->weight, sizes_of(*layer).outputs) : nullptr;
+      layer ? precision::Fp8Choice::of(layer->weight, sizes_of(*layer).outputs) : nullptr;
   if (!layer || !choice) {
     heads::note_other_layer();
     return false;

@@ -9,7 +9,7 @@
 // the layer's three products takes operands that are scaled by their own largest values, found on
 // the device. Nothing is carried from step to step, so there is no state to save or to agree on.
 //
-// Now and then a sample of the result is held against bf16's, before the job gets it. After too
+// Now and then a sample of the result is held against fp32's, before the job gets it. After too
 // large an error, that call and all later ones run in bf16.
 //
 // - Copies of weights and of shared inputs come from the two caches, with their promises. A graph

@@ -1,15 +1,19 @@
 #include "dispatcher/layers/fp8_linear.h"
 
-#include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/linear.h>
+
+#include <algorithm>
 
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/lazy/ops/bias_gradient.h"
 #include "dispatcher/lazy/ops/reductions.h"
+#include "dispatcher/precision/errors.h"
+#include "dispatcher/precision/samples.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/torch/raw_tensor.h"
+#include "policies/guard.h"
 
 namespace dropcast {
 namespace {
@@ -79,12 +83,6 @@ struct Fp8Formula {
   WeakBuffer cached;
 };
 
-// An odd step does not keep meeting one position of each sequence.
-at::Tensor sample_of(const at::Tensor& tensor, int64_t dim) {
-  constexpr int64_t kSampled = 128;
-  return tensor.slice(dim, 0, std::nullopt, tensor.size(dim) / kSampled | 1);
-}
-
 }  // namespace
 
 Fp8Linear::Fp8Linear(at::Tensor input, at::Tensor weight, LoweredArgument bias, WeightOrder order)
@@ -102,23 +100,23 @@ void Fp8Linear::multiply(Fp8Pair input, c10::Storage cached) {
 }
 
 double Fp8Linear::sampled_error() const {
+  constexpr int64_t kSampled = 128;
+  const auto sample_of = [](const at::Tensor& tensor, int64_t dim) {
+    return precision::spaced(tensor, dim, kSampled);
+  };
+  const auto floats_of = [&](const at::Tensor& tensor) {
+    return tensor.defined() ? precision::floats_of(sample_of(tensor, 0)) : tensor;
+  };
+  const at::Tensor rows = floats_of(as_matrix(as_stored(input_)));
+  const at::Tensor weight =
+      floats_of(order_ == WeightOrder::out_in ? weight_ : transposed(weight_));
+  const at::Tensor bias = floats_of(bias_.values);
+  const at::Tensor got = floats_of(sample_of(output_, 1));
   const UnseenOperators unseen;
-  const auto rounded = [](const at::Tensor& tensor) {
-    return tensor.defined() ? sample_of(tensor, 0).to(c10::kBFloat16).to(c10::kFloat) : tensor;
-  };
-  const at::Tensor want = at::linear(rounded(input_.reshape({-1, input_.size(-1)})),
-                                     rounded(order_ == WeightOrder::out_in ? weight_ : weight_.t()),
-                                     rounded(bias_.values));
-  // The job's own NaN, and its rows of padding, count for nothing.
-  const at::Tensor miss = want.sub(sample_of(sample_of(output_, 0), 1)).nan_to_num_(0, 0, 0);
-  const auto mean_along = [&](int64_t dim) {
-    const at::Tensor sizes = at::linalg_vector_norm(want.nan_to_num(0, 0, 0), 2, dim);
-    return at::linalg_vector_norm(miss, 2, dim).div_(sizes).clamp_max_(1).nanmean();
-  };
-  // A short column is too easily near zero by chance.
-  constexpr int64_t kShortestColumn = 16;
-  const at::Tensor error = mean_along(1);
-  return (want.size(0) < kShortestColumn ? error : error.maximum(mean_along(0))).item<double>();
+  const precision::Errors errors(got, at::linear(rows, weight, bias));
+  const int64_t along_columns = got.size(0) < kShortestLine ? 1 : 0;
+  return std::ranges::max(
+      precision::wait_for_numbers({errors.of_each_line(1), errors.of_each_line(along_columns)}));
 }
 
 at::Tensor Fp8Linear::finish() {

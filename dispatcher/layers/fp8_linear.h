@@ -15,7 +15,7 @@ class Fp8Linear {
 
   // `cached` holds the stored weight's pair, or is null.
   void multiply(Fp8Pair input, c10::Storage cached);
-  // Against bf16: the mean over a sample's rows, or over its columns if that is more. It waits.
+  // Against fp32: the mean over a sample's rows, or over its columns if that is more. It waits.
   double sampled_error() const;
   // The result. Only now is anything saved for the backward pass.
   at::Tensor finish();

@@ -21,7 +21,7 @@ bool is_recomputed() {
 
 void note_table(const at::Tensor& table) {
   if (table.dim() != 2) return;
-  scaling::note_embedding_table(table);
+  precision::note_embedding_table(table);
   if (is_like_a_vocabulary(table.size(0), table.size(1))) {
     keep_among_latest(this_thread().latest_vocabularies, {table.size(0), table.size(1)});
   }
@@ -30,7 +30,7 @@ void note_table(const at::Tensor& table) {
 // The classes are in the last dimension, or in the second.
 void note_logits(const at::Tensor& logits) {
   for (const auto& latest : this_thread().latest_layers) {
-    const std::shared_ptr<scaling::Fp8Choice> layer = latest.lock();
+    const std::shared_ptr<precision::Fp8Choice> layer = latest.lock();
     if (layer && logits.dim() > 0 &&
         (logits.size(-1) == layer->outputs() ||
          (logits.dim() > 1 && logits.size(1) == layer->outputs()))) {
@@ -41,12 +41,13 @@ void note_logits(const at::Tensor& logits) {
 
 }  // namespace
 
-void note_linear_layer(const std::shared_ptr<scaling::Fp8Choice>& layer, const LayerSizes& sizes) {
+void note_linear_layer(const std::shared_ptr<precision::Fp8Choice>& layer,
+                       const LayerSizes& sizes) {
   if (is_recomputed()) return;
   ThreadState& thread = this_thread();
   const bool follows_a_pass =
       std::exchange(thread.pass_before_layer, latest_backward_pass()) != latest_backward_pass();
-  if (const std::shared_ptr<scaling::Fp8Choice> previous = thread.latest_layers[0].lock();
+  if (const std::shared_ptr<precision::Fp8Choice> previous = thread.latest_layers[0].lock();
       previous && (follows_a_pass || layer->number() <= previous->number())) {
     previous->note_head();
   }

@@ -11,7 +11,7 @@
 namespace dropcast::heads {
 
 // These are for calls of a forward pass, in their order.
-void note_linear_layer(const std::shared_ptr<scaling::Fp8Choice>& layer, const LayerSizes& sizes);
+void note_linear_layer(const std::shared_ptr<precision::Fp8Choice>& layer, const LayerSizes& sizes);
 void note_other_layer();
 // Of an operator that is no layer.
 void note_call(Call& call);

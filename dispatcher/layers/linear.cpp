@@ -37,6 +37,16 @@ at::Tensor linear_forward(const at::Tensor& rows, const at::Tensor& right, const
 }
 Operator<linear_forward> linear_op("linear(Tensor rows, Tensor right, Tensor bias) -> Tensor");
 
+// The same in fp32, for factors in bf16, or else in fp32, which then count as two terms each.
+at::Tensor precise_linear_forward(const at::Tensor& rows, const at::Tensor& right,
+                                  const at::Tensor& bias) {
+  at::Tensor output = rows.scalar_type() == c10::kFloat ? product_of_two_terms(rows, right)
+                                                        : unrounded_product(rows, right);
+  return bias.defined() ? output.add_(bias) : output;
+}
+Operator<precise_linear_forward> precise_linear_op(
+    "precise_linear(Tensor rows, Tensor right, Tensor bias) -> Tensor");
+
 // Gives the gradients of the rows, of the right factor and of the bias. With `transposes`, the
 // second is given as its transpose.
 ThreeTensors linear_backward(const at::Tensor& given, const at::Tensor& rows,
@@ -140,6 +150,13 @@ std::optional<LinearCall> as_linear_call(const Call& call) {
   return LinearCall{call.left_factor(), call.right_factor(), call.input(), WeightOrder::in_out};
 }
 
+bool suits_precise_linear(const Call& call, Rung rung) {
+  const std::optional<LinearCall> layer = as_linear_call(call);
+  return layer && suits_linear(*layer, Dtype::BFloat16) &&
+         (rung == Rung::fp32_result ||
+          two_terms_pay(matrix_sizes(layer->input)[0], layer->weight.numel()));
+}
+
 Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
                                  const at::Tensor& weight_values, WeightOrder order,
                                  at::IntArrayRef input_sizes) {
@@ -169,28 +186,46 @@ bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& u
   if (!layer || !suits_linear(*layer, lowering.dtype())) return false;
   const auto& [input, weight, bias, order] = *layer;
   const Dtype dtype = lowering.dtype();
-  const at::Tensor values = short_rows(input, dtype, weight.const_data_ptr()).values;
-  const at::Tensor matrix = short_weight(weight, dtype, uncached).values;
-  note_copy_of_operand(input, values);
-  note_copy_of_operand(weight, matrix);
+  const Rung rung = lowering.rung();
+  const std::array inputs{input, weight, bias};
+  const auto as_right_factor = [&](const at::Tensor& matrix) {
+    return layer->order == WeightOrder::out_in ? transposed(matrix) : matrix;
+  };
+  // The backward pass is in 16 bits on every rung.
+  at::Tensor rows;
+  at::Tensor right;
+  if (rung != Rung::two_terms || needs_history(inputs)) {
+    const at::Tensor values = short_rows(input, dtype, weight.const_data_ptr()).values;
+    const at::Tensor matrix = short_weight(weight, dtype, uncached).values;
+    note_copy_of_operand(input, values);
+    note_copy_of_operand(weight, matrix);
+    rows = as_matrix(values);
+    right = as_right_factor(matrix);
+  }
   // Without grad, addmm's addend looks like any activation.
   const bool caches_bias = order == WeightOrder::out_in || !bias.defined() || bias.requires_grad();
   const at::Tensor addend =
-      (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
+      rung != Rung::lowered
+          ? bias
+          : (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
 
-  const at::Tensor rows = as_matrix(values);
-  const at::Tensor right = order == WeightOrder::out_in ? transposed(matrix) : matrix;
   at::DimVector sizes(input.sizes());
   std::optional<History> history;
-  if (const std::array inputs{input, weight, bias}; needs_history(inputs)) {
+  if (needs_history(inputs)) {
     const size_t place_of_rows = bias.defined() ? 0 : 1;
     std::array<at::Tensor, 2> saved;
     if (weight.requires_grad()) saved.at(place_of_rows) = input_to_save(input, rows);
     if (input.requires_grad()) saved.at(1 - place_of_rows) = right;
     history.emplace(kLinearNode, inputs, saved,
                     LinearGradients{order, is_row_major(weight), sizes, place_of_rows});
+    if (rung != Rung::lowered) history->read_gradient_as(dtype);
   }
-  const at::Tensor output = linear_op(rows, right, addend);
+  if (rung == Rung::two_terms) {
+    rows = as_matrix(cast_afresh(input, c10::kFloat).values);
+    right = as_right_factor(cast_afresh(weight, c10::kFloat).values);
+  }
+  const at::Tensor output = rung == Rung::lowered ? linear_op(rows, right, addend)
+                                                  : precise_linear_op(rows, right, addend);
   sizes.back() = output.size(1);
   output.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
   if (history) history->give_to(output);

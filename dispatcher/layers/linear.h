@@ -6,6 +6,7 @@
 #include "dispatcher/call/call.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/tensors/products.h"
+#include "policies/guard.h"
 
 namespace dropcast {
 
@@ -24,6 +25,9 @@ struct LinearCall {
 
 // Nothing unless the operator is `linear`, or `addmm` with no factors.
 std::optional<LinearCall> as_linear_call(const Call& call);
+
+// Whether the call can run in bf16 on one of the two rungs that give an fp32 result.
+bool suits_precise_linear(const Call& call, Rung rung);
 
 Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
                                  const at::Tensor& weight_values, WeightOrder order,

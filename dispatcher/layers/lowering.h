@@ -31,6 +31,7 @@ class Lowering {
 
   Dtype dtype() const { return choice_.dtype; }
   bool is_lowered() const { return choice_.lowered; }
+  Rung rung() const { return choice_.rung; }
   bool is_channels_last() const { return is_channels_last_; }
   // Whether the job gets fp32 for the 16-bit results.
   bool hides_16_bits() const { return hides_16_bits_; }

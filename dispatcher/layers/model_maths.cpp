@@ -36,19 +36,6 @@ int64_t innermost_dimension(const at::Tensor& tensor) {
   return tensor.dim() - 1;
 }
 
-// The dimensions of each operand that the product sums over. Negative ones count from the end.
-std::vector<std::vector<int64_t>> summed_dimensions(const Call& call, size_t operands) {
-  if (const c10::IValue* const equation = call.find("equation")) {
-    return summed_by_einsum(equation->toStringRef());
-  }
-  if (const c10::IValue* const of_self = call.find("dims_self")) {
-    return {of_self->toIntVector(), call["dims_other"].toIntVector()};
-  }
-  std::vector<std::vector<int64_t>> summed(operands, {call.plan().name == "aten::inner" ? -1 : -2});
-  summed.front() = {-1};
-  return summed;
-}
-
 struct Summed {
   int64_t terms = 1;
   bool has_innermost = false;
@@ -117,7 +104,85 @@ bool may_be_weight(const at::Tensor& tensor) {
   return is_parameter(tensor) || internals::python_class_of(base_of(tensor)) != "Tensor";
 }
 
+struct Widths {
+  int64_t inputs = kLargeSize;
+  int64_t outputs = kLargeSize;
+};
+
+// A pixel's neighbours are inputs too, so an image's first convolution is not narrow.
+Widths widths_of_convolution(const Call& call) {
+  const at::Tensor& weight = call.right_factor();
+  if (weight.dim() < 3) return {};
+  Widths widths{size_along(weight, 1) * known(call["groups"].toSymInt()), size_along(weight, 0)};
+  if (is_transposed_convolution(call)) std::swap(widths.inputs, widths.outputs);
+  for (int64_t dim = 2; dim < weight.dim(); ++dim) {
+    widths.inputs = std::min(widths.inputs, kLargeSize) * size_along(weight, dim);
+  }
+  return widths;
+}
+
+// Only a factor that is a weight makes the product a layer.
+Widths widths_of_product(const Call& call) {
+  const Operands operands = operands_of(call);
+  if (operands.size() != 2) return {};
+  const bool is_layer = call.plan().policy.layer == LayerKind::linear || is_linear_layer(call);
+  const auto dimensions = summed_dimensions(call, operands.size());
+  for (size_t i = std::min(dimensions.size(), operands.size()); i-- > 0;) {
+    const Summed summed = summed_in(*operands[i], dimensions[i]);
+    const Factor factor = factor_of(*operands[i], summed);
+    if (!is_layer && !factor.is_layer && !factor.is_frozen_layer) continue;
+    const int64_t elements =
+        operands[i]->is_nested() ? kLargeSize : known(operands[i]->sym_numel());
+    return {summed.terms,
+            elements == kLargeSize ? kLargeSize : elements / std::max<int64_t>(summed.terms, 1)};
+  }
+  return {};
+}
+
+Widths widths_of(const Call& call) {
+  const Plan& plan = call.plan();
+  if (plan.policy.form == Form::convolution) return widths_of_convolution(call);
+  if (is_product(plan)) return widths_of_product(call);
+  Widths widths;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (plan.policy.form == Form::recurrent && slot.role == Role::data && tensor.dim() > 0) {
+      widths.outputs = size_along(tensor, -1);  // the state comes last
+    } else if (plan.name == "aten::bilinear" && slot.role == Role::weight && tensor.dim() > 0) {
+      widths.outputs = size_along(tensor, 0);
+    }
+  });
+  return widths;
+}
+
 }  // namespace
+
+std::vector<std::vector<int64_t>> summed_dimensions(const Call& call, size_t operands) {
+  if (const c10::IValue* const equation = call.find("equation")) {
+    return summed_by_einsum(equation->toStringRef());
+  }
+  if (const c10::IValue* const of_self = call.find("dims_self")) {
+    return {of_self->toIntVector(), call["dims_other"].toIntVector()};
+  }
+  const bool has_rows_of_terms =
+      call.plan().name == "aten::inner" || call.plan().policy.layer == LayerKind::linear;
+  std::vector<std::vector<int64_t>> summed(operands, {has_rows_of_terms ? -1 : -2});
+  summed.front() = {-1};
+  return summed;
+}
+
+bool is_product(const Plan& plan) {
+  return plan.policy.form == Form::product || plan.has_addend ||
+         plan.policy.layer == LayerKind::linear;
+}
+
+bool is_narrow_layer(const Call& call) {
+  const auto [inputs, outputs] = widths_of(call);
+  return std::min(inputs, outputs) < kNarrowestLowered;
+}
+
+bool has_narrow_result(const Call& call) {
+  return widths_of(call).outputs < kNarrowestLowered;
+}
 
 bool is_linear_layer(const Call& call) {
   if (!call.plan().has_addend || call.plan().policy.form == Form::product) return false;
@@ -131,7 +196,7 @@ bool is_linear_layer(const Call& call) {
 bool is_model_maths(const Call& call) {
   const Plan& plan = call.plan();
   if (plan.policy.form == Form::product) return is_model_product(call);
-  if (plan.policy.form == Form::convolution) return is_model_convolution(call);
+  if (plan.policy.form == Form::convolution) return plan.is_users || is_model_convolution(call);
   // A rule of the user's for the operator or the line lowers it whatever it is.
   return !plan.has_addend || plan.is_users || is_linear_layer(call) || is_model_product(call);
 }

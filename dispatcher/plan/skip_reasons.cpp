@@ -24,6 +24,8 @@ constexpr auto kExplanations = std::to_array<std::string_view>({
     "products or filters did not look like a model's, being narrow or having nothing trainable",
     "products were sparse or complex",
     "layers had values that fp16 cannot hold",
+    "layers had under 16 inputs or outputs, and would gain nothing",
+    "layers needed fp32's digits",
     "your rules kept layers out of 16 bits",
 });
 

@@ -19,4 +19,15 @@ void visit_tensors(const c10::IValue& value, Visitor&& visit) {
   }
 }
 
+// The value with each tensor replaced, whether that is defined or not. Lists are shared, so they
+// are copied.
+template <typename Replacement>
+c10::IValue map_tensors(const c10::IValue& value, Replacement&& replacement) {
+  if (value.isTensor()) return replacement(value.toTensor());
+  if (!value.isList()) return value;
+  c10::impl::GenericList list = value.toList().copy();
+  for (size_t i = 0; i < list.size(); ++i) list.set(i, map_tensors(list.get(i), replacement));
+  return list;
+}
+
 }  // namespace dropcast

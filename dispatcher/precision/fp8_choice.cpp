@@ -1,28 +1,17 @@
 #include "dispatcher/precision/fp8_choice.h"
 
 #include <algorithm>
-#include <map>
 
-#include "dispatcher/state/attachment.h"
-#include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/precision/layer_places.h"
 #include "support/forks.h"
 
-namespace dropcast::scaling {
-
-// One tensor can hold many layers: experts, attention's projections, or all that FSDP flattens.
-struct Fp8Choices {
-  struct Place {
-    std::shared_ptr<Fp8Choice> layer;
-    bool is_table = false;
-  };
-  std::map<int64_t, Place> by_offset;
-};
+namespace dropcast::precision {
 
 namespace {
 
 struct Fp8Layers {
   std::mutex mutex;
-  uint64_t count = 0;
+  std::atomic<uint64_t> count{0};
   std::vector<MovedLayer> moved;
 };
 
@@ -30,22 +19,17 @@ Fp8Layers& fp8_layers() {
   return per_process<Fp8Layers>();
 }
 
-Fp8Choices::Place* place_of(const at::Tensor& weight) {
-  const at::TensorBase& base = base_of(weight);
-  Fp8Choices* const all = attach(base, &Attachment::fp8);
-  return all == nullptr ? nullptr
-                        : &all->by_offset[weight.storage_offset() - base.storage_offset()];
-}
-
 }  // namespace
 
 std::shared_ptr<Fp8Choice> Fp8Choice::of(const at::Tensor& weight, int64_t outputs) {
-  const std::lock_guard lock(fp8_layers().mutex);
-  Fp8Choices::Place* const place = place_of(weight);
-  if (place == nullptr) return nullptr;
-  if (!place->layer) place->layer = std::make_shared<Fp8Choice>(++fp8_layers().count, outputs);
-  if (place->is_table) place->layer->note_head();
-  return place->layer;
+  std::shared_ptr<Fp8Choice> choice;
+  std::atomic<uint64_t>& count = fp8_layers().count;
+  with_place_of(weight, [&](LayerPlace& place) {
+    if (!place.fp8) place.fp8 = std::make_shared<Fp8Choice>(++count, outputs);
+    if (place.is_table) place.fp8->note_head();
+    choice = place.fp8;
+  });
+  return choice;
 }
 
 Recipe Fp8Choice::decide(Recipe wanted) {
@@ -67,8 +51,7 @@ void Fp8Choice::move_back(const Site& site, double error) {
 }
 
 void note_embedding_table(const at::Tensor& weight) {
-  const std::lock_guard lock(fp8_layers().mutex);
-  if (Fp8Choices::Place* const place = place_of(weight)) place->is_table = true;
+  with_place_of(weight, [](LayerPlace& place) { place.is_table = true; });
 }
 
 std::vector<MovedLayer> layers_moved_to_bf16() {
@@ -76,4 +59,4 @@ std::vector<MovedLayer> layers_moved_to_bf16() {
   return fp8_layers().moved;
 }
 
-}  // namespace dropcast::scaling
+}  // namespace dropcast::precision

@@ -10,7 +10,7 @@
 #include "dispatcher/precision/steady_choice.h"
 #include "policies/fp8.h"
 
-namespace dropcast::scaling {
+namespace dropcast::precision {
 
 class Fp8Choice {
  public:
@@ -56,4 +56,4 @@ struct MovedLayer {
 // One for each site.
 std::vector<MovedLayer> layers_moved_to_bf16();
 
-}  // namespace dropcast::scaling
+}  // namespace dropcast::precision

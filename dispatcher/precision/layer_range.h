@@ -44,7 +44,7 @@ class LayerRange : public std::enable_shared_from_this<LayerRange> {
   std::mutex mutex_;
   std::optional<DeviceFlag> flag_;
   bool is_misfit_ = false;
-  SteadyChoice<bool> is_wide_{false};
+  precision::SteadyChoice<bool> is_wide_{false};
 };
 
 // Layers with no parameter start afresh.

@@ -8,13 +8,14 @@
 #include <c10/core/GradMode.h>
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "dispatcher/state/phase.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/torch/autograd_state.h"
 
-namespace dropcast::scaling {
+namespace dropcast::precision {
 
 // Its owner has the lock.
 template <typename Value>
@@ -25,10 +26,15 @@ class SteadyChoice {
   // For this call.
   Value decide(Value wanted) {
     if (const auto node = internals::running_node_position()) return as_it_was_for(*node);
-    if (wanted == current_ || is_held()) return current_;
+    if (wanted != current_ && !is_held()) change_from(internals::next_node_position(), wanted);
+    return current_;
+  }
+
+  // For a call that has been made again. It was the latest, and the choice was not held before it.
+  void change_from(internals::GraphPosition position, Value wanted) {
+    if (wanted == current_) return;
     if (changes_.size() == kMostChanges) changes_.erase(changes_.begin());
-    changes_.push_back({internals::next_node_position(), current_});
-    return current_ = wanted;
+    changes_.push_back({position, std::exchange(current_, wanted)});
   }
 
   bool is_held() const { return pass_before_checkpoint_ == latest_backward_pass(); }
@@ -63,4 +69,4 @@ class SteadyChoice {
   std::optional<int> pass_before_checkpoint_;  // the latest backward pass, at the last such call
 };
 
-}  // namespace dropcast::scaling
+}  // namespace dropcast::precision

@@ -13,6 +13,7 @@
 #include "dispatcher/plan/plan.h"
 #include "dispatcher/precision/fp8_choice.h"
 #include "dispatcher/precision/layer_range.h"
+#include "dispatcher/precision/layer_record.h"
 #include "dispatcher/precision/unscale.h"
 #include "dispatcher/report/findings.h"
 #include "dispatcher/report/flops.h"
@@ -126,6 +127,19 @@ Json fusion_json(Paths paths) {
       {"flush_lines", counted_sites_json(&SiteFacts::flushes, "windows", paths, kMostFlushLines)}};
 }
 
+Json guard_json(Paths paths) {
+  Json rows = Json::array();
+  for (const auto& [move, count] : precision::moved_layers()) {
+    rows.push_back(site_json(*move.site, paths,
+                             {{"layers", count},
+                              {"to", kRungNames.at(static_cast<size_t>(move.rung))},
+                              {"reason", kReasonNames.at(static_cast<size_t>(move.reason))},
+                              {"share", move.share},
+                              {"rule", layer_target_for(*move.site) + "=lower"}}));
+  }
+  return rows;
+}
+
 Json flops_json() {
   const FlopTotals flops = flop_totals();
   return {{"all", number_json(flops.wide + flops.in_16_bits + flops.in_fp8)},
@@ -153,7 +167,7 @@ Json current_report(Paths paths) {
     overflows.push_back(site_json(*site, paths, {{"rule", fp32_rule_for(*site)}}));
   }
   Json moved = Json::array();
-  for (const auto& [site, error] : scaling::layers_moved_to_bf16()) {
+  for (const auto& [site, error] : precision::layers_moved_to_bf16()) {
     moved.push_back(site_json(*site, paths, {{"error", error}, {"rule", bf16_rule_for(*site)}}));
   }
   const weight_cache::Statistics cache = weight_cache::statistics();
@@ -175,6 +189,7 @@ Json current_report(Paths paths) {
       {"loss_scale",
        {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
         {"kernel_launches", unscale_kernel_launches()}}},
+      {"moved_by_guard", guard_json(paths)},
       {"overflows", overflows},
       {"moved_from_fp8", moved},
       {"check", options().checks ? check_json(paths) : Json()},

@@ -7,9 +7,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <mutex>
 
+#include "dispatcher/precision/errors.h"
+#include "dispatcher/precision/samples.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/torch/autograd_state.h"
@@ -33,18 +34,7 @@ bool draws_random_numbers(const Call& call) {
 // that share memory get the same noise, so that `x - x` stays zero.
 class Widener {
  public:
-  c10::IValue operator()(const c10::IValue& value) {
-    if (value.isTensorList()) {
-      std::vector<at::Tensor> tensors = value.toTensorVector();
-      for (at::Tensor& tensor : tensors) tensor = widen(tensor);
-      return tensors;
-    }
-    return value.isTensor() ? widen(value.toTensor()) : value;
-  }
-
- private:
-  at::Tensor widen(const at::Tensor& tensor) {
-    if (!tensor.defined() || !is_castable(tensor.scalar_type())) return tensor;
+  at::Tensor operator()(const Slot& /*slot*/, const at::Tensor& tensor) {
     // Making its floats would change which kernels the job's later calls get.
     const at::Tensor stored = as_stored(tensor);
     at::Tensor wide = cast(stored, Dtype::Float);
@@ -62,28 +52,19 @@ class Widener {
     return at::empty_like(wide).uniform_(1 - noise, 1 + noise, own).mul_(wide);
   }
 
+ private:
   c10::SmallVector<const void*, 4> starts_;
 };
 
-// How much the values vary about the mean of their row, since softmax ignores a row's offset.
-double spread_of(const at::Tensor& values) {
-  const bool has_rows = values.size(-1) > 1;
-  return values.sub(has_rows ? values.mean(-1, /*keepdim=*/true) : values.mean())
-      .norm()
-      .item<double>();
-}
-
-std::optional<Sample> distance(const at::Tensor& got, const at::Tensor& want) {
-  const at::Tensor unknown = want.isfinite().logical_not_();
-  const at::Tensor gap = cast(got, Dtype::Float).sub(want).masked_fill_(unknown, 0);
-  const at::Tensor known = want.masked_fill(unknown, 0);
-  const auto apart = gap.norm().item<double>();
-  const auto size = known.norm().item<double>();
-  if (size == 0 || !std::isfinite(size)) return std::nullopt;
-  const double error = apart < size ? apart / size : 1;
-  const double spread = spread_of(known);
-  const double unsteady = spread > 0 ? spread_of(gap) / spread : 0;
-  return Sample{error, std::max(error, unsteady < 1 ? unsteady : 1)};
+Sample distance(const at::Tensor& got, const at::Tensor& want) {
+  const UnseenOperators unseen;
+  const precision::Errors errors(got, want);
+  // Softmax ignores the offset of a row.
+  const at::Tensor spread = want.size(-1) > 1
+                                ? errors.of_spread(-1)
+                                : precision::Errors(got.flatten(), want.flatten()).of_spread(0);
+  const std::vector<double> numbers = precision::wait_for_numbers({errors.of_whole(), spread});
+  return {numbers[0], std::ranges::max(numbers)};
 }
 
 }  // namespace
@@ -120,15 +101,11 @@ std::optional<Sample> error_of(const Call& call, const Call::Arguments& argument
     return std::nullopt;
   const c10::NoGradGuard no_history;
   try {
-    Stack stack(arguments.size());
-    std::transform(arguments.begin(), arguments.end(), stack.begin(), Widener());
-    call.op().callBoxed(&stack);
-    at::Tensor want;
-    visit_tensors(stack.front(),
-                  [&](const at::Tensor& each) { want = want.defined() ? want : each; });
-    stack.clear();
-    if (!want.defined() || want.sizes() != got.sizes()) return std::nullopt;
-    return distance(as_stored(got), cast(want, Dtype::Float));
+    Widener widener;
+    const Tensors want =
+        precision::run_again(call, precision::with_tensors(call, arguments, widener));
+    if (want.empty() || want[0].sizes() != got.sizes()) return std::nullopt;
+    return distance(cast(as_stored(got), Dtype::Float), cast(want[0], Dtype::Float));
   } catch (const c10::Error&) {
     return std::nullopt;  // there is no room for it, or fp32 has no such kernel
   }

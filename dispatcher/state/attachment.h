@@ -16,15 +16,19 @@ struct OwnedEntries;
 }
 namespace scaling {
 class LayerRange;
-struct Fp8Choices;
-}  // namespace scaling
+}
+namespace precision {
+struct LayerPlaces;
+struct Trails;
+}  // namespace precision
 struct Factors;
 
 struct Attachment final : internals::InTensorSlot {
   std::shared_ptr<weight_cache::OwnedEntries> weight;
   std::shared_ptr<activation_cache::Shared> activation;
   std::shared_ptr<scaling::LayerRange> range;
-  std::shared_ptr<scaling::Fp8Choices> fp8;
+  std::shared_ptr<precision::LayerPlaces> layers;
+  std::shared_ptr<precision::Trails> trails;
   std::shared_ptr<Factors> factors;  // autocast/solver_inputs
 };
 

@@ -23,9 +23,10 @@ struct Shared;
 namespace check {
 class FiniteLog;
 }
-namespace scaling {
+namespace precision {
 class Fp8Choice;
-}
+class Trail;
+}  // namespace precision
 
 class SavedOperands;
 
@@ -77,12 +78,21 @@ struct ThreadState {
   SavedOperands* saved_operands = nullptr;
 
   // layers/heads
-  std::array<std::weak_ptr<scaling::Fp8Choice>, 4> latest_layers;
+  std::array<std::weak_ptr<precision::Fp8Choice>, 4> latest_layers;
   std::array<std::pair<int64_t, int64_t>, 4> latest_vocabularies{};
   int pass_before_layer = -1;  // the latest backward pass, at the latest layer
 
   // api/torch_ops: of the innermost module that has such a rule
   Recipe recipe_of_module = Recipe::automatic;
+  bool is_in_lowered_module = false;
+
+  // precision/layer_record: the number of the check of the latest layer with a parameter, or 0
+  uint64_t check_of_latest_layer = 0;
+
+  // precision/trails
+  std::vector<std::weak_ptr<precision::Trail>> trails;
+  std::shared_ptr<precision::Trail> trail_of_inference;
+  bool is_retracing = false;
 
   // weights/
   struct WeightUse {

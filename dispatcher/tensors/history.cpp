@@ -204,6 +204,10 @@ History::History(const char* name, at::TensorList inputs, at::TensorList saved, 
   node_ = std::move(node);
 }
 
+void History::read_gradient_as(c10::ScalarType dtype) const {
+  dynamic_cast<FormulaBackward&>(*node_).read_gradient_as(dtype, c10::MemoryFormat::Contiguous);
+}
+
 void History::give_to(at::TensorList outputs) const {
   for (const at::Tensor& output : outputs) {
     autograd::impl::set_gradient_edge(output, {node_, node_->add_input_metadata(output)});

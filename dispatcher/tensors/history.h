@@ -73,6 +73,8 @@ void record_backward(const char* name, at::TensorList inputs, at::TensorList out
 class History {
  public:
   History(const char* name, at::TensorList inputs, at::TensorList saved, Formula formula);
+  // The formula then gets the gradient of its one output in this dtype, and contiguous.
+  void read_gradient_as(c10::ScalarType dtype) const;
   void give_to(at::TensorList outputs) const;
 
  private:

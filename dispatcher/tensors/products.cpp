@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <ATen/ops/mm.h>
+#include <ATen/ops/sub.h>
 #include <c10/core/GradMode.h>
 
 #include "dispatcher/launch/cublas.h"
@@ -36,6 +37,25 @@ at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarT
   at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
   if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
   return wanted == c10::kFloat ? cast(result, wanted) : result;
+}
+
+at::Tensor unrounded_product(const at::Tensor& left, const at::Tensor& right) {
+  if (has_wide_product(left.device(), left.scalar_type())) return product(left, right, c10::kFloat);
+  return at::mm(left.to(c10::kFloat), right.to(c10::kFloat));
+}
+
+// (a + b)(c + d) is ac + bc + ad, and bd is too small to count. Laid side by side, the three are
+// one product, so the result is written once.
+at::Tensor product_of_two_terms(const at::Tensor& left, const at::Tensor& right) {
+  const auto terms_of = [](const at::Tensor& matrix, int64_t place_of_rest) {
+    const at::Tensor terms =
+        uninitialised(matrix.device(), {matrix.size(0), 3, matrix.size(1)}, c10::kBFloat16);
+    terms.copy_(matrix.unsqueeze(1));
+    at::Tensor rest = terms.select(1, place_of_rest);
+    at::sub_out(rest, matrix, rest);
+    return terms.flatten(1);
+  };
+  return unrounded_product(terms_of(left, 1), transposed(terms_of(transposed(right), 2)));
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

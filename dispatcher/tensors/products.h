@@ -29,6 +29,10 @@ at::Tensor as_matrix(const at::Tensor& tensor);
 bool has_wide_product(c10::Device device, c10::ScalarType dtype);
 // In fp32 if that is `wanted`, and otherwise in the matrices' 16-bit dtype.
 at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarType wanted);
+// In fp32, with no stop in 16 bits on any device.
+at::Tensor unrounded_product(const at::Tensor& left, const at::Tensor& right);
+// Of fp32 matrices, on bf16's tensor cores. It keeps about 16 bits of each operand.
+at::Tensor product_of_two_terms(const at::Tensor& left, const at::Tensor& right);
 // In fp32, for a 16-bit matrix.
 at::Tensor column_sums(const at::Tensor& matrix);
 

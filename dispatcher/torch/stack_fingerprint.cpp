@@ -45,7 +45,7 @@ Field field_at(const char* object, size_t offset) {
 
 }  // namespace
 
-std::optional<uint64_t> stack_fingerprint() {
+std::optional<uint64_t> stack_fingerprint(int most_frames) {
   const void* const thread = python().is_running() ? python().thread_state() : nullptr;
   if (thread == nullptr) return 0;
   static const FrameLayout* const layout = find_frame_layout();
@@ -54,7 +54,8 @@ std::optional<uint64_t> stack_fingerprint() {
   if (layout->then_in_c_frame) frame = field_at<const char*>(frame, *layout->then_in_c_frame);
   constexpr uint64_t kMixer = 0x9E3779B97F4A7C15;
   uint64_t hash = 0;
-  for (; frame != nullptr; frame = field_at<const char*>(frame, layout->caller)) {
+  for (; frame != nullptr && most_frames-- > 0;
+       frame = field_at<const char*>(frame, layout->caller)) {
     const uint64_t place = field_at<uint64_t>(frame, layout->code) * kMixer +
                            field_at<uint64_t>(frame, layout->instruction);
     hash = (hash ^ (hash >> 32U) ^ place) * kMixer;

@@ -68,6 +68,11 @@ void StreamEvent::block(c10::Stream later) const {
   event_->block(later);
 }
 
+void StreamEvent::wait() const {
+  const c10::DeviceGuard guard(device_);
+  event_->synchronize();
+}
+
 void note_stream(c10::Stream stream) {
   if (!is_pooled(stream)) return;
   JobStreams& job = per_process<JobStreams>();

@@ -25,6 +25,8 @@ class StreamEvent {
 
   // Makes `later` wait for that work.
   void block(c10::Stream later) const;
+  // Makes the host wait for it.
+  void wait() const;
 
  private:
   c10::Device device_;

@@ -13,6 +13,8 @@ namespace dropcast {
 struct GivenRule {
   void note_call() const { has_met_call->store(true, std::memory_order_relaxed); }
   bool is_unused() const { return !has_met_call->load(std::memory_order_relaxed); }
+  // The rule `bf16` only keeps a layer out of FP8.
+  bool overrides_guard() const { return rule == Rule::lower && recipe != Recipe::bf16; }
   std::string_view word() const {
     return recipe == Recipe::automatic ? name_of(rule) : recipe == Recipe::fp8 ? "fp8" : "bf16";
   }

@@ -15,7 +15,7 @@ from torch import nn
 from _dropcast_autoload import module_tree, own_operators
 
 Scope = tuple[str, torch.dtype, bool, bool]  # the arguments of torch.autocast
-_RECIPES = ("fp8", "bf16")
+_LOWERING = ("lower", "fp8", "bf16")
 _USUAL_DTYPES = {"cuda": torch.float16, "cpu": torch.bfloat16}
 
 
@@ -61,7 +61,7 @@ def _scopes_for(number: int) -> tuple[Scope, ...]:
     if (rule := _rules[number].rule) == "fp32":
         return tuple((device, torch.float32, False, False) for device in devices)
     dtypes = {each: short if is_lowered else _USUAL_DTYPES[each] for each in devices}
-    if rule in ("lower", *_RECIPES):
+    if rule in _LOWERING:
         in_fp32 = (each for each in devices if torch.get_autocast_dtype(each) == torch.float32)
         return tuple((device, dtypes[device], is_lowered, True) for device in in_fp32)
     return tuple((device, dtypes[device], False, False) for device in devices)
@@ -80,18 +80,18 @@ def _within(scopes: tuple[Scope, ...], call: Any, args: Any, kwargs: Any) -> Any
 
 
 def _under_rule(number: int, call: Any, args: Any, kwargs: Any) -> Any:
-    """A layer remembers its recipe for a checkpoint, and compiled code takes no FP8."""
+    """A layer remembers its rule for a checkpoint, and compiled code has no FP8 and no guard."""
     if (
         torch.compiler.is_compiling()
         or number >= len(_rules)
-        or _rules[number].rule not in _RECIPES
+        or _rules[number].rule not in _LOWERING
     ):
         return _within(_scopes_for(number), call, args, kwargs)
-    former = own_operators.call("enter_recipe", number)
+    former = own_operators.call("enter_lowered_module", number)
     try:
         return _within(_scopes_for(number), call, args, kwargs)
     finally:
-        own_operators.call("restore_recipe", former)
+        own_operators.call("leave_lowered_module", *former)
 
 
 def _wrap_call(kind: type[Any]) -> None:

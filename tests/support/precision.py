@@ -14,8 +14,8 @@ def precision_of(tensor):
 
 def run_a_layer(device):
     """Each dtype rounds a third in its own way."""
-    thirds = torch.full((8, 8), 1 / 3, device=device)
-    return torch.nn.functional.linear(thirds, torch.eye(8, device=device))
+    thirds = torch.full((16, 16), 1 / 3, device=device)
+    return torch.nn.functional.linear(thirds, torch.eye(16, device=device))
 
 
 def layer_precision(device):

@@ -67,7 +67,7 @@ def raw_writer(tensor):
 
 
 def mlp(device):
-    layers = torch.nn.Linear(16, 64), torch.nn.Tanh(), torch.nn.Linear(64, 8)
+    layers = torch.nn.Linear(16, 64), torch.nn.Tanh(), torch.nn.Linear(64, 16)
     return torch.nn.Sequential(*layers).to(device)
 
 

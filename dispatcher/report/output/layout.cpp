@@ -68,6 +68,19 @@ void add_flops(Lines& lines, const Json& flops) {
   }
 }
 
+void add_guard(Lines& lines, const Json& moved) {
+  if (!moved.empty()) lines.emplace_back("Layers that needed more digits:");
+  for (const Json& site : moved) {
+    const double percent = 100 * number_in(site, "share");
+    const std::string why = text_in(site, "reason") == "rounding"
+                                ? fmt::format("rounding cost it {:.1f}%", percent)
+                                : fmt::format("it decides near ties in {:.1f}% of rows", percent);
+    lines.push_back(
+        counted(count_in(site, "layers"),
+                fmt::format("{} moved to {}: {}", call_at(site), text_in(site, "to"), why)));
+  }
+}
+
 void add_range_problems(Lines& lines, const Json& report) {
   for (const Json& site : part_of(report, "moved_from_fp8")) {
     lines.push_back(fmt::format("FP8 was {:.0f}% off in {}, so it moved back to bf16. Its rule: {}",
@@ -122,6 +135,7 @@ std::string table_of(const Json& report) {
   lines.push_back(fmt::format("Weight cache: {} hits, {} recasts, {:.1f} MiB",
                               count_in(cache, "hits"), count_in(cache, "recasts"),
                               number_in(cache, "bytes") / 0x1p20));
+  add_guard(lines, part_of(report, "moved_by_guard"));
   add_range_problems(lines, report);
   add_fusion(lines, part_of(report, "fusion"));
   add_repairs(lines, part_of(report, "repairs"));

@@ -29,6 +29,13 @@ def _one_for_each_rule(reports: Sequence[Report], section: str) -> list[Report]:
     return list({site["rule"]: site for each in reports for site in each.get(section, [])}.values())
 
 
+def _merged_moves(reports: Sequence[Report]) -> list[Report]:
+    """Ranks have the same layers, so their counts do not add up."""
+    moves = (move for each in reports for move in each.get("moved_by_guard", []))
+    kind = itemgetter("rule", "operator", "to", "reason")
+    return list({kind(move): move for move in sorted(moves, key=itemgetter("layers"))}.values())
+
+
 def _merged_check(checks: list[Report]) -> Report | None:
     if not checks:
         return None
@@ -109,5 +116,6 @@ def merged(reports: Sequence[Report]) -> Report:
         ],
         "loss_scale": _merged_scaling([each.get("loss_scale", {}) for each in reports]),
         **{key: _one_for_each_rule(reports, key) for key in ("overflows", "moved_from_fp8")},
+        "moved_by_guard": _merged_moves(reports),
         "check": _merged_check([each["check"] for each in reports if each.get("check")]),
     }

@@ -1,0 +1,109 @@
+#include "dispatcher/layers/guard.h"
+
+#include "dispatcher/call/operands.h"
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/layers/guard_samples.h"
+#include "dispatcher/layers/linear.h"
+#include "dispatcher/layers/model_maths.h"
+#include "dispatcher/plan/skip_reasons.h"
+#include "dispatcher/state/captures.h"
+#include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/torch/tracing.h"
+
+namespace dropcast {
+namespace {
+
+bool is_lowered_by_rule(const Call& call) {
+  const GivenRule* const of_line = call.rule_of_line();
+  return call.plan().is_users || call.plan().recipe == Recipe::fp8 ||
+         (of_line != nullptr && of_line->overrides_guard());
+}
+
+bool has_plain_tensors(const Call& call) {
+  bool are_plain = true;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) {
+    are_plain = are_plain && is_plain(tensor) && has_memory(tensor);
+  });
+  return are_plain && internals::runs_on_real_tensors();
+}
+
+// A recomputation must choose as its first run did, and a capture forbids the wait.
+bool may_check() {
+  return internals::backward_pass_id() < 0 && !operators_are_observed() &&
+         !is_any_capture_under_way();
+}
+
+}  // namespace
+
+Guard::Guard(Call& call, LayerDtype wanted, c10::function_ref<void()> run_lowered)
+    : call_(call), choice_(wanted) {
+  if (!wanted.lowered || call.context().shows_16_bits || is_lowered_by_rule(call)) return;
+  const Rung rung = choose_rung(run_lowered);
+  choice_ =
+      rung == Rung::fp32 ? LayerDtype{Dtype::Float, false} : LayerDtype{wanted.dtype, true, rung};
+}
+
+Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
+  if (this_thread().is_retracing) return within_reach(Rung::two_terms);
+  const bool is_ruled = this_thread().is_in_lowered_module;
+  if (has_plain_tensors(call_)) record_ = precision::LayerRecord::of(call_);
+  std::optional<Rung> rung = record_    ? record_->decide(is_ruled)
+                             : is_ruled ? std::nullopt
+                                        : std::optional(Rung::lowered);
+  bool is_checked = false;
+  if (rung && is_narrow_layer(call_)) {
+    note_skip_reason(SkipReason::narrow);
+    // An adapter's second half must not keep the products after it from being lowered.
+    if (call_.argument(0).isTensor() && !has_narrow_result(call_) &&
+        is_activation(internals::lineage_of(call_.input()))) {
+      call_.give_layers_lineage();
+    }
+    if (record_) record_->note_call();
+    return Rung::fp32;
+  }
+  if (rung && call_.plan().policy.has(kGivesState)) rung = Rung::fp32;
+  if (rung && record_ && within_reach(*rung) != Rung::fp32 && may_check() &&
+      record_->is_due_for_a_check()) {
+    check(*rung, run_lowered);
+    rung = record_->decide(is_ruled);
+    is_checked = true;
+  }
+  const Rung reached = within_reach(rung.value_or(Rung::lowered));
+  if (reached == Rung::fp32) note_skip_reason(SkipReason::needs_digits);
+  if (!record_) return reached;
+  const precision::LayerRecord::Turn turn = record_->note_call();
+  const Form form = call_.plan().policy.form;
+  if (is_checked && reached < Rung::two_terms && form != Form::attention &&
+      form != Form::recurrent) {
+    trail_ = {record_, turn, &current_site(call_.plan().name),
+              as_linear_call(call_) ? Rung::two_terms : Rung::fp32, dimension_of_outputs(call_)};
+    arguments_ = call_.save_arguments();
+  }
+  return reached;
+}
+
+void Guard::check(Rung rung, c10::function_ref<void()> run_lowered) {
+  const ProfilerRange range("dropcast::guard");
+  std::optional<Need> need;
+  try {
+    need = call_.plan().policy.form == Form::recurrent ? need_of_recurrent_layer(call_, run_lowered)
+                                                       : need_of_layer(call_, choice_.dtype, rung);
+  } catch (const c10::Error&) {
+    return;  // there is no room for it, or the job's own call will raise
+  }
+  if (!need) return;
+  const bool has_ladder = choice_.dtype == Dtype::BFloat16 && as_linear_call(call_);
+  record_->climb({&current_site(call_.plan().name), has_ladder ? need->rung : Rung::fp32,
+                  Reason::rounding, need->error});
+}
+
+Rung Guard::within_reach(Rung rung) const {
+  if (rung == Rung::lowered || rung == Rung::fp32) return rung;
+  return choice_.dtype == Dtype::BFloat16 && suits_precise_linear(call_, rung) ? rung : Rung::fp32;
+}
+
+void Guard::follow_result() {
+  if (trail_) precision::open_trail(call_, arguments_, std::move(*trail_));
+}
+
+}  // namespace dropcast
