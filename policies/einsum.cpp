@@ -28,4 +28,17 @@ std::vector<std::vector<int64_t>> summed_by_einsum(std::string_view equation) {
   return summed;
 }
 
+bool sums_one_operand_alone(std::string_view equation) {
+  const size_t arrow = std::min(equation.find("->"), equation.size());
+  const std::vector<std::string_view> operands = split(equation.substr(0, arrow), ',');
+  return std::ranges::any_of(equation.substr(0, arrow), [&](char label) {
+    const auto has_it = [&](std::string_view labels) { return labels.find(label) != labels.npos; };
+    // With no arrow, a label is summed if it is repeated.
+    const bool is_kept = arrow < equation.size()
+                             ? has_it(equation.substr(arrow))
+                             : label == '.' || std::ranges::count(equation, label) == 1;
+    return label != ' ' && !is_kept && std::ranges::count_if(operands, has_it) == 1;
+  });
+}
+
 }  // namespace dropcast

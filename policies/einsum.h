@@ -11,4 +11,7 @@ namespace dropcast {
 // after an ellipsis are negative. Nonsense is left for the operator to complain of.
 std::vector<std::vector<int64_t>> summed_by_einsum(std::string_view equation);
 
+// Whether it sums over a label that only one operand has.
+bool sums_one_operand_alone(std::string_view equation);
+
 }  // namespace dropcast

@@ -18,8 +18,9 @@ enum class Rung : uint8_t {
 };
 inline constexpr std::array kRungNames{"16 bits", "an fp32 result", "two-term operands", "fp32"};
 
-enum class Reason : uint8_t { rounding, near_ties };
-inline constexpr std::array kReasonNames{"rounding", "near ties"};
+enum class Reason : uint8_t { rounding, near_ties, lost_rows };
+inline constexpr std::array kReasonNames{"rounding", "near ties",
+                                         "gradient rows beyond fp16's range"};
 
 // A check makes the host wait, so they grow rare. Calls are numbered from 1.
 constexpr bool is_guarded_call(uint64_t number) {
@@ -34,6 +35,8 @@ constexpr double kLargestErrorAcrossOutputs = 0.015;
 constexpr double kLargestErrorOfAttention = 0.03;
 // Rows grow alike in a deep model that is not trained yet, so this one has more room.
 constexpr double kLargestErrorAcrossRows = 0.05;
+// One factor serves all of an fp16 operand, so its small rows can be lost. Each counts alike.
+constexpr double kLargestErrorOfEachRow = 0.05;
 // Relative to how far the call has moved it.
 constexpr double kLargestErrorOfState = 0.05;
 // A layer that has to move takes the first rung with this share of the largest error.

@@ -79,6 +79,7 @@ constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     "DropcastAttentionGate",
     "DropcastCrossEntropy",
     "DropcastGroupNorm",
+    "DropcastScale",
 });
 
 // Parts of names.

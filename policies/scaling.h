@@ -23,18 +23,10 @@ inline double least_gain(int64_t elements) {
   return std::max(kOfAnyFormula, std::sqrt(static_cast<double>(elements)));
 }
 
-// A linear layer's fp16 input gets its gradient in fp32, or in fp16 if the weight's norm is known.
-// That halves a write and two reads, for one launch and one read of the weight.
-constexpr bool pays_to_narrow_input_gradient(int64_t input_elements, int64_t weight_elements) {
-  constexpr int64_t kFewest = 1 << 23;
-  return input_elements >= std::max(kFewest, weight_elements);
-}
-
-// So many of a layer's calls are tried beforehand, to see whether fp16 overflows.
-constexpr int kTriedCalls = 3;
-
-// fp16's smallest normal number. A tensor that stays under it keeps fewer digits than in bf16.
-constexpr double kSmallestInFp16 = 0x1p-14;
+// The room that each of a product's two operands is left, so that their norms multiplied fit.
+constexpr double kRoomOfAFactor = 181.02;  // the root of 2^15
+// Attention's result is a mean of its values, which dropout enlarges.
+constexpr double kRoomOfValues = 64;
 
 // A row of a scaled gradient that stays under this keeps at most four bits.
 constexpr double kSmallestScaledRow = 0x1p-20;

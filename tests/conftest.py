@@ -4,6 +4,7 @@ import dropcast
 import pytest
 import torch
 from fusion import set_level, set_usual_level
+from rules import EVERY_LAYER_LOWERED, ruled
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -66,3 +67,10 @@ def casting(device):
     """The device, with dropcast on for it in bf16."""
     dropcast.enable(torch.bfloat16, device)
     return device
+
+
+@pytest.fixture(scope="module")
+def unguarded():
+    """Lowers layers however small they are, and keeps the guard's samples out of counts."""
+    with ruled(EVERY_LAYER_LOWERED):
+        yield

@@ -47,12 +47,9 @@ const char* error_of(Action action) {
   }
 }
 
-Dtype dtype_for(Precision precision, DeviceSet devices) {
-  if (precision == Precision::automatic && devices.cuda) {
-    static const bool has_bf16 = gpus_have_bf16();
-    return has_bf16 ? Dtype::BFloat16 : Dtype::Half;
-  }
-  return precision == Precision::fp16 ? Dtype::Half : Dtype::BFloat16;
+bool has_gpus_with_bf16() {
+  static const bool has_them = gpus_have_bf16();
+  return has_them;
 }
 
 void register_once() {
@@ -75,7 +72,10 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
       devices == nullptr ? options().devices : parse_devices("devices", devices);
   if (precision == Precision::off) return {};
   register_once();
-  Mode mode(served, dtype_for(precision, served));
+  Mode mode(served, precision == Precision::fp16 ? Dtype::Half : Dtype::BFloat16);
+  // fp16 can lose an operand's small rows unnoticed, so it is no default.
+  if (precision == Precision::automatic && served.cuda && !has_gpus_with_bf16())
+    mode = mode.in_fp16_if_asked();
   if (precision == Precision::fp8) mode = mode.with_fp8();
   if (mode.dtype() == Dtype::Half) training_loop::follow_passes();
   return mode.with_lowered_outputs(!fp32_outputs);

@@ -32,7 +32,9 @@ Json object_of(const Rows& rows) {
 Json state_json() {
   sync_thread();
   const Mode mode = thread_mode();
-  const std::string_view dtype = mode.is_fp8() ? "fp8" : name_of(mode.dtype());
+  const bool stays_fp32 = mode.waits_to_be_asked() && !mode.has_lowered_outputs();
+  const std::string_view dtype =
+      mode.is_fp8() ? "fp8" : name_of(stays_fp32 ? Dtype::Float : mode.dtype());
   return {{"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(dtype) : Json()},
           {"outputs", mode.has_lowered_outputs() ? "lowered" : "fp32"}};
 }

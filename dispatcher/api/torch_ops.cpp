@@ -41,11 +41,12 @@ std::tuple<std::vector<at::Tensor>, bool> unscale_gradients(std::vector<at::Tens
 std::string describe_casting() {
   const Mode mode = thread_mode();
   if (!mode.is_on()) return {};
-  return fmt::format(
-      "dropcast {} {} {} {} {} {} {} {} {} {}", DROPCAST_VERSION, mode.serves(c10::kCPU),
-      mode.serves(c10::kCUDA), Job::knows(Fact::wants_repairs_only), name_of(mode.dtype()),
-      mode.has_lowered_outputs(), is_fenced(), options().scales_loss && mode.is_fp16(),
-      options().fixed_loss_scale.value_or(0), user_rules().describe());
+  return fmt::format("dropcast {} {} {} {} {} {} {} {} {} {}", DROPCAST_VERSION,
+                     mode.serves(c10::kCPU), mode.serves(c10::kCUDA),
+                     Job::knows(Fact::wants_repairs_only) || mode.waits_to_be_asked(),
+                     name_of(mode.dtype()), mode.has_lowered_outputs(), is_fenced(),
+                     options().scales_loss && mode.is_fp16(),
+                     options().fixed_loss_scale.value_or(0), user_rules().describe());
 }
 
 // A row says whether the rule is for a class, and gives its pattern and its word, such as fp32.

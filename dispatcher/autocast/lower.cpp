@@ -86,13 +86,11 @@ void run_by_aten(Call& call, Lowering& lowering, sharded_weights::Copies& uncach
   route ? route->run(call) : call.run();
 }
 
-void run_layer(Call& call, Lowering& lowering, Fp16Layer* fp16) {
+void run_layer(Call& call, Lowering& lowering) {
   sharded_weights::Copies uncached;
   if (!lowering.is_lowered()) return run_by_aten(call, lowering, uncached);
   const Padding padding(call, lowering.rung() == Rung::lowered ? lowering.dtype() : Dtype::Float);
-  if (fp16 != nullptr && padding.is_used()) fp16->follow_padding();
   if (!run_own_lowered_layer(call, lowering, uncached)) run_by_aten(call, lowering, uncached);
-  if (fp16 != nullptr) fp16->guard();
   padding.crop_result(call);
   if (uncached.empty()) return;
   std::vector<at::Tensor> results;
@@ -108,21 +106,21 @@ bool has_wide_addend(const Call& call) {
          !is_zero(call["beta"]) && !is_linear_layer(call);
 }
 
-void run_then_add(Call& call, Lowering& lowering, Fp16Layer* fp16) {
+void run_then_add(Call& call, Lowering& lowering) {
   const at::Tensor addend = call.input();
   const c10::Scalar beta = call["beta"].toScalar();
   call.set("self", at::scalar_tensor(0, addend.options().dtype(lowering.dtype())));
   call.set("beta", 0);
-  run_layer(call, lowering, fp16);
+  run_layer(call, lowering);
   // As the operator would, this refuses an addend that is larger than the product.
   call.replace_results(
       [&](const at::Tensor& product) { return at::add(product, addend.expand_as(product), beta); });
 }
 
-void run_in(Call& call, Lowering& lowering, Fp16Layer* fp16) {
+void run_in(Call& call, Lowering& lowering) {
   const bool adds_later =
       lowering.hides_16_bits() && lowering.rung() == Rung::lowered && has_wide_addend(call);
-  adds_later ? run_then_add(call, lowering, fp16) : run_layer(call, lowering, fp16);
+  adds_later ? run_then_add(call, lowering) : run_layer(call, lowering);
 }
 
 // The tensors' GPU need not be the thread's current one.
@@ -134,10 +132,21 @@ void note_stream_of(const Call& call) {
   if (gpu) note_stream(current_stream(*gpu));
 }
 
-void run_in_fp32(Call& call) {
-  note_skip_reason(SkipReason::beyond_fp16);
-  call.use_plan(plan_for(call.op(), Rule::fp32));
-  apply_fp32(call);
+void run_and_hand_over(Call& call, const Guard& guard) {
+  const auto [dtype, lowered, rung] = guard.choice();
+  const bool is_forward = call.context().phase == Phase::forward;
+  Lowering lowering(call, guard.choice());
+  if (scales_operands(call, guard.choice())) {
+    return run_with_scaled_operands(
+        call, lowering, [&] { run_layer(call, lowering); }, guard.listener_for_lost_rows());
+  }
+  if (dtype == Dtype::Half && is_forward && thread_mode().is_fp16()) {
+    run_with_scaled_gradients(call, [&] { run_in(call, lowering); });
+  } else if (!is_forward || !may_use_fp8() ||
+             !run_in_fp8(call, rung == Rung::lowered ? dtype : Dtype::Float)) {
+    run_in(call, lowering);
+  }
+  lowering.hand_over_results();
 }
 
 }  // namespace
@@ -147,28 +156,24 @@ void apply_lower(Call& call) {
   if (call.plan().writes) return apply_fp32(call);
   if (call.dtypes().stored.all().empty()) return call.run();
 
-  const LayerDtype wanted = choose_layer_dtype(call);
+  LayerDtype wanted = choose_layer_dtype(call);
+  if (scales_operands(call, wanted) && !can_be_scaled(call)) {
+    note_skip_reason(SkipReason::beyond_fp16);
+    wanted = {Dtype::Float, false};
+  }
   if (wanted.lowered) note_stream_of(call);
   Guard guard(call, wanted, [&] {
     Lowering trial(call, wanted);
-    run_in(call, trial, nullptr);
+    run_in(call, trial);
   });
   const auto [dtype, lowered, rung] = guard.choice();
   const bool counts = is_16bit(dtype) && (lowered || call.dtypes().mixed());
-  Lowering lowering(call, guard.choice());
-  if (dtype == Dtype::Half && call.context().phase == Phase::forward && thread_mode().is_fp16()) {
-    Fp16Layer layer(call, lowering);
-    if (!layer.run([&] { run_in(call, lowering, &layer); })) return run_in_fp32(call);
-  } else if (call.context().phase != Phase::forward || !may_use_fp8() ||
-             !run_in_fp8(call, rung == Rung::lowered ? dtype : Dtype::Float)) {
-    run_in(call, lowering, nullptr);
-  }
+  run_and_hand_over(call, guard);
   if (counts) {
     call.note_lowered();
   } else if (is_16bit(dtype)) {
     note_skip_reason(SkipReason::already_16bit);
   }
-  lowering.hand_over_results();
   guard.follow_result();
 }
 

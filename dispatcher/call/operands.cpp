@@ -5,7 +5,8 @@ namespace dropcast {
 Operands operands_of(const Call& call) {
   Operands operands;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    const bool is_factor = slot.index == 0 ? !call.plan().has_addend : !slot.written;
+    const bool is_factor =
+        slot.index == 0 ? !call.plan().has_addend : !slot.written && slot.role != Role::bias;
     if (is_factor && is_castable(tensor.scalar_type())) operands.push_back(&tensor);
   });
   return operands;

@@ -10,7 +10,7 @@
 
 namespace dropcast {
 
-// The tensors that a layer or product computes with, less an addend and `out`.
+// The tensors that a layer or product computes with, less a bias, an addend and `out`.
 using Operands = c10::SmallVector<const at::Tensor*, 4>;
 Operands operands_of(const Call& call);
 

@@ -8,7 +8,6 @@
 #include "dispatcher/intercept/registration.h"
 #include "dispatcher/lazy/foreign_readers.h"
 #include "dispatcher/lazy/window.h"
-#include "dispatcher/precision/layer_range.h"
 #include "dispatcher/precision/layer_record.h"
 #include "dispatcher/precision/passes.h"
 #include "dispatcher/state/job.h"
@@ -106,7 +105,6 @@ void follow_passes() {
 }
 
 void start_afresh() {
-  scaling::forget_places();
   precision::forget_lines();
   Job::reset();
   lazy::forget_foreign_readers();

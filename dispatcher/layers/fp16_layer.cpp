@@ -1,70 +1,159 @@
 #include "dispatcher/layers/fp16_layer.h"
 
+#include <ATen/ops/add.h>
+#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/zeros_like.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
-#include <array>
 
 #include "dispatcher/call/numbers.h"
 #include "dispatcher/call/operands.h"
 #include "dispatcher/launch/launch.h"
-#include "dispatcher/layers/linear.h"
-#include "dispatcher/lazy/products.h"
+#include "dispatcher/layers/model_maths.h"
+#include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/window.h"
-#include "dispatcher/precision/gradient_scale.h"
 #include "dispatcher/precision/lost_rows.h"
+#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/precision/scaled_node.h"
 #include "dispatcher/state/options.h"
-#include "dispatcher/torch/device.h"
+#include "dispatcher/tensors/cast.h"
+#include "dispatcher/tensors/history.h"
 #include "dispatcher/torch/profiler_range.h"
-#include "dispatcher/torch/random_state.h"
+#include "dispatcher/torch/tracing.h"
+#include "dispatcher/weights/activation_cache.h"
+#include "dispatcher/weights/weight_cache.h"
+#include "policies/einsum.h"
+#include "policies/scaling.h"
 
 namespace dropcast {
 namespace {
 
+bool is_factor(const Call& call, const Slot& slot) {
+  return slot.role != Role::bias && slot.role != Role::mask &&
+         (slot.index != 0 || !call.plan().has_addend);
+}
+
 Tensors factors_of(const Call& call) {
   Tensors factors;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    const bool is_added = slot.role == Role::bias || slot.role == Role::mask ||
-                          (slot.index == 0 && call.plan().has_addend);
-    if (is_castable(tensor.scalar_type()) && !is_added) factors.push_back(tensor);
+    if (is_castable(tensor.scalar_type()) && is_factor(call, slot)) factors.push_back(tensor);
   });
   return factors;
 }
 
-bool has_dropout(const Call& call) {
-  return std::ranges::any_of(std::array<ArgumentName, 2>{"dropout", "dropout_p"},
-                             [&](ArgumentName name) {
-                               const c10::IValue* const rate = call.find(name);
-                               return rate != nullptr && !is_zero(*rate);
-                             });
-}
-
-// The cache would take a trial for a use that the weight has outlived, though FSDP may yet free it.
-void cast_weights_afresh(Call& call) {
-  if (call.plan().policy.form == Form::recurrent) return;
-  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    const bool is_weight = slot.role == Role::weight || slot.role == Role::bias ||
-                           (is_parameter(tensor) && slot.role == Role::data);
-    return is_weight ? call.cast_copy(slot, tensor, Dtype::Half) : at::Tensor();
+Tensors results_with_history(const Call& call) {
+  Tensors results;
+  call.visit_results([&](const at::Tensor& result) {
+    if (result.requires_grad() && result.grad_fn()) results.push_back(result);
   });
+  return results;
 }
 
-// Zeros are exact, and so is their product. A cast to fp16 is read first, since the factor that was
-// given may be pending.
-bool underflows(at::TensorList given_factors, at::TensorList factors, at::TensorList results) {
-  const lazy::OwnWaits no_flush;
-  bool has_zeros = false;
-  for (size_t i = 0; i < factors.size(); ++i) {
-    if (largest_in(factors[i]) < kSmallestInFp16) {
-      if (largest_in(given_factors[i]) > 0) return true;
-      has_zeros = true;
-    }
+// What the operator would add to its product, in a shape that broadcasts over that.
+struct Addend {
+  at::Tensor values;  // may be undefined
+  c10::Scalar beta = 1;
+};
+
+Addend take_addend(Call& call) {
+  if (call.plan().has_addend) {
+    Addend addend{is_zero(call["beta"]) ? at::Tensor() : call.input(), call["beta"].toScalar()};
+    call.set("self", at::scalar_tensor(0, call.input().options().dtype(Dtype::Half)));
+    call.set("beta", 0);
+    return addend;
   }
-  return std::ranges::any_of(results, [&](const at::Tensor& result) {
-    const double largest = largest_in(result);
-    return largest < kSmallestInFp16 && (largest > 0 || !has_zeros);
+  if (call.find("bias") == nullptr || !call.tensor("bias").defined()) return {};
+  const at::Tensor bias = call.tensor("bias");
+  // ATen's linear layer saves its operands in another order if it has no bias.
+  call.set("bias", saved_tensors_are_hooked() ? c10::IValue(at::zeros_like(bias, Dtype::Half))
+                                              : c10::IValue());
+  if (call.plan().policy.form != Form::convolution) return {bias};
+  at::DimVector sizes(call.right_factor().dim() - 1, 1);
+  sizes[0] = bias.numel();
+  return {bias.view(sizes)};
+}
+
+ScaledHalf scaled_factor(const Call& call, const Slot& slot, const at::Tensor& tensor,
+                         sharded_weights::Copies& uncached) {
+  const auto afresh = [&] { return scaled_half(tensor, scale_of_factor(tensor)); };
+  if (is_cached_operand(call, slot, tensor)) {
+    const c10::Storage cached = weight_cache::fetch_scaled(tensor);
+    if (cached) return scaled_half_in(cached, tensor);
+    ScaledHalf made = afresh();
+    uncached.add(tensor, made.values, made.scale.factor);
+    return made;
+  }
+  const auto suits = [&](const activation_cache::Scaled& held) {
+    const auto* const half = std::get_if<ScaledHalf>(&held);
+    return half != nullptr && half->values.sizes() == tensor.sizes();
+  };
+  const void* const reader = reader_of(call);
+  if (reader == nullptr) return afresh();
+  ScaledHalf shared = std::get<ScaledHalf>(activation_cache::fetch_scaled(
+      tensor, reader, suits, [&] { return activation_cache::Scaled(afresh()); }));
+  shared.values = shared.values.tensor_data();  // each layer gives it a history of its own
+  return shared;
+}
+
+at::Tensor with_history(const at::Tensor& source, const ScaledHalf& scaled) {
+  record_scaling(source, scaled.values, scaled.scale.factor);
+  note_copy_of_operand(source, scaled.values, scaled.scale.factor);
+  return scaled.values;
+}
+
+// These two replace the operands, and give what the result is to be multiplied by.
+at::Tensor scale_product(Call& call, sharded_weights::Copies& uncached) {
+  at::Tensor inverse;
+  call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
+    if (!is_factor(call, slot)) return at::Tensor();
+    const ScaledHalf scaled = scaled_factor(call, slot, tensor, uncached);
+    inverse = inverse.defined() ? inverse.mul(scaled.scale.inverse) : scaled.scale.inverse;
+    return with_history(tensor, scaled);
   });
+  if (call.plan().has_addend && !is_one(call["alpha"])) {
+    inverse = inverse.mul(call["alpha"].toScalar());
+    call.set("alpha", 1);
+  }
+  return inverse;
+}
+
+// The scores must stay as they are, so what the queries gain, the keys lose.
+at::Tensor scale_attention(Call& call) {
+  const auto [queries, keys, values] =
+      std::array{call.tensor("query"), call.tensor("key"), call.tensor("value")};
+  const at::Tensor bits =
+      scale_of_factor(queries).factor.log2().sub(scale_of_factor(keys).factor.log2());
+  const at::Tensor factor = bits.div(2, "floor").exp2();
+  const auto balanced = [&](const at::Tensor& source, const at::Tensor& by) {
+    at::Tensor wide;
+    {
+      const c10::NoGradGuard no_history;
+      wide = cast(times(source, by, Dtype::Float), Dtype::Half, Overflow::saturate);
+    }
+    return with_history(source, {wide, {by, {}}});
+  };
+  call.set("query", balanced(queries, factor));
+  call.set("key", balanced(keys, factor.reciprocal()));
+  const Scale scale = scale_for(values, {kRoomOfValues, {}}, std::nullopt);
+  call.set("value", with_history(values, scaled_half(values, scale)));
+  return scale.inverse;
+}
+
+at::Tensor unscaled(const at::Tensor& result, const at::Tensor& inverse, const Addend& addend) {
+  at::Tensor floats;
+  {
+    const c10::NoGradGuard no_history;
+    floats = times(result, inverse, Dtype::Float);
+  }
+  record_scaling(result, floats, inverse);
+  if (addend.values.defined()) {
+    const lazy::OfferOwnOperators offer;
+    // As the operator would, this refuses an addend that is larger than the product.
+    floats = at::add(floats, addend.values.expand_as(floats), addend.beta);
+  }
+  lazy::note_stored_in_fp16(floats);
+  return floats;
 }
 
 // Those of dropcast's own linear layer are written in fp32, where nothing overflows.
@@ -77,129 +166,70 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
          std::ranges::none_of(factors, is_own_half);
 }
 
-// The operands whose own Inf or NaN would reach the result.
-Tensors floats_of(const Call& call) {
-  Tensors floats;
-  const bool ignores_addend = call.plan().has_addend && is_zero(call["beta"]);
-  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (is_castable(tensor.scalar_type()) && (slot.index != 0 || !ignores_addend)) {
-      floats.push_back(tensor);
-    }
-  });
-  return floats;
-}
-
 }  // namespace
 
-Fp16Layer::Fp16Layer(Call& call, Lowering& lowering) : call_(call), lowering_(lowering) {
-  const Tensors floats = floats_of(call);
-  if (!lowering.is_lowered() || floats.empty() || !may_bypass_dispatcher(floats)) return;
-  device_ = floats[0].device();
-  range_ = scaling::LayerRange::of(call);
-  // With no flag the host would have to look, which a capture forbids.
-  if (!range_->flag_on(device_) && is_capturing(current_stream(device_))) {
-    range_.reset();
-  }
+bool scales_operands(Call& call, const LayerDtype& choice) {
+  return choice.dtype == Dtype::Half && choice.lowered && !call.context().shows_16_bits &&
+         options().scales_loss;
 }
 
-bool Fp16Layer::run(c10::function_ref<void()> run_operator) {
-  if (range_) {
-    if (range_->is_wide() || (misfits_in_trial(run_operator) && range_->is_wide())) return false;
-    range_->note_call();
+bool can_be_scaled(const Call& call) {
+  Tensors tensors;
+  call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) { tensors.push_back(tensor); });
+  if (!are_plain_together(tensors) || !internals::runs_on_real_tensors()) return false;
+  const Plan& plan = call.plan();
+  if (plan.policy.form == Form::attention) return true;
+  if (plan.policy.form == Form::convolution) {
+    // ATen is to raise for a bias of another length.
+    const at::Tensor& weight = call.right_factor();
+    if (weight.dim() < 3) return false;
+    const int64_t channels =
+        is_transposed_convolution(call) ? weight.size(1) * call["groups"].toInt() : weight.size(0);
+    return call.find("bias") == nullptr || !call.tensor("bias").defined() ||
+           call.tensor("bias").sizes() == at::IntArrayRef(channels);
   }
-  const internals::GraphPosition first_node = internals::next_node_position();
-  cast_operands();
-  const Tensors factors = factors_of(call_);
-  run_operator();
-  note_for_backward(first_node, factors);
-  if (has_overflowed_) range_->note_misfit(scaling::Misfit::clipped_overflow);
-  return true;
+  const c10::IValue* const equation = call.find("equation");
+  return is_product(plan) && factors_of(call).size() == 2 && call.find("use_gelu") == nullptr &&
+         (equation == nullptr || !sums_one_operand_alone(equation->toStringRef()));
 }
 
-bool Fp16Layer::misfits_in_trial(c10::function_ref<void()> run_operator) {
-  if (!range_->is_due_for_trial(device_)) return false;
-  const bool is_first = range_->note_trial();
-  was_tried_ = true;
-  const ProfilerRange range("dropcast::try_layer");
-  const Call::Arguments given = call_.save_arguments();
-  const at::Tensor random_state =
-      has_dropout(call_) ? exchange_random_state(device_, {}) : at::Tensor();
-  bool has_underflowed = false;
+void run_with_scaled_operands(Call& call, Lowering& lowering,
+                              c10::function_ref<void()> run_operator,
+                              std::function<void(double)> on_lost_rows) {
+  const bool is_attention = call.plan().policy.form == Form::attention;
+  const Addend addend = take_addend(call);
+  sharded_weights::Copies uncached;
+  scaling::LayerNote note;
   {
-    const c10::NoGradGuard no_history;
-    is_trial_ = true;
-    const Tensors given_factors = factors_of(call_);
-    cast_operands();
-    cast_weights_afresh(call_);
-    const Tensors factors = factors_of(call_);
-    run_operator();
-    is_trial_ = false;
-    // By the second call, a weight that began as zeros may be faint on its way up.
-    has_underflowed = is_first && underflows(given_factors, factors, tensors_.results);
+    const ProfilerRange range("dropcast::scale_operands");
+    note.inverse = is_attention ? scale_attention(call) : scale_product(call, uncached);
   }
-  if (random_state.defined()) exchange_random_state(device_, random_state);
-  call_.restore_arguments(given);
-  tensors_ = {};
-  const bool has_overflowed = std::exchange(has_overflowed_, false);
-  if (!has_overflowed && !has_underflowed) return false;
-  range_->note_misfit(has_overflowed ? scaling::Misfit::overflow : scaling::Misfit::underflow);
-  return true;
-}
-
-void Fp16Layer::cast_operands() {
-  if (!range_) return;
-  tensors_.casts = lowering_.cast_data();
-  tensors_.operands = floats_of(call_);
-}
-
-void Fp16Layer::follow_padding() {
-  if (!range_) return;
-  const Tensors padded = floats_of(call_);
-  for (size_t i = 0; i < padded.size(); ++i) {
-    for (at::Tensor& cast : tensors_.casts) {
-      if (cast.is_same(tensors_.operands[i])) tensors_.operands[i] = cast = padded[i];
+  const Tensors factors = factors_of(call);
+  const internals::GraphPosition first_node = internals::next_node_position();
+  run_operator();
+  if (const Tensors results = results_with_history(call); !results.empty()) {
+    if (is_attention) note.norm = bound_on_norms(factors);
+    if (on_lost_rows && results[0].grad_fn()->name() == kLinearNode) {
+      note.input_row_sizes = scaling::row_sizes(factors[0]);
+      note.on_lost_rows = std::move(on_lost_rows);
     }
+    scaling::note_fp16_layer(results, first_node, note);
+    if (!uncached.empty()) uncached.free_until_backward(results);
   }
+  lowering.hand_over_results();
+  call.replace_results(
+      [&](const at::Tensor& result) { return unscaled(result, note.inverse, addend); });
 }
 
-void Fp16Layer::guard() {
-  if (!range_) return;
-  const ProfilerRange range("dropcast::guard");
-  call_.visit_results([&](const at::Tensor& result) {
-    if (result.scalar_type() == Dtype::Half && may_bypass_dispatcher(result)) {
-      tensors_.results.push_back(result);
-    }
-  });
-  const std::optional<DeviceFlag> flag = range_->flag_on(device_);
-  if (flag && !is_trial_) {
-    if (!lazy::guard_product(tensors_, *flag)) keep_finite(tensors_, *flag);
-    return;
-  }
-  const lazy::OwnWaits no_flush;
-  // Inside a composite, an overflow may have become NaN.
-  has_overflowed_ = keep_finite(tensors_) ||
-                    (is_trial_ && !are_finite(tensors_.results) && are_finite(tensors_.operands));
-}
-
-void Fp16Layer::note_for_backward(internals::GraphPosition first_node,
-                                  at::TensorList factors) const {
-  Tensors results;
-  call_.visit_results([&](const at::Tensor& result) {
-    if (result.requires_grad() && result.grad_fn()) results.push_back(result);
-  });
+void run_with_scaled_gradients(Call& call, c10::function_ref<void()> run_operator) {
+  const Tensors factors = factors_of(call);
+  const internals::GraphPosition first_node = internals::next_node_position();
+  run_operator();
+  const Tensors results = results_with_history(call);
   if (results.empty() || !options().scales_loss) return;
   scaling::LayerNote note;
-  if (!factors.empty() && !has_wide_gradients(results[0], factors)) {
+  if (!factors.empty() && !has_wide_gradients(results[0], factors))
     note.norm = bound_on_norms(factors);
-  } else if (!factors.empty() && factors[0].requires_grad() &&
-             pays_to_narrow_input_gradient(factors[0].numel(), factors[1].numel())) {
-    note.norm = bound_on_norms(factors[1]);
-    vouch_for_input_gradient(results[0]);
-  }
-  if (was_tried_ && results[0].grad_fn()->name() == kLinearNode) {
-    note.input_row_sizes = scaling::row_sizes(factors[0]);
-    note.on_lost_rows = [range = range_] { range->note_misfit(scaling::Misfit::lost_rows); };
-  }
   scaling::note_fp16_layer(results, first_node, note);
 }
 

@@ -80,7 +80,12 @@ bool has_fp8_or_says_so(c10::Device device) {
 
 Fp8Pair fp8_input(const LinearCall& layer, Fp8Wish wish) {
   const void* const reader = layer.weight.const_data_ptr();
-  return activation_cache::fetch_fp8(layer.input, wish, reader, [&] {
+  const auto suits = [&](const activation_cache::Scaled& held) {
+    const auto* const pair = std::get_if<Fp8Pair>(&held);
+    return pair != nullptr && pair->straight.width == layer.input.size(-1) &&
+           (pair->transposed.bytes.defined() || !wish.transposed);
+  };
+  return std::get<Fp8Pair>(activation_cache::fetch_scaled(layer.input, reader, suits, [&] {
     // The window writes a pending fp32 input in bf16 alone.
     const at::Tensor values = short_rows(layer.input, Dtype::BFloat16, reader).values;
     const at::Tensor matrix = as_matrix(values);
@@ -88,8 +93,8 @@ Fp8Pair fp8_input(const LinearCall& layer, Fp8Wish wish) {
     Fp8Pair pair;
     lazy::read_values(matrix,
                       [&](const at::Tensor& stored) { pair = quantise(stored, wish, maxima); });
-    return pair;
-  });
+    return activation_cache::Scaled(std::move(pair));
+  }));
 }
 
 void sample(const Fp8Linear& linear, precision::Fp8Choice& choice, const Call& call) {

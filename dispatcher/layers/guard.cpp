@@ -76,7 +76,7 @@ Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
   if (is_checked && reached < Rung::two_terms && form != Form::attention &&
       form != Form::recurrent) {
     trail_ = {record_, turn, &current_site(call_.plan().name),
-              as_linear_call(call_) ? Rung::two_terms : Rung::fp32, dimension_of_outputs(call_)};
+              has_ladder() ? Rung::two_terms : Rung::fp32, dimension_of_outputs(call_)};
     arguments_ = call_.save_arguments();
   }
   return reached;
@@ -92,14 +92,24 @@ void Guard::check(Rung rung, c10::function_ref<void()> run_lowered) {
     return;  // there is no room for it, or the job's own call will raise
   }
   if (!need) return;
-  const bool has_ladder = choice_.dtype == Dtype::BFloat16 && as_linear_call(call_);
-  record_->climb({&current_site(call_.plan().name), has_ladder ? need->rung : Rung::fp32,
+  record_->climb({&current_site(call_.plan().name), has_ladder() ? need->rung : Rung::fp32,
                   Reason::rounding, need->error});
+}
+
+bool Guard::has_ladder() const {
+  return choice_.dtype == Dtype::BFloat16 && as_linear_call(call_);
 }
 
 Rung Guard::within_reach(Rung rung) const {
   if (rung == Rung::lowered || rung == Rung::fp32) return rung;
-  return choice_.dtype == Dtype::BFloat16 && suits_precise_linear(call_, rung) ? rung : Rung::fp32;
+  return has_ladder() && suits_precise_linear(call_, rung) ? rung : Rung::fp32;
+}
+
+std::function<void(double)> Guard::listener_for_lost_rows() const {
+  if (!trail_) return {};
+  return [record = record_, site = trail_->site](double share) {
+    record->climb({site, Rung::fp32, Reason::lost_rows, share});
+  };
 }
 
 void Guard::follow_result() {

@@ -15,6 +15,7 @@
 // - What is learnt of a layer stays with its parameter. Products with none share their line's rung.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -32,12 +33,17 @@ class Guard {
 
   const LayerDtype& choice() const { return choice_; }
 
+  // Empty unless this call has been checked.
+  std::function<void(double)> listener_for_lost_rows() const;
+
   // Once the call has the job's result.
   void follow_result();
 
  private:
   Rung choose_rung(c10::function_ref<void()> run_lowered);
   void check(Rung rung, c10::function_ref<void()> run_lowered);
+  // Other layers go straight to fp32.
+  bool has_ladder() const;
   // That rung, or else the next one that this call can take.
   Rung within_reach(Rung rung) const;
 

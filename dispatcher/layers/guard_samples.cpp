@@ -11,6 +11,7 @@
 #include "dispatcher/layers/model_maths.h"
 #include "dispatcher/precision/errors.h"
 #include "dispatcher/precision/samples.h"
+#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
 
@@ -117,6 +118,10 @@ class Rehearsal {
         may_vary_finely_(!is_attention_ && has_weight(call) &&
                          !is_of_layers(internals::lineage_of(call.left_factor()))),
         arguments_(sampled_arguments(call)) {
+    if (dtype == Dtype::Half && !is_attention_ && operands_of(call).size() == 2) {
+      for (const at::Tensor* const each : operands_of(call))
+        scales_.push_back(scale_of_factor(*each));
+    }
     const UnseenOperators unseen;
     arguments_ =
         precision::with_tensors(call, arguments_, [&](const Slot& slot, const at::Tensor& each) {
@@ -132,12 +137,19 @@ class Rehearsal {
   std::pair<double, double> error_on(Rung rung) const {
     const UnseenOperators unseen;
     const int bits = rung == Rung::two_terms ? 2 * bits_ : bits_;
+    auto scale = scales_.begin();
     at::Tensor got = result_of(
         precision::with_tensors(call_, arguments_, [&](const Slot& slot, const at::Tensor& each) {
-          return slot.role == Role::mask ? each : precision::with_bits(each, bits);
+          if (slot.role == Role::mask || is_added(call_, slot)) return each;
+          if (scale == scales_.end()) return precision::with_bits(each, bits);
+          const auto& [factor, inverse] = *scale++;
+          return each.mul(factor).to(Dtype::Half).to(Dtype::Float).mul_(inverse);
         }));
     // A bias does not count as variation, but its size decides how coarsely the sum is rounded.
-    if (rung == Rung::lowered) {
+    if (!scales_.empty()) {
+      const at::Tensor inverse = scales_[0].inverse.mul(scales_[1].inverse);
+      got = got.div_(inverse).to(Dtype::Half).to(Dtype::Float).mul_(inverse);
+    } else if (rung == Rung::lowered) {
       got = bias_.defined() ? precision::with_bits(got.add_(bias_), bits).sub_(bias_)
                             : precision::with_bits(got, bits);
     }
@@ -152,6 +164,10 @@ class Rehearsal {
     if (want_.size(0) >= kShortestLine && may_vary_finely_) {
       measures.push_back(errors.of_spread(0));
       limits.push_back(kLargestErrorAcrossRows);
+    }
+    if (!scales_.empty()) {
+      measures.push_back(errors.of_each_line(1));
+      limits.push_back(kLargestErrorOfEachRow);
     }
     std::pair<double, double> worst;
     if (measures.empty()) return worst;
@@ -181,7 +197,8 @@ class Rehearsal {
   int bits_;
   bool is_attention_;
   bool may_vary_finely_;
-  Stack arguments_;  // with zeros for what is added
+  Stack arguments_;            // with zeros for what is added
+  std::vector<Scale> scales_;  // of each whole operand, in fp16
   at::Tensor bias_;
   at::Tensor want_;
 };
@@ -207,7 +224,8 @@ std::optional<Need> need_of_layer(const Call& call, Dtype dtype, Rung rung) {
   const auto [excess, error] = rehearsal.error_on(rung);
   if (excess <= 1) return std::nullopt;
   for (const Rung higher : {Rung::fp32_result, Rung::two_terms}) {
-    if (higher > rung && rehearsal.error_on(higher).first <= kShareToClimbTo)
+    if (dtype == Dtype::BFloat16 && higher > rung &&
+        rehearsal.error_on(higher).first <= kShareToClimbTo)
       return Need{higher, error};
   }
   return Need{Rung::fp32, error};

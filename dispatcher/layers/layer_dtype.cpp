@@ -51,8 +51,11 @@ LayerDtype choose_layer_dtype(Call& call) {
     const bool follows = mix.stored.has(target) && !mix.has_sparse;
     return {follows ? target : mix.stored.promoted(), false};
   }
-  if (phase == Phase::cast_disabled)
-    return not_lowered(mix.stored.promoted(), SkipReason::cast_disabled);
+  if (phase == Phase::cast_disabled) {
+    return not_lowered(mix.stored.promoted(), thread_mode().waits_to_be_asked()
+                                                  ? SkipReason::lacks_bf16
+                                                  : SkipReason::cast_disabled);
+  }
   if (mix.has_sparse || dtypes.has_complex)
     return not_lowered(Dtype::Float, SkipReason::sparse_or_complex);
 

@@ -24,14 +24,6 @@ bool is_layers_input(const Call& call, const Slot& slot) {
   return slot.index == 0 && call.plan().policy.form != Form::product && !call.plan().has_addend;
 }
 
-bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
-  // Without grad, a product's weight looks like any activation, and so does addmm's addend.
-  const bool by_position = call.plan().policy.form != Form::product &&
-                           (slot.role == Role::weight || slot.role == Role::bias);
-  return (by_position || (!is_layers_input(call, slot) && is_parameter(tensor))) &&
-         !is_activation(lineage_among_weights(tensor));
-}
-
 // baddbmm's addend is an attention mask, under another name.
 bool is_mask(const Call& call, const Slot& slot) {
   return slot.role == Role::mask ||
@@ -52,7 +44,16 @@ bool is_view_of_own_result(const at::Tensor& result) {
          result._base().is_contiguous() && result._base().storage_offset() == 0;
 }
 
-// Tells one linear layer from the next, for the activation cache.
+}  // namespace
+
+bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor) {
+  // Without grad, a product's weight looks like any activation, and so does addmm's addend.
+  const bool by_position = call.plan().policy.form != Form::product &&
+                           (slot.role == Role::weight || slot.role == Role::bias);
+  return (by_position || (!is_layers_input(call, slot) && is_parameter(tensor))) &&
+         !is_activation(lineage_among_weights(tensor));
+}
+
 const void* reader_of(const Call& call) {
   const LayerKind layer = call.plan().policy.layer;
   if (layer != LayerKind::linear && layer != LayerKind::addmm) return nullptr;
@@ -60,26 +61,24 @@ const void* reader_of(const Call& call) {
   return is_plain(weight) ? weight.const_data_ptr() : nullptr;
 }
 
-}  // namespace
-
 // The casts of one call share an autograd node.
 class Lowering::Casts {
  public:
   explicit Casts(Lowering& lowering) : lowering_(lowering), call_(lowering.call_) {}
 
-  at::Tensor of_data(const Slot& slot, const at::Tensor& tensor, Overflow overflow) {
+  at::Tensor of_data(const Slot& slot, const at::Tensor& tensor) {
     const Dtype dtype = lowering_.dtype();
     const bool relays = lowering_.is_channels_last_ && slot.index == 0;
     const c10::MemoryFormat layout =
         relays ? channels_innermost(tensor) : c10::MemoryFormat::Preserve;
     const bool is_cast = tensor.scalar_type() == dtype && (!relays || tensor.is_contiguous(layout));
     if (!is_16bit(dtype) || !may_bypass_dispatcher(tensor)) {
-      return noted(tensor, call_.cast_copy(slot, tensor, dtype, overflow));
+      return noted(tensor, call_.cast_copy(slot, tensor, dtype));
     }
     if (is_cast) return {};
     return add(tensor,
-               slot.index == 0 ? lowering_.short_input(tensor, overflow)
-                               : short_values(tensor, dtype, layout, reader_of(call_), overflow),
+               slot.index == 0 ? lowering_.short_input(tensor)
+                               : short_values(tensor, dtype, layout, reader_of(call_)),
                way_back(relays));
   }
 
@@ -130,13 +129,13 @@ class Lowering::Casts {
 };
 
 at::Tensor short_values(const at::Tensor& data, Dtype dtype, c10::MemoryFormat layout,
-                        const void* reader, Overflow overflow) {
+                        const void* reader) {
   at::Tensor found = values_at_hand(data, dtype, layout);
   if (!found.defined() && data.scalar_type() != dtype &&
       (layout == c10::MemoryFormat::Preserve || data.is_contiguous(layout))) {
-    found = activation_cache::fetch(data, dtype, reader, overflow);
+    found = activation_cache::fetch(data, dtype, reader);
   }
-  return found.defined() ? found : values_of(data, dtype, layout, overflow);
+  return found.defined() ? found : values_of(data, dtype, layout);
 }
 
 LoweredArgument short_rows(const at::Tensor& data, Dtype dtype, const void* reader) {
@@ -176,31 +175,11 @@ Lowering::Lowering(Call& call, LayerDtype choice)
   }
 }
 
-at::Tensor Lowering::short_input(const at::Tensor& input, Overflow overflow) const {
+at::Tensor Lowering::short_input(const at::Tensor& input) const {
   const c10::MemoryFormat layout =
       is_channels_last_ ? channels_innermost(input) : c10::MemoryFormat::Preserve;
   if (is_channels_last_ && !as_stored(input).is_contiguous(layout)) ++relaid_inputs;
-  return short_values(input, dtype(), layout, reader_of(call_), overflow);
-}
-
-Tensors Lowering::cast_data() {
-  Tensors made;
-  Casts casts(*this);
-  call_.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
-    // An addend and a recurrent layer's state may stay fp32.
-    const bool is_input = slot.index == 0 && !call_.plan().has_addend;
-    if (slot.role != Role::data || is_cached_operand(call_, slot, tensor) ||
-        (!is_input && (slot.index == 0 || call_.plan().policy.form == Form::recurrent))) {
-      return at::Tensor();
-    }
-    const bool was_short = as_stored(tensor).scalar_type() == dtype();
-    at::Tensor copy = casts.of_data(slot, tensor, Overflow::saturate);
-    if (copy.defined() && !was_short) made.push_back(copy);
-    return copy;
-  });
-  casts.record();
-  call_.read_dtypes();
-  return made;
+  return short_values(input, dtype(), layout, reader_of(call_));
 }
 
 void Lowering::cast_arguments(sharded_weights::Copies& uncached) {
@@ -211,8 +190,7 @@ void Lowering::cast_arguments(sharded_weights::Copies& uncached) {
     }
     const bool is_weight =
         is_cached_operand(call_, slot, tensor) || (is_channels_last_ && slot.role == Role::weight);
-    return is_weight ? casts.of_weight(slot, tensor, uncached)
-                     : casts.of_data(slot, tensor, Overflow::infinity);
+    return is_weight ? casts.of_weight(slot, tensor, uncached) : casts.of_data(slot, tensor);
   });
   casts.record();
 }

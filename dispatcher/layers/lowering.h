@@ -12,7 +12,7 @@ namespace dropcast {
 // A layer's input, from its backing, from the activation cache, or else cast now. `reader`
 // identifies the layer. It has no history.
 at::Tensor short_values(const at::Tensor& data, Dtype dtype, c10::MemoryFormat layout,
-                        const void* reader, Overflow overflow = Overflow::infinity);
+                        const void* reader);
 
 // The same for a kernel that reads it as a matrix.
 LoweredArgument short_rows(const at::Tensor& data, Dtype dtype, const void* reader);
@@ -23,6 +23,12 @@ LoweredArgument cast_afresh(const at::Tensor& tensor, Dtype dtype);
 // A weight or bias, from the weight cache if it can be. It may be undefined.
 LoweredArgument short_weight(const at::Tensor& weight, Dtype dtype,
                              sharded_weights::Copies& uncached);
+
+// Whether the operand is a weight, whose copy the weight cache may keep.
+bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& tensor);
+
+// Tells one linear layer from the next, for the activation cache.
+const void* reader_of(const Call& call);
 
 // Lives while one layer, product or convolution runs, whether it is lowered or only repaired.
 class Lowering {
@@ -36,12 +42,10 @@ class Lowering {
   // Whether the job gets fp32 for the 16-bit results.
   bool hides_16_bits() const { return hides_16_bits_; }
 
-  // fp16's guard watches the casts of data, so it has them made first, and saturate. Returns them.
-  Tensors cast_data();
   void cast_arguments(sharded_weights::Copies& uncached);
 
   // The call's input, in the layout that the layer runs in. It has no history.
-  at::Tensor short_input(const at::Tensor& input, Overflow overflow = Overflow::infinity) const;
+  at::Tensor short_input(const at::Tensor& input) const;
 
   void hand_over_results();
 

@@ -85,7 +85,6 @@ Padding::Padding(Call& call, Dtype dtype) {
                                                : padded_matrices(right, terms, columns));
   }
   if (columns > 0 && bias.defined()) replace(*at->bias, at::constant_pad_nd(bias, {0, columns}));
-  is_used_ = true;
   rows_ = rows;
   columns_ = columns;
 }

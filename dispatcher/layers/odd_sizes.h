@@ -10,11 +10,9 @@ class Padding {
  public:
   // Changes the arguments of a lowered call, if that pays.
   Padding(Call& call, Dtype dtype);
-  bool is_used() const { return is_used_; }
   void crop_result(Call& call) const;
 
  private:
-  bool is_used_ = false;
   int64_t rows_ = 0;
   int64_t columns_ = 0;
 };

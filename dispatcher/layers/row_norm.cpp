@@ -226,7 +226,10 @@ bool run_row_norm(Call& call) {
   // A layer usually reads the result next, and then finds it cast already.
   const at::Tensor stored = bf16_if_stored_so(input);
   const Dtype dtype = call.context().target;
-  const bool may_copy = (stored.scalar_type() == Dtype::Float || stored.scalar_type() == dtype) &&
+  // A layer that scales its operand has no use for a plain copy.
+  const bool is_wanted = dtype != Dtype::Half || call.context().shows_16_bits;
+  const bool may_copy = is_wanted &&
+                        (stored.scalar_type() == Dtype::Float || stored.scalar_type() == dtype) &&
                         activation_cache::is_on(input.device());
   const std::array inputs{input, weight, bias};
   const bool saves = needs_history(inputs);

@@ -4,6 +4,7 @@
 
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/lazy/window.h"
+#include "dispatcher/precision/scale.h"
 #include "dispatcher/state/thread.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
@@ -22,7 +23,9 @@ class CastingHooks final : public torch::autograd::SavedVariableHooks {
     if (!is_16bit(saved.scalar_type())) return of_job_->call_pack_hook(saved);
     dtype_ = saved.scalar_type();
     if (is_plain(saved) && is_channels_last(saved)) layout_ = channels_innermost(saved);
-    of_job_->call_pack_hook(this_thread().saved_operands->as_seen(saved));
+    const SavedOperands::Seen seen = this_thread().saved_operands->as_seen(saved);
+    factor_ = seen.factor;
+    of_job_->call_pack_hook(seen.tensor);
   }
 
   at::Tensor call_unpack_hook() override {
@@ -30,10 +33,10 @@ class CastingHooks final : public torch::autograd::SavedVariableHooks {
     if (!dtype_) return seen;
     const c10::NoGradGuard no_history;
     const c10::impl::ExcludeDispatchKeyGuard uncast(c10::autocast_dispatch_keyset);
-    // As in fp16's forward pass. A mask may hold fp32's lowest number.
-    const auto overflow = *dtype_ == c10::kHalf ? Overflow::saturate : Overflow::infinity;
-    return may_bypass_dispatcher(seen) ? values_of(seen, *dtype_, layout_, overflow)
-                                       : cast(seen, *dtype_, overflow);
+    if (factor_.defined()) seen = times(seen, factor_, *dtype_);
+    // A mask may hold fp32's lowest number.
+    if (*dtype_ == c10::kHalf) seen = cast(seen, *dtype_, Overflow::saturate);
+    return may_bypass_dispatcher(seen) ? values_of(seen, *dtype_, layout_) : cast(seen, *dtype_);
   }
 
   std::optional<std::pair<c10::SafePyObject, c10::SafePyObject>> retrieve_unpack_hook_data()
@@ -44,6 +47,7 @@ class CastingHooks final : public torch::autograd::SavedVariableHooks {
  private:
   internals::SavedTensorHooks of_job_;
   std::optional<c10::ScalarType> dtype_;
+  at::Tensor factor_;
   c10::MemoryFormat layout_ = c10::MemoryFormat::Preserve;
 };
 
@@ -65,22 +69,25 @@ SavedOperands::~SavedOperands() {
   this_thread().saved_operands = outer_;
 }
 
-void SavedOperands::add(const at::Tensor& operand, const at::Tensor& copy) {
+void SavedOperands::add(const at::Tensor& operand, const at::Tensor& copy,
+                        const at::Tensor& factor) {
   if (operand.scalar_type() == seen_ && is_plain(operand) && is_plain(copy)) {
-    operands_and_copies_.emplace_back(operand, copy);
+    operands_.push_back({{operand, factor}, copy});
   }
 }
 
-void note_copy_of_operand(const at::Tensor& operand, const at::Tensor& copy) {
-  if (SavedOperands* const layer = this_thread().saved_operands) layer->add(operand, copy);
+void note_copy_of_operand(const at::Tensor& operand, const at::Tensor& copy,
+                          const at::Tensor& factor) {
+  if (SavedOperands* const layer = this_thread().saved_operands) layer->add(operand, copy, factor);
 }
 
-at::Tensor SavedOperands::as_seen(const at::Tensor& saved) const {
-  if (!is_plain(saved)) return cast(saved, seen_);
-  for (const auto& [operand, copy] : operands_and_copies_) {
-    if (saved.is_same(copy)) return operand;
+SavedOperands::Seen SavedOperands::as_seen(const at::Tensor& saved) const {
+  if (!is_plain(saved)) return {cast(saved, seen_), {}};
+  for (const auto& [seen, copy] : operands_) {
+    if (saved.is_same(copy)) return seen;
   }
-  for (const auto& [operand, copy] : operands_and_copies_) {
+  for (const auto& [seen, copy] : operands_) {
+    const at::Tensor& operand = seen.tensor;
     if (!is_same_storage(storage_of(saved), storage_of(copy)) ||
         operand.strides() != copy.strides()) {
       continue;
@@ -90,12 +97,13 @@ at::Tensor SavedOperands::as_seen(const at::Tensor& saved) const {
     // Hooks tell activations from weights by their history, and are called without grad mode.
     const c10::AutoGradMode with_history(true);
     const lazy::OnlyViews only_views(operand);
-    return operand.as_strided(saved.sizes(), saved.strides(), operand.storage_offset() + offset);
+    return {operand.as_strided(saved.sizes(), saved.strides(), operand.storage_offset() + offset),
+            seen.factor};
   }
   const c10::MemoryFormat layout =
       is_channels_last_ ? c10::MemoryFormat::Contiguous : c10::MemoryFormat::Preserve;
-  return has_memory(saved) && !operators_are_observed() ? handed_over(saved, seen_, layout)
-                                                        : saved.to(seen_);
+  const bool may_be_backed = has_memory(saved) && !operators_are_observed();
+  return {may_be_backed ? handed_over(saved, seen_, layout) : saved.to(seen_), {}};
 }
 
 }  // namespace dropcast

@@ -20,19 +20,30 @@ class SavedOperands {
   SavedOperands& operator=(const SavedOperands&) = delete;
   ~SavedOperands();
 
-  void add(const at::Tensor& operand, const at::Tensor& copy);
+  // The copy may be the operand times a factor.
+  void add(const at::Tensor& operand, const at::Tensor& copy, const at::Tensor& factor);
 
   // What the job would have saved in place of a 16-bit tensor.
-  at::Tensor as_seen(const at::Tensor& saved) const;
+  struct Seen {
+    at::Tensor tensor;
+    at::Tensor factor;  // may be undefined
+  };
+  Seen as_seen(const at::Tensor& saved) const;
 
  private:
+  struct Operand {
+    Seen seen;
+    at::Tensor copy;
+  };
+
   c10::ScalarType seen_;
   bool is_channels_last_;
-  std::vector<std::pair<at::Tensor, at::Tensor>> operands_and_copies_;
+  std::vector<Operand> operands_;
   SavedOperands* outer_;
 };
 
 // For the layer that is running, if that is under hooks.
-void note_copy_of_operand(const at::Tensor& operand, const at::Tensor& copy);
+void note_copy_of_operand(const at::Tensor& operand, const at::Tensor& copy,
+                          const at::Tensor& factor = {});
 
 }  // namespace dropcast

@@ -179,10 +179,18 @@ at::Tensor temporary_copy_of(const at::Tensor& tensor) {
   return admit(sketch_copy(tensor, tensor.scalar_type(), c10::MemoryFormat::Preserve));
 }
 
+void note_stored_in_fp16(const at::Tensor& tensor) {
+  if (!may_be_backed(tensor)) return;
+  const Engine::Access engine;
+  if (Value* const pending = engine->graph.pending_in(storage_of(tensor)))
+    pending->is_scaled_fp16 = true;
+}
+
 c10::ScalarType stored_dtype_of(const at::Tensor& tensor) {
   if (!may_be_backed(tensor)) return tensor.scalar_type();
   const Engine::Access engine;
   const Value* const pending = engine->graph.pending_in(storage_of(tensor));
+  if (pending != nullptr && pending->is_scaled_fp16) return c10::kHalf;
   const bool is_backed = pending != nullptr && pending->is_backed();
   return is_backed ? dtype_of(pending->operands[0].type) : tensor.scalar_type();
 }

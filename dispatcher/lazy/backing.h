@@ -46,7 +46,10 @@ std::optional<codegen::Type> short_type_of_operands(const Graph& graph, const Sk
 // tensor does not double its memory. Undefined if the storage had better get its own.
 at::Tensor temporary_copy_of(const at::Tensor& tensor);
 
-// That of its backing, or else its own.
+// For a pending result that rests on a layer's scaled fp16 one, and on nothing else of its size.
+void note_stored_in_fp16(const at::Tensor& tensor);
+
+// That of its backing or of such a result, or else its own.
 c10::ScalarType stored_dtype_of(const at::Tensor& tensor);
 
 }  // namespace dropcast::lazy

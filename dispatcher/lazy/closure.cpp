@@ -85,8 +85,6 @@ void Closure::move_to_slots(Node& node) {
     for (uintptr_t* const address : {&segments.keys, &segments.order, &segments.target}) {
       add_address(std::exchange(*address, 0));
     }
-  } else if (auto* const product = std::get_if<MatrixProduct>(&node.operation)) {
-    add_address(reinterpret_cast<uintptr_t>(std::exchange(product->overflow_flag, nullptr)));
   }
 }
 

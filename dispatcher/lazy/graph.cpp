@@ -116,13 +116,6 @@ Graph::Pin Graph::add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Sto
   return added;
 }
 
-void Graph::add_operand(Value& value, Operand operand, const c10::Storage& source) {
-  operand.value = &current_value(source, /*ticks=*/false);
-  DROPCAST_ASSERT(!operand.value->is_pending());
-  operand.value->readers.push_back(&value);
-  value.operands.push_back(operand);
-}
-
 c10::Storage Graph::await_in_new_storage(Value& value, c10::DeleterFnPtr on_drop) {
   c10::Storage storage(c10::Storage::use_byte_size_t(), value.bytes(),
                        c10::DataPtr(nullptr, value.device), &allocator_of(value.device),

@@ -37,8 +37,6 @@ class Graph {
 
   // `sources` has the storage of each operand, or null for a number or one that has its value.
   Pin add(std::unique_ptr<Value> value, c10::ArrayRef<const c10::Storage*> sources, bool ticks);
-  // To a pending value, from a storage that is in memory.
-  void add_operand(Value& value, Operand operand, const c10::Storage& source);
   // `on_drop` gets the storage's address if it dies while it is empty.
   c10::Storage await_in_new_storage(Value& value, c10::DeleterFnPtr on_drop);
   void await_in_place(Value& value, const c10::Storage& storage);

@@ -4,7 +4,6 @@
 
 #include "dispatcher/launch/cublas.h"
 #include "dispatcher/launch/gpus.h"
-#include "dispatcher/launch/launch.h"
 #include "dispatcher/lazy/sketch.h"
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/torch/raw_tensor.h"
@@ -29,20 +28,6 @@ bool is_order_of_segments(const codegen::Tape& tape, int buffer) {
   return std::ranges::any_of(tape.instructions, [&](const codegen::Instruction& each) {
     return each.op == codegen::Op::segment_sum && each.operands[2] + 1 == buffer;
   });
-}
-
-void keep_finite(const ProductLaunch& launch, void* result, const SlotValues& slots,
-                 c10::Device device) {
-  const cuda::Run stored{result, launch.box.count(), Element::f16};
-  cuda::KeepFinite task{{}, {}, {{stored}, 1}, pointer_in<int>(slots, launch.flag_slot)};
-  for (size_t i = MatrixProduct::kOwnOperands; i < launch.operands.size(); ++i) {
-    const Matrix& each = launch.operands[i];
-    const cuda::Run run{first_element_of(each, slots), each.view.strides[0],
-                        *element_of(dtype_of(each.type))};
-    task.operands.runs[task.operands.count++] = run;
-    if ((launch.product.saturating_casts >> i & 1U) != 0) task.casts.runs[task.casts.count++] = run;
-  }
-  run_task(task, device);
 }
 
 }  // namespace
@@ -87,9 +72,6 @@ void launch(const ProductLaunch& product, const SlotValues& slots, c10::Stream s
   write_product({tensor_of(operands[0], {height, depth}), tensor_of(operands[1], {depth, width}),
                  tensor_of(operands[2], {width})},
                 tensor_of(result, {height, width}), product.rectifies);
-  if (slots.addresses[product.flag_slot] != 0) {
-    keep_finite(product, first_element_of(result, slots), slots, stream.device());
-  }
 }
 
 }  // namespace dropcast::lazy

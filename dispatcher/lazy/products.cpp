@@ -7,7 +7,6 @@
 
 #include "dispatcher/lazy/admission.h"
 #include "dispatcher/torch/raw_tensor.h"
-#include "dispatcher/torch/storage_barrier.h"
 
 namespace dropcast::lazy {
 
@@ -37,38 +36,6 @@ at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const
     return {};
   }
   return admission.add(std::move(made), Timing::later);
-}
-
-bool guard_product(const LayerTensors& layer, const DeviceFlag& overflowed) {
-  if (layer.results.size() != 1 || !may_defer(layer.results[0]) ||
-      !internals::is_held_back(*storage_of(layer.results[0]).unsafeGetStorageImpl()))
-    return false;
-  const Admission admission;
-  Graph& graph = admission.engine().graph;
-  Value* const product =
-      graph.contents_of(storage_of(layer.results[0]).unsafeGetStorageImpl()).pending;
-  const auto can_wait = [&](const at::Tensor& each) {
-    return (each.scalar_type() == c10::kHalf || each.scalar_type() == c10::kFloat) &&
-           each.is_non_overlapping_and_dense() && admission.timing_of(each) == Timing::later &&
-           !admission.is_pending(each);
-  };
-  if (product == nullptr || !product->is<MatrixProduct>() ||
-      !std::ranges::all_of(layer.operands, can_wait)) {
-    return false;
-  }
-  auto& guarded = product->as<MatrixProduct>();
-  for (const at::Tensor& each : layer.operands) {
-    const auto is_it = [&](const at::Tensor& cast) { return cast.is_same(each); };
-    if (std::ranges::any_of(layer.casts, is_it))
-      guarded.saturating_casts |= 1U << product->operands.size();
-    graph.add_operand(*product,
-                      {.type = *type_of(each.scalar_type()),
-                       .view = {static_cast<int32_t>(each.storage_offset()),
-                                {static_cast<int32_t>(each.numel())}}},
-                      storage_of(each));
-  }
-  guarded.overflow_flag = overflowed.on_device();
-  return true;
 }
 
 }  // namespace dropcast::lazy

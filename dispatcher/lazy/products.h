@@ -4,16 +4,10 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "dispatcher/launch/overflow.h"
-
 namespace dropcast::lazy {
 
 // left @ right + bias, for 16-bit tensors that are in memory. The result has no history, and is
 // undefined if the window declines it.
 at::Tensor record_product(const at::Tensor& left, const at::Tensor& right, const at::Tensor& bias);
-
-// Has `keep_finite` follow such a product, or the ReLU that it takes in. False if the layer's one
-// result is not such a product.
-bool guard_product(const LayerTensors& layer, const DeviceFlag& overflowed);
 
 }  // namespace dropcast::lazy

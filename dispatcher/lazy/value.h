@@ -39,10 +39,11 @@ struct Value : Description {
   c10::Device device;
   c10::Stream stream;  // that its work and its memory belong to
   c10::SmallVector<Operand, 4> operands;
-  c10::Storage backing;      // which its one operand lies in, if it is a backed storage's
-  int temporary_copies = 0;  // that readers have been given of a backed storage
-  uint64_t site = 0;         // in the job's source, once that matters to foreign readers
-  bool is_sealed = false;    // nothing writes to its memory, so that need not be watched
+  c10::Storage backing;         // which its one operand lies in, if it is a backed storage's
+  int temporary_copies = 0;     // that readers have been given of a backed storage
+  uint64_t site = 0;            // in the job's source, once that matters to foreign readers
+  bool is_scaled_fp16 = false;  // a layer's result, which only undoes its factors and adds a bias
+  bool is_sealed = false;       // nothing writes to its memory, so that need not be watched
 
   // The Graph's.
   c10::SmallVector<Value*, 2> readers;  // once for each of their operands

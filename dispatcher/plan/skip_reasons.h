@@ -15,6 +15,7 @@ enum class SkipReason : uint8_t {
   not_a_model,
   sparse_or_complex,
   beyond_fp16,
+  lacks_bf16,
   narrow,
   needs_digits,
   by_rules,

@@ -44,6 +44,11 @@ at::Tensor Errors::of_each_line(int64_t dim) const {
   return length_of(gap_, dim).div_(length_of(want_, dim)).clamp_max_(1).nanmean().nan_to_num_(0);
 }
 
+at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim) {
+  const auto [least, most] = tensor.aminmax(dim);
+  return least.neg().maximum(most);
+}
+
 std::vector<double> wait_for_numbers(at::TensorList numbers) {
   const UnseenOperators unseen;
   const lazy::OwnWaits no_flush;

@@ -3,6 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <optional>
 #include <vector>
 
 namespace dropcast::precision {
@@ -24,6 +25,9 @@ class Errors {
   at::Tensor want_;
   at::Tensor gap_;
 };
+
+// Along `dim`, or else over all. Nothing of the tensor's size is allocated.
+at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> dim);
 
 // Brings floats to the host, with one wait that the job's pending work and settings do not notice.
 std::vector<double> wait_for_numbers(at::TensorList numbers);

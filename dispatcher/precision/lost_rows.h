@@ -9,8 +9,8 @@ namespace dropcast::scaling {
 // The largest magnitude in each row of a plain tensor, as a vector. It is 0 if that is not finite.
 at::Tensor row_sizes(const at::Tensor& tensor);
 
-// Whether much of the weight's gradient would come from rows that underflow. It waits.
-bool loses_rows(const at::Tensor& gradient, const at::Tensor& factor,
-                const at::Tensor& input_row_sizes);
+// How much of the weight's gradient would come from rows that underflow. It waits.
+double share_of_lost_rows(const at::Tensor& gradient, const at::Tensor& factor,
+                          const at::Tensor& input_row_sizes);
 
 }  // namespace dropcast::scaling

@@ -76,10 +76,12 @@ void prepare_graph(const std::vector<Edge>& roots, bool is_fp16) {
   const auto is_scaled_by_job = [](const Node* node) {
     return internals::find_pre_hook<ScaledByJob>(*node) != nullptr;
   };
-  if ((!is_fp16 && std::ranges::none_of(nodes, comes_from_fp16_scope)) ||
-      std::ranges::any_of(nodes, is_scaled_by_job)) {
-    return;
-  }
+  // The job's scaler cannot serve a layer whose factors it does not see.
+  const bool is_needed =
+      std::ranges::any_of(nodes, [](const Node* node) { return has_scaled_operands(*node); });
+  const bool is_wanted = (is_fp16 || std::ranges::any_of(nodes, comes_from_fp16_scope)) &&
+                         std::ranges::none_of(nodes, is_scaled_by_job);
+  if (!is_needed && !is_wanted) return;
   for (Node* const node : nodes) prepare(*node);
 }
 
@@ -88,7 +90,8 @@ void prepare_graph(const std::vector<Edge>& roots, bool is_fp16) {
 std::vector<at::Tensor> run_backward(const internals::BackwardPass& pass) {
   sync_thread();
   const bool is_fp16 = thread_mode().is_fp16();
-  if (options().scales_loss && (is_fp16 || Job::knows(Fact::uses_scopes))) {
+  if (options().scales_loss &&
+      (is_fp16 || Job::knows(Fact::uses_scopes) || Job::knows(Fact::scales_operands))) {
     prepare_graph(pass.roots, is_fp16);
   }
   return pass.run();

@@ -1,4 +1,4 @@
-// Note [Scaled operands]
+// Note [Scaled gradients]
 //
 // A gradient of 1e-9 is zero in fp16. A GradScaler multiplies the whole loss to prevent that, but
 // the job's hooks then see scaled gradients, and steps are skipped. Here a linear layer that gets
@@ -25,7 +25,8 @@ namespace dropcast::scaling {
 // In place of the autograd engine's entry.
 std::vector<at::Tensor> run_backward(const internals::BackwardPass& pass);
 
-// A pass that starts from this loss is left to the job's own scaler.
+// A pass that starts from this loss is left to the job's own scaler, unless its graph has a
+// layer with scaled operands.
 void note_scaled_by_job(const at::Tensor& loss);
 
 }  // namespace dropcast::scaling

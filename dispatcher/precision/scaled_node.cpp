@@ -9,9 +9,10 @@
 #include <thread>
 
 #include "dispatcher/launch/launch.h"
-#include "dispatcher/lazy/window.h"
-#include "dispatcher/precision/gradient_scale.h"
+#include "dispatcher/precision/errors.h"
 #include "dispatcher/precision/lost_rows.h"
+#include "dispatcher/precision/scale.h"
+#include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/tensors/products.h"
@@ -34,13 +35,13 @@ struct OfLayer final : internals::NodeMark {
 
 std::atomic<double> first_scale{0};
 
-void note_factor(const at::Tensor& factor) {
+// The factor of the true gradient.
+void note_factor(const at::Tensor& factor, const at::Tensor& inverse) {
   if (first_scale.load(std::memory_order_relaxed) != 0) return;
   if (const std::optional<double> most = options().fixed_loss_scale) {
     first_scale = *most;
   } else if (may_bypass_dispatcher(factor) && !is_capturing(current_stream(factor.device()))) {
-    const lazy::OwnWaits no_flush;
-    first_scale = factor.item<double>();
+    first_scale = precision::wait_for_numbers(inverse.defined() ? factor.mul(inverse) : factor)[0];
   }
 }
 
@@ -102,12 +103,19 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
     const Gain gain{sums_in_fp32(given[0]) ? 1 : least_gain(elements),
                     layer != nullptr ? layer->note.norm : at::Tensor()};
-    Scale scale = scale_for(given, gain, options().fixed_loss_scale);
-    note_factor(scale.factor);
+    const at::Tensor inverse = layer != nullptr ? layer->note.inverse : at::Tensor();
+    const std::optional<double> most = options().fixed_loss_scale;
+    Scale scale = scale_for(given, gain, inverse.defined() ? std::nullopt : most);
+    if (most && inverse.defined()) {
+      scale.factor =
+          scale.factor.minimum(inverse.abs().reciprocal().mul(*most).log2().floor().exp2());
+      scale.inverse = scale.factor.reciprocal();
+    }
+    note_factor(scale.factor, inverse);
     return scale;
   }
 
-  // Then only the gradient has to fit, and its product with a weight whose norm is known.
+  // Then only the gradient has to fit.
   bool sums_in_fp32(const at::Tensor& gradient) const {
     return is_linear_ && can_sum_in_fp32(gradient) && internals::gives_only_fp32_gradients(node_);
   }
@@ -115,11 +123,10 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
   // Given the true gradient, that node computes in fp32.
   bool leaves_fp16(const at::Tensor& gradient, const at::Tensor& factor) const {
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
-    if (layer == nullptr || !layer->note.on_lost_rows || !is_linear_ ||
-        !loses_rows(gradient, factor, layer->note.input_row_sizes)) {
-      return false;
-    }
-    layer->note.on_lost_rows();
+    if (layer == nullptr || !layer->note.on_lost_rows || !is_linear_) return false;
+    const double share = share_of_lost_rows(gradient, factor, layer->note.input_row_sizes);
+    if (!(share > kLargestLostShare)) return false;
+    layer->note.on_lost_rows(share);
     return true;
   }
 
@@ -153,12 +160,18 @@ class UnscaleResults final : public torch::autograd::FunctionPostHook {
 
 void note_fp16_layer(at::TensorList results, internals::GraphPosition first,
                      const LayerNote& note) {
+  if (note.inverse.defined()) Job::learn(Fact::scales_operands);
   internals::visit_nodes(results, first,
                          [&](Node& node) { node.add_pre_hook(std::make_unique<OfLayer>(note)); });
 }
 
 bool is_of_fp16_layer(const Node& node) {
   return internals::find_pre_hook<OfLayer>(node) != nullptr;
+}
+
+bool has_scaled_operands(const Node& node) {
+  const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node);
+  return layer != nullptr && layer->note.inverse.defined();
 }
 
 void scale_around(Node& node) {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "dispatcher/launch/launch.h"
-#include "dispatcher/precision/keep_finite.h"
+#include "dispatcher/precision/errors.h"
 #include "dispatcher/torch/device.h"
 #include "dispatcher/torch/raw_tensor.h"
 
@@ -126,7 +126,8 @@ void flag_if_not_finite(const at::Tensor& tensor, const at::Tensor& flags, int64
   if (!element || !is_plain_run(tensor) || info_of(tensor.device()).multiprocessors == 0) {
     const BareOperators bare;
     // A sum would overflow, and isfinite would need memory for its result.
-    flags.select(0, index).add_(largest_magnitudes(tensor, std::nullopt).isfinite().logical_not_());
+    flags.select(0, index).add_(
+        precision::largest_magnitudes(tensor, std::nullopt).isfinite().logical_not_());
     return;
   }
   const CastSpan span{tensor.const_data_ptr(), nullptr, tensor.numel()};

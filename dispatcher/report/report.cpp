@@ -12,8 +12,8 @@
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/plan/plan.h"
 #include "dispatcher/precision/fp8_choice.h"
-#include "dispatcher/precision/layer_range.h"
 #include "dispatcher/precision/layer_record.h"
+#include "dispatcher/precision/scaled_node.h"
 #include "dispatcher/precision/unscale.h"
 #include "dispatcher/report/findings.h"
 #include "dispatcher/report/flops.h"
@@ -161,11 +161,7 @@ Json current_report(Paths paths) {
     lowered_calls += calls.lowered;
     retried_calls += calls.retried;
   }
-  const scaling::Statistics scaling = scaling::statistics();
-  Json overflows = Json::array();
-  for (const Site* const site : scaling.overflows) {
-    overflows.push_back(site_json(*site, paths, {{"rule", fp32_rule_for(*site)}}));
-  }
+  const std::optional<double> scale = scaling::reported_scale();
   Json moved = Json::array();
   for (const auto& [site, error] : precision::layers_moved_to_bf16()) {
     moved.push_back(site_json(*site, paths, {{"error", error}, {"rule", bf16_rule_for(*site)}}));
@@ -187,10 +183,9 @@ Json current_report(Paths paths) {
       {"fusion", fusion_json(paths)},
       {"layout", {{"relaid", channels_last_count()}}},
       {"loss_scale",
-       {{"scale", scaling.scale ? number_json(*scaling.scale) : Json()},
+       {{"scale", scale ? number_json(*scale) : Json()},
         {"kernel_launches", unscale_kernel_launches()}}},
       {"moved_by_guard", guard_json(paths)},
-      {"overflows", overflows},
       {"moved_from_fp8", moved},
       {"check", options().checks ? check_json(paths) : Json()},
   };

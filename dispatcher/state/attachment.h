@@ -14,9 +14,6 @@ struct Shared;
 namespace weight_cache {
 struct OwnedEntries;
 }
-namespace scaling {
-class LayerRange;
-}
 namespace precision {
 struct LayerPlaces;
 struct Trails;
@@ -26,7 +23,6 @@ struct Factors;
 struct Attachment final : internals::InTensorSlot {
   std::shared_ptr<weight_cache::OwnedEntries> weight;
   std::shared_ptr<activation_cache::Shared> activation;
-  std::shared_ptr<scaling::LayerRange> range;
   std::shared_ptr<precision::LayerPlaces> layers;
   std::shared_ptr<precision::Trails> trails;
   std::shared_ptr<Factors> factors;  // autocast/solver_inputs

@@ -15,10 +15,11 @@ enum class Fact : uint8_t {
   frees_weights,        // weights/sharded_weights
 
   // For good.
-  uses_scopes,     // state/scopes
-  has_site_rules,  // state/options: for lines or modules
-  lacks_fp8,       // layers/fp8_layer: the user has been told so
-  sees_addresses,  // intercept/foreign_code: Python takes none unseen
+  uses_scopes,      // state/scopes
+  has_site_rules,   // state/options: for lines or modules
+  scales_operands,  // precision/scaled_node: so a graph may need scaling whatever the mode
+  lacks_fp8,        // layers/fp8_layer: the user has been told so
+  sees_addresses,   // intercept/foreign_code: Python takes none unseen
 };
 
 class Job {

@@ -30,7 +30,7 @@ bool is_recomputing(int pass) {
 
 // With lowered outputs PyTorch's flag decides, as it does for torch.autocast.
 bool lowers_unasked(Mode mode) {
-  return mode.is_on() && !mode.has_lowered_outputs() && !is_fenced() &&
+  return mode.is_on() && !mode.has_lowered_outputs() && !mode.waits_to_be_asked() && !is_fenced() &&
          (!mode.is_cast_disabled() || is_worker());
 }
 

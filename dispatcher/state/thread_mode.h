@@ -44,7 +44,10 @@ class Mode {
   // As if the job had torch.autocast on.
   constexpr bool has_lowered_outputs() const { return (bits_ & kLoweredOutputs) != 0; }
   // Its dtype is bf16, and its large linear layers multiply in FP8.
-  constexpr bool is_fp8() const { return (bits_ & kFp8) != 0; }
+  constexpr bool is_fp8() const { return (bits_ & (kFp8 | kHalf)) == kFp8; }
+  // Its dtype is fp16, but only for a job that asks for 16 bits. No key is left for a flag of its
+  // own.
+  constexpr bool waits_to_be_asked() const { return (bits_ & (kFp8 | kHalf)) == (kFp8 | kHalf); }
   // Belongs to a scope, so the process-wide mode does not replace it.
   constexpr bool is_scoped() const { return (bits_ & kScoped) != 0; }
 
@@ -62,6 +65,7 @@ class Mode {
     return Mode(lowered && is_on() ? bits_ | kLoweredOutputs : bits_ & ~kLoweredOutputs);
   }
   constexpr Mode with_fp8() const { return Mode(bits_ | kFp8); }
+  constexpr Mode in_fp16_if_asked() const { return Mode(bits_ | kHalf | kFp8); }
   constexpr Mode scoped() const { return Mode(bits_ | kScoped); }
 
   constexpr uint64_t bits() const { return bits_; }

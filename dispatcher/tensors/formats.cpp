@@ -8,7 +8,6 @@
 #include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/copies.h"
 #include "dispatcher/tensors/cast.h"
-#include "dispatcher/torch/float_limits.h"
 #include "dispatcher/torch/raw_tensor.h"
 
 namespace dropcast {
@@ -29,16 +28,13 @@ at::Tensor values_at_hand(const at::Tensor& tensor, c10::ScalarType dtype,
   return fits(tensor) ? tensor : at::Tensor();
 }
 
-at::Tensor values_of(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat layout,
-                     Overflow overflow) {
+at::Tensor values_of(const at::Tensor& tensor, c10::ScalarType dtype, c10::MemoryFormat layout) {
   if (at::Tensor found = values_at_hand(tensor, dtype, layout); found.defined()) return found;
   const c10::NoGradGuard no_history;
-  if (layout == c10::MemoryFormat::Preserve) return cast(tensor, dtype, overflow);
-  if (at::Tensor copy = lazy::record_copy(tensor, dtype, layout, overflow); copy.defined())
-    return copy;
+  if (layout == c10::MemoryFormat::Preserve) return cast(tensor, dtype);
+  if (at::Tensor copy = lazy::record_copy(tensor, dtype, layout); copy.defined()) return copy;
   const UnseenOperators unseen;
-  return uninitialised(tensor.device(), tensor.sizes(), dtype, layout)
-      .copy_(overflow == Overflow::saturate ? saturated(tensor, dtype) : tensor);
+  return uninitialised(tensor.device(), tensor.sizes(), dtype, layout).copy_(tensor);
 }
 
 at::Tensor for_kernel(const at::Tensor& tensor, c10::MemoryFormat format) {

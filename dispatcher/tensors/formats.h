@@ -5,7 +5,6 @@
 #include <ATen/core/Tensor.h>
 
 #include "dispatcher/torch/raw_tensor.h"
-#include "kernels/cuda/cast.h"
 
 namespace dropcast {
 
@@ -18,8 +17,7 @@ at::Tensor values_at_hand(const at::Tensor& tensor, c10::ScalarType dtype,
 
 // The same, or else a copy.
 at::Tensor values_of(const at::Tensor& tensor, c10::ScalarType dtype,
-                     c10::MemoryFormat layout = c10::MemoryFormat::Preserve,
-                     Overflow overflow = Overflow::infinity);
+                     c10::MemoryFormat layout = c10::MemoryFormat::Preserve);
 
 // The tensor, or else a copy that is dense in `format` and aligned. Undefined stays undefined.
 at::Tensor for_kernel(const at::Tensor& tensor,

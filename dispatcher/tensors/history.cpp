@@ -77,8 +77,6 @@ class FormulaBackward final : public OwnNode {
     }
   }
 
-  void vouch_for_input_gradient() { input_gradient_fits_ = true; }
-
   std::string name() const override { return name_; }
 
   void read_gradient_as(c10::ScalarType dtype, c10::MemoryFormat layout) {
@@ -93,7 +91,6 @@ class FormulaBackward final : public OwnNode {
     bool needs(size_t input) const override { return needed[input]; }
     c10::ScalarType dtype_of(size_t input) const override { return node.input_dtypes_[input]; }
     c10::ScalarType gradient_dtype_of(size_t input) const override {
-      if (input == kInput && node.input_gradient_fits_) return dtype_of(input);
       return gradient_dtype_at(node.next_edge(input), dtype_of(input));
     }
     at::Tensor as_input(size_t input, const at::Tensor& data) const override {
@@ -141,7 +138,6 @@ class FormulaBackward final : public OwnNode {
 
   const char* name_ = "";
   Formula formula_;
-  bool input_gradient_fits_ = false;
   Dtypes input_dtypes_;
   Dtypes saved_dtypes_;
   std::optional<c10::ScalarType> result_dtype_;  // if the job has a copy of the result
@@ -217,10 +213,6 @@ void History::give_to(at::TensorList outputs) const {
 void record_backward(const char* name, at::TensorList inputs, at::TensorList outputs,
                      at::TensorList saved, Formula formula) {
   History(name, inputs, saved, std::move(formula)).give_to(outputs);
-}
-
-void vouch_for_input_gradient(const at::Tensor& output) {
-  dynamic_cast<FormulaBackward&>(*output.grad_fn()).vouch_for_input_gradient();
 }
 
 void record_casts(at::TensorList sources, at::TensorList copies,

@@ -28,8 +28,7 @@ class Backward {
 
   virtual bool needs(size_t input) const = 0;
   virtual c10::ScalarType dtype_of(size_t input) const = 0;
-  // The same, but fp32 where the input is an fp16 tensor that takes true gradients, unless
-  // `vouch_for_input_gradient` has been called.
+  // The same, but fp32 where the input is an fp16 tensor that takes true gradients.
   virtual c10::ScalarType gradient_dtype_of(size_t input) const = 0;
   // The same, or nothing if the input needs no gradient.
   std::optional<c10::ScalarType> wanted(size_t input) const {
@@ -80,10 +79,6 @@ class History {
  private:
   decltype(torch::autograd::Edge::function) node_;
 };
-
-// Says that whoever scales the gradient of a recorded output leaves room in fp16 for the first
-// input's.
-void vouch_for_input_gradient(const at::Tensor& output);
 
 // How the gradient of a copy becomes that of its source.
 struct CastBack {

@@ -18,6 +18,7 @@ struct Packing {
   bool has_gaps = false;  // which must read as zero
   int64_t width = 0;      // of the one matrix, if the buffer holds its pair in FP8
   Transposed transposed{};
+  bool is_scaled = false;  // the buffer holds the one tensor in fp16, with its factor
 };
 
 // Collects copies, then makes them with as few launches as their dtypes allow.

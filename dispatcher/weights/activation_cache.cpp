@@ -54,17 +54,17 @@ struct Shared : std::enable_shared_from_this<Shared> {
     const void* first_reader;
   };
 
-  struct Fp8Copy {
+  struct ScaledCopy {
     Stamp stamp;
     WeakStorage source;
-    Fp8Pair pair;
+    Scaled values;
     const void* first_reader;
   };
 
   const std::thread::id thread = std::this_thread::get_id();
   std::optional<Copy> copy;
-  c10::Storage held;           // only by the thread's latest, which bounds the memory
-  std::optional<Fp8Copy> fp8;  // likewise
+  c10::Storage held;                 // only by the thread's latest, which bounds the memory
+  std::optional<ScaledCopy> scaled;  // likewise
 };
 
 namespace {
@@ -90,7 +90,7 @@ void hold(Shared* shared, c10::Storage buffer) {
   std::weak_ptr<Shared>& latest = this_thread().latest_activation;
   if (const auto previous = std::exchange(latest, {}).lock()) {
     previous->held = {};
-    previous->fp8.reset();
+    previous->scaled.reset();
   }
   if (shared == nullptr) return;
   latest = shared->weak_from_this();
@@ -130,8 +130,7 @@ bool is_on(c10::Device device) {
          !is_capturing(current_stream(device));
 }
 
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
-                 Overflow overflow) {
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader) {
   Shared* const shared = is_16bit(dtype) && may_share(tensor, reader) ? shared_of(tensor) : nullptr;
   if (shared == nullptr) return {};
   if (c10::Storage buffer = current_copy(*shared, tensor, dtype, reader)) {
@@ -141,27 +140,26 @@ at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* re
   const ProfilerRange range("dropcast::cast_activation");
   hold(nullptr, {});  // frees the last copy before the next is made
   const c10::NoGradGuard no_history;
-  at::Tensor copy = cast(tensor, dtype, overflow);
+  at::Tensor copy = cast(tensor, dtype);
   remember(*shared, tensor, copy, reader);
   return copy;
 }
 
-Fp8Pair fetch_fp8(const at::Tensor& tensor, Fp8Wish wish, const void* reader,
-                  c10::function_ref<Fp8Pair()> quantise) {
+Scaled fetch_scaled(const at::Tensor& tensor, const void* reader,
+                    c10::function_ref<bool(const Scaled&)> suits,
+                    c10::function_ref<Scaled()> make) {
   Shared* const shared =
       tensor.is_contiguous() && may_share(tensor, reader) ? shared_of(tensor) : nullptr;
-  if (shared == nullptr) return quantise();
-  const Stamp stamp = stamp_of(tensor, c10::kFloat8_e4m3fn);
-  if (const auto& held = shared->fp8; held && held->stamp == stamp &&
-                                      held->first_reader != reader &&
-                                      held->pair.straight.width == tensor.size(-1) &&
-                                      (held->pair.transposed.bytes.defined() || !wish.transposed)) {
-    return held->pair;
+  if (shared == nullptr) return make();
+  const Stamp stamp = stamp_of(tensor, Dtype::Undefined);
+  if (const auto& held = shared->scaled;
+      held && held->stamp == stamp && held->first_reader != reader && suits(held->values)) {
+    return held->values;
   }
   if (this_thread().latest_activation.lock().get() != shared) hold(shared, {});
-  Fp8Pair pair = quantise();
-  shared->fp8 = {stamp, storage_of(tensor).getWeakStorageImpl(), pair, reader};
-  return pair;
+  Scaled values = make();
+  shared->scaled = {stamp, storage_of(tensor).getWeakStorageImpl(), values, reader};
+  return values;
 }
 
 void offer(const at::Tensor& tensor, const at::Tensor& copy) {

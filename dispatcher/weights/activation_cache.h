@@ -15,8 +15,10 @@
 #include <ATen/core/Tensor.h>
 #include <c10/util/FunctionRef.h>
 
+#include <variant>
+
+#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/tensors/fp8.h"
-#include "kernels/cuda/cast.h"
 
 namespace dropcast::activation_cache {
 
@@ -24,12 +26,13 @@ bool is_on(c10::Device device);
 
 // The tensor's values in `dtype`, with its strides and no history. Undefined if it cannot be
 // shared. `reader` identifies the layer; without one, only a tensor with a history is shared.
-at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader,
-                 Overflow overflow = Overflow::infinity);
+at::Tensor fetch(const at::Tensor& tensor, c10::ScalarType dtype, const void* reader);
 
-// The same for its rows in FP8, which `quantise` makes on a miss.
-Fp8Pair fetch_fp8(const at::Tensor& tensor, Fp8Wish wish, const void* reader,
-                  c10::function_ref<Fp8Pair()> quantise);
+// The same with a factor, in FP8 or in fp16. On a miss, or if the copy does not suit, `make` is
+// called.
+using Scaled = std::variant<Fp8Pair, ScaledHalf>;
+Scaled fetch_scaled(const at::Tensor& tensor, const void* reader,
+                    c10::function_ref<bool(const Scaled&)> suits, c10::function_ref<Scaled()> make);
 
 // Takes a copy that was made together with the new `tensor`.
 void offer(const at::Tensor& tensor, const at::Tensor& copy);

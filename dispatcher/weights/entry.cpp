@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatcher/lazy/window.h"
+#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/tensors/fp8.h"
 #include "dispatcher/torch/raw_tensor.h"
 
@@ -37,6 +38,7 @@ bool Entry::is_for(at::TensorList weights, const Packing& packing, c10::ScalarTy
            source.dtype == weight.scalar_type();
   };
   return dtype == dtype_ && packing.width == packing_.width &&
+         packing.is_scaled == packing_.is_scaled &&
          packing.transposed.rows == packing_.transposed.rows &&
          packing.transposed.columns == packing_.transposed.columns &&
          std::equal(sources_.begin(), sources_.end(), weights.begin(), weights.end(), same);
@@ -82,6 +84,12 @@ Copy Entry::add_to(CopyBatch& batch, std::vector<c10::Storage>& in_use) const {
     const Source& source = sources_[i];
     const auto* const data = static_cast<const char*>(in_use[first + i].data());
     copy.stamp += stamp_part(source.version, data);
+    if (packing_.is_scaled) {
+      scale_into(
+          strided(tensor_on(in_use[first + i], source.dtype), {source.size}, {1}, source.offset),
+          copy.buffer);
+      continue;
+    }
     if (packing_.width == 0) {
       batch.add_copy(data + source.offset * c10::elementSize(source.dtype), source.dtype,
                      source.size, copy.buffer, packing_.offsets[i], packing_.transposed);

@@ -36,7 +36,7 @@ class Entry : public std::enable_shared_from_this<Entry> {
   static uint64_t stamp_of(at::TensorList weights);
 
   // Adds the casts for a new copy to `batch`, and the sources to `in_use`. The buffer is null if a
-  // source's memory is gone, as when FSDP has freed it. FP8 is made at once.
+  // source's memory is gone, as when FSDP has freed it. Scaled copies are made at once.
   Copy add_to(CopyBatch& batch, std::vector<c10::Storage>& in_use) const;
 
   struct State {

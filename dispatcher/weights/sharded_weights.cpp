@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "dispatcher/lazy/window.h"
@@ -20,8 +21,9 @@ using WeakStorage = c10::weak_intrusive_ptr<c10::StorageImpl>;
 
 class FreedCopy {
  public:
-  FreedCopy(const at::Tensor& weight, const at::Tensor& copy)
+  FreedCopy(const at::Tensor& weight, const at::Tensor& copy, at::Tensor factor)
       : weight_(weight),
+        factor_(std::move(factor)),
         version_(weight._version()),
         storage_(copy.storage().getWeakStorageImpl()),
         dtype_(copy.scalar_type()) {
@@ -39,7 +41,8 @@ class FreedCopy {
                 "inplace operation, since the forward pass");
     const c10::NoGradGuard no_history;
     const BareOperators bare;
-    const c10::Storage fresh = cast(weight_, dtype_).storage();
+    const c10::Storage fresh =
+        cast(factor_.defined() ? weight_.to(c10::kFloat).mul(factor_) : weight_, dtype_).storage();
     storage.set_data_ptr_noswap(fresh.set_data_ptr({nullptr, fresh.device()}));
     storage.set_nbytes(fresh.nbytes());
   }
@@ -47,6 +50,7 @@ class FreedCopy {
  private:
   std::mutex mutex_;
   at::Tensor weight_;
+  at::Tensor factor_;
   int64_t version_;
   WeakStorage storage_;
   c10::ScalarType dtype_;
@@ -68,20 +72,20 @@ void forget_latest_use() {
   this_thread().latest_weight.reset();
 }
 
-void Copies::add(const at::Tensor& weight, const at::Tensor& copy) {
+void Copies::add(const at::Tensor& weight, const at::Tensor& copy, const at::Tensor& factor) {
   // Hooks and recomputations hand a saved tensor to code that would not refill it.
   if (Job::knows(Fact::frees_weights) && c10::GradMode::is_enabled() && is_plain_run(weight) &&
       is_plain(copy) && !weight.is_inference() && base_of(weight).is_leaf() &&
       !operators_are_observed() && internals::backward_pass_id() < 0 &&
       !internals::may_have_hooked_tensors(first_node_)) {
-    pairs_.emplace_back(weight, copy);
+    copies_.push_back({weight, copy, factor});
   }
 }
 
 void Copies::free_until_backward(at::TensorList results) const {
   std::vector<std::shared_ptr<FreedCopy>> freed;
-  for (const auto& [weight, copy] : pairs_) {
-    freed.push_back(std::make_shared<FreedCopy>(weight, copy));
+  for (const auto& [weight, copy, factor] : copies_) {
+    freed.push_back(std::make_shared<FreedCopy>(weight, copy, factor));
   }
   internals::call_before_nodes(results, first_node_, [freed] {
     for (const auto& each : freed) each->refill();

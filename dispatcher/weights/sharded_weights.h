@@ -5,7 +5,7 @@
 #include <ATen/core/Tensor.h>
 #include <c10/util/SmallVector.h>
 
-#include <utility>
+#include <array>
 
 #include "dispatcher/torch/autograd_state.h"
 
@@ -19,14 +19,15 @@ void forget_latest_use();
 // The uncached copies of one layer's weights.
 class Copies {
  public:
-  void add(const at::Tensor& weight, const at::Tensor& copy);
-  bool empty() const { return pairs_.empty(); }
+  // `factor` is what a scaled copy has been multiplied by.
+  void add(const at::Tensor& weight, const at::Tensor& copy, const at::Tensor& factor = {});
+  bool empty() const { return copies_.empty(); }
   // Frees their memory. The layer's backward nodes cast them again before they run.
   void free_until_backward(at::TensorList results) const;
 
  private:
   internals::GraphPosition first_node_ = internals::next_node_position();
-  c10::SmallVector<std::pair<at::Tensor, at::Tensor>, 2> pairs_;
+  c10::SmallVector<std::array<at::Tensor, 3>, 2> copies_;  // the arguments of `add`
 };
 
 }  // namespace dropcast::sharded_weights

@@ -6,6 +6,7 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/lazy/window.h"
+#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
@@ -156,6 +157,12 @@ c10::Storage fetch_fp8(const at::Tensor& weight) {
   const at::Tensor stored = by_rows(weight);
   const int64_t bytes = bytes_of_pair(stored.size(0), stored.size(1));
   return fetch(at::TensorList(weight), {{0}, bytes, false, stored.size(1)}, c10::kFloat8_e4m3fn);
+}
+
+c10::Storage fetch_scaled(const at::Tensor& weight) {
+  return fetch(at::TensorList(weight),
+               {.offsets = {0}, .size = halves_with_scale(weight.numel()), .is_scaled = true},
+               c10::kHalf);
 }
 
 void Writes::add(const c10::Storage& storage) {

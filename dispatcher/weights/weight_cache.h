@@ -41,6 +41,8 @@ c10::Storage fetch(const at::Tensor& weight, c10::ScalarType dtype);
 at::Tensor fetch_channels_last(const at::Tensor& weight, c10::ScalarType dtype);
 // A plain matrix in both of FP8's layouts, which take as much room as one 16-bit copy.
 c10::Storage fetch_fp8(const at::Tensor& weight);
+// A plain tensor in fp16, with its factor.
+c10::Storage fetch_scaled(const at::Tensor& weight);
 
 // The tensors that one operator writes to. Their copies are dropped when it is done, by storage:
 // the version counter misses `.data` writes and fused optimizers.

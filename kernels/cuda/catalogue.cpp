@@ -106,7 +106,6 @@ Catalogue::Catalogue()
       sum_squares(all, {"scaling", "sum_squares<>", any_types}),
       choose_factor(all, {"scaling", "choose_factor<>", any_types}),
       multiply(all, {"scaling", "multiply<>", any_types}),
-      keep_finite(all, {"scaling", "keep_finite<>", any_types}),
       find_largest(all, {"quantise", "find_largest<{0}>", any_types}),
       write_e4m3(all, {"quantise", "write_bytes<{0}, Fp8Format::e4m3>", any_types}),
       write_e5m2(all, {"quantise", "write_bytes<{0}, Fp8Format::e5m2>", any_types}) {}

@@ -83,7 +83,6 @@ struct Catalogue {
   Taking<SumSquares> sum_squares;
   Taking<ChooseFactor> choose_factor;
   Taking<Multiply> multiply;
-  Taking<KeepFinite> keep_finite;
   Taking<Quantise> find_largest;
   Taking<Quantise> write_e4m3;
   Taking<Quantise> write_e5m2;

@@ -86,7 +86,6 @@ constexpr int rows_at_once(int bytes) {
 
 namespace scaling {
 constexpr int kThreads = 256;
-constexpr int kHalvesInAccess = 8;
 }  // namespace scaling
 
 namespace casts {

@@ -244,13 +244,6 @@ Launches launches_of(const Multiply& task, int multiprocessors) {
               {scaling::kThreads}, task);
 }
 
-Launches launches_of(const KeepFinite& task, int multiprocessors) {
-  const int64_t longest = std::max(longest_of(task.casts), longest_of(task.results));
-  return only(catalogue().keep_finite, {},
-              scaling_blocks(longest / scaling::kHalvesInAccess, multiprocessors),
-              {scaling::kThreads}, task);
-}
-
 Launches launches_of(const Quantise& task, int multiprocessors) {
   using quantise::kLanes, quantise::kThreads, quantise::kTile;
   constexpr int64_t kBlocksPerMultiprocessor = 6;

@@ -210,7 +210,7 @@ struct LstmCellBackward {
   void* gate_gradients;
 };
 
-// Scaled gradients stay under half of fp16's largest number, and factors within fp32's range.
+// Scaled values stay under half of fp16's largest number, and factors within fp32's range.
 constexpr double kScaledLimit = 0x1p15;
 constexpr double kMostFactor = 0x1p126;
 
@@ -262,17 +262,6 @@ struct Multiply {
   Runs terms;
   Runs products;
   const float* factor;
-};
-
-// Pointwise work is not guarded, so a layer leaves it room: for a sum of four, or dropout's factor.
-constexpr float kLargestFp16Result = 65504.F / 4;
-
-// Casts and results are fp16, and only results are written.
-struct KeepFinite {
-  Runs operands;
-  Runs casts;
-  Runs results;
-  int* flag;
 };
 
 constexpr int kFp8Step = 16;  // rows of FP8 are multiples of this long

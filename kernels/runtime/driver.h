@@ -29,8 +29,6 @@ struct Driver {
   Function<void*> wait_for{library, "cuStreamSynchronize"};
   Function<void*, int*> is_capturing{library, "cuStreamIsCapturing"};
   Function<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
-  Function<void*, size_t, unsigned> register_memory{library, "cuMemHostRegister_v2"};
-  Function<void**, void*, unsigned> device_address{library, "cuMemHostGetDevicePointer_v2"};
 };
 
 const Driver& driver();

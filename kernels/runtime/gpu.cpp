@@ -81,16 +81,6 @@ void Gpu::wait_for(void* stream) const {
   check(driver().wait_for(stream));
 }
 
-void* Gpu::map_for_devices(void* memory, size_t bytes) const {
-  constexpr unsigned kPortableAndMapped = 3;  // CU_MEMHOSTREGISTER_PORTABLE and _DEVICEMAP
-  const InContext in_context(*this, Context::primary);
-  const BesideCapture may_map;
-  void* address = nullptr;
-  const bool is_mapped = driver().register_memory(memory, bytes, kPortableAndMapped) == 0 &&
-                         driver().device_address(&address, memory, 0) == 0;
-  return is_mapped ? address : nullptr;
-}
-
 void* Gpu::handle_of(const Kernel& kernel, const InContext& context) {
   const Kernel::Loaded* const loaded = find_loaded(kernel, device_, context.is_primary());
   return (loaded != nullptr ? *loaded : load(kernel, context.is_primary())).handle;

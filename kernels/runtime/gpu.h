@@ -44,8 +44,6 @@ class Gpu {
   bool is_in_other_context() const;
   // For a stream of the primary context.
   void wait_for(void* stream) const;
-  // Lets every GPU write to the host's memory, at the address that it returns. Null if it cannot.
-  void* map_for_devices(void* memory, size_t bytes) const;
 
   // The driver's handle for a launch in that context. The first call compiles and loads the kernel,
   // even during a capture, and the later ones take no lock.

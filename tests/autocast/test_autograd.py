@@ -10,6 +10,8 @@ from support import BF16, FP32, assert_agrees, enabled, error, gradients, is_rou
 from torch import nn
 from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 class Block(nn.Module):
     def __init__(self):

@@ -8,6 +8,8 @@ import torch
 from fast_path import described, slow_path
 from support import BF16, FP16, FP32, FP64, lowered
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 CALLS = [
     lambda a, b: a + b,
     lambda a, b: a * b,

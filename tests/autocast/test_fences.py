@@ -14,6 +14,8 @@ from torch import nn
 from torch.nn.parallel import parallel_apply
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 both_checkpoints = pytest.mark.parametrize("reentrant", [False, True])
 
 

@@ -2,10 +2,13 @@
 
 import itertools
 
+import pytest
 import torch
 import torch.nn.functional as F
 from support import FP16, FP32, assert_agrees, enabled, error, gradients, is_rounded
 from torch import nn
+
+pytestmark = pytest.mark.usefixtures("unguarded")
 
 
 def test_a_half_decoder_with_fp32_state(device, dtype):

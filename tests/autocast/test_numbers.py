@@ -15,6 +15,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 LOWEST = torch.finfo(FP32).min
 
 

@@ -22,6 +22,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 LAYERS = {
     "linear": (lambda: nn.Linear(8, 4), (3, 8)),
     "conv1d": (lambda: nn.Conv1d(4, 4, 3), (2, 4, 9)),

@@ -11,6 +11,8 @@ from precision import layer_precision, precision_of, run_a_layer
 from support import BF16, FP16, FP32, both_outputs, enabled, error, gradients, lowered
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def in_new_thread(function):
     with ThreadPoolExecutor(1) as pool:

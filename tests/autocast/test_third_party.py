@@ -15,6 +15,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @torch.library.custom_op("dropcast_tests::gain", mutates_args=())
 def gain(x: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:

@@ -47,7 +47,7 @@ FIRST_LINE = inspect.getsourcelines(two_layers)[1] + 1
     ids=range(8),
 )
 def test_rules_apply_where_they_say_until_they_are_replaced(casting, rules, dtypes):
-    layer, x = nn.Linear(8, 8).to(casting), torch.ones(2, 8, device=casting)
+    layer, x = nn.Linear(16, 16).to(casting), torch.rand(2, 16, device=casting)
     dropcast.set_rules(rules)
     results = two_layers(layer, x)
     assert [*map(precision_of, results)] == dtypes
@@ -94,7 +94,7 @@ def test_a_custom_operator_takes_a_rule(casting):
 
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_a_checkpoint_recomputes_under_the_same_line_rules(casting, reentrant):
-    layer, x = nn.Linear(8, 8).to(casting), torch.randn(2, 8, device=casting).requires_grad_()
+    layer, x = nn.Linear(16, 16).to(casting), torch.randn(2, 16, device=casting).requires_grad_()
     call = inspect.currentframe().f_lineno + 3
     dropcast.set_rules({f"{__file__}:{FIRST_LINE}": "fp32", f"{__file__}:{call}": "fp32"})
     (want,) = torch.autograd.grad(two_layers(layer, x)[1].sum(), x)

@@ -1,6 +1,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/TensorIterator.h>
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/eye.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/linear.h>
@@ -21,7 +22,7 @@ namespace {
 constexpr float kManyDigits = 1 + 0x1p-9F + 0x1p-15F;
 
 at::Tensor layer_result(c10::Device device) {
-  return at::linear(at::full({1, 1}, kManyDigits, device), at::ones({1, 1}, device));
+  return at::linear(at::full({1, 16}, kManyDigits, device), at::eye(16, device))[0][0];
 }
 
 // The dtype in which a layer multiplies.

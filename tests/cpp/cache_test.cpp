@@ -1,3 +1,4 @@
+#include <ATen/ops/eye.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/ones.h>
@@ -29,16 +30,16 @@ void run_in_threads(int count, const Work& work) {
 TEST_CASE("threads get no stale weight while it is rewritten and the cache is cleared", "[cache]") {
   constexpr int kThreads = 8;
   constexpr int kRounds = 200;
-  constexpr int kWidth = 4;
+  constexpr int kWidth = 16;
   for (const c10::Device device : test_devices()) {
     const char* const kind = device.is_cuda() ? "cuda" : "cpu";
     const at::Tensor x = at::full({kWidth}, kOneIfRounded, device);
-    const at::Tensor shared = at::ones({1, kWidth}, device);
+    const at::Tensor shared = at::ones({kWidth, kWidth}, device);
     float value = 1;
     std::shared_mutex mutex;
     std::atomic<int> wrong{0};
     const auto expect = [&](const at::Tensor& weight, float each) {
-      if (at::linear(x, weight).item<float>() != kWidth * each) ++wrong;
+      if (at::linear(x, weight)[0].item<float>() != kWidth * each) ++wrong;
     };
     const auto work = [&](int thread) {
       for (int round = 0; round < kRounds; ++round) {
@@ -48,7 +49,7 @@ TEST_CASE("threads get no stale weight while it is rewritten and the cache is cl
           shared.variable_data().fill_(value);  // which leaves the version as it was
         }
         if (round % 50 == thread) dropcast::enable("bf16", kind);
-        expect(at::full({1, kWidth}, 2.0, device), 2);  // an entry that is born and dies
+        expect(at::full({kWidth, kWidth}, 2.0, device), 2);  // an entry that is born and dies
         const std::shared_lock lock(mutex);
         expect(shared, value);
       }
@@ -64,18 +65,18 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
   constexpr int kThreads = 4;
   constexpr int kInputs = 128;
   for (const c10::Device device : test_devices()) {
-    const at::Tensor weight = at::full({1, 1}, kOneIfRounded, device);
+    const at::Tensor weight = at::eye(16, device).mul(kOneIfRounded);
     std::vector<at::Tensor> inputs;
     inputs.reserve(kInputs);
     for (int value = 0; value < kInputs; ++value) {
-      inputs.push_back(at::full({1}, static_cast<double>(value), device));
+      inputs.push_back(at::full({16}, static_cast<double>(value), device));
     }
     std::barrier together(kThreads);
     std::atomic<int> wrong{0};
     const auto work = [&](int /*thread*/) {
       for (const at::Tensor& input : inputs) {
         together.arrive_and_wait();
-        if (at::linear(input, weight).item<float>() != input.item<float>()) ++wrong;
+        if (at::linear(input, weight)[0].item<float>() != input[0].item<float>()) ++wrong;
       }
     };
     dropcast::enable("bf16", device.is_cuda() ? "cuda" : "cpu");

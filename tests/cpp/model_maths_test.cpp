@@ -43,3 +43,9 @@ TEST_CASE("einsum sums over the labels that operands share and the result lacks"
   REQUIRE(summed_by_einsum("i,j->") == Summed{{}, {}});
   REQUIRE(summed_by_einsum("").size() == 1);
 }
+
+TEST_CASE("an einsum that sums over one operand alone is told from a plain product") {
+  REQUIRE(dropcast::sums_one_operand_alone("ij,kl->ik"));
+  REQUIRE_FALSE(dropcast::sums_one_operand_alone("bij,bjk->bik"));
+  REQUIRE_FALSE(dropcast::sums_one_operand_alone("ij,jk"));
+}

@@ -7,7 +7,7 @@
 TEST_CASE("a C++ job's fp16 gradients are true, however small or large") {
   for (const c10::Device device : test_devices()) {
     const at::Tensor x = at::randn({32, 16}, device);
-    const at::Tensor weight = at::randn({8, 16}, device).requires_grad_();
+    const at::Tensor weight = at::randn({16, 16}, device).requires_grad_();
     const auto gradient = [&](double factor) {
       weight.mutable_grad().reset();
       at::linear(x, weight).square().mean().mul(factor).backward();

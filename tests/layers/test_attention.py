@@ -11,6 +11,8 @@ from support import assert_agrees, both_outputs, both_ways, enabled, error, stor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def across(tensor):
     return tensor.mT.contiguous().mT

@@ -8,6 +8,8 @@ from fusion import assert_unseen, counting, fusing, set_level
 from support import assert_agrees, error, gradients
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def test_a_3d_unet_changes_layout_only_at_its_ends(device):
     def block(narrow, wide):

@@ -5,6 +5,8 @@ import torch
 from support import BF16, FP16, enabled, error
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 # Each has the shape of a tensor, how it is transposed, and the product.
 PRODUCTS = {
     "bmm": ((512, 16, 128), lambda x: x.transpose(1, 2), torch.bmm),

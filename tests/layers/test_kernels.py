@@ -22,6 +22,8 @@ from support import (
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def rounding(dtype):
     """A little over the relative error, in norm, of rounding once."""

@@ -26,6 +26,8 @@ from support import (
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def is_backed(tensor):
     return dropcast.stored_as(tensor) != tensor.dtype

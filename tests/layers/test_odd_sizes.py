@@ -7,6 +7,8 @@ from fusion import assert_unseen, fusing, outcome
 from support import BF16, FP32, error
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 PRODUCTS = {
     "head": (F.linear, (3, 120, 64), (203, 64), (203,)),
     "odd input": (F.linear, (400, 61), (72, 61), (72,)),

@@ -10,6 +10,8 @@ from fusion import set_level
 from support import assert_agrees, error
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 ROWS, IMAGES = (32, 64), (8, 16, 24, 24)
 # The layer, its input's shape, and whether it needs kernels that only a GPU has.
 LAYERS = {

@@ -21,7 +21,10 @@ from torch.nn.utils import parametrizations, prune
 from torch.nn.utils.rnn import pack_padded_sequence
 from torch.utils._pytree import tree_leaves
 
-pytestmark = pytest.mark.filterwarnings("error:RNN module weights are not part of")
+pytestmark = [
+    pytest.mark.filterwarnings("error:RNN module weights are not part of"),
+    pytest.mark.usefixtures("unguarded"),
+]
 
 NETWORKS = {
     "lstm": lambda: nn.LSTM(9, 15),

@@ -11,6 +11,8 @@ from torch.profiler import ProfilerActivity, profile
 from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 INPUTS = {
     "a matrix": lambda x: x[0, 0],
     "a matrix by columns": lambda x: x[0, 0].T,

@@ -10,6 +10,8 @@ from addresses import as_if_in
 from fusion import counting, fusing
 from support import enabled, error, raw_writer
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def address_of(tensor):
     return tensor.data_ptr()

@@ -13,9 +13,12 @@ import torch
 import torch.nn.functional as F
 from dropcast import stored_as
 from fusion import fusing, materialize, set_level
+from rules import ruled
 from support import BF16, FP16, FP32, assert_agrees, enabled, error, is_rounded
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+
+pytestmark = pytest.mark.usefixtures("unguarded")
 
 IMAGES, ROWS = (8, 16, 32, 32), (8, 128, 64)
 MAPS = (4, 16, 24, 24)  # enough for a convolution to run channels-last
@@ -326,14 +329,11 @@ def rectified(x):
 @pytest.mark.parametrize("way", ["fence", "operator", "line"])
 def test_a_fence_or_a_rule_lifts_the_rounding(way, casting):
     line = f"{Path(__file__).name}:{inspect.getsourcelines(rectified)[1] + 1}"
-    dropcast.set_rules({"fence": None, "operator": "relu=fp32", "line": f"{line}=fp32"}[way])
-    try:
+    with ruled({"fence": "", "operator": "relu=fp32", "line": f"{line}=fp32"}[way]):
         total, exact = residual(casting)
         with torch.autocast(casting, enabled=False) if way == "fence" else contextlib.nullcontext():
             assert_same(rectified(total), exact.relu())
         assert is_rounded(total.relu()) == (way != "operator")
-    finally:
-        dropcast.set_rules(None)
 
 
 class Attention(nn.Module):

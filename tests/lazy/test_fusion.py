@@ -11,6 +11,8 @@ from support import BF16, FP16, FP32, both_outputs, error, is_rounded, lowered
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 aten = torch.ops.aten
 UNARY = """neg abs sign sgn floor ceil round trunc reciprocal sqrt rsqrt exp expm1 log log1p sin cos
 tanh erf sigmoid relu square"""

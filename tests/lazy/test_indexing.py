@@ -8,6 +8,8 @@ from fusion import assert_unseen, counting, fusing, launches_of
 from support import BF16, FP32, ON_GPU, error, run_preloaded
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 PICKS = {
     "rows": lambda x, i: x[i],
     "from the end": lambda x, i: x[i - len(x)],

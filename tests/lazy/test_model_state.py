@@ -7,6 +7,8 @@ import torch
 from support import FP32, assert_agrees, enabled, error, lowered
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def set_data(module, x):
     module.weight.data = x

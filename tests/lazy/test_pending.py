@@ -20,6 +20,8 @@ from fusion import counting, fusing, is_held, launches_of
 from support import LAUNCHER, ON_CPU, ON_GPU, output_of, raw_writer, run
 from torch.utils import cpp_extension
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def pending_pair(device):
     """A pending tensor, and its input."""

@@ -7,6 +7,8 @@ from fusion import fusing
 from support import error
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 class Block(nn.Module):
     """Takes images of 8 channels."""

@@ -9,6 +9,8 @@ import torch.nn.functional as F
 from fusion import counting, fusing, materialize, outcome
 from support import ON_CPU, ON_GPU, mlp, run
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def test_other_tensors_and_numbers_share_a_schedule(device):
     with fusing(device):

@@ -12,6 +12,8 @@ from support import BF16, FP32, error, lowered, raw_writer, stored_short
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @pytest.mark.parametrize("length", [2, 3, 24, 250, 256, 1000, 1023, 2048, 2056, 8192])
 def test_sums_along_rows_of_any_length(length, device):

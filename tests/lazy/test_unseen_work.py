@@ -9,6 +9,8 @@ from fusion import counting, fusing, is_held
 from support import FP32, enabled, error
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @pytest.mark.parametrize("in_closure", [False, True])
 def test_small_results_do_not_hold_their_inputs_without_limit(device, in_closure):

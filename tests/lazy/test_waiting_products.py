@@ -6,6 +6,8 @@ import torch.nn.functional as F
 from fusion import assert_unseen, counting, fusing
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def overwriting_the_input(layer, x):
     short = layer(x).detach()

@@ -14,16 +14,16 @@ from support import (
     enabled,
     error,
     gradients,
-    stored_short,
 )
 from torch import nn
 
-LARGEST = 16376  # fp16 holds it exactly, and four times it at most
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 SHAPE = (2, 4, 4, 4)
 
 
 def at_the_limit(device):
-    return stored_short(torch.full(SHAPE, float(LARGEST), device=device))
+    return F.linear(torch.full(SHAPE, 65504.0, device=device), torch.eye(4, device=device))
 
 
 def places(h):

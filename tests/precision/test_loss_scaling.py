@@ -25,6 +25,8 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 from torch.utils.flop_counter import FlopCounterMode
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @sizes
 def test_the_first_pass_gives_true_gradients(device, size):
@@ -47,14 +49,11 @@ def test_a_transformer_layer_does_without_the_window(device, size):
     agrees(program, device)
 
 
-@pytest.mark.parametrize("kind", ["lstm", "convolution", "norms", "attention", "sparse embedding"])
+@pytest.mark.parametrize("kind", ["convolution", "norms", "attention", "sparse embedding"])
 def test_other_layers_keep_tiny_gradients(device, kind):
     def program():
         x = torch.randn(4, 8, 16, device=device)
-        if kind == "lstm":
-            model = nn.LSTM(16, 16, 2).to(device)
-            output = model(x)[0]
-        elif kind == "convolution":
+        if kind == "convolution":
             model = nn.Sequential(nn.Conv2d(8, 8, 3), nn.Tanh(), nn.Conv2d(8, 8, 3)).to(device)
             output = model(torch.randn(8, 8, 24, 24, device=device))
         elif kind == "norms":
@@ -72,6 +71,16 @@ def test_other_layers_keep_tiny_gradients(device, kind):
         return [torch.cat([each.grad.to_dense().flatten() for each in model.parameters()])]
 
     agrees(program, device)
+
+
+def test_a_recurrent_layer_that_the_job_wants_in_fp16_keeps_tiny_gradients(device):
+    def program():
+        model = nn.LSTM(16, 16, 2).to(device)
+        (model(torch.randn(4, 8, 16, device=device))[0].float().square().sum() * TINY).backward()
+        return gradients(model)
+
+    want, got = both_ways(program, device, FP16, "lowered")
+    assert error(got, want) < 0.01
 
 
 @sizes
@@ -414,7 +423,7 @@ def test_a_function_whose_backward_is_differentiated(device, size):
 def test_the_jobs_own_fault_reaches_just_what_it_does_in_fp32(device, fault):
     def program():
         model, x = mlp(device), batch(device).requires_grad_()
-        seed = torch.full((32, 8), TINY, device=device)
+        seed = torch.full((32, 16), TINY, device=device)
         seed[3, 5] = fault
         model(x).backward(seed)
         return x.grad, model[2].weight.grad, model[2].bias.grad
@@ -442,11 +451,11 @@ def test_a_grad_scaler_sees_its_overflows_and_leaves_other_models_alone(device):
     scaled, other, x = mlp(device), mlp(device), batch(device)
     (want,) = torch.autograd.grad(loss_of(other(x), 1e-9), other[0].weight)
     optimizer, scaler = torch.optim.Adam(scaled.parameters()), torch.amp.GradScaler(device)
-    with enabled(device, FP16):
-        scaler.scale(scaled(x).sum() * 1e6).backward()
+    with enabled(device, FP16, "lowered"):
+        scaler.scale(scaled(x).float().sum() * 1e6).backward()
         scaler.step(optimizer)
         scaler.update()
-        loss_of(other(x), 1e-9).backward()
+        loss_of(other(x).float(), 1e-9).backward()
     assert scaler.get_scale() == 2**15 and not optimizer.state
     assert error(other[0].weight.grad, want) < 0.01
 
@@ -464,9 +473,9 @@ def test_a_pass_long_after_its_scope(device):
 
 SETTING_JOB = """
 import torch, dropcast
-layer = torch.nn.Conv1d(4, 4, 1)
-(layer(torch.ones(4, 1)).float().sum() * 2.0**-30).backward()
-print(float(layer.bias.grad[0]) * 2**30, *dropcast.report()["loss_scale"].values())
+layer = torch.nn.Conv1d(16, 16, 1, bias=False)
+(layer(torch.ones(16, 1)).float().sum() * 2.0**-30).backward()
+print(float(layer.weight.grad[0, 0]) * 2**30, *dropcast.report()["loss_scale"].values())
 """
 
 

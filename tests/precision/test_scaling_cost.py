@@ -37,7 +37,7 @@ def test_a_steady_step_waits_for_nothing(gpu):
     with enabled(gpu, FP16):
         try:
             for step in range(6):
-                torch.cuda.set_sync_debug_mode("error" if step > 2 else "default")
+                torch.cuda.set_sync_debug_mode("error" if step > 3 else "default")
                 loss_of(model(x), 1).backward()
                 optimizer.step()
         finally:
@@ -46,10 +46,10 @@ def test_a_steady_step_waits_for_nothing(gpu):
 
 
 def test_casts_and_group_norms_need_no_factor(device):
-    first, norm, last = nn.Conv1d(8, 8, 1), nn.GroupNorm(2, 8), nn.Conv1d(8, 8, 1)
+    first, norm, last = nn.Conv1d(16, 16, 1), nn.GroupNorm(2, 16), nn.Conv1d(16, 16, 1)
     nn.ModuleList([first, norm, last]).to(device)
     with fusing(device, dtype=FP16):
-        hidden = first(torch.randn(4, 8, 16, device=device))
+        hidden = first(torch.randn(4, 16, 16, device=device))
         hidden = norm(hidden).to(hidden.dtype).to(FP32)
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
             last(hidden).mean().backward()

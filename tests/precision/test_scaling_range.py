@@ -9,6 +9,8 @@ from fp16_support import agrees, batch, loss_of, sizes
 from support import FP16, TINY, both_ways, error, gradients, mlp
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @pytest.mark.parametrize("size", [1e-28, 1e-3, 1e9, 1e30])
 @pytest.mark.parametrize("kind", ["linear", "convolution"])

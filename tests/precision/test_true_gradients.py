@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from support import FP16, ROOT, error
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 LISTED = re.search(
     r"kTrueGradientNodes = (.*?)\}\);", (ROOT / "policies/scaling.cpp").read_text(), re.S
 )

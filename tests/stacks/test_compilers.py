@@ -28,6 +28,8 @@ from torch import nn
 from torch._dynamo import compiled_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 @pytest.fixture(autouse=True)
 def fresh_compiler():
@@ -90,7 +92,7 @@ from torch._dynamo.utils import counters
 device, tag, *settings = sys.argv[1:]
 if tag:
     torch.compiler.config.cache_key_tag = tag
-layer, x = torch.nn.Linear(8, 8).to(device), torch.randn(4, 8).to(device)
+layer, x = torch.nn.Linear(16, 16).to(device), torch.randn(4, 16).to(device)
 for setting in settings:
     dtype, *words = setting.split()
     dropcast.enable(dtype, device, "lowered" if "lowered" in words else None)

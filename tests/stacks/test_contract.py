@@ -1,24 +1,45 @@
 """A job sees what it would see without dropcast: each program in cases/ is run both ways."""
 
 import functools
+import inspect
 import tempfile
 from pathlib import Path
 
 import pytest
 import torch
-from cases import contexts, dtype_reads, invisible, outcomes, stress, stress_cuda
+from cases import (
+    contexts,
+    dtype_reads,
+    fp16_range,
+    fp16_training,
+    invisible,
+    outcomes,
+    precision,
+    stress,
+    stress_cuda,
+)
 from cases.common import PEAK
 from forked import run_forked
 from fusion import fusing
 from support import error, output_of
 
+MODULES = (
+    dtype_reads,
+    invisible,
+    stress,
+    stress_cuda,
+    contexts,
+    precision,
+    fp16_range,
+    fp16_training,
+)
 TOLERANCE = 0.05
 # The device and the level of fusion. At `on`, the window is closed for CPU tensors.
 SETTINGS = {"cpu-open": ("cpu", "always"), "cpu-closed": ("cpu", "on"), "cuda": ("cuda", "on")}
 
 
 def all_runs():
-    for module in (dtype_reads, invisible, stress, stress_cuda, contexts):
+    for module in MODULES:
         cases = {name: case for name, case in vars(module).items() if name.startswith("case_")}
         assert cases
         for name, case in cases.items():
@@ -44,10 +65,11 @@ def plain_outcome(case, device):
 
 
 def cast_outcome(case, device, level):
+    dtype = getattr(inspect.getmodule(case), "DTYPE", "bf16")
     if hasattr(case, "needs_process"):
-        settings = {"DROPCAST": "bf16", "DROPCAST_DEVICES": device, "DROPCAST_FUSION": level}
+        settings = {"DROPCAST": dtype, "DROPCAST_DEVICES": device, "DROPCAST_FUSION": level}
         return forked_outcome(case, device, **settings)
-    with fusing(device, level):
+    with fusing(device, level, dtype):
         return outcomes.outcome_of(case, device)
 
 

@@ -21,6 +21,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 SHORT_OF_MEMORY = """
 import dropcast, torch
 MIB = 2**20

@@ -21,6 +21,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def test_numpy_and_copies_get_fp32(device, dtype):
     ways = [

@@ -21,6 +21,8 @@ from support import (
 )
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 LONG_WAIT = 50_000_000  # cycles
 
 

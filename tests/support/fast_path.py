@@ -1,20 +1,14 @@
 """Helpers that hold the fast path against the slow one."""
 
-import contextlib
-
 import dropcast
 import torch
+from rules import ruled
 from support import FP32
 
 
-@contextlib.contextmanager
 def slow_path():
     """While a rule by line is in force, no call takes the fast path."""
-    dropcast.set_rules("no_such_file.py=fp32")
-    try:
-        yield
-    finally:
-        dropcast.set_rules(None)
+    return ruled("no_such_file.py=fp32")
 
 
 def described(tensor):

@@ -13,6 +13,8 @@ from support import assert_agrees, enabled, error, lowered
 from torch import nn
 from torch.multiprocessing.reductions import StorageWeakRef
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def saved_inputs(program, shape):
     """The storages of the tensors of this shape that `program()` saves, and its results."""

@@ -10,6 +10,8 @@ import torch
 from support import BF16, ROOT, enabled, output_of, run, run_preloaded
 from torch.utils.checkpoint import checkpoint
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 IMPORT = "import dropcast"
 JOB = """
 {first}

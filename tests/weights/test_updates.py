@@ -13,6 +13,8 @@ from torch.overrides import TorchFunctionMode
 from torch.profiler import profile
 from torch.utils._python_dispatch import TorchDispatchMode
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 CHOICES = {
     optim.Adam: {"amsgrad": [False, True], "betas": [(0.9, 0.999), (0.3, 0.9)]},
     optim.AdamW: {"amsgrad": [False, True], "eps": [1e-8, 1e-3]},

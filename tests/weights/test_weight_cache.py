@@ -13,6 +13,8 @@ from forked import run_forked
 from support import BF16, enabled, lowered, output_of
 from torch import nn
 
+pytestmark = pytest.mark.usefixtures("unguarded")
+
 
 def cache(figure):
     return dropcast.report()["cache"][figure]

@@ -69,13 +69,7 @@ struct Gather {
 
 // left @ right + bias, by cuBLASLt. No generated kernel holds one, so it always runs first.
 struct MatrixProduct {
-  static constexpr size_t kOwnOperands = 3;
-
   int32_t depth;  // terms in each sum
-  // In fp16 it is clipped, and raises this flag if it overflows. Its own operands are then followed
-  // by those of its layer, which are runs of memory.
-  int* overflow_flag = nullptr;
-  uint32_t saturating_casts = 0;  // a bit for each of those operands that is such a cast
 
   bool operator==(const MatrixProduct&) const = default;
 };

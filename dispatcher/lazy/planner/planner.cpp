@@ -17,7 +17,6 @@ std::optional<Schedule> match_product(const Snapshot& snapshot) {
                        .box = node.box,
                        .operands = {},
                        .result_slot = result.address,
-                       .flag_slot = node.address + 1,
                        .rectifies = index != root};
   for (const Input& input : snapshot.inputs_of(node)) {
     launch.operands.push_back({snapshot.nodes[input.node].address, input.type, input.view});

@@ -61,7 +61,6 @@ struct ProductLaunch {
   codegen::Box box;
   std::vector<Matrix> operands;
   int32_t result_slot;
-  int32_t flag_slot;
   bool rectifies;
 };
 

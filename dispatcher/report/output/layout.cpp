@@ -71,13 +71,11 @@ void add_flops(Lines& lines, const Json& flops) {
 void add_guard(Lines& lines, const Json& moved) {
   if (!moved.empty()) lines.emplace_back("Layers that needed more digits:");
   for (const Json& site : moved) {
-    const double percent = 100 * number_in(site, "share");
-    const std::string why = text_in(site, "reason") == "rounding"
-                                ? fmt::format("rounding cost it {:.1f}%", percent)
-                                : fmt::format("it decides near ties in {:.1f}% of rows", percent);
+    const std::string why =
+        fmt::format("{} ({:.1f}%)", text_in(site, "reason"), 100 * number_in(site, "share"));
     lines.push_back(
         counted(count_in(site, "layers"),
-                fmt::format("{} moved to {}: {}", call_at(site), text_in(site, "to"), why)));
+                fmt::format("{} moved to {}, for {}", call_at(site), text_in(site, "to"), why)));
   }
 }
 
@@ -87,11 +85,11 @@ void add_range_problems(Lines& lines, const Json& report) {
                                 100 * number_in(site, "error"), call_at(site),
                                 text_in(site, "rule")));
   }
+  // Only stored reports have the rest, from releases in which fp16 could overflow.
   for (const Json& site : part_of(report, "overflows")) {
     lines.push_back(fmt::format("fp16 was too narrow for {}. Its rule: {}", call_at(site),
                                 text_in(site, "rule")));
   }
-  // Only stored reports have this, from releases that skipped a step when it overflowed.
   const Json& scaling = part_of(report, "loss_scale");
   if (const int64_t skipped = count_in(scaling, "skipped_steps"); skipped > 0) {
     lines.push_back(

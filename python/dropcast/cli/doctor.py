@@ -19,12 +19,16 @@ def _try_a_layer() -> bool:
 
     layer = torch.nn.Linear(64, 64, device=device)
     with _api.autocast("auto", device):
-        _show("auto dtype", auto_dtype := _library.query("state")["dtype"])
+        auto_dtype = _library.query("state")["dtype"]
+    lacks_bf16 = auto_dtype == "fp32"
+    _show("auto dtype", "fp32, as no GPU has bf16; try --dtype fp16" if lacks_bf16 else auto_dtype)
+    tried = "fp16" if lacks_bf16 else auto_dtype
+    with _api.autocast(tried, device):
         layer(torch.ones(8, 64, device=device))
     report = _api.report()
     is_lowered = bool(report["lowered_calls"])
     caster = "the CUDA kernel" if report["cast_kernel_launches"] else "ATen"
-    dtype = auto_dtype if is_lowered else "fp32"
+    dtype = tried if is_lowered else "fp32"
     _show("test layer", f"ran on {device} in {dtype}, with weights cast by {caster}")
     return is_lowered
 

@@ -100,6 +100,7 @@ def merged(reports: Sequence[Report]) -> Report:
     """A report of the same format. Early ones have fewer sections, which count as empty."""
     operators = [each.get("operators", {}) for each in reports]
     repairs = _merged_sites([site for each in reports for site in each.get("repairs", [])], "calls")
+    overflows = _one_for_each_rule(reports, "overflows")
     counts = ("lowered_calls", "retried_calls", "cast_kernel_launches", "fused_kernel_calls")
     return {
         "format": FORMAT,
@@ -115,7 +116,9 @@ def merged(reports: Sequence[Report]) -> Report:
             if all(rule in each.get("unused_rules", []) for each in reports)
         ],
         "loss_scale": _merged_scaling([each.get("loss_scale", {}) for each in reports]),
-        **{key: _one_for_each_rule(reports, key) for key in ("overflows", "moved_from_fp8")},
+        "moved_from_fp8": _one_for_each_rule(reports, "moved_from_fp8"),
+        # Only stored reports have these.
+        **({"overflows": overflows} if overflows else {}),
         "moved_by_guard": _merged_moves(reports),
         "check": _merged_check([each["check"] for each in reports if each.get("check")]),
     }

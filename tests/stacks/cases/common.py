@@ -1,6 +1,9 @@
 """What a case can ask of the runner, and what several cases use."""
 
+import os
+
 import torch
+import torch.distributed as dist
 from torch import nn
 
 MIB = 2**20
@@ -50,3 +53,11 @@ def tanh_mlp(device, n_in=32, n_hidden=32, n_out=32):
 def limit_gpu_memory(mib):
     total = torch.cuda.get_device_properties(0).total_memory
     torch.cuda.set_per_process_memory_fraction(mib * MIB / total)
+
+
+def join_one_rank(device):
+    os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+    if device == "cuda":
+        torch.cuda.set_device(0)
+    backend = "nccl" if device == "cuda" else "gloo"
+    dist.init_process_group(backend, rank=0, world_size=1, store=dist.HashStore())

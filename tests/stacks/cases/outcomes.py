@@ -19,7 +19,7 @@ def outcome_of(case, device):
     torch.manual_seed(0)
     tensors = {name: torch.as_tensor(each).detach().cpu() for name, each in case(device).items()}
     # Afterwards, so that the case may be a job that has run no layer.
-    thirds, identity = torch.full((8, 8), 1 / 3, device=device), torch.eye(8, device=device)
+    thirds, identity = torch.full((16, 16), 1 / 3, device=device), torch.eye(16, device=device)
     return Outcome(tensors, was_casting=not torch.equal(F.linear(thirds, identity), thirds))
 
 

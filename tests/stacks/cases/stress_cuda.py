@@ -17,7 +17,7 @@ from support import gradients
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
-from cases.common import MIB, PEAK, in_own_process, limit_gpu_memory, needs, only_on
+from cases.common import MIB, PEAK, in_own_process, join_one_rank, limit_gpu_memory, needs, only_on
 
 
 def _randn(*shape):
@@ -48,12 +48,6 @@ def _cnn():
 
 def _weights(model):
     return torch.cat([p.detach().flatten() for p in model.parameters()]).cpu()
-
-
-def _one_rank():
-    os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
-    torch.cuda.set_device(0)
-    dist.init_process_group("nccl", rank=0, world_size=1, store=dist.HashStore())
 
 
 @only_on("cuda")
@@ -488,7 +482,7 @@ left, more = layer(x).relu(), x.sin() + x.cos()
 @in_own_process
 def case_ddp_with_accumulation(device):
     """DDP with bucket views, `no_sync`, clipping, a list optimizer and a reduced metric."""
-    _one_rank()
+    join_one_rank("cuda")
     model, metrics = _mlp(), []
     wrapped = nn.parallel.DistributedDataParallel(
         model, device_ids=[0], gradient_as_bucket_view=True, bucket_cap_mb=4
@@ -523,7 +517,7 @@ def case_fsdp2_with_checkpoints(device):
     from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.fsdp import fully_shard
 
-    _one_rank()
+    join_one_rank("cuda")
     mesh, probes = init_device_mesh("cuda", (1,)), []
     model = nn.Sequential(
         nn.Linear(1024, 1024), *(checkpoint_wrapper(_block(1024)) for _ in range(2))

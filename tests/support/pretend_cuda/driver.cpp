@@ -102,10 +102,6 @@ int cuThreadExchangeStreamCaptureMode(int* mode) {
   return give(mode, std::exchange(capture_mode, *mode));
 }
 
-int cuMemHostGetDevicePointer_v2(void** address, void* memory) {
-  return give(address, memory);
-}
-
 int cuStreamIsCapturing(const Handle* stream, int* status) {
   return give<int>(status, capture_of(stream) != 0);
 }

@@ -1,4 +1,4 @@
-#include "dispatcher/precision/gradient_scale.h"
+#include "dispatcher/precision/scale.h"
 
 #include <ATen/ops/linalg_vector_norm.h>
 #include <ATen/ops/where.h>
@@ -28,15 +28,15 @@ at::Tensor stored_values(const at::Tensor& tensor) {
 }
 
 // fp32 could not hold the squares of all of its own numbers.
-at::Tensor norm_of_finite(const at::Tensor& gradient) {
-  const at::Tensor values = stored_values(gradient);
+at::Tensor norm_of_finite(const at::Tensor& tensor) {
+  const at::Tensor values = stored_values(tensor);
   return at::linalg_vector_norm((values.is_complex() ? values.abs() : values).nan_to_num(0, 0, 0),
                                 2, std::nullopt, false, c10::kDouble);
 }
 
-at::Tensor norm_of_finite(at::TensorList gradients) {
-  at::Tensor norm = norm_of_finite(gradients[0]);
-  for (const at::Tensor& other : gradients.slice(1)) {
+at::Tensor norm_of_finite(at::TensorList tensors) {
+  at::Tensor norm = norm_of_finite(tensors[0]);
+  for (const at::Tensor& other : tensors.slice(1)) {
     norm = norm.add(norm_of_finite(other).to(norm.device()));
   }
   return norm;
@@ -67,11 +67,11 @@ Tensors as_runs(at::TensorList tensors) {
 }
 
 // Undefined if that is left to ATen.
-at::Tensor square_sums_of(at::TensorList gradients) {
-  if (gradients.size() == 1 && may_bypass_dispatcher(gradients)) {
-    if (at::Tensor sums = lazy::record_square_sums(gradients[0]); sums.defined()) return sums;
+at::Tensor square_sums_of(at::TensorList tensors) {
+  if (tensors.size() == 1 && may_bypass_dispatcher(tensors)) {
+    if (at::Tensor sums = lazy::record_square_sums(tensors[0]); sums.defined()) return sums;
   }
-  return suits_kernel(gradients) ? sum_squares(as_runs(gradients)) : at::Tensor();
+  return suits_kernel(tensors) ? sum_squares(as_runs(tensors)) : at::Tensor();
 }
 
 // The memory that the views share out, as a fused projection's query, key and value do. Undefined
@@ -115,7 +115,7 @@ cuda::Norm norm_for_kernel(const at::Tensor& norm) {
   return {source<float>(norm), norm.defined() ? static_cast<int>(norm.numel() / 2) : 0};
 }
 
-// From the gradients' terms, or else from the sums of their squares.
+// From the tensors' terms, or else from the sums of their squares.
 Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain, double most) {
   const c10::Device device = (terms.empty() ? sums : terms[0]).device();
   const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
@@ -127,7 +127,7 @@ Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& 
 }
 
 // The window would give each of these a launch of its own, or leave it to ATen. The first result is
-// usually an activation's gradient, which other work joins; a weight's waits for the optimizer.
+// usually an activation's tensor, which other work joins; a weight's waits for the optimizer.
 bool is_small_result(const at::Tensor& tensor, bool is_first, const at::Tensor& factor) {
   constexpr int64_t kSmallestWaitingWeight = 1 << 20;
   return may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
@@ -154,15 +154,15 @@ at::Tensor bound_on_norms(at::TensorList operands) {
   return largest;
 }
 
-Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most) {
+Scale scale_for(at::TensorList tensors, const Gain& gain, std::optional<double> most) {
   const WithoutDerivatives constant;
   const double limit = most.value_or(cuda::kMostFactor);
-  if (suits_kernel(gradients) && fit_one_block(gradients) &&
-      may_use_kernels({gradients[0], gain.of_operands})) {
-    return scale_by_kernel(as_runs(gradients), {}, gain, limit);
+  if (suits_kernel(tensors) && fit_one_block(tensors) &&
+      may_use_kernels({tensors[0], gain.of_operands})) {
+    return scale_by_kernel(as_runs(tensors), {}, gain, limit);
   }
-  const at::Tensor sums = square_sums_of(gradients);
-  if (!sums.defined()) return scale_by_aten(norm_of_finite(gradients), gain, limit);
+  const at::Tensor sums = square_sums_of(tensors);
+  if (!sums.defined()) return scale_by_aten(norm_of_finite(tensors), gain, limit);
   return may_use_kernels({sums, gain.of_operands}) ? scale_by_kernel({}, sums, gain, limit)
                                                    : scale_by_aten(value_of(sums), gain, limit);
 }

@@ -1,4 +1,4 @@
-// Picks the power of two that brings a gradient into fp16's range, on the device and with no wait.
+// Picks the power of two that brings a tensor into fp16's range, on the device and with no wait.
 // Only ATen's operators touch tensors that are not plain, so tracers and transforms can follow.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 namespace dropcast {
 
-// How many times the gradients' norm a result can be.
+// How many times the scaled tensors' norm a result can be.
 struct Gain {
   double least;
   at::Tensor of_operands;  // may be undefined
@@ -24,7 +24,7 @@ struct Scale {
   at::Tensor inverse;
 };
 // Values that are not finite do not count, so they spoil no others.
-Scale scale_for(at::TensorList gradients, const Gain& gain, std::optional<double> most);
+Scale scale_for(at::TensorList tensors, const Gain& gain, std::optional<double> most);
 
 // Computed in fp32 at least. It is differentiable.
 at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype);
