@@ -167,18 +167,14 @@ def test_a_layer_that_moves_inside_a_checkpoint_is_recomputed_so(device, reentra
 
 
 def test_a_move_waits_for_a_checkpoint_that_has_yet_to_recompute(device):
-    layer, x = nn.Linear(32, 32).to(device), torch.randn(8, 32, device=device)
-    layer.weight.data += 1
-    centred = (x - x.mean(1, keepdim=True)).requires_grad_()
+    layer, x = nn.Linear(32, 32).to(device), torch.randn(32, 32, device=device).requires_grad_()
     with enabled(device):
-        first = checkpoint(lambda x: layer(x).sin(), centred, use_reentrant=False)
-        layer(x + 30)
-        (recomputed,) = torch.autograd.grad(first.sum(), centred)
-        assert not is_rounded(layer(centred))
+        first = checkpoint(lambda x: layer(x).sin(), x, use_reentrant=False)
+        layer(x + 300)
+        (recomputed,) = torch.autograd.grad(first.sum(), x)
+        assert not is_rounded(layer(x))
         with ruled("linear=lower"):
-            assert (
-                error(recomputed, *torch.autograd.grad(layer(centred).sin().sum(), centred)) < 1e-6
-            )
+            assert error(recomputed, *torch.autograd.grad(layer(x).sin().sum(), x)) < 1e-6
 
 
 def test_slow_state_in_a_recurrent_layer_still_moves(device):

@@ -25,11 +25,11 @@ PAGES = [
 TRAINING = """
 import torch
 device = "cuda" if torch.cuda.is_available() else "cpu"
-model = torch.nn.Linear(8, 8).to(device)
+model = torch.nn.Linear(16, 16).to(device)
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
 SET_UP
 for _ in range(60):
-    output = model(torch.randn(4, 8, device=device))
+    output = model(torch.randn(4, 16, device=device))
     output.square().mean().backward()
     optimizer.step()
     optimizer.zero_grad()
