@@ -74,3 +74,11 @@ def unguarded():
     """Lowers layers however small they are, and keeps the guard's samples out of counts."""
     with ruled(EVERY_LAYER_LOWERED):
         yield
+
+
+@pytest.fixture
+def guarded(unguarded):
+    """The default rules, for one test of an unguarded module."""
+    dropcast.set_rules(None)
+    yield
+    dropcast.set_rules(EVERY_LAYER_LOWERED)

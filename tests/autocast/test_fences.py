@@ -97,7 +97,7 @@ class Pair(nn.Module):
 
     def __init__(self, is_fenced):
         super().__init__()
-        self.body, self.head = nn.Linear(16, 16), nn.Linear(16, 16)
+        self.body, self.head = nn.Linear(16, 16, bias=False), nn.Linear(16, 16, bias=False)
         self.is_fenced, self.seen = is_fenced, []
 
     def forward(self, x):

@@ -40,7 +40,7 @@ def test_bilinear_takes_any_mix(device, dtype):
         for left, right in itertools.product((FP16, torch.bfloat16, FP32), repeat=2):
             got = layer(a.to(left), b.to(right))
             got.sum().backward()
-            assert got.dtype == FP32 and is_rounded(got, dtype)
+            assert got.dtype == FP32 and is_rounded(got, dtype) == (dtype != FP16)
             assert error(got, want) < 0.02
 
 

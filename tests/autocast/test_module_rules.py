@@ -277,7 +277,7 @@ def test_a_folder(casting, tmp_path):
     (tmp_path / "solvers/inner").mkdir(parents=True)
     names = {}
     exec(compile("run = lambda layer, x: layer(x)", tmp_path / "solvers/inner/a.py", "exec"), names)
-    layer, x = nn.Linear(8, 8).to(casting), torch.ones(8, device=casting)
+    layer, x = nn.Linear(16, 16).to(casting), torch.ones(16, device=casting)
     for rules, dtype in {
         "solvers/=fp32": FP32,
         "olvers/=fp32": BF16,
@@ -340,8 +340,8 @@ from _dropcast_autoload import module_tree
 dropcast.enable(torch.bfloat16, "cpu")
 dropcast.set_rules("module:1=fp32")
 # At exit Python clears the globals of the modules that are still held, the newest first.
-json.model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
-json.model(torch.ones(2))
+json.model = torch.nn.Sequential(torch.nn.Linear(16, 16), torch.nn.Linear(16, 16))
+json.model(torch.ones(16))
 sys.held = module_tree, json, list(module_tree._nodes.values())
 """
 

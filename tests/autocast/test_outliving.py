@@ -49,7 +49,7 @@ def test_other_tensors_get_no_help(outlived, device):
 
 @pytest.mark.parametrize("when", ["pre", "post"])
 def test_switching_off_in_a_step_hook_ends_the_step(when, device, dtype):
-    layer, x = nn.Linear(8, 8).to(device), torch.ones(2, 8, device=device)
+    layer, x = nn.Linear(16, 16).to(device), torch.ones(2, 16, device=device)
     optimizer = torch.optim.SGD(layer.parameters())
     getattr(optimizer, f"register_step_{when}_hook")(lambda *_: dropcast.disable())
     dropcast.enable(dtype, device)

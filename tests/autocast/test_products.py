@@ -47,10 +47,10 @@ def gram(x):
 # `n` is a batch size or a sequence length.
 LOWERED = {
     "layer": lambda t, n: t.data(n, 16) @ t.weight(16, 16).T,
-    "layer by einsum": lambda t, n: torch.einsum("...i,io->...o", t.data(n, 16), t.weight(16, 8)),
-    "layer by tensordot": lambda t, n: torch.tensordot(t.data(n, 4, 8), t.weight(4, 8, 8)),
+    "layer by einsum": lambda t, n: torch.einsum("...i,io->...o", t.data(n, 16), t.weight(16, 16)),
+    "layer by tensordot": lambda t, n: torch.tensordot(t.data(n, 4, 8), t.weight(4, 8, 16)),
     "frozen layer": lambda t, n: t.output(n, 32) @ t.frozen(32, 32),
-    "frozen addmm": lambda t, n: torch.addmm(t.frozen(8), t.data(n, 8), t.frozen(8, 8)),
+    "frozen addmm": lambda t, n: torch.addmm(t.frozen(16), t.data(n, 16), t.frozen(16, 16)),
     "scores": lambda t, n: t.output(2, n, 16) @ t.output(2, n, 16).mT,
     "scores of copied keys": lambda t, n: t.output(2, n, 16) @ t.output(2, n, 16).mT.contiguous(),
     "scores after a rotation": lambda t, n: t.activation(2, n, 16) @ t.activation(2, n, 16).mT,
@@ -77,6 +77,7 @@ KEPT = {
     "nearest codes": lambda t, n: t.output(n, 8) @ t.weight(1024, 8).T,
     "rotation": lambda t, n: t.data(2, n, 3) @ t.output(2, 3, 3),
     "projection": lambda t, n: t.learned(2, 3, 4) @ t.learned(2, 4, n),
+    "narrow layer": lambda t, n: t.data(n, 64) @ t.weight(64, 8),
     "vector": lambda t, n: t.weight(n, 64) @ t.data(64),
     "addmm on data": lambda t, n: torch.addmm(t.data(n), t.data(n, 64), t.data(n, 64).T),
     "weights": lambda t, n: t.weight(n, 32) @ t.weight(32, 64),
@@ -176,7 +177,7 @@ class Rotary(nn.Module):
 
     def __init__(self):
         super().__init__()
-        self.embed = nn.Linear(8, 64)
+        self.embed = nn.Linear(16, 64)
         self.register_buffer("frequencies", 1e4 ** -torch.linspace(0, 1, 32))
 
     def forward(self, x):
@@ -189,7 +190,7 @@ class Rotary(nn.Module):
 
 @pytest.mark.parametrize("way", ["eager", "compiled", "compiled for any size", "grad", "jvp"])
 def test_rotary_tables_stay_exact(way, device):
-    model, x = Rotary().to(device), torch.randn(2, 64, 8, device=device)
+    model, x = Rotary().to(device), torch.randn(2, 64, 16, device=device)
     _, want = model(x)
     with enabled(device):
         hidden, angles = WAYS[way](model, x)
@@ -214,7 +215,7 @@ def test_sampling_and_scoring_agree(device):
 
 def test_a_gaussian_process_keeps_its_digits(device):
     def program():
-        nn.Linear(2, 2).to(device)(torch.ones(2, device=device))  # shows that dropcast is on
+        nn.Linear(16, 16).to(device)(torch.ones(16, device=device))  # shows that dropcast is on
         results = []
         for n in (700, 800):
             points = torch.rand(n, 2, device=device) / torch.tensor(0.3, requires_grad=True)

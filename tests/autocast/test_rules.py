@@ -43,7 +43,8 @@ def test_layers_are_lowered_and_their_parameters_get_fp32_gradients(name, device
     want_gradients = torch.autograd.grad(want.square().sum(), list(layer.parameters()))
     with enabled(device, dtype):
         got = layer(x)
-        assert (got.dtype, dropcast.stored_as(got)) == (FP32, dtype)
+        is_unscalable = dtype == FP16 and "cell" in name
+        assert (got.dtype, dropcast.stored_as(got)) == (FP32, FP32 if is_unscalable else dtype)
         got.square().sum().backward()
     assert error(got, want) < 0.02
     for parameter, gradient in zip(layer.parameters(), want_gradients, strict=True):
@@ -135,10 +136,10 @@ def test_a_solver_gets_the_digits_of_a_small_own_product(casting):
     assert torch.equal(torch.linalg.svdvals(product), torch.linalg.svdvals(stored))
 
 
-def test_a_fixed_image_filter_stays_fp32(casting):
-    image, window = 1000 + torch.randn(1, 3, 9, 9, device=casting), torch.ones(3, 1, 3, 3) / 9
-    assert not is_rounded(F.conv2d(image, window.to(casting), groups=3))
-    assert is_rounded(F.conv2d(image, window.to(casting).requires_grad_(), groups=3))
+def test_a_fixed_image_filter_stays_fp32(casting, guarded):
+    image, filters = torch.randn(1, 3, 9, 9, device=casting), torch.randn(16, 3, 3, 3).to(casting)
+    assert not is_rounded(F.conv2d(image, filters))
+    assert is_rounded(F.conv2d(image, filters.requires_grad_()))
 
 
 def test_batch_norm_keeps_short_input_and_updates_its_statistics(casting):

@@ -141,13 +141,14 @@ def test_custom_functions(function, device):
     assert_agrees(program, device)
 
 
-def test_an_exact_gaussian_process(device):
+def test_an_exact_gaussian_process(device, guarded):
     gpytorch = pytest.importorskip("gpytorch")
 
     class DeepKernel(gpytorch.models.ExactGP):
         def __init__(self, x, y):
             super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
-            self.features = nn.Sequential(nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 2))
+            self.features = nn.Sequential(
+ nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 2))
             self.kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
 
         def forward(self, x):

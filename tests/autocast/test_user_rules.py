@@ -121,7 +121,7 @@ def assert_table_holds(name, call, device):
     promotion = _library.query(f"explain {name}")[name]["promotion"]
     for dtypes in itertools.product(FLOATS, FLOATS):
         before = dropcast.report()["lowered_calls"] if "lowered" in str(promotion) else None
-        result = call(*(torch.ones(2, 2, dtype=each, device=device) for each in dtypes))
+        result = call(*(torch.ones(16, 16, dtype=each, device=device) for each in dtypes))
         told = promotion[NAMES[dtypes[0]]][NAMES[dtypes[1]]]
         if told == "lowered":
             assert (result.dtype, dropcast.report()["lowered_calls"]) == (FP32, before + 1), dtypes
@@ -136,7 +136,7 @@ def assert_table_holds(name, call, device):
         ("aten::linear.default", F.linear),
         ("aten::prelu.default", lambda a, b: F.prelu(a, b[0])),
         ("aten::conv1d.default", lambda a, b: F.conv1d(a, b[..., None])),
-        ("aten::layer_norm.default", lambda a, b: F.layer_norm(a, [2], b[0])),
+        ("aten::layer_norm.default", lambda a, b: F.layer_norm(a, [16], b[0])),
         ("aten::batch_norm.default", lambda a, b: F.batch_norm(a, None, None, b[0], None, True)),
     ],
 )

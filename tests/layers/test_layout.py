@@ -315,7 +315,7 @@ def test_the_results_of_torchscript_can_be_viewed(casting):
 
 FUSED_ON_CPU = {**ON_CPU, "DROPCAST_FUSION": "always"}
 JOB = """import dropcast, torch
-layer, x = torch.nn.Conv2d(3, 8, 3), torch.randn(16, 3, 28, 28)
+layer, x = torch.nn.Conv2d(3, 16, 3), torch.randn(16, 3, 28, 28)
 {}
 print(dropcast.report()["layout"]["relaid"])"""
 

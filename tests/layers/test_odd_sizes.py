@@ -4,6 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import assert_unseen, fusing, outcome
+from rules import ruled
 from support import BF16, FP32, error
 from torch import nn
 
@@ -44,7 +45,8 @@ def test_results_and_gradients_are_those_without_padding(name, device):
         return product, torch.autograd.grad(product, operands, seed)
 
     assert_unseen(program, device, rtol=0, atol=0)
-    sizes = profiled_sizes(lambda: outcome(program, device, "always"))
+    with ruled("test_odd_sizes.py=lower"):  # the guard's samples have sizes of their own
+        sizes = profiled_sizes(lambda: outcome(program, device, "always"))
     assert sizes and all(size % 8 == 0 or size in (49, 147, 735) for size in sizes)
     assert 56 in sizes or 49 not in sizes
 

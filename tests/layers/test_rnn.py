@@ -48,15 +48,26 @@ def forward_and_backward(rnn, x, packed=False):
 
 @pytest.mark.parametrize("packed", [False, True], ids=["padded", "packed"])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_rnns_run_in_the_dtype_asked_for(name, packed, device, dtype):
+def test_rnns_run_in_bf16(name, packed, device):
     def program():
         rnn = NETWORKS[name]().to(device)
         return forward_and_backward(rnn, torch.randn(5, 5, 9, device=device), packed)
 
-    want, got = both_ways(program, device, dtype)
-    assert is_rounded(got[0], dtype) and all(each.dtype == FP32 for each in got)
+    want, got = both_ways(program, device)
+    assert is_rounded(got[0]) and all(each.dtype == FP32 for each in got)
     assert [each.stride() for each in got] == [each.stride() for each in want]
-    assert max(map(error, got, want)) < (0.05 if dtype == BF16 else 0.01)
+    assert max(map(error, got, want)) < 0.05
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_rnns_run_in_fp16_only_if_the_job_asks_for_16_bits(name, device):
+    rnn, x = NETWORKS[name]().to(device), torch.randn(5, 5, 9, device=device)
+    want = forward_and_backward(rnn, x)
+    for outputs, dtype, tolerance in (("fp32", FP32, 1e-5), ("lowered", FP16, 0.01)):
+        rnn.zero_grad()
+        with enabled(device, FP16, outputs):
+            got = forward_and_backward(rnn, x)
+        assert got[0].dtype == dtype and max(map(error, got, want)) < tolerance
 
 
 @pytest.mark.parametrize("name", NETWORKS)
@@ -106,7 +117,7 @@ def test_dropout_applies_in_training_only(casting):
     assert torch.equal(rnn.eval()(x)[0], rnn(x)[0])
 
 
-def test_cells_in_a_loop(device, dtype):
+def test_cells_in_a_loop(device):
     def program():
         cell, state = nn.LSTMCell(9, 15).to(device), None
         for x in torch.randn(6, 4, 9, device=device):
@@ -114,7 +125,7 @@ def test_cells_in_a_loop(device, dtype):
         state[0].square().sum().backward()
         return [*state, gradients(cell)]
 
-    assert_agrees(program, device, dtype)
+    assert_agrees(program, device)
 
 
 @pytest.mark.parametrize(

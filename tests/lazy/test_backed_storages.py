@@ -29,7 +29,7 @@ def backed(device, layout="plain", shape=MAPS, dtype=BF16):
     """A layer's result, and a tensor with memory of its own and the same values."""
     values = torch.randn(shape).to(dtype).float().to(device)
     if layout == "plain":
-        result = F.prelu(values, torch.ones(1, device=device))
+        result = F.linear(values, torch.eye(shape[-1], device=device))
     else:
         before = dropcast.report()["layout"]["relaid"]
         identity = torch.eye(shape[1], device=device).view(shape[1], -1, *[1] * (len(shape) - 2))

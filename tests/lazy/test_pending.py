@@ -330,7 +330,7 @@ def test_the_setting_and_the_report():
         return run_forked(["-c", JOB, "cpu"], **ON_CPU, **variables)
 
     assert json.loads(output_of(job()))["operators"] == 0
-    fused = job(DROPCAST_FUSION=" Always", DROPCAST_REPORT="1")
+    fused = job(DROPCAST_FUSION=" Always", DROPCAST_REPORT="1", DROPCAST_RULES="linear=lower")
     report = json.loads(output_of(fused))
     assert report["operators"] > report["windows"] == sum(report["flush_reasons"].values()) > 0
     assert {"operator": "aten::linear", "file": "<string>", "line": 5, "windows": 1} in report[

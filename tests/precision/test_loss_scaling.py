@@ -481,7 +481,7 @@ print(float(layer.weight.grad[0, 0]) * 2**30, *dropcast.report()["loss_scale"].v
 
 @pytest.mark.parametrize(
     ("setting", "printed"),
-    [("dynamic", f"1.0 {2**34}"), ("1024", "1.0 1024"), ("2", "0.0 2"), ("off", "0.0 None")],
+    [("dynamic", f"1.0 {2**33}"), ("1024", "1.0 1024"), ("2", "0.0 2"), ("off", "0.0 None")],
 )
 def test_the_setting_limits_the_factor(setting, printed):
     job = run_forked(

@@ -87,8 +87,8 @@ def test_importing_reads_no_setting():
 import os, torch, dropcast
 os.environ["DROPCAST_CACHE"] = "off"
 dropcast.enable("bf16", "cpu")
-layer = torch.nn.Linear(8, 8)
-layer(layer(torch.ones(2, 8)))
+layer = torch.nn.Linear(16, 16)
+layer(layer(torch.ones(2, 16)))
 print(dropcast.report()["cache"]["hits"], dropcast.report()["lowered_calls"])
 """
     assert output_of(run([sys.executable, "-c", job])) == "0 2"
