@@ -8,6 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import fusing
+from rules import ruled
 from support import BF16, FP32, assert_agrees, both_ways, enabled, error, is_rounded, lowered
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -29,7 +30,8 @@ class Tensors:
         return self.output(*shape) * self.data(*shape)
 
     def output(self, *shape):
-        return lowered(self.device, *shape)
+        with ruled("linear=lower"):  # some of these layers are narrow
+            return lowered(self.device, *shape)
 
     @torch.inference_mode(False)
     def weight(self, *shape):

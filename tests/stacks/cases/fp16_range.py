@@ -45,7 +45,7 @@ def case_late_large_input(device):
 
 
 @torch.no_grad()
-def case_late_largedict(device):
+def case_late_large_result(device):
     """A price model's sixth batch is the first with prices over 65,504."""
     head = _linear(device)
     nn.init.constant_(head.weight, 2000)
