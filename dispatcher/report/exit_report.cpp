@@ -58,14 +58,15 @@ void tell_of_unused_rules() {
 void write_exit_report() {
   if (has_reported.exchange(true)) return;
   Json report = current_report(Paths::short_for_a_terminal);
-  const bool is_idle = report["lowered_calls"] == 0;
+  const bool lowered_nothing = report["lowered_calls"] == 0;
+  const bool is_idle = lowered_nothing && report["matrix_flops"]["all"] == 0;
   if (is_idle && is_helper_process()) return;
   if (report_file != nullptr) report_file->write(json_text(current_report()), is_idle);
-  if (is_idle && was_switched_on) {
+  if (lowered_nothing && was_switched_on) {
     tell_user(fmt::format("nothing was lowered in process {} ({}): {}", getpid(),
                           program_invocation_short_name, why_nothing_was_lowered()));
   }
-  if (!is_idle || report["matrix_flops"]["all"] > 0) tell_of_unused_rules();
+  if (!is_idle) tell_of_unused_rules();
   report.erase("unused_rules");  // the table must not repeat them
   if (options().report_table) tell_user(output::table_of(report));
   if (options().checks && was_switched_on) tell_user(output::check_text_of(report));

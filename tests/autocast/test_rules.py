@@ -137,7 +137,7 @@ def test_a_solver_gets_the_digits_of_a_small_own_product(casting):
 
 
 def test_a_fixed_image_filter_stays_fp32(casting, guarded):
-    image, filters = torch.randn(1, 3, 9, 9, device=casting), torch.randn(16, 3, 3, 3).to(casting)
+    image, filters = torch.randn(1, 1, 9, 9, device=casting), torch.randn(16, 1, 5, 5).to(casting)
     assert not is_rounded(F.conv2d(image, filters))
     assert is_rounded(F.conv2d(image, filters.requires_grad_()))
 

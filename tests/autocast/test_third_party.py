@@ -148,7 +148,8 @@ def test_an_exact_gaussian_process(device, guarded):
         def __init__(self, x, y):
             super().__init__(x, y, gpytorch.likelihoods.GaussianLikelihood())
             self.features = nn.Sequential(
- nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 2))
+                nn.Linear(4, 32), nn.Tanh(), nn.Linear(32, 32), nn.Tanh(), nn.Linear(32, 2)
+            )
             self.kernel = gpytorch.kernels.ScaleKernel(gpytorch.kernels.RBFKernel())
 
         def forward(self, x):

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 from support import LAUNCHER, output_of, run
 
+UNGUARDED = ["--rules", "linear=lower"]  # so that an offset spoils a layer
 JOB = """
 import sys, torch
 print("runs", file=open("runs", "a"), flush=True)
@@ -49,7 +50,7 @@ def test_an_endless_unseeded_job_is_run_twice_and_stopped(device, tmp_path):
 
 
 def test_a_job_that_16_bits_hurt_and_that_ends_early(tmp_path):
-    finished = compare(tmp_path, "cpu", "--seeds", "1", steps=12, offset=1000)
+    finished = compare(tmp_path, "cpu", "--seeds", "1", *UNGUARDED, steps=12, offset=1000)
     assert "but the loss" in output_of(finished) and "--check" in finished.stdout
     assert "ended by itself after 12 steps" in finished.stderr
 
@@ -92,14 +93,22 @@ print("top", scores.max().item())
 
 @pytest.mark.parametrize(("offset", "word"), [(0, "and"), (100, "but")])
 def test_inference_is_judged_by_its_outputs(device, tmp_path, offset, word):
-    finished = compare_job(tmp_path, INFERENCE.replace("OFFSET", str(offset)), device=device)
+    finished = compare_job(
+        tmp_path, INFERENCE.replace("OFFSET", str(offset)), *UNGUARDED, device=device
+    )
     assert f"{word} the model's output is" in output_of(finished)
     assert "over 4 calls of the model" in finished.stdout
 
 
 def test_a_metric_decides(tmp_path):
     finished = compare_job(
-        tmp_path, INFERENCE.replace("OFFSET", "1000"), "--metric", r"top (\S+)", "--seeds", "1"
+        tmp_path,
+        INFERENCE.replace("OFFSET", "1000"),
+        "--metric",
+        r"top (\S+)",
+        "--seeds",
+        "1",
+        *UNGUARDED,
     )
     assert "but the metric is" in output_of(finished) and "dropcast tune" in finished.stdout
 
@@ -120,7 +129,9 @@ with ThreadPoolExecutor(4) as pool:
 
 @pytest.mark.parametrize(("offset", "word"), [(0, "and"), (100, "but")])
 def test_calls_from_threads_are_matched_by_their_inputs(device, tmp_path, offset, word):
-    finished = compare_job(tmp_path, THREADS.replace("OFFSET", str(offset)), device=device)
+    finished = compare_job(
+        tmp_path, THREADS.replace("OFFSET", str(offset)), *UNGUARDED, device=device
+    )
     found = re.search(
         rf"{word} the model's output is (\S+)% from.* (\d+) calls", output_of(finished)
     )
@@ -171,10 +182,10 @@ def test_a_job_with_no_loss_is_only_timed(tmp_path):
 BY_HAND = """
 import dropcast
 dropcast.enable("fp16", device)  # which the fp32 run must not obey
-layer = torch.nn.Linear(32, 1)
+layer = torch.nn.Linear(32, 32)
 weights = dict(layer.named_parameters())
 def loss_of(weights, x):
-    return (torch.func.functional_call(layer, weights, x) - x[:, :1]).square().mean()
+    return (torch.func.functional_call(layer, weights, x) - x).square().mean()
 for _ in range(9):  # an evaluation before training is not the job
     layer(torch.ones(32))
 while True:
@@ -182,7 +193,7 @@ while True:
     GRADIENTS
     with torch.no_grad():
         for name, weight in weights.items():
-            weight -= 0.1 * gradients[name]
+            weight -= gradients[name]
 """
 BACKWARD = """layer.zero_grad(); loss_of(weights, x).backward()
     gradients = {name: weight.grad for name, weight in weights.items()}"""

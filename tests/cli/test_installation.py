@@ -102,14 +102,14 @@ def assert_auto_picks(want, folder, majors, **variables):
 
 
 def test_auto_counts_gpus_as_cuda_does(tmp_path):
-    want = {":0": "bf16", ":1": "fp16", "PCI_BUS_ID:0": "fp16", "PCI_BUS_ID:1": "bf16"}
-    want |= {":GPU-t4": "fp16", ":1,-1,0": "fp16"}
+    want = {":0": "bf16", ":1": "fp32", "PCI_BUS_ID:0": "fp32", "PCI_BUS_ID:1": "bf16"}
+    want |= {":GPU-t4": "fp32", ":1,-1,0": "fp32"}
     assert_auto_picks(want, tmp_path, "7, 8")  # a T4, and further along the bus an A100
 
 
 def test_auto_goes_on_past_a_gpu_that_nvml_refuses(tmp_path):
     # A scheduler has given the job the V100 alone.
-    assert_auto_picks({":0": "fp16", "PCI_BUS_ID:0": "fp16"}, tmp_path, "8, 7", REFUSED="0")
+    assert_auto_picks({":0": "fp32", "PCI_BUS_ID:0": "fp32"}, tmp_path, "8, 7", REFUSED="0")
 
 
 @pytest.mark.parametrize(

@@ -97,8 +97,8 @@ TRAINING = """
 import contextlib, hashlib, torch
 from torch import nn
 torch.manual_seed(0)
-layers = nn.Conv1d(4, 8, 3), nn.BatchNorm1d(8), nn.Dropout(), nn.Linear(6, 8), nn.GRU(8, 8)
-net, x = nn.Sequential(*layers).to("{0}"), torch.randn(4, 4, 8, device="{0}")
+layers = nn.Conv1d(8, 16, 3), nn.BatchNorm1d(16), nn.Dropout(), nn.Linear(16, 16), nn.GRU(16, 16)
+net, x = nn.Sequential(*layers).to("{0}"), torch.randn(4, 8, 18, device="{0}")
 torch.backends.cudnn.deterministic = True
 {1}
 optimizer = torch.optim.Adam(net.parameters())
@@ -112,7 +112,7 @@ print(hashlib.sha256(str([p.tolist() for p in net.parameters()]).encode()).hexdi
 
 def test_loaded_but_off_is_bit_identical(device):
     job = TRAINING.format(device, "")
-    was_on = f"import dropcast as d; d.enable('bf16', '{device}'); net[3](x[0, :, :6]); d.disable()"
+    was_on = f"import dropcast as d; d.enable('bf16', '{device}'); net[3](x[0, :, 2:]); d.disable()"
     want = output_of(run([sys.executable, "-c", job]))
     assert output_of(run_preloaded(job, DROPCAST="off", DROPCAST_DEVICES=device)) == want
     assert output_of(run([sys.executable, "-c", TRAINING.format(device, was_on)])) == want

@@ -11,21 +11,27 @@ import pytest
 from dropcast.tune import results, rule_file, search
 from support import LAUNCHER, output_of, run
 
+# The head rounds prices by 0.2%, which is ordinary. Only the loss shows that their change matters.
 FORECAST = """
 import sys, torch
-from collections import OrderedDict
 from torch import nn
 device = sys.argv[1]
-trunk = nn.Sequential(nn.Linear(8, 64), nn.GELU(), nn.Linear(64, 64), nn.GELU())
-model = nn.Sequential(OrderedDict(trunk=trunk, head=nn.Linear(64, 1))).to(device)
-nn.init.constant_(model.head.bias, 1013)
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        layers = nn.Linear(16, 64), nn.GELU(), nn.Linear(64, 64), nn.GELU(), nn.Linear(64, 16)
+        self.trunk, self.head = nn.Sequential(*layers), nn.Linear(16, 16, bias=False)
+        nn.init.eye_(self.head.weight)
+    def forward(self, news, prices):
+        return self.head(prices + self.trunk(news))
+model = Model().to(device)
 for _ in range(60):
-    x = torch.randn(128, 8).to(device)
-    loss = nn.functional.mse_loss(model(x), 1013 + x[:, :1] + 0.3 * torch.randn(128, 1).to(device))
-    gradients = torch.autograd.grad(loss, [*model.parameters()])
+    news, prices = torch.randn(128, 16).to(device), 1000 * torch.randn(128, 16).to(device)
+    loss = nn.functional.mse_loss(model(news, prices), prices + news)
+    gradients = torch.autograd.grad(loss, [*model.trunk.parameters()])
     with torch.no_grad():
-        for weight, gradient in zip(model.parameters(), gradients):
-            weight -= 0.05 * gradient
+        for weight, gradient in zip(model.trunk.parameters(), gradients):
+            weight -= gradient
 print(f"error: {loss.item()}.")
 """
 # The difference of two close layers: neither's own rounding is out of the ordinary.

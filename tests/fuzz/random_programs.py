@@ -258,7 +258,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--dtype", choices=DTYPES, default="bf16")
     parser.add_argument("--seed", type=int, default=0, help="of the first program; then counts up")
     parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--width", type=int, default=8, help="of the matrices; even, from 8")
+    parser.add_argument("--width", type=int, default=16, help="of the matrices; even, from 16")
     parser.add_argument("--fusion", default="always", help="as DROPCAST_FUSION")
     options = parser.parse_args(arguments)
     set_level(options.fusion)

@@ -9,7 +9,7 @@ import random_programs
 
 @pytest.mark.parametrize(
     ("dtype", "width", "seed", "count"),
-    [("bf16", 8, 0, 100), ("bf16", 16, 1000, 100), ("fp16", 16, 2000, 40), ("bf16", 184, 3000, 8)],
+    [("bf16", 24, 0, 100), ("bf16", 16, 1000, 100), ("fp16", 16, 2000, 40), ("bf16", 184, 3000, 8)],
 )
 def test_they_agree_with_fp32(dtype, width, seed, count, device):
     options = {"device": device, "dtype": dtype, "width": width, "seed": seed, "count": count}

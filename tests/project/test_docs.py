@@ -25,7 +25,7 @@ PAGES = [
 TRAINING = """
 import torch
 device = "cuda" if torch.cuda.is_available() else "cpu"
-model = torch.nn.Linear(16, 16).to(device)
+model = torch.nn.Linear(16, 16, bias=False).to(device)
 optimizer = torch.optim.SGD(model.parameters(), 0.1)
 SET_UP
 for _ in range(60):

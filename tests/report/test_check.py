@@ -13,6 +13,7 @@ from precision import PRELUDE
 from support import LAUNCHER, ROOT, error, output_of, run
 
 JOB = ROOT / "tests/report/jobs/planted.py"
+UNGUARDED = {"DROPCAST_RULES": "linear=lower"}
 
 
 def line_of(fault):
@@ -26,8 +27,8 @@ def cast(folder, device, dtype, job, **settings):
     return json.loads(output_of(finished)), finished.stderr
 
 
-def checked(folder, device, dtype, job, outputs="fp32"):
-    settings = {"DROPCAST_CHECK": "1", "DROPCAST_REPORT": "r.json", "DROPCAST_OUTPUTS": outputs}
+def checked(folder, device, dtype, job, outputs="fp32", **settings):
+    settings |= {"DROPCAST_CHECK": "1", "DROPCAST_REPORT": "r.json", "DROPCAST_OUTPUTS": outputs}
     result, told = cast(folder, device, dtype, job, **settings)
     return result, told, json.loads((folder / "r.json").read_text())["check"]
 
@@ -48,7 +49,8 @@ def distance(got, want):
 def test_the_printed_rule_brings_back_fp32s_result(device, tmp_path, fault, dtype, name):
     job = [shutil.copy(JOB, tmp_path / name), device, fault]
     want = json.loads(output_of(run_forked(job)))
-    outputs = "lowered" if fault == "overflow" else "fp32"  # only visible fp16 can overflow
+    # Where a job sees floats, nothing overflows and the guard mends a layer's own rounding.
+    outputs = "fp32" if fault == "cancelling_later" else "lowered"
     broken, told, check = checked(tmp_path, device, dtype, job, outputs)
     assert distance(broken, want) > 0.05
     culprit = check["non_finite"] if fault == "overflow" else check["lines"][0]
@@ -150,7 +152,8 @@ print(0)
 
 
 def test_a_layer_whose_offset_hides_its_error_is_named(device, tmp_path):
-    _, told, check = checked(tmp_path, device, "bf16", ["-c", OFFSET_HEAD.format(device=device)])
+    job = ["-c", OFFSET_HEAD.format(device=device)]
+    _, told, check = checked(tmp_path, device, "bf16", job, **UNGUARDED)
     assert [each["rule"] for each in check["layers"]] == ["module:head=fp32", "module:body=fp32"]
     ((line,), module) = check["lines"], check["lines"][0]["module"]
     assert line["samples"] == 2 and line["error"] < 0.01 and f":6 in {module} " in told
@@ -204,7 +207,8 @@ print(json.dumps(dtypes))
 def test_the_rule_is_for_neither_a_wrappers_line_nor_one_that_runs_every_layer(tmp_path, model):
     pytest.importorskip("accelerate")
     (tmp_path / "train.py").write_text(PRELUDE + WRAPPED.replace("MODEL", model))
-    _, _, check = checked(tmp_path, "cpu", "bf16", ["train.py"])
+    _, _, check = checked(tmp_path, "cpu", "bf16", ["train.py"], **UNGUARDED)
     assert {each["file"] for each in check["lines"]} == {"train.py"}
-    dtypes, _ = cast(tmp_path, "cpu", "bf16", ["train.py"], DROPCAST_RULES=check["rule"])
+    rules = f"linear=lower,{check['rule']}"
+    dtypes, _ = cast(tmp_path, "cpu", "bf16", ["train.py"], DROPCAST_RULES=rules)
     assert (dtypes[0], dtypes[2]) == ("torch.bfloat16", "torch.float32"), check["rule"]

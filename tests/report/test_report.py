@@ -9,14 +9,15 @@ import pytest
 import torch
 import torch.nn.functional as F
 from forked import run_forked
+from rules import ruled
 from support import BF16, FP32, LAUNCHER, ON_CPU, ROOT, output_of, run, run_preloaded
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 THREE_CALLS = """
 import os, torch
-layer = torch.nn.Linear(4, 4)
-layer(layer(layer(torch.ones(4))))
+layer = torch.nn.Linear(16, 16)
+layer(layer(layer(torch.ones(16))))
 """
 
 
@@ -47,6 +48,13 @@ def test_an_idle_parent_keeps_its_workers_report(tmp_path):
     code = f"import subprocess, sys, torch; subprocess.run([sys.executable, '-c', {THREE_CALLS!r}])"
     output_of(run_preloaded(code, tmp_path, DROPCAST_REPORT="report.json", **ON_CPU))
     assert json.loads((tmp_path / "report.json").read_text())["lowered_calls"] == 3
+
+
+def test_a_worker_whose_layers_all_stay_fp32_still_reports(tmp_path):
+    code = "import torch; torch.nn.Linear(4, 4)(torch.ones(4))"
+    output_of(run_forked(["-c", code], tmp_path, DROPCAST_REPORT="report.json", **ON_CPU))
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert (report["lowered_calls"], report["matrix_flops"]["all"]) == (0, 32)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +129,7 @@ def growth(section, action):
     ],
 )
 def test_each_call_is_counted_once(casting, operator, call, outcome):
-    short, wide = (torch.ones(8, 8, device=casting, dtype=each) for each in (BF16, FP32))
+    short, wide = (torch.ones(16, 16, device=casting, dtype=each) for each in (BF16, FP32))
 
     def calls(report):
         return report["operators"].get(f"aten::{operator}", {})
@@ -148,7 +156,8 @@ def test_flops_are_pytorchs_own_count(layer):
         LAYERS[layer](x)
     want = counter.get_total_flops()
     dropcast.enable("bf16", "cpu")
-    got = growth(lambda report: report["matrix_flops"], lambda: LAYERS[layer](x))
+    with ruled("linear=lower,conv1d=lower,conv_transpose1d=lower,gru=lower"):
+        got = growth(lambda report: report["matrix_flops"], lambda: LAYERS[layer](x))
     is_small_product = layer in ("addmm", "product", "einsum")
     assert got == {"all": want} | ({} if is_small_product else {"in_16_bits": want})
 

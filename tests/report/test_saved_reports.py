@@ -11,10 +11,10 @@ from support import LAUNCHER, ON_CPU, ROOT, output_of, run
 STORED = ROOT / "tests/report/stored"
 JOB = """
 import torch
-layer = torch.nn.Linear(4, 4)
-layer(layer(layer(torch.ones(4))))
+layer = torch.nn.Linear(16, 16)
+layer(layer(layer(torch.ones(16))))
 """
-MAKES_A_NAN = "layer(torch.ones(4).double()).neg().exp().neg().log()"
+MAKES_A_NAN = "layer(torch.ones(16).double()).neg().exp().neg().log()"
 # Each file has every key that its release wrote, and these are the lines that show them.
 SHOWN = {
     "with_skipped_steps.json": [

@@ -53,7 +53,7 @@ def images(device, count=4):
     return torch.randn(count, 3, 10, 10, device=device)
 
 
-def test_no_more_graphs_than_in_fp32(device, dtype):
+def test_no_more_graphs_than_in_fp32(device):
     def program():
         torch.compiler.reset()
         model, counter = Mixed().to(device), CompileCounterWithBackend("aot_eager")
@@ -67,7 +67,7 @@ def test_no_more_graphs_than_in_fp32(device, dtype):
         return [gradients(model)]
 
     counts = []
-    assert_agrees(program, device, dtype, 0.05)
+    assert_agrees(program, device, tolerance=0.05)
     assert 0 < counts[1] <= counts[0]
 
 
@@ -80,7 +80,7 @@ def test_a_compiled_function_follows_the_setting_and_the_weights(device):
         layer.weight.data.fill_(value)
         result = compiled(x)
         assert result.dtype == (dtype if outputs else FP32)
-        assert precision_of(result) == (FP32 if dtype == "off" else dtype)
+        assert precision_of(result) == (BF16 if dtype == BF16 else FP32)
         assert error(result[:, 0], value * x.sum(1)) < 0.02
     with dropcast.autocast(enabled=False):
         assert precision_of(compiled(x)) == FP32
@@ -110,7 +110,8 @@ CACHED_RESULTS = {
     "off": (FP32, FP32),
     "bf16": (FP32, BF16),
     "bf16 fenced": (FP32, FP32),
-    "fp16": (FP32, FP16),
+    "fp16": (FP32, FP32),  # compiled layers cannot be scaled
+    "fp16 lowered": (FP16, FP16),
     "bf16 lowered": (BF16, BF16),
     "bf16 ruled": (FP32, FP32),
 }

@@ -177,7 +177,7 @@ import dropcast, os, signal, threading, time, torch
 
 @dropcast.autocast(torch.float16, "cpu")
 def predict(layer):
-    return layer(torch.ones(2, 8))
+    return layer(torch.ones(2, 16))
 
 def train(layer):
     output = predict(layer)
@@ -188,7 +188,7 @@ def keep_training(layer):
     while True:
         train(layer)
 
-own, *others = layers = [torch.nn.Linear(8, 8) for _ in range(4)]
+own, *others = layers = [torch.nn.Linear(16, 16) for _ in range(4)]
 for layer in 3 * layers:
     train(layer)
 for layer in others:
@@ -197,8 +197,9 @@ for _ in range(200):
     time.sleep(0.002)
     if (child := os.fork()) == 0:
         signal.alarm(30)
-        output = predict(own)
-        os._exit(int(not torch.equal(output, output.half().float())))
+        before = dropcast.report()["lowered_calls"]
+        predict(own).tolist()
+        os._exit(int(dropcast.report()["lowered_calls"] == before))
     if status := os.waitpid(child, 0)[1]:
         break
 print(status, flush=True)
@@ -239,12 +240,12 @@ SPAWNS = """
 import sys, torch
 
 def work(_rank, layer, results):
-    output = layer(torch.ones(4, device=sys.argv[1]))
+    output = layer(torch.ones(16, device=sys.argv[1]))
     results.put(torch.equal(output, output.bfloat16().float()))
 
 if __name__ == "__main__":
     results = torch.multiprocessing.get_context("spawn").SimpleQueue()
-    torch.multiprocessing.spawn(work, (torch.nn.Linear(4, 4).to(sys.argv[1]), results))
+    torch.multiprocessing.spawn(work, (torch.nn.Linear(16, 16).to(sys.argv[1]), results))
     print(results.get())
 """
 
@@ -262,9 +263,9 @@ def test_loading_twice_and_a_second_copy(tmp_path):
 import dropcast, torch
 for path in (dropcast.library_path(), dropcast.library_path(), "copy/libdropcast.so"):
     torch.ops.load_library(path)
-layer = torch.nn.Linear(4, 4)
+layer = torch.nn.Linear(16, 16)
 for _ in range(2):
-    output = layer(torch.ones(4))
+    output = layer(torch.ones(16))
     print(torch.equal(output, output.bfloat16().float()), dropcast.report()["lowered_calls"])
     dropcast.disable()
 """

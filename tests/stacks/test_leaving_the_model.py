@@ -151,6 +151,7 @@ import sys, torch, torch.distributed as dist, dropcast
 store, device = sys.argv[1:]
 dropcast.enable("bf16", device)
 dist.init_process_group("gloo", init_method="file://" + store, rank=0, world_size=1)
+dropcast.set_rules("linear=lower")
 layer, x = torch.nn.Linear(8, 8).to(device).requires_grad_(False), torch.ones(2, 8, device=device)
 gathered = [torch.zeros(2, 8, device=device)]
 dist.all_gather(gathered, layer(x))

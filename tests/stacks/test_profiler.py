@@ -38,6 +38,13 @@ def test_a_training_step(casting):
 
 
 def test_an_activation_that_two_layers_read_is_cast_once(casting):
-    first, second = (torch.nn.Linear(8, 8, device=casting) for _ in range(2))
-    x = torch.randn(4, 8, device=casting, requires_grad=True).sin()
+    first, second = (torch.nn.Linear(16, 16, device=casting) for _ in range(2))
+    x = torch.randn(4, 16, device=casting, requires_grad=True).sin()
     assert ranges_in(lambda: (first(x), second(x)))["cast_activation"] == 1
+
+
+def test_the_guard_and_fp16s_factors(device):
+    dropcast.enable("fp16", device)
+    layer, x = torch.nn.Linear(16, 16, device=device), torch.randn(4, 16, device=device)
+    found = ranges_in(lambda: layer(x))
+    assert (found["guard"], found["scale_operands"]) == (1, 1)

@@ -72,7 +72,9 @@ def check_far_gradients(tmp_path, ranks, device, backend):
     output_of(run([sys.executable, job, device, backend, str(ranks), tmp_path]))
     for rank in range(ranks):
         for way, errors in json.loads((tmp_path / f"{rank}.json").read_text()).items():
-            assert all(0 < each < 0.01 for each in errors), (rank, way, errors)
+            assert max(errors) < 0.01, (rank, way, errors)
+            # Layers on DTensors cannot be scaled, so they run in fp32.
+            assert (min(errors) > 0) == (way != "tensor_parallel"), (rank, way, errors)
 
 
 @pytest.mark.parametrize("ranks", [1, 4])

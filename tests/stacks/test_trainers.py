@@ -141,7 +141,7 @@ def test_lightning(device, tmp_path, own, ours, expected):
             self.layers = mlp("cpu")
 
         def training_step(self, batch, _index):
-            loss = (self.layers(batch) - batch[:, :8]).square().mean()
+            loss = (self.layers(batch) - batch).square().mean()
             self.log("loss", loss, on_epoch=True)
             return loss
 

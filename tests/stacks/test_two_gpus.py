@@ -85,7 +85,8 @@ def test_only_its_own_end_ends_a_capture(other):
 
 
 def test_a_timing_loop_launches_each_product_once_even_if_it_drops_the_result():
-    job = run_on_them(sys.executable, JOBS / "timing_loop.py", DROPCAST="bf16")
+    unguarded = {"DROPCAST": "bf16", "DROPCAST_RULES": "linear=lower"}  # samples would count too
+    job = run_on_them(sys.executable, JOBS / "timing_loop.py", **unguarded)
     assert output_of(job).split() == ["5"] * 5
 
 
