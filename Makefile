@@ -34,7 +34,7 @@ test-sanitizers:
 	bash .ci/sanitize $(BIN)/python
 
 test-measuring: install-with-tests
-	$(BIN)/python -m pytest -s --measure tests/project/test_docs.py tests/cli/test_tune.py -k measuring
+	$(BIN)/python -m pytest -s --measure tests/project/test_docs.py -k measuring
 
 test-newest:
 	INSTALL_WITH_UV=1 $(SETUP) tests

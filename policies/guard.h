@@ -18,8 +18,8 @@ enum class Rung : uint8_t {
 };
 inline constexpr std::array kRungNames{"16 bits", "an fp32 result", "two-term operands", "fp32"};
 
-enum class Reason : uint8_t { rounding, near_ties, lost_rows };
-inline constexpr std::array kReasonNames{"rounding", "near ties",
+enum class Reason : uint8_t { rounding, near_ties, phase, lost_rows };
+inline constexpr std::array kReasonNames{"rounding", "near ties", "a large phase",
                                          "gradient rows beyond fp16's range"};
 
 // A check makes the host wait, so they grow rare. Calls are numbered from 1.
@@ -37,7 +37,7 @@ constexpr double kLargestErrorOfAttention = 0.03;
 constexpr double kLargestErrorAcrossRows = 0.05;
 // One factor serves all of an fp16 operand, so its small rows can be lost. Each counts alike.
 constexpr double kLargestErrorOfEachRow = 0.05;
-// Relative to how far the call has moved it.
+// Relative to how far the call has moved it. A layer that is nearly the identity carries state too.
 constexpr double kLargestErrorOfState = 0.05;
 // A layer that has to move takes the first rung with this share of the largest error.
 constexpr double kShareToClimbTo = 0.5;
@@ -79,7 +79,19 @@ constexpr double margin_of_near_ties(int64_t rows) {
 }
 constexpr double kLargestShareOfNearTies = 0.002;
 
-// So many operators after a layer are watched for a selection.
+// A periodic function drops its input's leading digits, so a large phase needs many. Differences
+// do too, but a job also takes those to measure a layer's error, which must not change the layer.
+inline constexpr auto kPeriodic = std::to_array<std::string_view>(
+    {"aten::sin", "aten::cos", "aten::remainder", "aten::fmod", "aten::frac"});
+// Relative to the size of the function's result.
+constexpr double kLargestErrorOfPeriodic = 0.03;
+
+constexpr bool is_periodic(std::string_view name) {
+  if (name.ends_with('_')) name.remove_suffix(1);
+  return std::ranges::count(kPeriodic, name) > 0;
+}
+
+// So many operators after a layer are watched for a selection or a periodic function.
 constexpr int kLongestTrail = 48;
 
 }  // namespace dropcast

@@ -21,7 +21,7 @@ enum class Form : uint8_t {
   convolution,           // lower: unless it is a fixed image filter
   attention,             // lower: with a boolean mask made additive
   recurrent,             // lower: with the weights in one flat buffer
-  encoder_layer,         // lower: as the layers that it is made of
+  whole_module,          // lower: as the layers that it is made of
   normalization,         // promote: 16-bit input with fp32 parameters is intended
   per_index,             // promote: lists whose tensors meet by position
   convolution_gradient,  // keep: in fp32 on the CPU

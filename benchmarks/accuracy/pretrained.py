@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 TEXT = " ".join(" ".join(topics.values()).split())  # Python's reference manual
+BEST = 50  # so many of a prediction's highest logits are searched for ties
 
 
 @dataclass
@@ -63,29 +64,37 @@ def image_classifier(device: str, batches: int) -> Task:
 TASKS = {"distilgpt2": language_model, "DistilBERT SST-2": sentiment, "ResNet-18": image_classifier}
 
 
+def layers_moved() -> int:
+    return sum(site["layers"] for site in dropcast.report()["moved_by_guard"])
+
+
 @torch.no_grad()
 def measure(task: Task, device: str, dtype: torch.dtype) -> dict[str, dict[str, float]]:
     def predict(scope) -> Tensor:
         with scope:
             logits = [task.logits(batch) for batch in task.batches]
-        return torch.cat(logits).float().log_softmax(1).cpu()
+        return torch.cat(logits).float().cpu()
 
-    def figures(got: Tensor) -> dict[str, float]:
+    def figures(logits: Tensor) -> dict[str, float]:
+        got, best = logits.log_softmax(1), logits.topk(min(BEST, logits.size(1))).values
         result = {
             "predictions": len(got),
             "agreement": (got.argmax(1) == want.argmax(1)).double().mean().item(),
             "error": ((got - want).norm() / want.norm()).item(),
             "divergence": F.kl_div(got, want, reduction="batchmean", log_target=True).item(),
+            "distinct": 1 + best.diff().ne(0).sum(1).double().mean().item(),
         }
         if task.labels is not None:
             result["perplexity"] = F.nll_loss(got, task.labels).exp().item()
         return result
 
-    want = predict(torch.autocast(device, enabled=False))
+    exact, moved_before = predict(torch.autocast(device, enabled=False)), layers_moved()
+    want = exact.log_softmax(1)
     return {
-        "fp32": figures(want),
+        "fp32": figures(exact),
         "autocast": figures(predict(torch.autocast(device, dtype))),
-        "dropcast": figures(predict(dropcast.autocast(dtype, device))),
+        "dropcast": figures(predict(dropcast.autocast(dtype, device)))
+        | {"moved": layers_moved() - moved_before},
     }
 
 
@@ -97,17 +106,19 @@ def main() -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.backends.cudnn.allow_tf32 = False
     print(f"{device}, torch {torch.__version__}, bf16. Arrows go from autocast to dropcast.\n")
-    print(
-        "| model | predictions | same as fp32's | KL divergence | perplexity |\n" + "|---" * 5 + "|"
-    )
+    columns = ["model", "predictions", "same as fp32's", "KL divergence"]
+    columns += [f"distinct among the {BEST} best logits", "perplexity", "layers moved"]
+    print("| " + " | ".join(columns) + " |\n" + "|---" * len(columns) + "|")
     for name in options.only:
         task = TASKS[name](device, options.batches)
         exact, theirs, ours = measure(task, device, torch.bfloat16).values()
         cells = [name, str(exact["predictions"])]
-        for key, form in (("agreement", ".2%"), ("divergence", ".2e"), ("perplexity", ".2f")):
+        forms = {"agreement": ".2%", "divergence": ".2e", "distinct": ".1f", "perplexity": ".2f"}
+        for key, form in forms.items():
             cells.append(f"{theirs[key]:{form}} → {ours[key]:{form}}" if key in ours else "")
         if "perplexity" in exact:
             cells[-1] += f" (fp32: {exact['perplexity']:.2f})"
+        cells.append(str(ours["moved"]))
         print("| " + " | ".join(cells) + " |", flush=True)
 
 

@@ -103,6 +103,21 @@ def warm_up(run: dict) -> str:
     return table("Median; most", rows)
 
 
+def guard(run: dict) -> str:
+    rows = {name: row for results in run["parts"].values() for name, row in results.items()}
+    moves = {name: figure(row, "dropcast", "moved_by_guard") for name, row in rows.items()}
+    words = "{layers} `{operator}` to {to}, for {reason}"
+    cells = {
+        name: {"layers": "; ".join(words.format(**each) for each in sites).replace("aten::", "")}
+        for name, sites in moves.items()
+        if sites
+    }
+    if not (known := sum(sites is not None for sites in moves.values())):
+        return NOT_MEASURED
+    lead = f"The guard moved layers in {len(cells)} of {known} rows."
+    return f"{lead}\n\n{table('row', cells)}" if cells else lead
+
+
 def machine(run: dict) -> str:
     return (
         f"This run: one {run['card']}, torch {run['torch']}, "
@@ -146,6 +161,7 @@ def by_page(run: dict) -> dict[str, dict[str, str]]:
             "held-out": speed(run, "held-out", "workload"),
             "stacks": speed(run, "stacks", "model/stack"),
             "memory": memory(run),
+            "guard": guard(run),
             "warm-up": warm_up(run),
         },
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+import dropcast
 import torch
 from harness import gpu_time
 from harness.modes import casting, switched_to
@@ -33,6 +34,7 @@ def eager(name: str, modes: tuple[str, ...]) -> Iterator[dict]:
         torch.cuda.empty_cache()
     with switched_to(mode := "dropcast"):
         figures[mode]["cold_start"] = cold_start(step, SETTLING_PERIODS[mode] * PERIOD)
+        figures["dropcast"]["moved_by_guard"] = dropcast.report()["moved_by_guard"]
     yield figures
 
     if (mode := "fp32") in modes:

@@ -1,4 +1,7 @@
-"""Times the training workloads in fp16: dropcast's scaling against autocast with a GradScaler."""
+"""Times the training workloads in fp16: dropcast's scaling against autocast with a GradScaler.
+
+Then it holds the GPU's own time for a step in fp16 against that in bf16.
+"""
 
 import argparse
 import statistics
@@ -10,7 +13,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from harness import command
+from harness import command, gpu_time
 from harness.modes import switched_to
 from harness.timing import free_the_gpu, milliseconds_per_step
 
@@ -18,7 +21,7 @@ from workloads import steps, suite
 from workloads.first_ten import Workload
 
 SETTLING_STEPS = 12  # for the GradScaler's scale to stop falling
-CHECKED_STEPS = 3  # after `enable`, the guard waits for a layer's first calls
+CHECKED_STEPS = 4  # after `enable`, the guard waits for a layer's first calls
 STEPS = 4
 
 
@@ -52,6 +55,16 @@ def measure(workload: Workload, runs: int) -> tuple[float, float, int]:
     return *map(statistics.median, times.values()), skipped
 
 
+def gpu_milliseconds(workload: Workload) -> list[float]:
+    """Of a step under dropcast, in bf16 and in fp16."""
+    step, times = steps.by_mode(workload, ("dropcast",))["dropcast"], []
+    for dtype in (torch.bfloat16, torch.float16):
+        with switched_to("dropcast", dtype):
+            milliseconds_per_step(step, CHECKED_STEPS)
+            times.append(gpu_time.measure(step, STEPS)["gpu_ms"])
+    return times
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     command.add_runs_option(parser, 5)
@@ -68,6 +81,15 @@ def main() -> None:
         print(f"| {name} | {cells} |", flush=True)
         free_the_gpu()
     print(f"\nGeometric mean of the speed-ups: {statistics.geometric_mean(ratios):.3f}")
+
+    print("\n| workload | GPU busy in bf16 | in fp16 | fp16 / bf16 |\n|---|---|---|---|")
+    ratios = []
+    for name in options.only:
+        bf16, fp16 = gpu_milliseconds(suite.build(name, "cuda"))
+        ratios.append(fp16 / bf16)
+        print(f"| {name} | {bf16:.1f} | {fp16:.1f} | {ratios[-1]:.2f} |", flush=True)
+        free_the_gpu()
+    print(f"\nGeometric mean of fp16 / bf16: {statistics.geometric_mean(ratios):.3f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import gc
 import statistics
 from collections.abc import Iterator
 
+import dropcast
 import torch
 from accuracy import errors
 from harness import gpu_time
@@ -45,6 +46,7 @@ def eager(name: str, modes: tuple[str, ...]) -> Iterator[dict]:
     milliseconds_per_step(step["autocast"], 1)  # so that the cold start leaves out cuDNN's own
     with switched_to("dropcast"):
         figures["dropcast"]["cold_start"] = cold_start(step["dropcast"], COLD_STEPS)
+        figures["dropcast"]["moved_by_guard"] = dropcast.report()["moved_by_guard"]
     for mode in modes:
         torch.cuda.empty_cache()
         with switched_to(mode):

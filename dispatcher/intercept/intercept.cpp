@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "dispatcher/autocast/apply.h"
-#include "dispatcher/autocast/encoder_layer.h"
 #include "dispatcher/autocast/site_rules.h"
+#include "dispatcher/autocast/whole_modules.h"
 #include "dispatcher/call/descent.h"
 #include "dispatcher/intercept/fast_path.h"
 #include "dispatcher/intercept/foreign_code.h"
@@ -55,8 +55,9 @@ void serve(Call& call, c10::DispatchKeySet keys) {
 }
 
 // A compiler, and a mode that counts operators, get it whole.
-bool runs_by_parts(const Plan& plan, c10::DispatchKeySet keys) {
-  return plan.policy.form == Form::encoder_layer && !keys.has(c10::DispatchKey::Python) &&
+bool may_run_by_parts(const Plan& plan, c10::DispatchKeySet keys) {
+  return plan.policy.form == Form::whole_module && !plan.writes &&
+         !keys.has(c10::DispatchKey::Python) &&
          thread_mode().serves(keys.has_backend(c10::BackendComponent::CUDABit) ? c10::kCUDA
                                                                                : c10::kCPU);
 }
@@ -87,7 +88,7 @@ void run_call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeyS
 void intercept(const c10::OperatorHandle& op, c10::DispatchKeySet keys, Stack* stack) {
   watch_addresses();  // a preloaded library with no package has no earlier chance
   const Plan& plan = plan_for(op);
-  if (runs_by_parts(plan, keys)) return run_encoder_layer_by_parts(*stack, plan.argument_count);
+  if (may_run_by_parts(plan, keys) && run_module_by_parts(plan, *stack)) return;
   if (!precision::has_open_trails()) return run_call(op, plan, keys, stack);
   precision::follow_trails(op, plan, *stack, [&] { run_call(op, plan, keys, stack); });
 }

@@ -24,12 +24,13 @@ using precision::spaced;
 // Every dimension that the product does not sum over is thinned out.
 class ProductSampler {
  public:
-  explicit ProductSampler(const Call& call) {
-    const Operands operands = operands_of(call);
-    summed_ = summed_dimensions(call, operands.size());
+  explicit ProductSampler(const Call& call)
+      : summed_(summed_dimensions(call, operands_of(call).size())), count_(positions_for(call)) {}
+
+  static int64_t positions_for(const Call& call) {
     int64_t rank = 0;
-    for (const at::Tensor* const each : operands) rank = std::max(rank, each->dim());
-    count_ = rank <= 2 ? 128 : rank == 3 ? 32 : kShortestLine;
+    for (const at::Tensor* const each : operands_of(call)) rank = std::max(rank, each->dim());
+    return rank <= 2 ? 128 : rank == 3 ? 32 : kShortestLine;
   }
 
   at::Tensor operator()(at::Tensor tensor, bool is_added) {
@@ -131,6 +132,10 @@ class Rehearsal {
           return at::zeros_like(each);
         });
     want_ = result_of(arguments_);
+    if (is_square_layer(call)) {
+      const at::Tensor& input = arguments_[call.plan().has_addend ? 1 : 0].toTensor();
+      state_ = spaced(input.reshape({-1, input.size(-1)}), -1, ProductSampler::positions_for(call));
+    }
   }
 
   // As a multiple of the largest that is allowed, and as it is.
@@ -165,6 +170,10 @@ class Rehearsal {
       measures.push_back(errors.of_spread(0));
       limits.push_back(kLargestErrorAcrossRows);
     }
+    if (state_.defined() && state_.sizes() == want_.sizes()) {
+      measures.push_back(precision::Errors(got.sub(state_), want_.sub(state_)).of_whole());
+      limits.push_back(kLargestErrorOfState);
+    }
     if (!scales_.empty()) {
       measures.push_back(errors.of_each_line(1));
       limits.push_back(kLargestErrorOfEachRow);
@@ -186,6 +195,12 @@ class Rehearsal {
            is_python_parameter(*operands[1]);
   }
 
+  static bool is_square_layer(const Call& call) {
+    if (!is_product(call.plan()) || !has_weight(call)) return false;
+    const at::Tensor& weight = call.right_factor();
+    return weight.dim() == 2 && weight.size(0) == weight.size(1);
+  }
+
   // With a row for each token or pixel.
   at::Tensor result_of(Stack arguments) const {
     const at::Tensor result = precision::run_again(call_, std::move(arguments))[0];
@@ -201,6 +216,7 @@ class Rehearsal {
   std::vector<Scale> scales_;  // of each whole operand, in fp16
   at::Tensor bias_;
   at::Tensor want_;
+  at::Tensor state_;  // the input of a layer that may be nearly the identity
 };
 
 bool can_be_sampled(const Call& call) {

@@ -7,11 +7,14 @@
 #include <atomic>
 
 #include "dispatcher/call/operands.h"
+#include "dispatcher/precision/errors.h"
 #include "dispatcher/precision/near_ties.h"
 #include "dispatcher/precision/past_calls.h"
+#include "dispatcher/precision/samples.h"
 #include "dispatcher/state/attachment.h"
 #include "dispatcher/state/captures.h"
 #include "dispatcher/state/exposed_memory.h"
+#include "dispatcher/tensors/formats.h"
 #include "dispatcher/torch/profiler_range.h"
 
 namespace dropcast::precision {
@@ -46,6 +49,19 @@ bool is_among(const std::vector<PastTensor>& tensors, const at::Tensor& tensor) 
 // As `zeros_like` does, and unlike `type_as`.
 bool reads_only_shapes(const Plan& plan) {
   return plan.policy.form == Form::like && plan.name != "aten::type_as" && plan.name != "aten::to";
+}
+
+double sampled_error(at::Tensor got, at::Tensor want) {
+  got = as_stored(got);
+  for (int64_t dim = 0; dim < got.dim(); ++dim) {
+    constexpr int64_t kPositions = 32;
+    got = spaced(got, dim, kPositions);
+    want = spaced(want, dim, kPositions);
+  }
+  got = floats_of(got);
+  want = floats_of(want);
+  const UnseenOperators unseen;
+  return wait_for_numbers(Errors(got, want).of_whole())[0];
 }
 
 }  // namespace
@@ -97,12 +113,13 @@ class Trail : public std::enable_shared_from_this<Trail> {
     if (std::ranges::none_of(inputs, is_on_trail) || reads_only_shapes(plan)) return;
     if (plan.layer_form) return close();
     if (const auto choice = Choice::of(plan, arguments); choice && has(inputs[0])) {
-      if (weigh(*choice, inputs[0])) return close();
+      if (weigh_choice(*choice, inputs[0])) return close();
     }
     may_repeat_ = plan.is_aten && !op.hasTag(at::Tag::nondeterministic_seeded) &&
                   !writes_elsewhere && std::ranges::all_of(inputs, is_plain);
     if (writes_to_trail && !may_repeat_) return close();
     writes_ = plan.writes;
+    is_periodic_ = is_periodic(plan.name);
     std::ranges::all_of(inputs, is_plain) ? begin(op, arguments) : close();
   }
 
@@ -116,7 +133,9 @@ class Trail : public std::enable_shared_from_this<Trail> {
       return is_plain(each) && each.device() == device_ && (writes_ || !is_alias(each));
     };
     if (may_repeat_ && !results.empty() && std::ranges::all_of(results, stays)) {
-      return add_results(results);
+      add_results(results);
+      if (is_periodic_ && weigh_result(results[0])) close();
+      return;
     }
     // One that hands back its input, as dropout does in evaluation, has shown the job nothing.
     has_left_ = has_left_ || writes_ || results.empty() || !std::ranges::all_of(results, is_alias);
@@ -138,8 +157,23 @@ class Trail : public std::enable_shared_from_this<Trail> {
         calls_, [&](const PastCall& call) { return is_among(call.inputs(), tensor); });
   }
 
-  // True if the trail has no more to tell.
-  bool weigh(const Choice& choice, const at::Tensor& input) {
+  // These give true if the trail has no more to tell.
+
+  bool weigh_choice(const Choice& choice, const at::Tensor& input) {
+    if (choice.may_pool && !chooses_among_outputs(*choice.dim, input)) return false;
+    return retrace(input, Reason::near_ties, kLargestShareOfNearTies,
+                   [&](const at::Tensor& want) { return choice.share_of_near_ties(input, want); });
+  }
+
+  bool weigh_result(const at::Tensor& result) {
+    return is_castable(result.scalar_type()) &&
+           retrace(result, Reason::phase, kLargestErrorOfPeriodic,
+                   [&](const at::Tensor& want) { return sampled_error(result, want); });
+  }
+
+  // `measure` gets what the tensor would be if the layer were exact.
+  bool retrace(const at::Tensor& tensor, Reason reason, double limit,
+               c10::function_ref<double(const at::Tensor&)> measure) {
     const ProfilerRange range("dropcast::retrace");
     const c10::NoGradGuard no_history;
     const bool was_retracing = std::exchange(this_thread().is_retracing, true);
@@ -147,14 +181,13 @@ class Trail : public std::enable_shared_from_this<Trail> {
     Counterparts exact;
     double share = 0;
     try {
-      if (choice.may_pool && !chooses_among_outputs(*choice.dim, input)) return false;
       for (const PastCall& call : calls_) call.run_again(exact);
-      share = choice.share_of_near_ties(input, PastTensor(input).on(exact.at(identity_of(input))));
+      share = measure(PastTensor(tensor).on(exact.at(identity_of(tensor))));
     } catch (const c10::Error&) {
       return true;  // there is no room for it, an input is gone, or the job's own call will raise
     }
-    if (share <= kLargestShareOfNearTies) return false;
-    start_.record->climb({start_.site, start_.rung, Reason::near_ties, share});
+    if (share <= limit) return false;
+    start_.record->climb({start_.site, start_.rung, reason, share});
     if (!has_left_ && start_.record->may_repeat(start_.turn) && replace_values(exact)) {
       start_.record->note_repeated(start_.turn);
     }
@@ -162,8 +195,8 @@ class Trail : public std::enable_shared_from_this<Trail> {
   }
 
   bool chooses_among_outputs(int64_t dim, const at::Tensor& input) const {
-    return input.size(dim) == outputs_ &&
-           (dim < 0 ? dim : dim - input.dim()) == start_.outputs_from_end;
+    return (dim < 0 ? dim : dim - input.dim()) == start_.outputs_from_end &&
+           -start_.outputs_from_end <= input.dim() && input.size(dim) == outputs_;
   }
 
   // The writes go through dropcast, so that it ends its copies of the old values.
@@ -195,6 +228,7 @@ class Trail : public std::enable_shared_from_this<Trail> {
   std::optional<PastCall> running_;
   bool may_repeat_ = false;
   bool writes_ = false;
+  bool is_periodic_ = false;
 };
 
 void open_trail(const Call& call, Values arguments, TrailStart start) {

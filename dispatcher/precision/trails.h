@@ -8,7 +8,8 @@
 // So after a call that the guard has checked, the operators that compute with its result are noted,
 // until another layer reads it. If one of them selects, the trail is retraced from an exact result.
 // Where the two disagree among near ties, the layer climbs. The retraced values then replace those
-// of the trail's tensors, so this call is right too.
+// of the trail's tensors, so this call is right too. The same is done after a
+// periodic function, since `sin` of a large phase rests on its last digits too.
 //
 // - A tensor has one value: all tensors that rest on the result are replaced together, before the
 //   selection runs. If a value has left the trail, as by `item()` or in a write to another tensor,

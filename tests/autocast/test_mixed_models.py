@@ -123,6 +123,30 @@ def test_the_transformer_fast_path(device):
     assert_agrees(program, device)
 
 
+@pytest.mark.parametrize("masks", ["none", "padding", "causal", "both"])
+@pytest.mark.parametrize("weights", ["none", "averaged", "of each head"])
+@torch.no_grad()
+def test_the_attention_modules_fast_path(device, masks, weights):
+    def program():
+        attention = nn.MultiheadAttention(64, 4, batch_first=True).to(device).eval()
+        x = torch.randn(3, 8, 64, device=device)
+        padding = (torch.arange(8) >= torch.tensor([[8], [5], [3]])).to(device)
+        causal = torch.ones(8, 8, dtype=torch.bool, device=device).triu(1)
+        results = attention(
+            *(x, x, x),
+            key_padding_mask=padding if masks in ("padding", "both") else None,
+            attn_mask=causal if masks in ("causal", "both") else None,
+            need_weights=weights != "none",
+            average_attn_weights=weights == "averaged",
+        )
+        layouts.append([None if t is None else (t.dtype, t.stride()) for t in results])
+        return [t for t in results if t is not None]
+
+    layouts = []
+    assert_agrees(program, device)
+    assert layouts[0] == layouts[1]
+
+
 def test_distributions_and_spectra(device, dtype):
     def program():
         layer, d = nn.Linear(8, 6).to(device), torch.distributions

@@ -297,3 +297,58 @@ def test_the_report_names_the_layers_and_a_rule_that_lowers_them(device, tmp_pat
 
     overruled = run_forked(["job.py"], tmp_path, DROPCAST_RULES=move["rule"], **settings)
     assert output_of(overruled) == "True"
+
+
+PHASES = {
+    "Fourier features": lambda y: (100 * y).cos(),
+    "in place": lambda y: y.mul(100).sin_(),
+    "summed pitch": lambda y: (y.abs().mul(30).cumsum(0) % 1 * 6.283).sin(),
+}
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.inference_mode])
+@pytest.mark.parametrize("name", PHASES)
+def test_a_large_phase_is_right_from_the_first_call(device, name, mode):
+    layer, before = nn.Linear(64, 64).to(device), moves("a large phase")
+    batches = torch.randn(3, 32, 64, device=device)
+    want = [PHASES[name](layer(x)) for x in batches]
+    with enabled(device), mode():
+        got = [PHASES[name](layer(x)) for x in batches]
+    assert max(map(error, got, want)) < 0.01 and moves("a large phase") == before + 1
+
+
+def test_a_small_phase_and_the_jobs_own_measure_of_the_error_move_nothing(casting):
+    layer, x = nn.Linear(64, 64).to(casting), torch.randn(32, 64, device=casting)
+    want = F.linear(x.double(), layer.weight.double(), layer.bias.double())
+    for _ in range(3):
+        y = layer(x)
+        assert (y.sin() - want.sin()).abs().max() > 1e-4 and is_rounded(y)
+
+
+@pytest.mark.parametrize("shape", [(4, 32), (2, 3, 300)])
+@torch.no_grad()
+def test_a_layer_that_is_nearly_the_identity_lets_its_state_move(device, shape):
+    width = shape[-1]
+    step, first = nn.Linear(width, width, bias=False).to(device), torch.randn(shape, device=device)
+    step.weight.copy_(torch.eye(width, device=device) + 0.003 * step.weight)
+
+    def change():
+        state = first
+        for _ in range(20):
+            state = step(state)
+        return state - first
+
+    want = change()
+    with enabled(device):
+        assert error(change(), want) < 0.01
+
+
+@pytest.mark.parametrize("need_weights", [False, True])
+@torch.no_grad()
+def test_the_layers_inside_atens_attention_module_are_guarded(device, need_weights):
+    attention = nn.MultiheadAttention(64, 2, batch_first=True).to(device).eval()
+    attention.in_proj_bias[:128] = 12
+    x = torch.randn(2, 64, 64, device=device)
+    want = attention(x, x, x, need_weights=need_weights)[0]
+    with enabled(device):
+        assert error(attention(x, x, x, need_weights=need_weights)[0], want) < 0.04

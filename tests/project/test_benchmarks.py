@@ -8,6 +8,7 @@ from argparse import Namespace
 from functools import partial
 
 import pytest
+import torch
 from fp8_support import ruled
 from support import BF16, ROOT, enabled, output_of, run
 
@@ -147,6 +148,19 @@ def test_the_tables_show_what_a_run_has_and_say_what_it_lacks():
         assert words in readme["headline"]
 
 
+def test_the_guards_table_lists_each_line_that_moved():
+    from harness import regions
+
+    run = made_up_run()
+    site = {"operator": "aten::linear", "layers": 2, "to": "fp32", "reason": "near ties"}
+    run["parts"]["loops"]["quick"]["dropcast"]["moved_by_guard"] = [site, site]
+    run["parts"]["loops"]["slow"]["dropcast"]["moved_by_guard"] = []
+    lines = regions.guard(run).splitlines()
+    assert lines[0].startswith("The guard moved layers in 1 of 2 rows")
+    assert lines[-1] == "| quick | " + "; ".join(["2 `linear` to fp32, for near ties"] * 2) + " |"
+    assert regions.guard(made_up_run()) == regions.NOT_MEASURED
+
+
 def test_only_the_marked_regions_are_rewritten():
     import tables
 
@@ -206,3 +220,17 @@ def test_pretrained_models_are_as_close_to_fp32_as_under_autocast(device, name):
     figures = pretrained.measure(task, device, BF16)
     # Over one batch, a single close call would decide the divergence.
     assert 0 < figures["dropcast"]["error"] < 1.5 * figures["autocast"]["error"]
+
+
+@pytest.mark.slow
+@torch.no_grad()
+def test_distilgpt2s_head_alone_keeps_more_digits(device):
+    from accuracy import pretrained
+
+    try:
+        task = pretrained.language_model(device, 2)
+    except OSError as error:
+        pytest.skip(f"the weights could not be downloaded: {type(error).__name__}")
+    figures = pretrained.measure(task, device, BF16)
+    assert figures["dropcast"]["divergence"] < figures["autocast"]["divergence"] / 10
+    assert figures["dropcast"]["distinct"] >= 48 and figures["dropcast"]["moved"] == 1
