@@ -10,6 +10,7 @@ from fusion import materialize
 from layer_support import node_of
 from support import (
     BF16,
+    FP16,
     FP32,
     FP64,
     ON_GPU,
@@ -38,6 +39,10 @@ def strided(x):
     return x.transpose(0, -1).contiguous().transpose(0, -1)
 
 
+# A scaled fp16 result is floats to the next layer, so fp16 reaches kernels only where it is seen.
+SHORT_INPUTS = pytest.mark.parametrize(
+    ("dtype", "outputs"), [(BF16, "fp32"), (BF16, "lowered"), (FP16, "lowered")], ids=str
+)
 ARRANGEMENTS = pytest.mark.parametrize("arrange", [torch.clone, misaligned, strided])
 
 
@@ -114,12 +119,11 @@ def test_other_widths_go_to_aten(width, gpu):
     check(layer_norm, torch.randn(3, width), list(torch.randn(2, width)), gpu, BF16, None)
 
 
-def test_a_norm_makes_the_next_layers_cast(gpu, dtype):
+def test_a_norm_makes_the_next_layers_cast(gpu):
     norm, layer = nn.LayerNorm(64, device=gpu), nn.Linear(64, 64, device=gpu)
     x = torch.randn(5, 64, device=gpu)
-    with enabled(gpu, dtype):
-        for _ in range(3):  # fp16's trials make casts of their own
-            want = layer(norm(x).clone())
+    with enabled(gpu):
+        want = layer(norm(x).clone())
         before = dropcast.report()["cast_kernel_launches"]
         assert torch.equal(layer(norm(x)), want)
         assert dropcast.report()["cast_kernel_launches"] == before
@@ -127,8 +131,9 @@ def test_a_norm_makes_the_next_layers_cast(gpu, dtype):
 
 @pytest.mark.parametrize("shape", [(1, 3), (9, 7), (3, 2, 129), (3, 2051), (2, 50257)], ids=str)
 @pytest.mark.parametrize("name", ["Softmax", "LogSoftmax"])
-def test_softmax_that_is_too_small_or_too_long_for_the_window(name, shape, gpu, dtype):
-    check(getattr(nn, name)(-1), 3 * torch.randn(shape), [], gpu, dtype, name)
+@SHORT_INPUTS
+def test_softmax_that_is_too_small_or_too_long_for_the_window(name, shape, gpu, dtype, outputs):
+    check(getattr(nn, name)(-1), 3 * torch.randn(shape), [], gpu, dtype, name, outputs=outputs)
 
 
 @ARRANGEMENTS
@@ -148,7 +153,7 @@ def test_softmax_of_numbers_that_are_not_finite(gpu):
     torch.testing.assert_close(got, (x.softmax(1), x.log_softmax(1)), equal_nan=True)
 
 
-@both_outputs
+@SHORT_INPUTS
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
 @pytest.mark.parametrize(
     "shape", [(3, 2), (1100, 13), (6, 50257), (335, 50257), (4100, 4096)], ids=str
@@ -213,8 +218,8 @@ def test_when_all_targets_are_ignored(gpu):
 
 def test_a_target_out_of_range_stops_the_job(gpu):
     code = """import torch
-logits = torch.nn.Linear(4, 5).cuda()(torch.ones(1, 4).cuda())
-print(torch.nn.functional.cross_entropy(logits, torch.tensor([5]).cuda()).item())"""
+logits = torch.nn.Linear(16, 20).cuda()(torch.ones(1, 16).cuda())
+print(torch.nn.functional.cross_entropy(logits, torch.tensor([20]).cuda()).item())"""
     process = run([sys.executable, "-c", code], LD_PRELOAD=dropcast.library_path(), **ON_GPU)
     assert process.returncode != 0 and "not a class index" in process.stdout + process.stderr
 
@@ -236,16 +241,18 @@ def batch_norm(x, *parameters):
 @pytest.mark.parametrize(
     "shape", [(5, 8), (3, 24, 5, 7), (2, 16, 3, 4, 5), (5, 64, 33, 31), (301, 1048)], ids=str
 )
-def test_batch_norm(shape, gpu, dtype):
+@SHORT_INPUTS
+def test_batch_norm(shape, gpu, dtype, outputs):
     parameters = list(torch.randn(2, shape[1]))
     x = torch.randn(shape) + 20
-    check(batch_norm, x, parameters, gpu, dtype, "BatchNorm", prepare=channels_last, roundings=2)
+    options = {"prepare": channels_last, "roundings": 2, "outputs": outputs}
+    check(batch_norm, x, parameters, gpu, dtype, "BatchNorm", **options)
 
 
-def test_batch_norm_of_a_convolutions_result(gpu, dtype):
+def test_batch_norm_of_a_convolutions_result(gpu):
     x, parameters = torch.randn(5, 64, 33, 31) + 20, list(torch.randn(2, 64))
     output = check(
-        batch_norm, x, parameters, gpu, dtype, "BatchNorm", prepare=convolved, roundings=2
+        batch_norm, x, parameters, gpu, BF16, "BatchNorm", prepare=convolved, roundings=2
     )
     assert output.is_contiguous()
 
@@ -256,11 +263,11 @@ def test_other_batch_norms_go_to_aten(channels, arrange, gpu):
 
 
 @pytest.mark.parametrize("affine", [False, True])
-def test_running_statistics(affine, gpu, dtype):
-    x = (torch.randn(3, 16, 2, 2, device=gpu) * 2 + 5).to(dtype).float()
+def test_running_statistics(affine, gpu):
+    x = (torch.randn(3, 16, 2, 2, device=gpu) * 2 + 5).to(BF16).float()
     norm, exact = (nn.BatchNorm2d(16, affine=affine).to(gpu, each) for each in (FP32, FP64))
     for training in (True, True, False):
-        with enabled(gpu, dtype), torch.no_grad():
+        with enabled(gpu), torch.no_grad():
             short = channels_last(stored_short(x))
             before = dropcast.report()["fused_kernel_calls"]
             got = norm.train(training)(short)
@@ -298,16 +305,17 @@ def test_max_pool_picks_as_aten_does_among_ties_and_nans(options, create_graph, 
 
 
 @pytest.mark.parametrize("options", [*POOLS, {"kernel_size": 2, "dilation": 2}], ids=str)
-def test_max_pool_of_a_convolutions_result(options, gpu, dtype):
+def test_max_pool_of_a_convolutions_result(options, gpu):
     pool, values = nn.MaxPool2d(**options), torch.randn(9, 24, 14, 11)
     node = None if "dilation" in options else "MaxPool"
-    assert check(pool, values, [], gpu, dtype, node, prepare=convolved).is_contiguous()
+    assert check(pool, values, [], gpu, BF16, node, prepare=convolved).is_contiguous()
 
 
 @pytest.mark.parametrize(("rows", "width"), [(1, 8), (77, 24), (5001, 264), (40, 5)])
-def test_a_linear_layers_parameters_get_unrounded_gradients(rows, width, gpu, dtype):
+@SHORT_INPUTS
+def test_a_linear_layers_parameters_get_unrounded_gradients(rows, width, gpu, dtype, outputs):
     parameters = [torch.randn(shape).to(dtype).float() for shape in ((width, 16), (width,))]
-    check(F.linear, torch.randn(rows, 16), parameters, gpu, dtype, "Linear")
+    check(F.linear, torch.randn(rows, 16), parameters, gpu, dtype, "Linear", outputs=outputs)
 
 
 def losses(device):

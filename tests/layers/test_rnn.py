@@ -182,7 +182,8 @@ def test_the_flat_buffer_is_built_once_per_update(gpu):
     ids=str,
 )
 @pytest.mark.parametrize("steps", [1, 4])
-def test_short_sequences_take_the_fused_cell(steps, options, gpu, dtype):
+@pytest.mark.parametrize(("dtype", "outputs"), [(BF16, "fp32"), (FP16, "lowered")], ids=str)
+def test_short_sequences_take_the_fused_cell(steps, options, gpu, dtype, outputs):
     def program():
         rnn = nn.LSTM(9, 24, **options).to(gpu)
         shape = (3, steps, 9) if rnn.batch_first else (steps, 3, 9)
@@ -196,7 +197,8 @@ def test_short_sequences_take_the_fused_cell(steps, options, gpu, dtype):
         return [*results, x.grad, first.grad, *(p.grad for p in rnn.parameters())]
 
     before = dropcast.report()["fused_kernel_calls"]
-    assert_agrees(program, gpu, dtype, tolerance=2 * torch.finfo(dtype).eps)
+    want, got = both_ways(program, gpu, dtype, outputs)
+    assert max(map(error, got, want)) < 2 * torch.finfo(dtype).eps
     assert dropcast.report()["fused_kernel_calls"] > before
 
 
