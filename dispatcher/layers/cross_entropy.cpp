@@ -9,6 +9,8 @@
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/tensors/operator.h"
+#include "dispatcher/torch/marks.h"
+#include "policies/fusible.h"
 
 namespace dropcast {
 namespace {
@@ -24,7 +26,7 @@ cuda::Classes classes_of(const at::Tensor& targets, int64_t reduction, int64_t i
   return {source<int64_t>(targets), ignored_target, static_cast<cuda::Reduction>(reduction)};
 }
 
-// Gives the loss in fp32, the rows' statistics and, with `copies`, the 16-bit logits again.
+// Gives the loss in fp32, the rows' statistics and, with `copies`, the logits again.
 ThreeTensors cross_entropy_forward(const at::Tensor& logits, const at::Tensor& targets,
                                    int64_t reduction, int64_t ignored_target, bool copies) {
   const c10::Device device = logits.device();
@@ -112,16 +114,23 @@ struct LossGradient {
   }
 };
 
+// A head gives floats in fp16, and once the guard has moved it. ATen would store three more
+// matrices of their size.
+bool is_worth_a_kernel(const at::Tensor& logits) {
+  return as_stored(logits).scalar_type() != c10::kFloat ||
+         (is_of_layers(internals::lineage_of(logits)) && logits.numel() >= kSmallestFusedLoss);
+}
+
 bool suits_cross_entropy(const Call& call) {
   const at::Tensor& logits = call.input();
   const at::Tensor& targets = call.tensor("target");
   const int64_t reduction = call["reduction"].toInt();
   return !call.tensor("weight").defined() && call["label_smoothing"].toDouble() == 0 &&
          call["ignore_index"].isInt() && may_use_kernels({logits, targets}) &&
-         element_of(logits.scalar_type()) && as_stored(logits).scalar_type() != c10::kFloat &&
-         logits.dim() == 2 && logits.size(1) <= cuda::kLongestSide &&
-         targets.scalar_type() == c10::kLong && targets.dim() == 1 &&
-         targets.size(0) == logits.size(0) && reduction >= 0 && reduction < at::Reduction::END;
+         element_of(logits.scalar_type()) && is_worth_a_kernel(logits) && logits.dim() == 2 &&
+         logits.size(1) <= cuda::kLongestSide && targets.scalar_type() == c10::kLong &&
+         targets.dim() == 1 && targets.size(0) == logits.size(0) && reduction >= 0 &&
+         reduction < at::Reduction::END;
 }
 
 // ATen does not save the logits, so a job is free to write to them before the backward pass. That

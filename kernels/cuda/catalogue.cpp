@@ -24,13 +24,13 @@ Types short_and_other_type(Element element, Element other) {
   return {narrow, other == Element::f32 ? other : narrow};
 }
 
-Types batch_norm_types(Element input, Element gradient) {
+Types floats_or_short_type(Element input, Element gradient) {
   return input == Element::f32 ? Types{input, input} : short_and_other_type(input, gradient);
 }
 
 Types row_norm_backward_types(Element input, Element gradient) {
   if (input == Element::f32 && gradient == Element::bf16) return {input, gradient};
-  return batch_norm_types(input, gradient);
+  return floats_or_short_type(input, gradient);
 }
 
 const char* name_of(Element element) {
@@ -84,10 +84,10 @@ Catalogue::Catalogue()
       batch_parameter_gradients{
           {all,
            {"batch_norm", "sum_columns<Gradients<{0}, {1}>, StoreParameterGradients>",
-            batch_norm_types}},
+            floats_or_short_type}},
           {all, {"batch_norm", "finish_columns<2, StoreParameterGradients>", any_types}}},
-      batch_input_gradient(all,
-                           {"batch_norm", "map_columns<Gradients<{0}, {1}>>", batch_norm_types}),
+      batch_input_gradient(
+          all, {"batch_norm", "map_columns<Gradients<{0}, {1}>>", floats_or_short_type}),
       row_norm(all, {"row_norm", "normalize_rows<{1}, {0}>", short_and_other_type}),
       row_norm_backward(all,
                         {"row_norm", "normalize_rows_backward<{0}, {1}>", row_norm_backward_types}),
@@ -97,10 +97,10 @@ Catalogue::Catalogue()
       max_pool_backward(all, {"max_pool", "gather_from_maxima<{0}>", any_types}),
       softmax(all, {"softmax", "softmax_rows<{0}, {1}>", short_and_other_type}),
       softmax_backward(all, {"softmax", "softmax_rows_backward<{0}, {1}>", short_and_other_type}),
-      cross_entropy(all, {"cross_entropy", "cross_entropy_rows<{1}, {0}>", short_and_other_type}),
+      cross_entropy(all, {"cross_entropy", "cross_entropy_rows<{1}, {0}>", floats_or_short_type}),
       total_losses(all, {"cross_entropy", "total_losses<>", any_types}),
       cross_entropy_backward(
-          all, {"cross_entropy", "cross_entropy_rows_backward<{0}, {1}>", short_and_other_type}),
+          all, {"cross_entropy", "cross_entropy_rows_backward<{0}, {1}>", floats_or_short_type}),
       lstm_cell(all, {"lstm", "lstm_cell<{0}>", short_type}),
       lstm_cell_backward(all, {"lstm", "lstm_cell_backward<{0}>", short_type}),
       sum_squares(all, {"scaling", "sum_squares<>", any_types}),

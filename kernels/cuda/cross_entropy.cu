@@ -2,9 +2,9 @@
 
 namespace dropcast::cuda::cross_entropy {
 
-template <typename In, typename Short>
+template <typename In, typename Kept>
 __global__ void __launch_bounds__(kThreads) cross_entropy_rows(CrossEntropy task) {
-  constexpr int kLanes = kLanesFor<In, Short>;
+  constexpr int kLanes = kLanesFor<In, Kept>;
   const Row<kLanes> row(task.shape);
   ExponentialSum total;
   row.walk([&](const auto& columns) {
@@ -12,8 +12,8 @@ __global__ void __launch_bounds__(kThreads) cross_entropy_rows(CrossEntropy task
     row.read(task.logits.data, columns, -infinity(), logits);
     total.add(logits);
     if (task.kept_logits.data == nullptr) return;
-    row.template write<Short>(task.kept_logits.data, columns,
-                              [&](int round, int lane) { return logits[round][lane]; });
+    row.template write<Kept>(task.kept_logits.data, columns,
+                             [&](int round, int lane) { return logits[round][lane]; });
   });
   total.combine_threads();
   if (threadIdx.x != 0 || row.width == 0) return;
@@ -46,9 +46,9 @@ __global__ void __launch_bounds__(kMostRowThreads) total_losses(Task task) {
   *task.total = task.classes.reduction == Reduction::mean ? sums[0] / sums[1] : sums[0];
 }
 
-template <typename Short, typename Out>
+template <typename Kept, typename Out>
 __global__ void __launch_bounds__(kThreads) cross_entropy_rows_backward(CrossEntropyBackward task) {
-  constexpr int kLanes = kLanesFor<Short, Out>;
+  constexpr int kLanes = kLanesFor<Kept, Out>;
   const Row<kLanes> row(task.shape);
   if (row.width == 0) return;
   const Reduction reduction = task.classes.reduction;
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(kThreads) cross_entropy_rows_backward(CrossEnt
   const int target_column = static_cast<int>(target);
   const Pack<float, 2> moments = load<2>(task.moments + 2 * row.index);
   row.walk([&](const auto& columns) {
-    Pack<Short, kLanes> logits[kRowRounds];
+    Pack<Kept, kLanes> logits[kRowRounds];
     row.read(task.kept_logits.data, columns, 0, logits);
     row.template write<Out>(task.logit_gradient.data, columns, [&](int round, int lane) {
       const float probability = __expf(logits[round][lane] - moments[0] - moments[1]);

@@ -170,6 +170,22 @@ def test_cross_entropy(shape, reduction, outputs, gpu, dtype):
     )
 
 
+@pytest.mark.parametrize(("dtype", "offset"), [(BF16, 100), (FP16, 0)], ids=["guarded", "scaled"])
+def test_cross_entropy_of_a_head_that_gives_floats(dtype, offset, gpu, guarded):
+    head, x = nn.Linear(32, 50257, device=gpu), torch.randn(335, 32, device=gpu)
+    nn.init.constant_(head.bias, offset)
+    targets = torch.randint(50257, (335,), device=gpu)
+    targets[1::3] = -100
+    with enabled(gpu, dtype):
+        logits = head(x)
+        loss = F.cross_entropy(logits, targets)
+        got = loss, *torch.autograd.grad(loss, logits)
+    assert node_of(loss) == "DropcastCrossEntropyBackward"
+    exact = logits.detach().double().requires_grad_()
+    want = F.cross_entropy(exact, targets)
+    assert max(map(error, got, (want, *torch.autograd.grad(want, exact)))) < 1e-5
+
+
 @ARRANGEMENTS
 def test_cross_entropy_of_any_memory(arrange, gpu):
     targets = torch.randint(11, (9, 2), device=gpu)[:, 1]
