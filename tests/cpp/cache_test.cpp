@@ -65,7 +65,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
   constexpr int kThreads = 4;
   constexpr int kInputs = 128;
   for (const c10::Device device : test_devices()) {
-    const at::Tensor weight = at::eye(16, device).mul(kOneIfRounded);
+    const at::Tensor weight = at::eye(16, device).flip(0).mul(kOneIfRounded);
     std::vector<at::Tensor> inputs;
     inputs.reserve(kInputs);
     for (int value = 0; value < kInputs; ++value) {
