@@ -65,7 +65,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
   constexpr int kThreads = 4;
   constexpr int kInputs = 128;
   for (const c10::Device device : test_devices()) {
-    const at::Tensor weight = at::eye(16, device).flip(0).mul(kOneIfRounded);
+    const at::Tensor weight = at::eye(16, device).mul(-kOneIfRounded);
     std::vector<at::Tensor> inputs;
     inputs.reserve(kInputs);
     for (int value = 0; value < kInputs; ++value) {
@@ -76,7 +76,7 @@ TEST_CASE("threads may meet an input for the first time together", "[cache]") {
     const auto work = [&](int /*thread*/) {
       for (const at::Tensor& input : inputs) {
         together.arrive_and_wait();
-        if (at::linear(input, weight)[0].item<float>() != input[0].item<float>()) ++wrong;
+        if (at::linear(input, weight)[0].item<float>() != -input[0].item<float>()) ++wrong;
       }
     };
     dropcast::enable("bf16", device.is_cuda() ? "cuda" : "cpu");
