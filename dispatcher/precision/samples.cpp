@@ -25,7 +25,7 @@ at::Tensor sliced(const at::Tensor& tensor, int64_t dim, int64_t start, int64_t 
 
 at::Tensor spaced(const at::Tensor& tensor, int64_t dim, int64_t count) {
   // An odd step does not keep meeting one position of each sequence.
-  const int64_t step = tensor.size(dim) / count | 1;
+  const int64_t step = std::max<int64_t>(tensor.size(dim) / count - 1, 0) | 1;
   return sliced(tensor, dim, 0, (tensor.size(dim) + step - 1) / step, step);
 }
 

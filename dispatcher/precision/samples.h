@@ -9,7 +9,7 @@ namespace dropcast::precision {
 
 // These give aliases with no history, and read nothing. Equal lengths are sampled alike.
 
-// From `count` to twice as many positions along `dim`, or all if there are fewer.
+// From `count` to three times as many positions along `dim`, or all if there are fewer.
 at::Tensor spaced(const at::Tensor& tensor, int64_t dim, int64_t count);
 // At most `count` positions in a row.
 at::Tensor first_of(const at::Tensor& tensor, int64_t dim, int64_t count);

@@ -352,3 +352,16 @@ def test_the_layers_inside_atens_attention_module_are_guarded(device, need_weigh
     want = attention(x, x, x, need_weights=need_weights)[0]
     with enabled(device):
         assert error(attention(x, x, x, need_weights=need_weights)[0], want) < 0.04
+
+
+@torch.no_grad()
+def test_written_out_scores_are_guarded_at_any_length(device):
+    generator = random.Random(0)
+    for tokens in [16, 32, 64, 128, *(generator.randint(16, 300) for _ in range(12))]:
+        layer = nn.Linear(32, 64).to(device)
+        nn.init.constant_(layer.bias, 12)
+        with enabled(device):
+            heads = layer(torch.randn(2, tokens, 32, device=device)).view(2, tokens, 2, 32)
+            heads = heads.transpose(1, 2)
+            scores = heads @ heads.roll(1, 0).mT
+        assert spread_error(scores, heads @ heads.roll(1, 0).mT) < 0.01, tokens
