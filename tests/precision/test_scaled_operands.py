@@ -11,6 +11,7 @@ from dropcast import stored_as
 from fp16_support import PAST_THE_FIRST_CALLS, with_weight
 from support import FP16, FP32, assert_agrees, both_ways, enabled, error, gradients
 from torch import nn
+from torch.autograd import forward_ad
 from torch.utils.checkpoint import checkpoint
 
 
@@ -185,6 +186,17 @@ def test_a_layer_that_cannot_be_scaled_runs_in_fp32(device, name):
 def test_a_layer_under_vmap_has_the_range_too(device, size):
     def program():
         return [torch.vmap(nn.Linear(16, 16, bias=False).to(device))(data(device, size))]
+
+    assert_agrees(program, device, FP16, 0.002)
+
+
+@pytest.mark.parametrize("size", [1e-9, 1e9])
+def test_a_tangent_has_a_range_of_its_own(device, size):
+    def program():
+        layer, x, tangent = nn.Linear(16, 16).to(device), data(device), data(device, size)
+        with forward_ad.dual_level():
+            dual = forward_ad.unpack_dual(layer(forward_ad.make_dual(x, tangent)))
+        return [*dual, *torch.func.jvp(layer, (x,), (tangent,))]
 
     assert_agrees(program, device, FP16, 0.002)
 
