@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from backed_support import IMAGES, ROWS
 from fusion import materialize
+from rules import ruled
 from support import BF16, FP32, assert_agrees, enabled, error
 from torch import nn
 from torch.utils.checkpoint import checkpoint
@@ -52,6 +53,13 @@ def built(name, device):
     return model, torch.randn(sizes, device=device, requires_grad=True)
 
 
+@pytest.fixture
+def products_stay_lowered(unguarded):
+    """The guard would move the scores of attention by hand between the runs that are compared."""
+    with ruled("matmul=lower"):
+        yield
+
+
 def step(model, x):
     output = model(x)
     return output, *torch.autograd.grad(output.float().square().sum(), [x, *model.parameters()])
@@ -78,6 +86,7 @@ def bytes_allocated(action):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.usefixtures("products_stay_lowered")
 def test_a_step_takes_the_memory_of_lowered_outputs(device, name):
     if device == "cpu" and name in ("norm", "attention by hand", "batch norm", "pools"):
         pytest.skip("there these are left to ATen, which needs floats")
@@ -99,6 +108,7 @@ def test_results_and_gradients_are_fp32s(device, name):
 
 # A group norm sums its statistics in the order in which its input is stored.
 @pytest.mark.parametrize("name", [name for name in MODELS if name != "group norm"])
+@pytest.mark.usefixtures("products_stay_lowered")
 def test_looking_at_every_tensor_changes_no_bit(device, name):
     model, x = built(name, device)
     dropcast.enable(BF16, device)
