@@ -90,8 +90,9 @@ constexpr int64_t kSmallestFusedInList = 1 << 20;
 constexpr int64_t kSmallestBandedSum = 1 << 18;
 // Each block has one matrix at most, so with fewer elements in that most of it would be idle.
 constexpr int64_t kSmallestBandedMatrix = 256;
-// A smaller layer norm, or gradient of cross-entropy, gains less from the window than its steps
-// cost the host.
+// A smaller layer norm, or gradient of batch norm or cross-entropy, gains less from the window than
+// its steps cost the host.
+constexpr int64_t kSmallestFusedBatchNorm = 1 << 22;
 constexpr int64_t kSmallestFusedRowNorm = 1 << 22;
 constexpr int64_t kSmallestFusedLoss = 1 << 24;
 // A smaller result of a linear layer is not worth the wait for a ReLU.

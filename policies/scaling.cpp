@@ -80,6 +80,7 @@ constexpr auto kTrueGradientNodes = std::to_array<std::string_view>({
     "DropcastCrossEntropy",
     "DropcastGroupNorm",
     "DropcastScale",
+    "DropcastScaledLayer",
 });
 
 // Parts of names.

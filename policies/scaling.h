@@ -25,6 +25,10 @@ inline double least_gain(int64_t elements) {
 
 // The room that each of a product's two operands is left, so that their norms multiplied fit.
 constexpr double kRoomOfAFactor = 181.02;  // the root of 2^15
+// Of a layer whose operands have that room. Its bias's gradient is a sum of so many terms.
+inline double gain_of_scaled_layer(int64_t terms) {
+  return std::max(kRoomOfAFactor, std::sqrt(static_cast<double>(terms)));
+}
 // Attention's result is a mean of its values, which dropout enlarges.
 constexpr double kRoomOfValues = 64;
 

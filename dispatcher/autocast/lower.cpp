@@ -89,8 +89,12 @@ void run_by_aten(Call& call, Lowering& lowering, sharded_weights::Copies& uncach
 void run_layer(Call& call, Lowering& lowering) {
   sharded_weights::Copies uncached;
   if (!lowering.is_lowered()) return run_by_aten(call, lowering, uncached);
-  const Padding padding(call, lowering.rung() == Rung::lowered ? lowering.dtype() : Dtype::Float);
-  if (!run_own_lowered_layer(call, lowering, uncached)) run_by_aten(call, lowering, uncached);
+  const bool only_casts = lowering.rung() == Rung::lowered && !lowering.scales();
+  const Padding padding(call, only_casts ? lowering.dtype() : Dtype::Float);
+  if (!run_own_lowered_layer(call, lowering, uncached)) {
+    const auto by_aten = [&] { run_by_aten(call, lowering, uncached); };
+    lowering.scales() ? run_with_scaled_operands(call, lowering, uncached, by_aten) : by_aten();
+  }
   padding.crop_result(call);
   if (uncached.empty()) return;
   std::vector<at::Tensor> results;
@@ -136,9 +140,9 @@ void run_and_hand_over(Call& call, const Guard& guard) {
   const auto [dtype, lowered, rung] = guard.choice();
   const bool is_forward = call.context().phase == Phase::forward;
   Lowering lowering(call, guard.choice());
-  if (scales_operands(call, guard.choice())) {
-    return run_with_scaled_operands(
-        call, lowering, [&] { run_layer(call, lowering); }, guard.listener_for_lost_rows());
+  if (lowering.scales()) {
+    lowering.on_lost_rows = guard.listener_for_lost_rows();
+    return run_layer(call, lowering);
   }
   if (dtype == Dtype::Half && is_forward && thread_mode().is_fp16()) {
     run_with_scaled_gradients(call, [&] { run_in(call, lowering); });

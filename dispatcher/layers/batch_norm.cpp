@@ -8,7 +8,9 @@
 
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/own_layers.h"
+#include "dispatcher/lazy/copies.h"
 #include "dispatcher/lazy/ops/scaling.h"
+#include "dispatcher/lazy/ops/steps.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
@@ -17,11 +19,14 @@
 namespace dropcast {
 namespace {
 
+// The two rows of a matrix, as tensors that broadcast over the input.
+std::array<at::Tensor, 2> by_channel(const at::Tensor& rows, const at::Tensor& input) {
+  const at::Tensor first = reshaped(rows, channel_sizes(input));
+  return {first, strided(first, first.sizes(), first.strides(), input.size(1))};
+}
+
 at::Tensor scale_channels(const at::Tensor& input, const at::Tensor& factors) {
-  const at::DimVector per_channel = channel_sizes(input);
-  const at::Tensor shifts = reshaped(factors, per_channel);
-  shifts.unsafeGetTensorImpl()->set_storage_offset(input.size(1));
-  const at::Tensor scales = reshaped(factors, per_channel);
+  const auto [scales, shifts] = by_channel(factors, input);
   if (at::Tensor output = lazy::record_scaling(input, scales, shifts); output.defined())
     return output;
   at::Tensor output = uninitialised_like(input, input.scalar_type());
@@ -34,26 +39,68 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_forward(
     const at::Tensor& running_mean, const at::Tensor& running_variance, bool training,
     double momentum, double epsilon) {
   const c10::Device device = input.device();
-  const at::Tensor stored = as_stored(input);
+  const lazy::Multiple stored = lazy::as_multiple(as_stored(input));
   const cuda::Shape shape = rows_of(input, input.size(1));
   const at::Tensor factors = uninitialised(device, {2, shape.width}, c10::kFloat);
   const at::Tensor moments =
       training ? uninitialised(device, {2, shape.width}, c10::kFloat) : at::Tensor();
   const at::Tensor scratch = training ? column_scratch(device, shape.width) : at::Tensor();
-  run_task(cuda::BatchNorm{shape, typed_source(stored), source<float>(weight), source<float>(bias),
-                           target<float>(running_mean), target<float>(running_variance),
-                           target<float>(moments), target<float>(scratch), target<float>(factors),
-                           static_cast<float>(momentum), static_cast<float>(epsilon)},
-           device);
+  run_task(
+      cuda::BatchNorm{shape, typed_source(stored.values), source<float>(weight),
+                      source<float>(bias), target<float>(running_mean),
+                      target<float>(running_variance), target<float>(moments),
+                      target<float>(scratch), target<float>(factors), static_cast<float>(momentum),
+                      static_cast<float>(epsilon), stored.for_kernel()},
+      device);
   return {scale_channels(input, factors), moments};
 }
 Operator<batch_norm_forward> batch_norm_op(
     "batch_norm(Tensor input, Tensor weight, Tensor bias, Tensor(a!) running_mean, Tensor(b!) "
     "running_variance, bool training, float momentum, float epsilon) -> (Tensor, Tensor)");
 
+// Where the input is a scaled layer's result, it and the gradient are cheaper to compute than to
+// store as floats. Nothing if the window does not take it.
+std::optional<ThreeTensors> gradients_in_window(const at::Tensor& gradient, const at::Tensor& input,
+                                                const at::Tensor& weight, const at::Tensor& moments,
+                                                double epsilon) {
+  using codegen::Op;
+  if (!lazy::is_worth_it(input.numel(), kSmallestFusedBatchNorm) || !lazy::may_defer(gradient) ||
+      !lazy::as_multiple(input).is_scaled() || !moments.is_contiguous() ||
+      (weight.defined() && !weight.is_contiguous())) {
+    return std::nullopt;
+  }
+  lazy::Steps steps;
+  if (!steps.take({input, gradient}) || !steps.take_briefly({weight, moments})) return std::nullopt;
+  const auto [mean, variance] = by_channel(moments, input);
+  const at::Tensor weights = weight.defined() ? reshaped(weight, mean.sizes()) : weight;
+  const double share = static_cast<double>(input.size(1)) / static_cast<double>(input.numel());
+
+  at::Tensor step = steps.formula(Op::sub, {{&input}, {&mean}, {nullptr, 1}}, input);
+  step = steps.formula(Op::mul, {{&step}, {&gradient}}, input);
+  Tensors sums = steps.sums({step, gradient}, ~lazy::Dims().set(1));
+  at::Tensor& of_weight = sums[0];
+  const at::Tensor& of_bias = sums[1];
+  step = steps.formula(Op::add, {{&variance}, {nullptr, epsilon}, {nullptr, 1}}, of_bias);
+  step = steps.formula(Op::rsqrt, {{&step}}, step);
+  of_weight = steps.formula(Op::mul, {{&of_weight}, {&step}}, step);
+  const at::Tensor scale = steps.formula(Op::mul, {{&step}, lazy::term_or(weights, 1)}, step);
+  step = steps.formula(Op::mul, {{&step}, {&of_weight}}, step);
+  const at::Tensor tilt = steps.formula(Op::rescale, {{&step}, {&scale}, {nullptr, -share}}, step);
+  step = steps.formula(Op::rescale, {{&of_bias}, {&scale}, {nullptr, -share}}, step);
+  step = steps.formula(Op::addcmul, {{&step}, {&tilt}, {&mean}, {nullptr, -1}}, step);
+  steps.compute({step, tilt, scale, of_weight, of_bias});
+
+  step = steps.formula(Op::addcmul, {{&step}, {&input}, {&tilt}, {nullptr, 1}}, input);
+  step = steps.formula(Op::addcmul, {{&step}, {&gradient}, {&scale}, {nullptr, 1}}, input);
+  return ThreeTensors{steps.finish(std::move(step)), reshaped(of_weight, {input.size(1)}),
+                      reshaped(of_bias, {input.size(1)})};
+}
+
 ThreeTensors batch_norm_backward(const at::Tensor& given, const at::Tensor& input,
                                  const at::Tensor& weight, const at::Tensor& moments,
                                  double epsilon, bool needs_input) {
+  if (auto pending = gradients_in_window(given, input, weight, moments, epsilon))
+    return *std::move(pending);
   const c10::MemoryFormat format = channels_innermost(input);
   const at::Tensor gradient = for_kernel(given, format);
   const c10::Device device = input.device();
@@ -144,11 +191,12 @@ bool BatchNorm::suits_kernel() const {
   }
   // The job's own floats are left to cuDNN.
   const at::Tensor stored = as_stored(input);
+  const at::Tensor values = lazy::as_multiple(stored).values;
   const c10::MemoryFormat format = channels_innermost(input);
-  if ((input.scalar_type() == c10::kFloat && stored.is_same(input)) ||
+  if ((input.scalar_type() == c10::kFloat && values.is_same(input)) ||
       (format == c10::MemoryFormat::Contiguous && input.dim() != 2) ||
       !input.is_non_overlapping_and_dense() || !stored.is_contiguous(format) ||
-      !is_aligned(stored) || !is_kernel_width(input.size(1))) {
+      !is_aligned(values) || !is_kernel_width(input.size(1))) {
     return false;
   }
   for (const at::Tensor* each : {&weight, &bias, &running_mean, &running_variance}) {

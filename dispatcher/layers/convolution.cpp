@@ -1,5 +1,5 @@
-// A convolution in bf16 as one autograd node, where ATen's and the casts around it would be three.
-// ATen still picks the kernel. In fp16, whose gradients are scaled node by node, it runs all of it.
+// A convolution as one autograd node, where ATen's and the casts around it would be three. ATen
+// still picks the kernel. It runs all of it where the job has fp16 tensors.
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/convolution_backward.h>
 
@@ -7,6 +7,7 @@
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/convolution_choices.h"
 #include "dispatcher/layers/own_layers.h"
+#include "dispatcher/layers/scaled_layer.h"
 #include "dispatcher/lazy/ops/bias_gradient.h"
 #include "dispatcher/lazy/ops/scaling.h"
 #include "dispatcher/tensors/formats.h"
@@ -116,13 +117,13 @@ struct ConvolutionGradients {
   }
 };
 
-bool suits_convolution(const Call& call, Dtype dtype) {
+bool suits_convolution(const Call& call, const Lowering& lowering) {
   const std::array tensors{call.input(), call.tensor("weight"), call.tensor("bias")};
   // An input with no batch, or a wrong one, is left to ATen.
   const int64_t rank = 2 + call.op().schema().arguments()[call.index_of("stride")].N().value_or(0);
-  return dtype == Dtype::BFloat16 && !is_unsafe_in_16_bits(call) &&
-         may_bypass_dispatcher(tensors) && are_castable(tensors) && tensors[kInput].dim() == rank &&
-         tensors[kWeight].dim() == rank;
+  return (lowering.dtype() == Dtype::BFloat16 || lowering.scales()) &&
+         !is_unsafe_in_16_bits(call) && may_bypass_dispatcher(tensors) && are_castable(tensors) &&
+         tensors[kInput].dim() == rank && tensors[kWeight].dim() == rank;
 }
 
 // cuDNN would otherwise transpose the weight at each use, forward and backward.
@@ -138,19 +139,29 @@ at::Tensor filters_for(const Lowering& lowering, const at::Tensor& weight,
 }  // namespace
 
 bool run_convolution(Call& call, const Lowering& lowering, sharded_weights::Copies& uncached) {
-  if (!suits_convolution(call, lowering.dtype())) return false;
+  if (!suits_convolution(call, lowering)) return false;
   const std::array inputs{call.input(), call.tensor("weight"), call.tensor("bias")};
-  const at::Tensor images = lowering.short_input(inputs[kInput]);
-  const at::Tensor filters = filters_for(lowering, inputs[kWeight], uncached);
-  const at::Tensor bias = short_weight(inputs[kBias], lowering.dtype(), uncached).values;
-  ConvolutionGradients formula{Geometry(call), lowering.is_channels_last()};
+  const at::Tensor& bias = inputs[kBias];
+  std::optional<ScaledLayer> scaled;
+  if (lowering.scales()) scaled.emplace(call, lowering, inputs, uncached);
+  const at::Tensor images = scaled ? scaled->input() : lowering.short_input(inputs[kInput]);
+  const at::Tensor filters =
+      scaled ? scaled->weight() : filters_for(lowering, inputs[kWeight], uncached);
+  const ConvolutionGradients formula{Geometry(call), lowering.is_channels_last()};
   const auto& [stride, padding, dilation, transposed, output_padding, groups] = formula.geometry;
-  const at::Tensor output =
-      convolution_op(images, filters, bias, stride, padding, dilation, transposed, output_padding,
-                     groups, may_add_bias_later(call, images));
+  at::Tensor output =
+      convolution_op(images, filters,
+                     scaled ? at::Tensor() : short_weight(bias, lowering.dtype(), uncached).values,
+                     stride, padding, dilation, transposed, output_padding, groups,
+                     !scaled && may_add_bias_later(call, images));
+  if (scaled) {
+    output = scaled->result_of(
+        output, bias.defined() ? reshaped(for_kernel(bias), channel_sizes(output)) : bias);
+  }
   if (needs_history(inputs)) {
-    record_backward("DropcastConvolutionBackward", inputs, output, {images, filters},
-                    std::move(formula));
+    record_backward(scaled ? kScaledNode : "DropcastConvolutionBackward", inputs, output,
+                    {images, filters}, scaled ? scaled->around(formula) : formula);
+    if (scaled) scaled->mark_node_of(output);
   }
   call.finish_with(output);
   return true;

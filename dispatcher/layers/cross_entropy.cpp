@@ -37,14 +37,16 @@ ThreeTensors cross_entropy_forward(const at::Tensor& logits, const at::Tensor& t
   const at::Tensor losses = uninitialised(device, {shape.rows}, c10::kFloat);
   const at::Tensor output =
       reduction == at::Reduction::None ? losses : uninitialised(device, {}, c10::kFloat);
-  read_rows(logits, [&](const at::Tensor& rows) {
+  const lazy::Multiple scaled = copies ? lazy::Multiple{logits, {}} : lazy::as_multiple(logits);
+  read_rows(scaled.values, [&](const at::Tensor& rows) {
     run_task(cuda::CrossEntropy{shape,
                                 typed_source(rows),
                                 classes_of(targets, reduction, ignored_target),
-                                {target(copy), *element_of(logits.scalar_type())},
+                                {target(copy), *element_of(rows.scalar_type())},
                                 target<float>(moments),
                                 target<float>(losses),
-                                target<float>(output)},
+                                target<float>(output),
+                                scaled.for_kernel()},
              device);
   });
   return {output, moments, copy};

@@ -11,18 +11,15 @@
 #include "dispatcher/call/operands.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/model_maths.h"
+#include "dispatcher/layers/scaled_layer.h"
 #include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/window.h"
-#include "dispatcher/precision/lost_rows.h"
-#include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/precision/scaled_node.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/torch/tracing.h"
-#include "dispatcher/weights/activation_cache.h"
-#include "dispatcher/weights/weight_cache.h"
 #include "policies/einsum.h"
 #include "policies/scaling.h"
 
@@ -74,28 +71,6 @@ Addend take_addend(Call& call) {
   return {bias.view(sizes)};
 }
 
-ScaledHalf scaled_factor(const Call& call, const Slot& slot, const at::Tensor& tensor,
-                         sharded_weights::Copies& uncached) {
-  const auto afresh = [&] { return scaled_half(tensor, scale_of_factor(tensor)); };
-  if (is_cached_operand(call, slot, tensor)) {
-    const c10::Storage cached = weight_cache::fetch_scaled(tensor);
-    if (cached) return scaled_half_in(cached, tensor);
-    ScaledHalf made = afresh();
-    uncached.add(tensor, made.values, made.scale.factor);
-    return made;
-  }
-  const auto suits = [&](const activation_cache::Scaled& held) {
-    const auto* const half = std::get_if<ScaledHalf>(&held);
-    return half != nullptr && half->values.sizes() == tensor.sizes();
-  };
-  const void* const reader = reader_of(call);
-  if (reader == nullptr) return afresh();
-  ScaledHalf shared = std::get<ScaledHalf>(activation_cache::fetch_scaled(
-      tensor, reader, suits, [&] { return activation_cache::Scaled(afresh()); }));
-  shared.values = shared.values.tensor_data();  // each layer gives it a history of its own
-  return shared;
-}
-
 at::Tensor with_history(const at::Tensor& source, const ScaledHalf& scaled) {
   record_scaling(source, scaled.values, scaled.scale.factor);
   note_copy_of_operand(source, scaled.values, scaled.scale.factor);
@@ -107,7 +82,10 @@ at::Tensor scale_product(Call& call, sharded_weights::Copies& uncached) {
   at::Tensor inverse;
   call.replace([&](const Slot& slot, const at::Tensor& tensor, size_t /*position*/) {
     if (!is_factor(call, slot)) return at::Tensor();
-    const ScaledHalf scaled = scaled_factor(call, slot, tensor, uncached);
+    const ScaledHalf scaled =
+        is_cached_operand(call, slot, tensor)
+            ? scaled_weight(tensor, uncached)
+            : scaled_data(tensor, reader_of(call), c10::MemoryFormat::Preserve);
     inverse = inverse.defined() ? inverse.mul(scaled.scale.inverse) : scaled.scale.inverse;
     return with_history(tensor, scaled);
   });
@@ -168,11 +146,6 @@ bool has_wide_gradients(const at::Tensor& result, at::TensorList factors) {
 
 }  // namespace
 
-bool scales_operands(Call& call, const LayerDtype& choice) {
-  return choice.dtype == Dtype::Half && choice.lowered && !call.context().shows_16_bits &&
-         options().scales_loss;
-}
-
 bool can_be_scaled(const Call& call) {
   Tensors tensors;
   call.visit([&](const Slot& /*slot*/, const at::Tensor& tensor) { tensors.push_back(tensor); });
@@ -193,12 +166,10 @@ bool can_be_scaled(const Call& call) {
          (equation == nullptr || !sums_one_operand_alone(equation->toStringRef()));
 }
 
-void run_with_scaled_operands(Call& call, Lowering& lowering,
-                              c10::function_ref<void()> run_operator,
-                              std::function<void(double)> on_lost_rows) {
+void run_with_scaled_operands(Call& call, Lowering& lowering, sharded_weights::Copies& uncached,
+                              c10::function_ref<void()> run_operator) {
   const bool is_attention = call.plan().policy.form == Form::attention;
   const Addend addend = take_addend(call);
-  sharded_weights::Copies uncached;
   scaling::LayerNote note;
   {
     const ProfilerRange range("dropcast::scale_operands");
@@ -209,12 +180,7 @@ void run_with_scaled_operands(Call& call, Lowering& lowering,
   run_operator();
   if (const Tensors results = results_with_history(call); !results.empty()) {
     if (is_attention) note.norm = bound_on_norms(factors);
-    if (on_lost_rows && results[0].grad_fn()->name() == kLinearNode) {
-      note.input_row_sizes = scaling::row_sizes(factors[0]);
-      note.on_lost_rows = std::move(on_lost_rows);
-    }
     scaling::note_fp16_layer(results, first_node, note);
-    if (!uncached.empty()) uncached.free_until_backward(results);
   }
   lowering.hand_over_results();
   call.replace_results(

@@ -12,24 +12,17 @@
 // ranks and replays of graphs have nothing to agree on. A layer that cannot be scaled runs in fp32.
 #pragma once
 
-#include <functional>
-
 #include "dispatcher/call/call.h"
 #include "dispatcher/layers/lowering.h"
 
 namespace dropcast {
 
-// Whether the layer is to run in fp16 unseen, and the user has not switched scaling off.
-bool scales_operands(Call& call, const LayerDtype& choice);
-
 // Whether the result is a multiple of each operand, and the tensors are plain and real.
 bool can_be_scaled(const Call& call);
 
-// `run_operator` leaves the layer's fp16 results in the call. If `on_lost_rows` is given, the
-// backward pass of a linear layer is checked, and tells it the share that one factor would lose.
-void run_with_scaled_operands(Call& call, Lowering& lowering,
-                              c10::function_ref<void()> run_operator,
-                              std::function<void(double)> on_lost_rows);
+// For any operator of ATen's: `run_operator` leaves its fp16 results in the call.
+void run_with_scaled_operands(Call& call, Lowering& lowering, sharded_weights::Copies& uncached,
+                              c10::function_ref<void()> run_operator);
 
 // For a job that has asked for fp16 tensors. Only its gradients are scaled.
 void run_with_scaled_gradients(Call& call, c10::function_ref<void()> run_operator);

@@ -9,6 +9,7 @@
 #include "dispatcher/launch/cublas.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/own_layers.h"
+#include "dispatcher/layers/scaled_layer.h"
 #include "dispatcher/lazy/copies.h"
 #include "dispatcher/lazy/ops/bias_gradient.h"
 #include "dispatcher/lazy/products.h"
@@ -80,7 +81,7 @@ struct LinearGradients {
     const at::Tensor& gradient = backward.gradients[0];
     const at::Tensor& rows = backward.saved[place_of_rows];
     const at::Tensor& right = backward.saved[1 - place_of_rows];
-    if (backward.use_aten || gradient.scalar_type() == c10::kFloat) {
+    if (backward.use_aten) {
       const bool is_turned = right.defined() && order == WeightOrder::out_in;
       return linear_gradients_by_aten(backward, rows, is_turned ? right.t() : right, order,
                                       input_sizes);
@@ -161,7 +162,7 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
                                  const at::Tensor& weight_values, WeightOrder order,
                                  at::IntArrayRef input_sizes) {
   const at::Tensor& given = backward.gradients[0];
-  // Its factor may count on sums in fp32. It comes in fp32 if fp16 could not hold it.
+  // Its factor may count on sums in fp32.
   const bool widens = given.scalar_type() == c10::kHalf && can_sum_in_fp32(given);
   const c10::ScalarType dtype = widens ? c10::kFloat : given.scalar_type();
   const at::Tensor gradient = given.reshape({-1, given.size(-1)}).to(dtype);
@@ -194,7 +195,12 @@ bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& u
   // The backward pass is in 16 bits on every rung.
   at::Tensor rows;
   at::Tensor right;
-  if (rung != Rung::two_terms || needs_history(inputs)) {
+  std::optional<ScaledLayer> scaled;
+  if (lowering.scales()) {
+    scaled.emplace(call, lowering, inputs, uncached);
+    rows = as_matrix(scaled->input());
+    right = as_right_factor(scaled->weight());
+  } else if (rung != Rung::two_terms || needs_history(inputs)) {
     const at::Tensor values = short_rows(input, dtype, weight.const_data_ptr()).values;
     const at::Tensor matrix = short_weight(weight, dtype, uncached).values;
     note_copy_of_operand(input, values);
@@ -203,32 +209,35 @@ bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& u
     right = as_right_factor(matrix);
   }
   // Without grad, addmm's addend looks like any activation.
-  const bool caches_bias = order == WeightOrder::out_in || !bias.defined() || bias.requires_grad();
-  const at::Tensor addend =
-      rung != Rung::lowered
-          ? bias
-          : (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
+  const bool caches_bias = order == WeightOrder::out_in || (bias.defined() && bias.requires_grad());
+  at::Tensor addend = scaled ? at::Tensor() : bias;
+  if (addend.defined() && rung == Rung::lowered)
+    addend = (caches_bias ? short_weight(bias, dtype, uncached) : cast_afresh(bias, dtype)).values;
 
   at::DimVector sizes(input.sizes());
   std::optional<History> history;
   if (needs_history(inputs)) {
     const size_t place_of_rows = bias.defined() ? 0 : 1;
     std::array<at::Tensor, 2> saved;
-    if (weight.requires_grad()) saved.at(place_of_rows) = input_to_save(input, rows);
+    if (weight.requires_grad())
+      saved.at(place_of_rows) = scaled ? rows : input_to_save(input, rows);
     if (input.requires_grad()) saved.at(1 - place_of_rows) = right;
-    history.emplace(kLinearNode, inputs, saved,
-                    LinearGradients{order, is_row_major(weight), sizes, place_of_rows});
+    const LinearGradients formula{order, is_row_major(weight), sizes, place_of_rows};
+    history.emplace(scaled ? kScaledNode : kLinearNode, inputs, saved,
+                    scaled ? scaled->around(formula, place_of_rows) : formula);
     if (rung != Rung::lowered) history->read_gradient_as(dtype);
   }
   if (rung == Rung::two_terms) {
     rows = as_matrix(cast_afresh(input, c10::kFloat).values);
     right = as_right_factor(cast_afresh(weight, c10::kFloat).values);
   }
-  const at::Tensor output = rung == Rung::lowered ? linear_op(rows, right, addend)
-                                                  : precise_linear_op(rows, right, addend);
+  at::Tensor output = rung == Rung::lowered ? linear_op(rows, right, addend)
+                                            : precise_linear_op(rows, right, addend);
   sizes.back() = output.size(1);
   output.unsafeGetTensorImpl()->set_sizes_contiguous(sizes);
+  if (scaled) output = scaled->result_of(output, bias);
   if (history) history->give_to(output);
+  if (history && scaled) scaled->mark_node_of(output);
   call.finish_with(output);
   return true;
 }

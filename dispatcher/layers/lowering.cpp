@@ -9,6 +9,7 @@
 #include "dispatcher/layers/attention.h"
 #include "dispatcher/layers/convolution_choices.h"
 #include "dispatcher/lazy/window.h"
+#include "dispatcher/state/options.h"
 #include "dispatcher/tensors/cast.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/torch/tracing.h"
@@ -59,6 +60,11 @@ const void* reader_of(const Call& call) {
   if (layer != LayerKind::linear && layer != LayerKind::addmm) return nullptr;
   const at::Tensor& weight = call.right_factor();
   return is_plain(weight) ? weight.const_data_ptr() : nullptr;
+}
+
+bool scales_operands(Call& call, const LayerDtype& choice) {
+  return choice.dtype == Dtype::Half && choice.lowered && !call.context().shows_16_bits &&
+         options().scales_loss;
 }
 
 // The casts of one call share an autograd node.
@@ -175,11 +181,15 @@ Lowering::Lowering(Call& call, LayerDtype choice)
   }
 }
 
-at::Tensor Lowering::short_input(const at::Tensor& input) const {
+c10::MemoryFormat Lowering::layout_of_input(const at::Tensor& input) const {
   const c10::MemoryFormat layout =
       is_channels_last_ ? channels_innermost(input) : c10::MemoryFormat::Preserve;
   if (is_channels_last_ && !as_stored(input).is_contiguous(layout)) ++relaid_inputs;
-  return short_values(input, dtype(), layout, reader_of(call_));
+  return layout;
+}
+
+at::Tensor Lowering::short_input(const at::Tensor& input) const {
+  return short_values(input, dtype(), layout_of_input(input), reader_of(call_));
 }
 
 void Lowering::cast_arguments(sharded_weights::Copies& uncached) {

@@ -1,6 +1,8 @@
 // Casts a layer's operands, and gives the job its results. See Note [Backed storages].
 #pragma once
 
+#include <functional>
+
 #include "dispatcher/call/call.h"
 #include "dispatcher/layers/layer_dtype.h"
 #include "dispatcher/layers/saved_operands.h"
@@ -30,6 +32,9 @@ bool is_cached_operand(const Call& call, const Slot& slot, const at::Tensor& ten
 // Tells one linear layer from the next, for the activation cache.
 const void* reader_of(const Call& call);
 
+// Whether the layer is to run in fp16 unseen, and the user has not switched scaling off.
+bool scales_operands(Call& call, const LayerDtype& choice);
+
 // Lives while one layer, product or convolution runs, whether it is lowered or only repaired.
 class Lowering {
  public:
@@ -41,13 +46,21 @@ class Lowering {
   bool is_channels_last() const { return is_channels_last_; }
   // Whether the job gets fp32 for the 16-bit results.
   bool hides_16_bits() const { return hides_16_bits_; }
+  // Whether its operands get factors. See Note [Scaled operands].
+  bool scales() const { return scales_operands(call_, choice_); }
 
   void cast_arguments(sharded_weights::Copies& uncached);
 
-  // The call's input, in the layout that the layer runs in. It has no history.
+  // That the layer runs in. Call it once for each copy of the input.
+  c10::MemoryFormat layout_of_input(const at::Tensor& input) const;
+  // The call's input in that layout, with no history.
   at::Tensor short_input(const at::Tensor& input) const;
 
   void hand_over_results();
+
+  // If it is set, a scaled linear layer's backward pass is checked, and tells it the share of the
+  // weight's gradient that one factor would lose.
+  std::function<void(double)> on_lost_rows;
 
  private:
   class Casts;

@@ -8,6 +8,7 @@
 
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/own_layers.h"
+#include "dispatcher/lazy/copies.h"
 #include "dispatcher/lazy/ops/steps.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
@@ -130,8 +131,10 @@ ThreeTensors row_norm_backward(const at::Tensor& given, const at::Tensor& rows,
   const at::Tensor weight = for_kernel(saved_weight);
   const at::Tensor means = for_kernel(saved_means);
   const at::Tensor inverse_deviations = for_kernel(saved_inverse_deviations);
-  const auto [gradient, gradient_order] =
-      ordered_rows(input.scalar_type() == c10::kHalf ? given : bf16_if_stored_so(given), width);
+  const lazy::Multiple scaled =
+      input.scalar_type() == c10::kFloat ? lazy::as_multiple(given) : lazy::Multiple{given, {}};
+  const auto [gradient, gradient_order] = ordered_rows(
+      input.scalar_type() == c10::kHalf ? given : bf16_if_stored_so(scaled.values), width);
   const c10::Device device = input.device();
   const cuda::Shape shape = rows_of(input, width);
   const auto for_parameter = [&](bool is_needed) {
@@ -146,7 +149,8 @@ ThreeTensors row_norm_backward(const at::Tensor& given, const at::Tensor& rows,
                                  gradient_order, source<float>(weight), source<float>(means),
                                  source<float>(inverse_deviations), target(of_input),
                                  target<float>(of_weight), target<float>(of_bias),
-                                 target<float>(scratch), /*centered=*/means.defined()},
+                                 target<float>(scratch), /*centered=*/means.defined(),
+                                 scaled.for_kernel()},
            device);
   return {of_input, of_weight, of_bias};
 }

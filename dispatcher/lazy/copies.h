@@ -4,7 +4,7 @@
 #include <c10/util/FunctionRef.h>
 
 #include "dispatcher/lazy/sketch.h"
-#include "kernels/cuda/cast.h"
+#include "kernels/cuda/tasks.h"
 
 namespace dropcast::lazy {
 
@@ -23,5 +23,16 @@ at::Tensor record_copy(const at::Tensor& tensor, c10::ScalarType dtype, c10::Mem
 // meet no other pending tensor.
 using Reader = c10::function_ref<void(const at::Tensor&)>;
 void read_values(const at::Tensor& tensor, Reader read);
+
+// A scaled layer's result or gradient is pending as fp16 values times two positive factors.
+struct Multiple {
+  at::Tensor values;  // with the tensor's strides. They are for reading only
+  std::array<at::Tensor, 2> factors;
+
+  bool is_scaled() const { return factors[0].defined(); }
+  cuda::Factors for_kernel() const;
+};
+// Any other tensor is its own values, and has no factors.
+Multiple as_multiple(const at::Tensor& tensor);
 
 }  // namespace dropcast::lazy

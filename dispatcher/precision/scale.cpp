@@ -116,13 +116,23 @@ cuda::Norm norm_for_kernel(const at::Tensor& norm) {
 }
 
 // From the tensors' terms, or else from the sums of their squares.
-Scale scale_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain, double most) {
+cuda::ChooseFactor choice_from(at::TensorList terms, const at::Tensor& sums, const Gain& gain,
+                               double most, const at::Tensor& factors) {
+  return {runs_of(terms),
+          norm_for_kernel(sums),
+          norm_for_kernel(gain.of_operands),
+          gain.least,
+          most,
+          target<float>(factors),
+          {},
+          nullptr};
+}
+
+Scale choose_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain,
+                       double most) {
   const c10::Device device = (terms.empty() ? sums : terms[0]).device();
   const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
-  run_task(
-      cuda::ChooseFactor{runs_of(terms), norm_for_kernel(sums), norm_for_kernel(gain.of_operands),
-                         gain.least, most, target<float>(factors)},
-      device);
+  run_task(choice_from(terms, sums, gain, most, factors), device);
   return {strided(factors, {}, {}), strided(factors, {}, {}, 1)};
 }
 
@@ -157,21 +167,38 @@ at::Tensor bound_on_norms(at::TensorList operands) {
 Scale scale_for(at::TensorList tensors, const Gain& gain, std::optional<double> most) {
   const WithoutDerivatives constant;
   const double limit = most.value_or(cuda::kMostFactor);
+  if (tensors.size() == 1 && may_bypass_dispatcher(tensors)) {
+    if (const at::Tensor norms = lazy::record_row_norms(tensors[0]); norms.defined())
+      return scale_for(norms, gain, most);
+  }
   if (suits_kernel(tensors) && fit_one_block(tensors) &&
       may_use_kernels({tensors[0], gain.of_operands})) {
-    return scale_by_kernel(as_runs(tensors), {}, gain, limit);
+    return choose_by_kernel(as_runs(tensors), {}, gain, limit);
   }
   const at::Tensor sums = square_sums_of(tensors);
   if (!sums.defined()) return scale_by_aten(norm_of_finite(tensors), gain, limit);
-  return may_use_kernels({sums, gain.of_operands}) ? scale_by_kernel({}, sums, gain, limit)
+  return may_use_kernels({sums, gain.of_operands}) ? choose_by_kernel({}, sums, gain, limit)
                                                    : scale_by_aten(value_of(sums), gain, limit);
 }
 
-at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype) {
-  if (may_bypass_dispatcher({tensor, factor}) && !needs_history(tensor)) {
-    if (at::Tensor later = lazy::record_multiple(tensor, factor, dtype); later.defined())
-      return later;
+void scale_by_kernel(const at::Tensor& run, const Gain& gain, const at::Tensor& halves,
+                     const at::Tensor& factors) {
+  constexpr int64_t kMostTermsOfEachBlock = 1 << 13;  // since each then sums them all
+  const at::Tensor sums = run.numel() > kMostTermsOfEachBlock ? sum_squares(run) : at::Tensor();
+  cuda::ChooseFactor task = choice_from(sums.defined() ? at::TensorList() : at::TensorList(run),
+                                        sums, gain, cuda::kMostFactor, factors);
+  task.scaled = runs_of(run).runs[0];
+  task.halves = target(halves);
+  run_task(task, run.device());
+}
+
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype,
+                 const at::Tensor& other_factor) {
+  if (may_bypass_dispatcher({tensor, factor, other_factor}) && !needs_history(tensor)) {
+    at::Tensor later = lazy::record_multiple(tensor, factor, other_factor, dtype);
+    if (later.defined()) return later;
   }
+  if (other_factor.defined()) return times(tensor, factor.mul(other_factor), dtype);
   const bool is_elsewhere = factor.device() != tensor.device() && !factor.is_cpu();
   return tensor.to(c10::promoteTypes(tensor.scalar_type(), c10::kFloat))
       .mul(is_elsewhere ? factor.to(tensor.device()) : factor)

@@ -26,8 +26,15 @@ struct Scale {
 // Values that are not finite do not count, so they spoil no others.
 Scale scale_for(at::TensorList tensors, const Gain& gain, std::optional<double> most);
 
-// Computed in fp32 at least. It is differentiable.
-at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype);
+// The same for a plain run on a GPU, in two launches at most. It writes the run times its factor to
+// `halves`, and the factor and its inverse to `factors`.
+void scale_by_kernel(const at::Tensor& run, const Gain& gain, const at::Tensor& halves,
+                     const at::Tensor& factors);
+
+// Computed in fp32 at least, with the product of both factors if there are two. It is
+// differentiable.
+at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype,
+                 const at::Tensor& other_factor = {});
 // The same for each of the tensors that is defined and not of integers, in its own dtype.
 void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor);
 

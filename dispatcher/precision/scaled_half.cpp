@@ -4,6 +4,8 @@
 #include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
+#include "dispatcher/launch/launch.h"
+#include "dispatcher/tensors/formats.h"
 #include "dispatcher/tensors/history.h"
 #include "dispatcher/torch/raw_tensor.h"
 #include "policies/scaling.h"
@@ -23,9 +25,11 @@ Scale scale_of_factor(const at::Tensor& tensor) {
   return scale_for(tensor, {kRoomOfAFactor, {}}, std::nullopt);
 }
 
-ScaledHalf scaled_half(const at::Tensor& tensor, const Scale& scale) {
+ScaledHalf scaled_half(const at::Tensor& tensor, const Scale& scale, c10::MemoryFormat layout) {
   const c10::NoGradGuard no_history;
-  return {times(tensor, scale.factor, c10::kHalf), scale};
+  const at::Tensor values = times(tensor, scale.factor, c10::kHalf);
+  return {layout == c10::MemoryFormat::Preserve ? values : values_of(values, c10::kHalf, layout),
+          scale};
 }
 
 int64_t halves_with_scale(int64_t elements) {
@@ -39,10 +43,11 @@ ScaledHalf scaled_half_in(const c10::Storage& buffer, const at::Tensor& like) {
 }
 
 void scale_into(const at::Tensor& run, const c10::Storage& buffer) {
-  const Scale scale = scale_of_factor(run);
-  const UnseenOperators unseen;
   at::Tensor values = tensor_on(buffer, 0, c10::kHalf, run);
   at::Tensor both = scale_in(buffer);
+  if (may_use_kernels(run)) return scale_by_kernel(run, {kRoomOfAFactor, {}}, values, both);
+  const Scale scale = scale_of_factor(run);
+  const UnseenOperators unseen;
   at::mul_out(values, run.to(c10::kFloat), scale.factor);
   at::stack_out(both, {scale.factor, scale.inverse});
 }

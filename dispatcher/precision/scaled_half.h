@@ -13,7 +13,8 @@ struct ScaledHalf {
 
 // A product of two such tensors fits fp16.
 Scale scale_of_factor(const at::Tensor& tensor);
-ScaledHalf scaled_half(const at::Tensor& tensor, const Scale& scale);
+ScaledHalf scaled_half(const at::Tensor& tensor, const Scale& scale,
+                       c10::MemoryFormat layout = c10::MemoryFormat::Preserve);
 
 // The same in one buffer of fp16 numbers, as the weight cache keeps it. `like` fills a run of
 // memory.

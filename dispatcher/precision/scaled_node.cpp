@@ -10,8 +10,6 @@
 
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/precision/errors.h"
-#include "dispatcher/precision/lost_rows.h"
-#include "dispatcher/precision/scale.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/tensors/history.h"
@@ -79,8 +77,7 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
   variable_list operator()(const variable_list& gradients) override {
     const ProfilerRange range("dropcast::scale_gradients");
     variable_list scaled = gradients;
-    std::optional<Scale> scale = choose_scale(scaled);
-    if (scale && leaves_fp16(scaled[0], scale->factor)) scale.reset();
+    const std::optional<Scale> scale = choose_scale(scaled);
     runs_->begin({scale ? scale->inverse : at::Tensor(),
                   node_.post_hooks().size() > 1 ? gradients : variable_list()});
     for (size_t i = 0; scale && i < scaled.size(); ++i) {
@@ -103,31 +100,12 @@ class ScaleGradients final : public torch::autograd::FunctionPreHook {
     const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
     const Gain gain{sums_in_fp32(given[0]) ? 1 : least_gain(elements),
                     layer != nullptr ? layer->note.norm : at::Tensor()};
-    const at::Tensor inverse = layer != nullptr ? layer->note.inverse : at::Tensor();
-    const std::optional<double> most = options().fixed_loss_scale;
-    Scale scale = scale_for(given, gain, inverse.defined() ? std::nullopt : most);
-    if (most && inverse.defined()) {
-      scale.factor =
-          scale.factor.minimum(inverse.abs().reciprocal().mul(*most).log2().floor().exp2());
-      scale.inverse = scale.factor.reciprocal();
-    }
-    note_factor(scale.factor, inverse);
-    return scale;
+    return scale_of_gradients(given, gain, layer != nullptr ? layer->note.inverse : at::Tensor());
   }
 
   // Then only the gradient has to fit.
   bool sums_in_fp32(const at::Tensor& gradient) const {
     return is_linear_ && can_sum_in_fp32(gradient) && internals::gives_only_fp32_gradients(node_);
-  }
-
-  // Given the true gradient, that node computes in fp32.
-  bool leaves_fp16(const at::Tensor& gradient, const at::Tensor& factor) const {
-    const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node_);
-    if (layer == nullptr || !layer->note.on_lost_rows || !is_linear_) return false;
-    const double share = share_of_lost_rows(gradient, factor, layer->note.input_row_sizes);
-    if (!(share > kLargestLostShare)) return false;
-    layer->note.on_lost_rows(share);
-    return true;
   }
 
   Dtype dtype_of(size_t index) const { return node_.input_metadata(index).dtype().toScalarType(); }
@@ -172,6 +150,18 @@ bool is_of_fp16_layer(const Node& node) {
 bool has_scaled_operands(const Node& node) {
   const OfLayer* const layer = internals::find_pre_hook<OfLayer>(node);
   return layer != nullptr && layer->note.inverse.defined();
+}
+
+Scale scale_of_gradients(at::TensorList gradients, const Gain& gain, const at::Tensor& inverse) {
+  const std::optional<double> most = options().fixed_loss_scale;
+  Scale scale = scale_for(gradients, gain, inverse.defined() ? std::nullopt : most);
+  if (most && inverse.defined()) {
+    scale.factor =
+        scale.factor.minimum(inverse.abs().reciprocal().mul(*most).log2().floor().exp2());
+    scale.inverse = scale.factor.reciprocal();
+  }
+  note_factor(scale.factor, inverse);
+  return scale;
 }
 
 void scale_around(Node& node) {

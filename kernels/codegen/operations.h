@@ -24,6 +24,8 @@
   X(reciprocal, 1, return 1 / a;) \
   X(square, 1, return a * a;) \
   X(finite_square, 2, return fabsf(a) <= 3.4028235e38F ? a * b * (a * b) : 0;) \
+  X(norm_from_sums, 4, \
+    return a <= 3.4028235e38F ? sqrtf(a) / c : fminf(sqrtf(b) / d, 3.4028235e38F);) \
   X(cube, 1, return narrow(a * a, type) * a;) \
   X(inverse_square, 1, return 1 / narrow(a * a, type);) \
   X(sqrt, 1, return sqrtf(a);) \
@@ -39,6 +41,7 @@
   X(add, 3, return fmaf(c, b, a);) \
   X(sub, 3, return fmaf(-c, b, a);) \
   X(mul, 2, return a * b;) \
+  X(rescale, 3, return a * (b * c);) \
   X(div, 2, return a / b;) \
   X(pow, 2, return powf(a, b);) \
   X(addcmul, 4, return d == 1 ? fmaf(b, c, a) : fmaf(d, b * c, a);) \

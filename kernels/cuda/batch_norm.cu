@@ -46,8 +46,10 @@ struct StoreMoments {
   __device__ void operator()(int column, const float* sums) const {
     const auto count = static_cast<float>(task.shape.rows);
     const float offset = sums[0] / count;
-    const float mean = static_cast<float>(static_cast<const T*>(task.input.data)[column]) + offset;
-    const float difference = sums[1] / count - offset * offset;
+    const float factor = product_of(task.of_input);
+    const float center = static_cast<float>(static_cast<const T*>(task.input.data)[column]);
+    const float mean = (center + offset) * factor;
+    const float difference = (sums[1] / count - offset * offset) * factor * factor;
     const float variance = difference < 0 ? 0 : difference;  // and NaN stays NaN
     task.moments[column] = mean;
     task.moments[task.shape.width + column] = variance;

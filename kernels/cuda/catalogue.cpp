@@ -29,8 +29,7 @@ Types floats_or_short_type(Element input, Element gradient) {
 }
 
 Types row_norm_backward_types(Element input, Element gradient) {
-  if (input == Element::f32 && gradient == Element::bf16) return {input, gradient};
-  return floats_or_short_type(input, gradient);
+  return input == Element::f32 ? Types{input, gradient} : short_and_other_type(input, gradient);
 }
 
 const char* name_of(Element element) {

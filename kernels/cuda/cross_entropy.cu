@@ -6,11 +6,12 @@ template <typename In, typename Kept>
 __global__ void __launch_bounds__(kThreads) cross_entropy_rows(CrossEntropy task) {
   constexpr int kLanes = kLanesFor<In, Kept>;
   const Row<kLanes> row(task.shape);
+  const float factor = product_of(task.of_logits);
   ExponentialSum total;
   row.walk([&](const auto& columns) {
     Pack<In, kLanes> logits[kRowRounds];
     row.read(task.logits.data, columns, -infinity(), logits);
-    total.add(logits);
+    total.add(logits, factor);
     if (task.kept_logits.data == nullptr) return;
     row.template write<Kept>(task.kept_logits.data, columns,
                              [&](int round, int lane) { return logits[round][lane]; });
@@ -26,7 +27,7 @@ __global__ void __launch_bounds__(kThreads) cross_entropy_rows(CrossEntropy task
     // A target that is out of range stops the process, as it does in ATen.
     assert(target >= 0 && target < row.width && "cross_entropy: a target is not a class index");
     const auto logit = static_cast<const In*>(task.logits.data)[row.start + target];
-    loss = log_sum - (static_cast<float>(logit) - total.maximum);
+    loss = log_sum - (static_cast<float>(logit) * factor - total.maximum);
   }
   task.row_losses[row.index] = loss;
 }

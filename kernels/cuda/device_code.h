@@ -30,6 +30,11 @@ __device__ inline float infinity() {
   return float_of(kInfinityBits);
 }
 
+// Never zero, so that infinities stay what they are.
+__device__ inline float product_of(Factors factors) {
+  return factors.first == nullptr ? 1 : fmaxf(*factors.first * *factors.second, 0x1p-149F);
+}
+
 // Neighbouring elements that move in one access. Arithmetic on them is fp32. 16-bit ones stay in
 // pairs until they are used: single ones would take a register each, and make each load wait.
 template <typename T, int kLanes>

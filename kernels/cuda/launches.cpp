@@ -235,8 +235,11 @@ Launches launches_of(const SumSquares& task, int /*multiprocessors*/) {
   return only(catalogue().sum_squares, {}, task.parts, {scaling::kThreads}, task);
 }
 
-Launches launches_of(const ChooseFactor& task, int /*multiprocessors*/) {
-  return only(catalogue().choose_factor, {}, 1, {scaling::kThreads}, task);
+Launches launches_of(const ChooseFactor& task, int multiprocessors) {
+  constexpr int64_t kElementsOfThread = 32;  // each block chooses for itself, so there are few
+  return only(catalogue().choose_factor, {},
+              scaling_blocks(task.scaled.size / kElementsOfThread, multiprocessors),
+              {scaling::kThreads}, task);
 }
 
 Launches launches_of(const Multiply& task, int multiprocessors) {

@@ -129,6 +129,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
                            1);
   };
   const float share = 1 / static_cast<float>(shape.width);
+  const float factor = product_of(task.of_gradient);
   float totals[2 * kPacks * kLanes] = {};  // for the weight, then for the bias
 
   const int64_t step = int64_t{gridDim.x} * blockDim.y * kRows;
@@ -168,7 +169,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
         for (int lane = 0; lane < kLanes; ++lane) {
           const float weighted = rows.gradient.packs[row][pack][lane] * weights[lane];
           result.set(lane, (weighted - offset - rows.normalized(row, pack, lane) * slope) *
-                               rows.scales[row]);
+                               (rows.scales[row] * factor));
         }
         store(static_cast<In*>(task.input_gradient) + (top + row) * shape.width + column_of(pack),
               result);
@@ -182,7 +183,7 @@ __global__ void __launch_bounds__(kMostThreads) normalize_rows_backward(RowNormB
   for (int i = 0; i < 2 * kPacks * kLanes; ++i) {
     const int column = column_of(i / kLanes % kPacks) + i % kLanes;
     const int64_t row = 2 * int64_t{blockIdx.x} + i / (kPacks * kLanes);
-    if (column < shape.width) task.scratch[row * shape.width + column] = totals[i];
+    if (column < shape.width) task.scratch[row * shape.width + column] = totals[i] * factor;
   }
 }
 

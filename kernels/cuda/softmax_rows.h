@@ -96,14 +96,14 @@ struct ExponentialSum {
   float sum = 0;
 
   template <typename T, int kLanes>
-  __device__ void add(const Pack<T, kLanes> (&packs)[kRowRounds]) {
-    float highest = maximum;
+  __device__ void add(const Pack<T, kLanes> (&packs)[kRowRounds], float factor = 1) {
+    float highest = -infinity();
     for (const auto& pack : packs) {
       for (int lane = 0; lane < kLanes; ++lane) highest = fmaxf(highest, pack[lane]);
     }
-    const float base = raise_to(highest);
+    const float base = raise_to(fmaxf(maximum, highest * factor));
     for (const auto& pack : packs) {
-      for (int lane = 0; lane < kLanes; ++lane) sum += __expf(pack[lane] - base);
+      for (int lane = 0; lane < kLanes; ++lane) sum += __expf(fmaf(pack[lane], factor, -base));
     }
   }
 

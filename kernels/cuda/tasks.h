@@ -22,6 +22,12 @@ struct Input {
   Element element;
 };
 
+// An input in scaled fp16 stands for its values times both of these powers of two.
+struct Factors {
+  const float* first;  // null for any other input
+  const float* second;
+};
+
 struct Output {
   void* data;
   Element element;
@@ -55,6 +61,7 @@ struct BatchNorm {
   float* factors;  // receives the scales, then the shifts, that make the output of the input
   float momentum;
   float epsilon;
+  Factors of_input;
 };
 
 struct BatchNormBackward {
@@ -96,7 +103,7 @@ struct RowNormBackward {
   Shape shape;
   Input input;
   RowOrder input_order;
-  Input output_gradient;  // fp32, or of the input's type
+  Input output_gradient;  // fp32 or of the input's type, unless that is fp32
   RowOrder gradient_order;
   const float* weight;
   const float* means;  // null unless `centered`
@@ -106,6 +113,7 @@ struct RowNormBackward {
   float* bias_gradient;
   float* scratch;  // two rows for each multiprocessor
   bool centered;
+  Factors of_gradient;
 };
 
 struct PoolAxis {
@@ -171,6 +179,7 @@ struct CrossEntropy {
   float* moments;      // receives each row's maximum and log-sum, then the count of targets
   float* row_losses;
   float* total;  // unless the reduction is none
+  Factors of_logits;
 };
 
 struct CrossEntropyBackward {
@@ -255,6 +264,8 @@ struct ChooseFactor {
   double least_gain;
   double most_factor;
   float* factors;  // the factor, and its inverse
+  Run scaled;      // may be empty
+  void* halves;    // receives that run times the factor
 };
 
 // All runs are fp32. Each of `products` is as long as its run of `terms`.

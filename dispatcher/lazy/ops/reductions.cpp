@@ -97,22 +97,33 @@ bool takes_bands_of_all(const at::Tensor& tensor) {
          tensor.dim() < codegen::kMaxDims && length_if_taken(tensor, ~Dims()) > 0;
 }
 
-// Whether one launch over bands can compute it. A sum among its steps would need another.
-bool is_pending_without_sums(const at::Tensor& tensor) {
+// Nothing if it is not pending. With a sum among its steps, one launch over bands cannot compute
+// it.
+std::optional<bool> is_pending_with_sums(const at::Tensor& tensor) {
   const Engine::Access engine;
   const Value* const pending =
       engine->graph.contents_of(storage_of(tensor).unsafeGetStorageImpl()).pending;
-  if (pending == nullptr) return false;
+  if (pending == nullptr) return std::nullopt;
   c10::SmallVector<const Value*, 16> met{pending};
   for (size_t next = 0; next < met.size(); ++next) {
-    if (met[next]->is<RowSum>()) return false;
+    if (met[next]->is<RowSum>()) return true;
     for (const Operand& operand : met[next]->operands) {
       if (operand.value != nullptr && std::ranges::find(met, operand.value) == met.end()) {
         met.push_back(operand.value);
       }
     }
   }
-  return true;
+  return false;
+}
+
+// Enlarged, and reduced.
+Tensors finite_squares_of(Steps& steps, const at::Tensor& tensor) {
+  Tensors squares;
+  for (const float factor : {cuda::kEnlarging, cuda::kReducing}) {
+    squares.push_back(
+        steps.formula(codegen::Op::finite_square, {{&tensor}, {nullptr, factor}}, tensor));
+  }
+  return squares;
 }
 
 }  // namespace
@@ -149,19 +160,33 @@ at::Tensor record_square_sums(const at::Tensor& tensor) {
   if (!may_defer(tensor) || !takes_bands_of_all(tensor)) return {};
   Steps steps;
   if (!steps.take(tensor)) return {};
-  Tensors squares;
-  for (const float factor : {cuda::kEnlarging, cuda::kReducing}) {
-    squares.push_back(
-        steps.formula(codegen::Op::finite_square, {{&tensor}, {nullptr, factor}}, tensor));
-  }
+  Tensors squares = finite_squares_of(steps, tensor);
   at::Tensor sums = steps.add(Summation(squares[0], ~Dims()).sketch_bands(squares));
   squares.clear();
   return steps.finish(std::move(sums));
 }
 
+at::Tensor record_row_norms(const at::Tensor& tensor) {
+  if (!may_defer(tensor) || !tensor.is_contiguous() || !takes_bands_of_all(tensor) ||
+      tensor.size(-1) == 1 || !codegen::row_fits(tensor.size(-1)) ||
+      is_pending_with_sums(tensor) != true) {
+    return {};
+  }
+  Steps steps;
+  if (!steps.take(tensor)) return {};
+  Tensors sums = steps.sums(finite_squares_of(steps, tensor), Dims().set(tensor.dim() - 1));
+  at::Tensor norms = steps.formula(
+      codegen::Op::norm_from_sums,
+      {{&sums.front()}, {&sums.back()}, {nullptr, cuda::kEnlarging}, {nullptr, cuda::kReducing}},
+      sums[0]);
+  sums.clear();
+  steps.compute(norms);
+  return steps.finish(std::move(norms));
+}
+
 at::Tensor record_maxima(const at::Tensor& tensor) {
   if (!may_defer(tensor) || !tensor.is_contiguous() || !takes_bands_of_all(tensor) ||
-      !is_pending_without_sums(tensor)) {
+      is_pending_with_sums(tensor) != false) {
     return {};
   }
   Steps steps;

@@ -30,8 +30,9 @@ at::Tensor record_shift(const at::Tensor& tensor, const at::Tensor& shift) {
 }
 
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
-                           c10::ScalarType dtype) {
-  return record_formula(codegen::Op::mul, tensor, dtype, {{&tensor}, {&factor}});
+                           const at::Tensor& other_factor, c10::ScalarType dtype) {
+  return record_formula(codegen::Op::rescale, tensor, dtype,
+                        {{&tensor}, {&factor}, term_or(other_factor, 1)});
 }
 
 }  // namespace dropcast::lazy

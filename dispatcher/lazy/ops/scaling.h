@@ -13,8 +13,8 @@ at::Tensor record_scaling(const at::Tensor& tensor, const at::Tensor& scale,
 // tensor + shift, in the tensor's dtype.
 at::Tensor record_shift(const at::Tensor& tensor, const at::Tensor& shift);
 
-// The factor has no dimensions.
+// tensor * (factor * other_factor). They have no dimensions, and the second may be undefined.
 at::Tensor record_multiple(const at::Tensor& tensor, const at::Tensor& factor,
-                           c10::ScalarType dtype);
+                           const at::Tensor& other_factor, c10::ScalarType dtype);
 
 }  // namespace dropcast::lazy

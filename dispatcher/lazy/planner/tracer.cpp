@@ -146,16 +146,18 @@ class Tracer {
     return emit(Op::load, type, {add_buffer(node.address, view, type)});
   }
 
-  bool repeats(const View& view, int dims) const {
+  bool repeats(const View& view, int dims, int ignored = -1) const {
     for (int dim = 0; dim < dims; ++dim) {
-      if (view.strides[dim] == 0 && box_.sizes[dim] > 1) return true;
+      if (view.strides[dim] == 0 && box_.sizes[dim] > 1 && dim != ignored) return true;
     }
     return false;
   }
 
   bool must_run_first(const Node& node, const View& view) const {
     // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
-    const bool is_repeated = !node.applies(Op::copy) && repeats(view, box_.dims - 1);
+    // So are pieces that are one element long, as a stack's are, but each thread works through all
+    // pieces anyway.
+    const bool is_repeated = !node.applies(Op::copy) && repeats(view, box_.dims - 1, single_place_);
     // A sum down columns has a launch of its own, which can hold no sum along rows.
     const bool needs_own_grid =
         &node != &root_ &&
@@ -297,7 +299,11 @@ class Tracer {
     while (found->end <= at.first[k]) begin = found++->end;
     if (at.last[k] < found->end) {
       at.first[k] -= begin;
-      return read(*found, node, at.through(found->view));
+      const int outer = single_place_;
+      if (at.span.size == 1) single_place_ = at.span.dim;
+      const uint8_t result = read(*found, node, at.through(found->view));
+      single_place_ = outer;
+      return result;
     }
     int along = -1;
     for (int dim = 0; dim < box_.dims; ++dim) {
@@ -344,6 +350,7 @@ class Tracer {
   const Node* innermost_ = nullptr;
   const Node* aligned_ = nullptr;  // the innermost open node that lies in the box's order
   const Node* terms_ = nullptr;    // of the innermost open sum
+  int single_place_ = -1;          // the dimension along which the open piece has only one
   int open_visits_ = 0;
   int open_sums_ = 0;
   bool blocks_row_ = false;
