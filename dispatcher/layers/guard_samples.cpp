@@ -155,8 +155,9 @@ class Rehearsal {
       const at::Tensor inverse = scales_[0].inverse.mul(scales_[1].inverse);
       got = got.div_(inverse).to(Dtype::Half).to(Dtype::Float).mul_(inverse);
     } else if (rung == Rung::lowered) {
-      got = bias_.defined() ? precision::with_bits(got.add_(bias_), bits).sub_(bias_)
-                            : precision::with_bits(got, bits);
+      if (bias_.defined()) got.add_(precision::with_bits(bias_, bits));
+      got = precision::with_bits(got, bits);
+      if (bias_.defined()) got.sub_(bias_);
     }
     const precision::Errors errors(got, want_);
     const double limit = is_attention_ ? kLargestErrorOfAttention : kLargestErrorAcrossOutputs;

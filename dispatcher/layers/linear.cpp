@@ -163,7 +163,9 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
                                  at::IntArrayRef input_sizes) {
   const at::Tensor& given = backward.gradients[0];
   // Its factor may count on sums in fp32.
-  const bool widens = given.scalar_type() == c10::kHalf && can_sum_in_fp32(given);
+  const bool widens = given.scalar_type() == c10::kHalf &&
+                      has_wide_product(given.device(), c10::kHalf) &&
+                      (can_sum_in_fp32(given) || backward.gradient_dtype_of(kInput) == c10::kFloat);
   const c10::ScalarType dtype = widens ? c10::kFloat : given.scalar_type();
   const at::Tensor gradient = given.reshape({-1, given.size(-1)}).to(dtype);
   const bool out_in = order == WeightOrder::out_in;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/ops/reductions.h"
 #include "dispatcher/lazy/ops/scaling.h"
 #include "dispatcher/tensors/formats.h"
@@ -168,8 +169,10 @@ Scale scale_for(at::TensorList tensors, const Gain& gain, std::optional<double> 
   const WithoutDerivatives constant;
   const double limit = most.value_or(cuda::kMostFactor);
   if (tensors.size() == 1 && may_bypass_dispatcher(tensors)) {
-    if (const at::Tensor norms = lazy::record_row_norms(tensors[0]); norms.defined())
-      return scale_for(norms, gain, most);
+    // A norm is the same in any order, and quickest in that of the memory.
+    at::Tensor instead = lazy::backing_of(tensors[0]);
+    if (!instead.defined()) instead = lazy::record_row_norms(tensors[0]);
+    if (instead.defined()) return scale_for(instead, gain, most);
   }
   if (suits_kernel(tensors) && fit_one_block(tensors) &&
       may_use_kernels({tensors[0], gain.of_operands})) {

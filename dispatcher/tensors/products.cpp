@@ -44,8 +44,9 @@ at::Tensor unrounded_product(const at::Tensor& left, const at::Tensor& right) {
   return at::mm(left.to(c10::kFloat), right.to(c10::kFloat));
 }
 
-// (a + b)(c + d) is ac + bc + ad, and bd is too small to count. Laid side by side, the three are
-// one product, so the result is written once.
+// (a + b)(c + d) is bc + ad + ac, and bd is too small to count. Laid side by side, the three are
+// one product, so the result is written once. The small ones go first, since tensor cores cut each
+// term off at the last digit of the sum so far.
 at::Tensor product_of_two_terms(const at::Tensor& left, const at::Tensor& right) {
   const auto terms_of = [](const at::Tensor& matrix, int64_t place_of_rest) {
     const at::Tensor terms =
@@ -55,7 +56,7 @@ at::Tensor product_of_two_terms(const at::Tensor& left, const at::Tensor& right)
     at::sub_out(rest, matrix, rest);
     return terms.flatten(1);
   };
-  return unrounded_product(terms_of(left, 1), transposed(terms_of(transposed(right), 2)));
+  return unrounded_product(terms_of(left, 0), transposed(terms_of(transposed(right), 1)));
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

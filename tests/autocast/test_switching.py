@@ -128,7 +128,7 @@ class Pair(nn.Module):
 
     def forward(self, x):
         pooled = self.pool(self.gru(x)[0][:, -1])
-        self.seen.add((precision_of(pooled), threading.current_thread() is threading.main_thread()))
+        self.seen.add((dropcast.stored_as(pooled), threading.current_thread() is threading.main_thread()))
         return self.pair(pooled.tanh(), pooled.tanh())
 
 

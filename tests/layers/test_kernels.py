@@ -84,9 +84,11 @@ def test_other_ways_to_differentiate(name, way, outputs, gpu):
     function, parameters = losses(gpu)[name]
     x = torch.randn(6, 16, device=gpu, requires_grad=True)
     want = way(function, x, [x, *parameters])
-    with enabled(gpu, torch.float16, outputs):
+    # fp16 leaves an LSTM to cuDNN in fp32, unless the job has asked for 16 bits.
+    takes_bf16 = (name, outputs) == ("lstm", "fp32")
+    with enabled(gpu, torch.bfloat16 if takes_bf16 else torch.float16, outputs):
         got = way(function, stored_short(x), [x, *parameters])
-    assert max(map(error, got, want)) < 0.01
+    assert max(map(error, got, want)) < (0.06 if takes_bf16 else 0.01)
 
 
 @pytest.mark.parametrize("name", ["linear", "layer_norm", "rms_norm", "softmax", "cross_entropy"])

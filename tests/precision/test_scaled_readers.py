@@ -69,13 +69,15 @@ def test_cross_entropy_leaves_the_logits_in_fp16(gpu, shape, size):
         head = nn.Linear(64, classes, bias=False).to(gpu)
         x = (torch.randn(rows, 64, device=gpu) * size).requires_grad_()
         logits = head(x)
-        losses = F.cross_entropy(logits, torch.randint(classes, (rows,)).to(gpu), reduction="none")
+        losses = F.cross_entropy(
+            logits, torch.randint(classes, (rows,), device=gpu), reduction="none"
+        )
         gradients = torch.autograd.grad(losses.mean(), [x, head.weight])
         held.append(stored_as(logits))
         return [losses, *gradients]
 
     assert_agrees(program, gpu, FP16, 0.01)
-    assert held[-1] == FP16 or classes % 8  # padding's crop is a copy in floats
+    assert held[-1] == FP16
 
 
 def test_batch_norm_leaves_its_input_in_fp16(gpu):
@@ -138,3 +140,13 @@ def test_the_pieces_of_a_stack_stay_pending(device):
         assert launches_of(lambda: torch.stack([each * 2 for each in pieces], 1)) == 1
         got = torch.stack([each * 2 for each in pieces], 1)
     assert torch.equal(got, torch.stack(pieces, 1) * 2)
+
+
+def test_images_are_scaled_in_the_order_in_which_they_are_stored(device, without_onednn):
+    first, second = (nn.Conv2d(16, 16, 1, bias=False).to(device) for _ in range(2))
+    with fusing(device, dtype=FP16), torch.no_grad():
+        hidden = first(torch.randn(8, 16, 64, 64, device=device))
+        second(hidden)
+        with counting("launches") as launches:
+            second(hidden.relu())
+        assert launches() == 2  # the sums of its squares, and its scaled copy

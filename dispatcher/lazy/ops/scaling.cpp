@@ -1,6 +1,7 @@
 #include "dispatcher/lazy/ops/scaling.h"
 
 #include "dispatcher/lazy/admission.h"
+#include "policies/fusible.h"
 
 namespace dropcast::lazy {
 namespace {
@@ -13,7 +14,10 @@ at::Tensor record_formula(codegen::Op op, const at::Tensor& like, c10::ScalarTyp
   if (!may_defer(like) || !std::ranges::all_of(terms, is_readable) || !type_of(dtype)) return {};
   Sketch made(Pointwise{op}, like.device(), dtype, layout_like(like));
   made.follow_backings(terms);
-  return made.take(terms) ? admit(std::move(made)) : at::Tensor();
+  if (!made.take(terms)) return {};
+  // ATen would take several launches for a multiple in another dtype, however small it is.
+  if (dtype != like.scalar_type()) made.work = std::max(made.work, kSmallestFused);
+  return admit(std::move(made));
 }
 
 }  // namespace
