@@ -51,7 +51,7 @@ bool is_aligned(const at::Tensor& tensor) {
   return reinterpret_cast<uintptr_t>(tensor.const_data_ptr()) % cuda::kAlignment == 0;
 }
 
-cuda::Runs runs_of(at::TensorList tensors, bool to_write) {
+cuda::Runs runs_of(at::TensorList tensors) {
   cuda::Runs list{};
   for (const at::Tensor& tensor : tensors) {
     if (list.count == cuda::Runs::kMost) break;
@@ -59,8 +59,7 @@ cuda::Runs runs_of(at::TensorList tensors, bool to_write) {
     for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
       size += (tensor.size(dim) - 1) * tensor.stride(dim);
     }
-    void* const data = to_write ? target(tensor) : const_cast<void*>(source(tensor));
-    list.runs[list.count++] = {data, size, *element_of(tensor.scalar_type())};
+    list.runs[list.count++] = {source(tensor), size, *element_of(tensor.scalar_type())};
   }
   return list;
 }

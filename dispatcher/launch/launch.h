@@ -55,7 +55,7 @@ inline bool is_kernel_width(int64_t width) {
 }
 
 // From each tensor's first element to its last, with whatever lies between, for as many as fit.
-cuda::Runs runs_of(at::TensorList tensors, bool to_write = false);
+cuda::Runs runs_of(at::TensorList tensors);
 
 at::Tensor column_scratch(c10::Device device, int width);
 

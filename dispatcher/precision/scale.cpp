@@ -119,14 +119,8 @@ cuda::Norm norm_for_kernel(const at::Tensor& norm) {
 // From the tensors' terms, or else from the sums of their squares.
 cuda::ChooseFactor choice_from(at::TensorList terms, const at::Tensor& sums, const Gain& gain,
                                double most, const at::Tensor& factors) {
-  return {runs_of(terms),
-          norm_for_kernel(sums),
-          norm_for_kernel(gain.of_operands),
-          gain.least,
-          most,
-          target<float>(factors),
-          {},
-          nullptr};
+  return {runs_of(terms), norm_for_kernel(sums), norm_for_kernel(gain.of_operands), gain.least,
+          most,           target<float>(factors)};
 }
 
 Scale choose_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain& gain,
@@ -135,15 +129,6 @@ Scale choose_by_kernel(at::TensorList terms, const at::Tensor& sums, const Gain&
   const at::Tensor factors = uninitialised(device, {2}, c10::kFloat);
   run_task(choice_from(terms, sums, gain, most, factors), device);
   return {strided(factors, {}, {}), strided(factors, {}, {}, 1)};
-}
-
-// The window would give each of these a launch of its own, or leave it to ATen. The first result is
-// usually an activation's tensor, which other work joins; a weight's waits for the optimizer.
-bool is_small_result(const at::Tensor& tensor, bool is_first, const at::Tensor& factor) {
-  constexpr int64_t kSmallestWaitingWeight = 1 << 20;
-  return may_use_kernels({tensor, factor}) && tensor.scalar_type() == c10::kFloat &&
-         (is_first ? fit_one_block(tensor) : tensor.numel() < kSmallestWaitingWeight) &&
-         tensor.is_contiguous() && !needs_history(tensor);
 }
 
 }  // namespace
@@ -206,25 +191,6 @@ at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::Scalar
   return tensor.to(c10::promoteTypes(tensor.scalar_type(), c10::kFloat))
       .mul(is_elsewhere ? factor.to(tensor.device()) : factor)
       .to(dtype);
-}
-
-void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor) {
-  Tensors terms;
-  Tensors products;
-  for (at::Tensor& each : tensors) {
-    if (!each.defined() || !(each.is_floating_point() || each.is_complex())) continue;
-    if (terms.size() < cuda::Runs::kMost &&
-        is_small_result(each, &each == tensors.data(), factor)) {
-      terms.push_back(each);
-      each = products.emplace_back(uninitialised_like(each, c10::kFloat));
-    } else {
-      each = times(each, factor, each.scalar_type());
-    }
-  }
-  if (terms.empty()) return;
-  run_task(
-      cuda::Multiply{runs_of(terms), runs_of(products, /*to_write=*/true), source<float>(factor)},
-      factor.device());
 }
 
 }  // namespace dropcast

@@ -5,7 +5,6 @@
 #include <ATen/core/Tensor.h>
 
 #include <optional>
-#include <vector>
 
 namespace dropcast {
 
@@ -35,7 +34,5 @@ void scale_by_kernel(const at::Tensor& run, const Gain& gain, const at::Tensor& 
 // differentiable.
 at::Tensor times(const at::Tensor& tensor, const at::Tensor& factor, c10::ScalarType dtype,
                  const at::Tensor& other_factor = {});
-// The same for each of the tensors that is defined and not of integers, in its own dtype.
-void multiply_floats(std::vector<at::Tensor>& tensors, const at::Tensor& factor);
 
 }  // namespace dropcast

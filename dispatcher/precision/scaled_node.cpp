@@ -126,7 +126,10 @@ class UnscaleResults final : public torch::autograd::FunctionPostHook {
       internals::show_later_hooks(gradients, std::move(run.true_gradients));
     }
     variable_list unscaled = results;
-    if (run.inverse.defined()) multiply_floats(unscaled, run.inverse);
+    for (at::Tensor& each : unscaled) {
+      if (run.inverse.defined() && is_floating(each))
+        each = times(each, run.inverse, each.scalar_type());
+    }
     return unscaled;
   }
 

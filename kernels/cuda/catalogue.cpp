@@ -104,7 +104,6 @@ Catalogue::Catalogue()
       lstm_cell_backward(all, {"lstm", "lstm_cell_backward<{0}>", short_type}),
       sum_squares(all, {"scaling", "sum_squares<>", any_types}),
       choose_factor(all, {"scaling", "choose_factor<>", any_types}),
-      multiply(all, {"scaling", "multiply<>", any_types}),
       find_largest(all, {"quantise", "find_largest<{0}>", any_types}),
       write_e4m3(all, {"quantise", "write_bytes<{0}, Fp8Format::e4m3>", any_types}),
       write_e5m2(all, {"quantise", "write_bytes<{0}, Fp8Format::e5m2>", any_types}) {}

@@ -82,7 +82,6 @@ struct Catalogue {
   Taking<LstmCellBackward> lstm_cell_backward;
   Taking<SumSquares> sum_squares;
   Taking<ChooseFactor> choose_factor;
-  Taking<Multiply> multiply;
   Taking<Quantise> find_largest;
   Taking<Quantise> write_e4m3;
   Taking<Quantise> write_e5m2;

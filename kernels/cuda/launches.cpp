@@ -97,12 +97,6 @@ int64_t scaling_blocks(int64_t accesses, int multiprocessors) {
                              multiprocessors * kBlocksPerMultiprocessor);
 }
 
-int64_t longest_of(const Runs& list) {
-  int64_t longest = 0;
-  for (int i = 0; i < list.count; ++i) longest = std::max(longest, list.runs[i].size);
-  return longest;
-}
-
 template <int kCapacity, typename Setting>
 bool take_table(const Taking<casts::Table<kCapacity, Setting>>& instances,
                 std::span<const CastSpan>& spans, Elements elements, Setting setting,
@@ -239,11 +233,6 @@ Launches launches_of(const ChooseFactor& task, int multiprocessors) {
   constexpr int64_t kElementsOfThread = 32;  // each block chooses for itself, so there are few
   return only(catalogue().choose_factor, {},
               scaling_blocks(task.scaled.size / kElementsOfThread, multiprocessors),
-              {scaling::kThreads}, task);
-}
-
-Launches launches_of(const Multiply& task, int multiprocessors) {
-  return only(catalogue().multiply, {}, scaling_blocks(longest_of(task.terms), multiprocessors),
               {scaling::kThreads}, task);
 }
 

@@ -37,7 +37,6 @@ Launches launches_of(const LstmCell& task, int multiprocessors);
 Launches launches_of(const LstmCellBackward& task, int multiprocessors);
 Launches launches_of(const SumSquares& task, int multiprocessors);
 Launches launches_of(const ChooseFactor& task, int multiprocessors);
-Launches launches_of(const Multiply& task, int multiprocessors);
 Launches launches_of(const Quantise& task, int multiprocessors);
 
 // Spans may need any number of launches. These make the next one, and drop the spans that it takes.

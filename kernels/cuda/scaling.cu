@@ -128,16 +128,4 @@ __global__ void __launch_bounds__(kThreads) choose_factor(Task task) {
   task.factors[1] = ldexpf(1, -exponent);
 }
 
-template <typename Task = Multiply>
-__global__ void __launch_bounds__(kThreads) multiply(Task task) {
-  const Threads threads = threads_of_grid();
-  for (int i = 0; i < task.terms.count; ++i) {
-    const auto* const terms = static_cast<const float*>(task.terms.runs[i].data);
-    auto* const products = static_cast<float*>(task.products.runs[i].data);
-    for (int64_t at = threads.own; at < task.terms.runs[i].size; at += threads.count) {
-      products[at] = terms[at] * *task.factor;
-    }
-  }
-}
-
 }  // namespace dropcast::cuda::scaling

@@ -225,7 +225,7 @@ constexpr double kMostFactor = 0x1p126;
 
 // Neighbouring elements, which may have any alignment.
 struct Run {
-  void* data;
+  const void* data;
   int64_t size;
   Element element;
 };
@@ -263,16 +263,9 @@ struct ChooseFactor {
   Norm gain;
   double least_gain;
   double most_factor;
-  float* factors;  // the factor, and its inverse
-  Run scaled;      // may be empty
-  void* halves;    // receives that run times the factor
-};
-
-// All runs are fp32. Each of `products` is as long as its run of `terms`.
-struct Multiply {
-  Runs terms;
-  Runs products;
-  const float* factor;
+  float* factors;          // the factor, and its inverse
+  Run scaled{};            // may be empty
+  void* halves = nullptr;  // receives that run times the factor
 };
 
 constexpr int kFp8Step = 16;  // rows of FP8 are multiples of this long
