@@ -7,6 +7,7 @@
 #include <tuple>
 #include <vector>
 
+#include "dispatcher/api/compiler_ops.h"
 #include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/window.h"
@@ -126,6 +127,7 @@ void define_torch_ops() {
   define_without_rule("serves_updates", updates::are_served);
   define_without_rule("update", updates::run);
   define_without_rule("total_norm", updates::total_norm);
+  define_compiler_ops(*own);
 }
 
 }  // namespace dropcast

@@ -53,7 +53,7 @@ void apply_site_rules(Call& call) {
       call.plan().layer_form || call.plan().policy.has(kRounds) || dtypes_matter(call);
   const LineRule* const found = rule_of_this_line(may_matter);
   // A compiled graph serves many callers.
-  if (found != nullptr && !internals::is_running_fake_tensors()) {
+  if (found != nullptr && !internals::is_running_fake_tensors() && !is_in_compiled_node()) {
     found->note_call();
     call.note_rule_of_line(*found);
     // Unlike `lower`, a recipe lowers no product that would have stayed fp32.

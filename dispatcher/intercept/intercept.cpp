@@ -7,6 +7,7 @@
 #include "dispatcher/autocast/site_rules.h"
 #include "dispatcher/autocast/whole_modules.h"
 #include "dispatcher/call/descent.h"
+#include "dispatcher/intercept/dry_run.h"
 #include "dispatcher/intercept/fast_path.h"
 #include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/intercept/training_loop.h"
@@ -36,6 +37,7 @@ void run_and_count(Call& call) {
 }
 
 [[gnu::noinline]] void run_under_watch(Call& call, c10::DispatchKeySet keys) {
+  if (dry_run::is_under_way()) return cast_and_run(call);
   std::optional<check::Watch> watch;
   if (check::is_on()) watch.emplace(call, keys);
   run_and_count(call);
@@ -71,6 +73,7 @@ void run_call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeyS
   const Form form = plan.policy.form;
   if (form == Form::region_enter) return training_loop::enter_region(call);
   if (form == Form::region_exit) return training_loop::leave_region(call);
+  if (Job::is_on_slow_path() && dry_run::is_under_way()) dry_run::admit(call);
   training_loop::note_call(call);
   const training_loop::Writes writes(call);
   if (form == Form::per_index || form == Form::collective) return serve(call, keys);

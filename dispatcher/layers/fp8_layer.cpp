@@ -126,7 +126,7 @@ bool try_in_fp8(Call& call, const LinearCall& layer, precision::Fp8Choice& choic
 }  // namespace
 
 bool may_use_fp8() {
-  return thread_mode().is_fp8() || user_rules().asks_for_fp8();
+  return (thread_mode().is_fp8() || user_rules().asks_for_fp8()) && !is_in_compiled_node();
 }
 
 bool run_in_fp8(Call& call, Dtype dtype) {

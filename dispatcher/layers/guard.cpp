@@ -6,6 +6,7 @@
 #include "dispatcher/layers/linear.h"
 #include "dispatcher/layers/model_maths.h"
 #include "dispatcher/plan/skip_reasons.h"
+#include "dispatcher/precision/compiled_layers.h"
 #include "dispatcher/state/captures.h"
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/torch/tracing.h"
@@ -27,13 +28,12 @@ bool has_plain_tensors(const Call& call) {
   return are_plain && internals::runs_on_real_tensors();
 }
 
-// A recomputation must choose as its first run did, and a capture forbids the wait.
-bool may_check() {
+}  // namespace
+
+bool may_check_layers() {
   return internals::backward_pass_id() < 0 && !operators_are_observed() &&
          !is_any_capture_under_way();
 }
-
-}  // namespace
 
 Guard::Guard(Call& call, LayerDtype wanted, c10::function_ref<void()> run_lowered)
     : call_(call), choice_(wanted) {
@@ -46,10 +46,17 @@ Guard::Guard(Call& call, LayerDtype wanted, c10::function_ref<void()> run_lowere
 Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
   if (this_thread().is_retracing) return within_reach(Rung::two_terms);
   const bool is_ruled = this_thread().is_in_lowered_module;
-  if (has_plain_tensors(call_)) record_ = precision::LayerRecord::of(call_);
-  std::optional<Rung> rung = record_    ? record_->decide(is_ruled)
-                             : is_ruled ? std::nullopt
-                                        : std::optional(Rung::lowered);
+  precision::CompiledNode* const node = this_thread().compiled_node.get();
+  if (has_plain_tensors(call_)) {
+    record_ = node != nullptr ? node->record_for(call_) : precision::LayerRecord::of(call_);
+  }
+  const auto decide = [&]() -> std::optional<Rung> {
+    const std::optional<Rung> own = record_    ? record_->decide(is_ruled)
+                                    : is_ruled ? std::nullopt
+                                               : std::optional(Rung::lowered);
+    return own ? std::optional(std::max(*own, this_thread().marked_rung)) : std::nullopt;
+  };
+  std::optional<Rung> rung = decide();
   bool is_checked = false;
   if (rung && is_narrow_layer(call_)) {
     note_skip_reason(SkipReason::narrow);
@@ -62,10 +69,10 @@ Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
     return Rung::fp32;
   }
   if (rung && call_.plan().policy.has(kGivesState)) rung = Rung::fp32;
-  if (rung && record_ && within_reach(*rung) != Rung::fp32 && may_check() &&
-      record_->is_due_for_a_check()) {
+  if (rung && record_ && within_reach(*rung) != Rung::fp32 && may_check_layers() &&
+      (node != nullptr ? this_thread().checks_compiled_node : record_->is_due_for_a_check())) {
     check(*rung, run_lowered);
-    rung = record_->decide(is_ruled);
+    rung = decide();
     is_checked = true;
   }
   const Rung reached = within_reach(rung.value_or(Rung::lowered));
@@ -75,8 +82,8 @@ Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
   const Form form = call_.plan().policy.form;
   if (is_checked && reached < Rung::two_terms && form != Form::attention &&
       form != Form::recurrent) {
-    trail_ = {record_, turn, &current_site(call_.plan().name),
-              has_ladder() ? Rung::two_terms : Rung::fp32, dimension_of_outputs(call_)};
+    trail_ = {record_, turn, &site(), has_ladder() ? Rung::two_terms : Rung::fp32,
+              dimension_of_outputs(call_)};
     arguments_ = call_.save_arguments();
   }
   return reached;
@@ -92,8 +99,12 @@ void Guard::check(Rung rung, c10::function_ref<void()> run_lowered) {
     return;  // there is no room for it, or the job's own call will raise
   }
   if (!need) return;
-  record_->climb({&current_site(call_.plan().name), has_ladder() ? need->rung : Rung::fp32,
-                  Reason::rounding, need->error});
+  record_->climb({&site(), has_ladder() ? need->rung : Rung::fp32, Reason::rounding, need->error});
+}
+
+const Site& Guard::site() const {
+  const std::string_view name = call_.plan().name;
+  return is_in_compiled_node() ? this_thread().compiled_node->site(name) : current_site(name);
 }
 
 bool Guard::has_ladder() const {

@@ -7,7 +7,8 @@
 // So at a layer's first calls, and at rare later ones, a sample is computed both exactly and with
 // the layer's rounding. A layer that loses too much climbs to the first rung that is good enough,
 // before that call runs. A layer also climbs if it decides among near ties: see Note [Trails].
-// Narrow layers and recurrent cells need no check, and stay fp32.
+// Narrow layers and recurrent cells need no check, and stay fp32. For torch.compile, see Note [The
+// guard in compiled code].
 //
 // - Decisions rest on the data and on counts of calls, never on timing. Only a checked call waits.
 // - A checkpoint recomputes on the rung of its first run, and is not checked.
@@ -24,6 +25,10 @@
 #include "dispatcher/precision/trails.h"
 
 namespace dropcast {
+
+// Whether a check could run now. A recomputation must choose as its first run did, and a capture
+// forbids the wait.
+bool may_check_layers();
 
 // Lives while a layer, product or convolution runs.
 class Guard {
@@ -42,6 +47,7 @@ class Guard {
  private:
   Rung choose_rung(c10::function_ref<void()> run_lowered);
   void check(Rung rung, c10::function_ref<void()> run_lowered);
+  const Site& site() const;
   // Other layers go straight to fp32.
   bool has_ladder() const;
   // That rung, or else the next one that this call can take.

@@ -132,12 +132,56 @@ bool suits_linear(const LinearCall& layer, Dtype dtype) {
          (is_needed || !is_hooked || saves_as_aten_does(layer));
 }
 
+bool is_traced(const LinearCall& layer) {
+  const auto& [input, weight, bias, order] = layer;
+  const auto suits = [&](const at::Tensor& each) {
+    return internals::is_traced_as_plain(each) && each.device() == layer.input.device();
+  };
+  return suits(input) && suits(weight) && (!bias.defined() || suits(bias)) &&
+         are_castable({input, weight, bias}) && layer.has_fitting_sizes();
+}
+
+// A number of rows that a compiler has left open counts as large.
+bool pays_for_two_terms(const LinearCall& layer) {
+  const std::optional<int64_t> elements = layer.input.sym_numel().maybe_as_int();
+  const std::optional<int64_t> width = layer.input.sym_size(-1).maybe_as_int();
+  const std::optional<int64_t> weights = layer.weight.sym_numel().maybe_as_int();
+  return !elements || !width || !weights || two_terms_pay(*elements / *width, *weights);
+}
+
+// The middle rungs for a compiler, whose tensors have no memory and may have open sizes. It traces
+// the same operator and the same node.
+at::Tensor trace_precise_linear(const LinearCall& layer, Rung rung) {
+  const auto& [input, weight, bias, order] = layer;
+  const int64_t width = input.sym_size(-1).guard_int(__FILE__, __LINE__);
+  const std::array inputs{input.reshape({-1, width}), weight, bias};
+  const auto factors_in = [&](Dtype dtype) {
+    const at::Tensor matrix = cast_afresh(inputs[kWeight], dtype).values.detach();
+    return std::array{cast_afresh(inputs[kInput], dtype).values.detach(),
+                      layer.order == WeightOrder::out_in ? matrix.t() : matrix};
+  };
+  const std::array rounded = factors_in(Dtype::BFloat16);
+  const auto [rows, right] = rung == Rung::two_terms ? factors_in(Dtype::Float) : rounded;
+  const at::Tensor output = precise_linear_op(rows, right, bias);
+  if (needs_history(inputs)) {
+    const History history(kLinearNode, inputs, rounded,
+                          LinearGradients{order, /*weight_is_row_major=*/true, {-1, width}, 0});
+    history.read_gradient_as(Dtype::BFloat16);
+    history.give_to(output);
+  }
+  c10::SymDimVector sizes(input.sym_sizes());
+  sizes.back() = output.sym_size(1);
+  return output.view_symint(sizes);
+}
+
 }  // namespace
 
 bool LinearCall::has_fitting_sizes() const {
   const bool out_in = order == WeightOrder::out_in;
-  return weight.dim() == 2 && input.dim() >= 1 && input.size(-1) == weight.size(out_in ? 1 : 0) &&
-         (!bias.defined() || (bias.dim() == 1 && bias.size(0) == weight.size(out_in ? 0 : 1)));
+  return weight.dim() == 2 && input.dim() >= 1 &&
+         input.sym_size(-1) == weight.sym_size(out_in ? 1 : 0) &&
+         (!bias.defined() ||
+          (bias.dim() == 1 && bias.sym_size(0) == weight.sym_size(out_in ? 0 : 1)));
 }
 
 std::optional<LinearCall> as_linear_call(const Call& call) {
@@ -153,9 +197,8 @@ std::optional<LinearCall> as_linear_call(const Call& call) {
 
 bool suits_precise_linear(const Call& call, Rung rung) {
   const std::optional<LinearCall> layer = as_linear_call(call);
-  return layer && suits_linear(*layer, Dtype::BFloat16) &&
-         (rung == Rung::fp32_result ||
-          two_terms_pay(matrix_sizes(layer->input)[0], layer->weight.numel()));
+  return layer && (suits_linear(*layer, Dtype::BFloat16) || is_traced(*layer)) &&
+         (rung == Rung::fp32_result || pays_for_two_terms(*layer));
 }
 
 Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& input_values,
@@ -167,7 +210,7 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
                       has_wide_product(given.device(), c10::kHalf) &&
                       (can_sum_in_fp32(given) || backward.gradient_dtype_of(kInput) == c10::kFloat);
   const c10::ScalarType dtype = widens ? c10::kFloat : given.scalar_type();
-  const at::Tensor gradient = given.reshape({-1, given.size(-1)}).to(dtype);
+  const at::Tensor gradient = given.reshape_symint({-1, given.sym_size(-1)}).to(dtype);
   const bool out_in = order == WeightOrder::out_in;
   Tensors results(3);
   if (backward.needs(kInput)) {
@@ -186,6 +229,10 @@ Tensors linear_gradients_by_aten(const Backward& backward, const at::Tensor& inp
 
 bool run_linear(Call& call, const Lowering& lowering, sharded_weights::Copies& uncached) {
   const std::optional<LinearCall> layer = as_linear_call(call);
+  if (layer && lowering.rung() != Rung::lowered && is_traced(*layer)) {
+    call.finish_with(trace_precise_linear(*layer, lowering.rung()));
+    return true;
+  }
   if (!layer || !suits_linear(*layer, lowering.dtype())) return false;
   const auto& [input, weight, bias, order] = *layer;
   const Dtype dtype = lowering.dtype();

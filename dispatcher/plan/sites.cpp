@@ -36,15 +36,6 @@ const std::filesystem::path* const kStartFolder = [] {
   return new std::filesystem::path(std::filesystem::current_path(deleted));
 }();
 
-Site& site_at(SourceLine line, std::string_view operator_name, std::string module) {
-  const std::lock_guard lock(site_table().mutex);
-  const auto [entry, is_new] =
-      site_table().sites.try_emplace({line, operator_name, std::move(module)});
-  Site& site = entry->second;
-  if (is_new) std::tie(site.line, site.operator_name, site.module) = entry->first;
-  return site;
-}
-
 std::string target_for(const Site& site) {
   if (site.line.file == nullptr) return std::string(site.operator_name);
   return fmt::format("{}:{}", path_in_a_rule(site.line.short_path()), site.line.number);
@@ -58,6 +49,15 @@ std::string SourceLine::short_path() const {
   if (!whole.is_absolute()) return whole;
   if (!relative.empty() && *relative.begin() != "..") return relative;
   return whole.parent_path().filename() / whole.filename();
+}
+
+Site& site_at(SourceLine line, std::string_view lasting_operator_name, std::string module) {
+  const std::lock_guard lock(site_table().mutex);
+  const auto [entry, is_new] =
+      site_table().sites.try_emplace({line, lasting_operator_name, std::move(module)});
+  Site& site = entry->second;
+  if (is_new) std::tie(site.line, site.operator_name, site.module) = entry->first;
+  return site;
 }
 
 Site& current_site(std::string_view lasting_operator_name) {

@@ -32,6 +32,7 @@ struct Site {
   std::string_view module;  // empty if there is none, or its name is not known
   std::atomic<int64_t> calls_to_sample{0};
 };
+Site& site_at(SourceLine line, std::string_view lasting_operator_name, std::string module);
 // At the innermost frame that is the job's own.
 Site& current_site(std::string_view lasting_operator_name);
 Site& site_with_no_line(std::string_view lasting_operator_name);

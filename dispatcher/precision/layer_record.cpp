@@ -21,6 +21,8 @@ struct Records {
   std::atomic<uint64_t> checks{0};
 };
 
+std::atomic<uint64_t> all_climbs{0};
+
 Records& records() {
   return per_process<Records>();
 }
@@ -46,18 +48,33 @@ std::shared_ptr<LayerRecord> record_of_line(const Call& call) {
 }  // namespace
 
 std::shared_ptr<LayerRecord> LayerRecord::of(const Call& call) {
+  const std::shared_ptr<LayerRecord> record = of_parameter(call);
+  return record ? record : record_of_line(call);
+}
+
+std::shared_ptr<LayerRecord> LayerRecord::of_parameter(const Call& call) {
   std::shared_ptr<LayerRecord> record;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
     // An input can be a leaf too, and a new one at each call.
     const bool is_weight = slot.role == Role::weight && is_parameter(tensor) &&
                            call.plan().layer_form != Form::product;
-    if (record || (!is_weight && !is_python_parameter(tensor))) return;
-    with_place_of(tensor, [&](LayerPlace& place) {
-      if (!place.record) place.record = std::make_shared<LayerRecord>(/*is_of_line=*/false);
-      record = place.record;
-    });
+    if (!record && (is_weight || is_python_parameter(tensor))) record = of_weight(tensor);
   });
-  return record ? record : record_of_line(call);
+  return record;
+}
+
+std::shared_ptr<LayerRecord> LayerRecord::of_weight(const at::Tensor& weight) {
+  std::shared_ptr<LayerRecord> record;
+  with_place_of(weight, [&](LayerPlace& place) {
+    if (!place.record) place.record = std::make_shared<LayerRecord>(/*is_of_line=*/false);
+    record = place.record;
+  });
+  return record;
+}
+
+Rung LayerRecord::needed() {
+  const std::lock_guard lock(mutex_);
+  return needed_;
 }
 
 std::optional<Rung> LayerRecord::decide(bool is_ruled) {
@@ -87,6 +104,7 @@ void LayerRecord::climb(const Move& move) {
     if (move.rung <= needed_) return;
     needed_ = move.rung;
   }
+  ++all_climbs;
   const std::lock_guard lock(records().mutex);
   std::vector<MovedLayers>& moved = records().moved;
   const auto alike = std::ranges::find_if(moved, [&](const MovedLayers& each) {
@@ -113,6 +131,10 @@ bool LayerRecord::may_repeat(const Turn& call) {
 void LayerRecord::note_repeated(const Turn& call) {
   const std::lock_guard lock(mutex_);
   rung_.change_from(call.position, needed_);
+}
+
+uint64_t count_of_climbs() {
+  return all_climbs;
 }
 
 void forget_lines() {

@@ -28,7 +28,12 @@ class LayerRecord {
   // It belongs to the call's first parameter. A call with none has that of its line, which is all
   // that a checkpoint's recomputation has in common with its first run. It needs plain tensors.
   static std::shared_ptr<LayerRecord> of(const Call& call);
+  // Null if the call has no parameter.
+  static std::shared_ptr<LayerRecord> of_parameter(const Call& call);
+  // Null if another library uses the tensor's slot.
+  static std::shared_ptr<LayerRecord> of_weight(const at::Tensor& weight);
 
+  Rung needed();
   // The rung for this call, or nothing if its module's rule goes before the guard.
   std::optional<Rung> decide(bool is_ruled);
   // Counts a call that could be checked.
@@ -56,6 +61,9 @@ class LayerRecord {
   std::array<uint64_t, 2> calls_by_grad_mode_{};
   uint64_t followed_check_ = 0;
 };
+
+// It changes whenever any layer climbs.
+uint64_t count_of_climbs();
 
 // Layers with no parameter start afresh.
 void forget_lines();

@@ -24,6 +24,10 @@ class PastTensor {
   // Throws if the storage is null or has another size.
   at::Tensor on(c10::Storage storage) const;
   bool is_laid_out_as(const at::Tensor& tensor) const;
+  // If it lies in the memory of `old`, it lies in that of `successor` from now on.
+  void move(const PastTensor& old, const PastTensor& successor) {
+    if (identity() == old.identity()) memory_ = successor.memory_;
+  }
 
  private:
   c10::weak_intrusive_ptr<c10::StorageImpl> memory_;
@@ -44,6 +48,12 @@ class PastCall {
   PastCall(const c10::OperatorHandle& op, c10::ArrayRef<c10::IValue> arguments,
            c10::function_ref<bool(const at::Tensor&)> holds);
   void add_result(const at::Tensor& result) { results_.emplace_back(result); }
+
+  // As PastTensor's, for all of its tensors.
+  void move(const PastTensor& old, const PastTensor& successor) {
+    for (PastTensor& input : inputs_) input.move(old, successor);
+    for (PastTensor& result : results_) result.move(old, successor);
+  }
 
   const std::vector<PastTensor>& inputs() const { return inputs_; }
   const std::vector<PastTensor>& results() const { return results_; }

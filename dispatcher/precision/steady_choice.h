@@ -21,7 +21,7 @@ namespace dropcast::precision {
 template <typename Value>
 class SteadyChoice {
  public:
-  explicit SteadyChoice(Value first) : current_(first) {}
+  explicit SteadyChoice(Value first) : current_(std::move(first)) {}
 
   // For this call.
   Value decide(Value wanted) {

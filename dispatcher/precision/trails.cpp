@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <unordered_set>
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/precision/errors.h"
@@ -16,6 +17,7 @@
 #include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/tensors/formats.h"
 #include "dispatcher/torch/profiler_range.h"
+#include "dispatcher/torch/tracing.h"
 
 namespace dropcast::precision {
 
@@ -88,8 +90,7 @@ class Trail : public std::enable_shared_from_this<Trail> {
   void add_results(at::TensorList results) {
     for (const at::Tensor& result : results) {
       running_->add_result(result);
-      Trails* const trails = attach(base_of(result), &Attachment::trails);
-      if (trails != nullptr) trails->push_back(shared_from_this());
+      live_as_long_as(result);
     }
     calls_.push_back(*std::exchange(running_, std::nullopt));
   }
@@ -147,14 +148,39 @@ class Trail : public std::enable_shared_from_this<Trail> {
     outputs_ = result.size(start_.outputs_from_end);
   }
 
- private:
-  bool has(const at::Tensor& tensor) const {
-    return std::ranges::any_of(
-        calls_, [&](const PastCall& call) { return is_among(call.results(), tensor); });
+  // A compiled graph has made `real`, for which its dry run made `dry`.
+  void go_on_from(const PastTensor& dry, const at::Tensor& real) {
+    if (!has(dry.identity())) return;
+    // A checkpoint will recompute the graph as it has just run.
+    has_left_ = has_left_ || saved_tensors_are_hooked();
+    if (!is_plain(real) || !dry.is_laid_out_as(real)) {
+      has_left_ = true;
+      return;
+    }
+    for (PastCall& call : calls_) call.move(dry, PastTensor(real));
+    if (identity_of(real) != dry.identity() && is_exposed(storage_of(real))) {
+      exposed_to_compiler_.insert(identity_of(real));
+    }
+    live_as_long_as(real);
   }
+
+  bool has(const c10::StorageImpl* memory) const {
+    return std::ranges::any_of(calls_, [&](const PastCall& call) {
+      return std::ranges::count(call.results(), memory, &PastTensor::identity) > 0;
+    });
+  }
+  bool has(const at::Tensor& tensor) const { return has(identity_of(tensor)); }
+  bool goes_through(const at::Tensor& tensor) const { return has(tensor) || has_read(tensor); }
+
+ private:
   bool has_read(const at::Tensor& tensor) const {
     return std::ranges::any_of(
         calls_, [&](const PastCall& call) { return is_among(call.inputs(), tensor); });
+  }
+
+  void live_as_long_as(const at::Tensor& tensor) {
+    Trails* const trails = attach(base_of(tensor), &Attachment::trails);
+    if (trails != nullptr) trails->push_back(shared_from_this());
   }
 
   // These give true if the trail has no more to tell.
@@ -199,6 +225,16 @@ class Trail : public std::enable_shared_from_this<Trail> {
            -start_.outputs_from_end <= input.dim() && input.size(dim) == outputs_;
   }
 
+  // A compiler's kernels are done with its address. A CUDA graph's next replay takes it back.
+  bool is_compilers_result(const c10::Storage& storage) const {
+    try {
+      return exposed_to_compiler_.contains(storage.unsafeGetStorageImpl()) &&
+             storage.data() != nullptr;
+    } catch (const c10::Error&) {
+      return false;
+    }
+  }
+
   // The writes go through dropcast, so that it ends its copies of the old values.
   bool replace_values(const Counterparts& exact) const {
     std::unordered_map<const c10::StorageImpl*, c10::Storage> living;
@@ -208,7 +244,8 @@ class Trail : public std::enable_shared_from_this<Trail> {
       }
     }
     const auto is_replaceable = [&](const auto& each) {
-      return !is_exposed(each.second) && each.second.nbytes() == exact.at(each.first).nbytes();
+      return (!is_exposed(each.second) || is_compilers_result(each.second)) &&
+             each.second.nbytes() == exact.at(each.first).nbytes();
     };
     if (!std::ranges::all_of(living, is_replaceable)) return false;
     for (const auto& [identity, storage] : living) {
@@ -221,6 +258,7 @@ class Trail : public std::enable_shared_from_this<Trail> {
   c10::Device device_ = c10::kCPU;
   int64_t outputs_ = 0;
   std::vector<PastCall> calls_;
+  std::unordered_set<const c10::StorageImpl*> exposed_to_compiler_;
   int length_ = 0;
   bool is_open_ = true;
   bool has_left_ = false;  // a value has reached something that cannot be replaced
@@ -230,6 +268,75 @@ class Trail : public std::enable_shared_from_this<Trail> {
   bool writes_ = false;
   bool is_periodic_ = false;
 };
+
+namespace {
+
+Trails trails_of_thread() {
+  Trails trails;
+  std::erase_if(this_thread().trails, [&](const std::weak_ptr<Trail>& each) {
+    std::shared_ptr<Trail> trail = each.lock();
+    if (!trail || !trail->is_open()) return true;
+    trails.push_back(std::move(trail));
+    return false;
+  });
+  return trails;
+}
+
+}  // namespace
+
+class TrailsAside {
+ public:
+  explicit TrailsAside(at::TensorList dry_results) : trails_(trails_of_thread()) {
+    this_thread().trails.clear();
+    for (const at::Tensor& result : dry_results) dry_results_.emplace_back(result);
+  }
+  TrailsAside(const TrailsAside&) = delete;
+  TrailsAside& operator=(const TrailsAside&) = delete;
+  ~TrailsAside() {
+    for (const auto& trail : trails_) trail->close();
+  }
+
+  void resume(at::TensorList results) {
+    if (results.size() != dry_results_.size()) return;
+    for (const auto& trail : std::exchange(trails_, {})) {
+      for (size_t i = 0; i < results.size(); ++i) {
+        // A CUDA graph writes each replay's results to the same memory.
+        const bool is_written = identity_of(results[i]) != dry_results_[i].identity();
+        if (is_written && trail->goes_through(results[i])) trail->close();
+      }
+      for (size_t i = 0; i < results.size(); ++i) trail->go_on_from(dry_results_[i], results[i]);
+      this_thread().trails.push_back(trail);
+    }
+  }
+
+ private:
+  Trails trails_;
+  std::vector<PastTensor> dry_results_;
+};
+
+bool is_on_a_trail(const at::Tensor& tensor) {
+  return std::ranges::any_of(trails_of_thread(),
+                             [&](const auto& trail) { return trail->has(tensor); });
+}
+
+void close_trails() {
+  for (const auto& trail : trails_of_thread()) trail->close();
+}
+
+void close_trails_through(const at::Tensor& tensor) {
+  for (const auto& trail : trails_of_thread()) {
+    if (trail->goes_through(tensor)) trail->close();
+  }
+}
+
+void set_trails_aside(at::TensorList dry_results) {
+  if (!std::ranges::all_of(dry_results, is_plain)) return close_trails();
+  this_thread().trails_aside = std::make_shared<TrailsAside>(dry_results);
+}
+
+void resume_trails(at::TensorList results) {
+  if (const auto aside = std::exchange(this_thread().trails_aside, nullptr)) aside->resume(results);
+}
 
 void open_trail(const Call& call, Values arguments, TrailStart start) {
   Tensors results;
@@ -251,13 +358,8 @@ bool has_open_trails_anywhere() {
 
 void follow_trails(const c10::OperatorHandle& op, const Plan& plan, const Stack& stack,
                    c10::function_ref<void()> run) {
-  Trails trails;
-  std::erase_if(this_thread().trails, [&](const std::weak_ptr<Trail>& each) {
-    std::shared_ptr<Trail> trail = each.lock();
-    if (!trail || !trail->is_open()) return true;
-    trails.push_back(std::move(trail));
-    return false;
-  });
+  if (internals::is_running_fake_tensors()) return run();  // those have no values to pass on
+  const Trails trails = trails_of_thread();
   const size_t first = stack.size() - plan.argument_count;
   const bool may_go_on =
       internals::backward_pass_id() < 0 && !operators_are_observed() && !is_any_capture_under_way();

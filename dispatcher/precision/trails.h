@@ -16,6 +16,7 @@
 //   none is, and only later calls gain.
 // - One call, one effect: operators that draw random numbers or write elsewhere are not retraced.
 // - A trail holds what its operators read, but no parameter. It dies with the last of its tensors.
+// - A trail goes through a compiled graph in its dry run, whose results the real ones then replace.
 #pragma once
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -43,6 +44,16 @@ bool has_open_trails_anywhere();
 inline bool has_open_trails() {
   return has_open_trails_anywhere() && !this_thread().trails.empty() && !this_thread().is_retracing;
 }
+
+bool is_on_a_trail(const at::Tensor& tensor);
+// These close the thread's trails: all, or those that have made or read the tensor.
+void close_trails();
+void close_trails_through(const at::Tensor& tensor);
+
+// Between a graph's dry run and its real one, the thread's trails see no operator.
+void set_trails_aside(at::TensorList dry_results);
+// The trails then go on from these, which are the same results in the same order.
+void resume_trails(at::TensorList results);
 
 // For any operator, where `run` runs it. dropcast must still be on.
 void follow_trails(const c10::OperatorHandle& op, const Plan& plan, const Stack& stack,

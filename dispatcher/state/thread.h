@@ -13,6 +13,7 @@
 #include "dispatcher/state/thread_mode.h"
 #include "dispatcher/torch/autograd_state.h"
 #include "policies/fp8.h"
+#include "policies/guard.h"
 
 namespace dropcast {
 
@@ -23,9 +24,14 @@ struct Shared;
 namespace check {
 class FiniteLog;
 }
+namespace dry_run {
+struct State;
+}
 namespace precision {
+class CompiledNode;
 class Fp8Choice;
 class Trail;
+class TrailsAside;
 }  // namespace precision
 
 class SavedOperands;
@@ -89,9 +95,18 @@ struct ThreadState {
   // precision/layer_record: the number of the check of the latest layer with a parameter, or 0
   uint64_t check_of_latest_layer = 0;
 
+  // api/compiler_ops: the node of a graph that is running uncompiled, and the mark that is running
+  std::shared_ptr<precision::CompiledNode> compiled_node;
+  bool checks_compiled_node = false;
+  Rung marked_rung = Rung::lowered;
+
+  // intercept/dry_run
+  std::shared_ptr<dry_run::State> dry_run;
+
   // precision/trails
   std::vector<std::weak_ptr<precision::Trail>> trails;
   std::shared_ptr<precision::Trail> trail_of_inference;
+  std::shared_ptr<precision::TrailsAside> trails_aside;
   bool is_retracing = false;
 
   // weights/
@@ -120,6 +135,11 @@ struct ThreadState {
 inline ThreadState& this_thread() {
   thread_local ThreadState state;
   return state;
+}
+
+// Such a layer must run as it will when compiled: with no FP8, no cached weight and no line's rule.
+inline bool is_in_compiled_node() {
+  return this_thread().compiled_node != nullptr;
 }
 
 }  // namespace dropcast

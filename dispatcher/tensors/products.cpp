@@ -1,6 +1,7 @@
 #include "dispatcher/tensors/products.h"
 
 #include <ATen/Context.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/mm.h>
 #include <ATen/ops/sub.h>
 #include <c10/core/GradMode.h>
@@ -11,6 +12,30 @@
 #include "dispatcher/tensors/formats.h"
 
 namespace dropcast {
+namespace {
+
+// A compiler may drop a cast to bf16 and back, which would leave no rest. So the bits are rounded.
+at::Tensor traced_terms_of(const at::Tensor& matrix, int64_t place_of_rest) {
+  constexpr int64_t kStep = int64_t{1} << 16;
+  const at::Tensor first =
+      matrix.view(c10::kInt).add(kStep / 2).bitwise_and(-kStep).view(c10::kFloat);
+  Tensors terms(3, first.to(c10::kBFloat16));
+  terms[place_of_rest] = matrix.sub(first).to(c10::kBFloat16);
+  return at::cat(at::TensorList(terms), 1);
+}
+
+// The matrix in bf16 three times, side by side, with what that leaves out in one of the places.
+at::Tensor terms_of(const at::Tensor& matrix, int64_t place_of_rest) {
+  if (!is_plain(matrix)) return traced_terms_of(matrix, place_of_rest);
+  const at::Tensor terms =
+      uninitialised(matrix.device(), {matrix.size(0), 3, matrix.size(1)}, c10::kBFloat16);
+  terms.copy_(matrix.unsqueeze(1));
+  at::Tensor rest = terms.select(1, place_of_rest);
+  at::sub_out(rest, matrix, rest);
+  return terms.flatten(1);
+}
+
+}  // namespace
 
 std::array<int64_t, 2> matrix_sizes(const at::Tensor& tensor) {
   return {tensor.numel() / tensor.size(-1), tensor.size(-1)};
@@ -34,7 +59,9 @@ bool has_wide_product(c10::Device device, c10::ScalarType dtype) {
 
 at::Tensor product(const at::Tensor& left, const at::Tensor& right, c10::ScalarType wanted) {
   const bool is_wide = wanted == c10::kFloat && has_wide_product(left.device(), left.scalar_type());
-  at::Tensor result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
+  at::Tensor result;
+  if (is_plain(left))
+    result = planned_product(left, right, {}, is_wide ? wanted : left.scalar_type());
   if (!result.defined()) result = is_wide ? at::mm(left, right, wanted) : at::mm(left, right);
   return wanted == c10::kFloat ? cast(result, wanted) : result;
 }
@@ -48,15 +75,7 @@ at::Tensor unrounded_product(const at::Tensor& left, const at::Tensor& right) {
 // one product, so the result is written once. The small ones go first, since tensor cores cut each
 // term off at the last digit of the sum so far.
 at::Tensor product_of_two_terms(const at::Tensor& left, const at::Tensor& right) {
-  const auto terms_of = [](const at::Tensor& matrix, int64_t place_of_rest) {
-    const at::Tensor terms =
-        uninitialised(matrix.device(), {matrix.size(0), 3, matrix.size(1)}, c10::kBFloat16);
-    terms.copy_(matrix.unsqueeze(1));
-    at::Tensor rest = terms.select(1, place_of_rest);
-    at::sub_out(rest, matrix, rest);
-    return terms.flatten(1);
-  };
-  return unrounded_product(terms_of(left, 0), transposed(terms_of(transposed(right), 1)));
+  return unrounded_product(terms_of(left, 0), terms_of(right.t(), 1).t());
 }
 
 at::Tensor column_sums(const at::Tensor& matrix) {

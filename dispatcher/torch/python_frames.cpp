@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include "dispatcher/torch/python_api.h"
+#include "support/forks.h"
 
 namespace dropcast::internals {
 namespace {
@@ -48,15 +49,23 @@ bool is_wrapper(void* code, std::string_view path) {
          ((flags & kNested) != 0 || path.find("-packages/") != std::string_view::npos);
 }
 
-// No Python runs under the mutex: a garbage collection could call an operator. Its holder has
-// Python's lock, so Python cannot fork meanwhile.
-Code code_of(void* frame) {
-  static std::mutex mutex;
-  static auto& codes = *new std::unordered_map<const void*, Code>;
+// No Python runs under it: a garbage collection could call an operator.
+ForkSafeMutex& mutex_of_codes() {
+  static auto* const mutex = new ForkSafeMutex;
+  return *mutex;
+}
+
+// Its caller has the mutex.
+const SourceFile& lasting(const SourceFile& file) {
   static auto& files = *new std::map<std::pair<std::string, bool>, SourceFile>;
+  return files.try_emplace({file.path, file.is_framework}, file).first->second;
+}
+
+Code code_of(void* frame) {
+  static auto& codes = *new std::unordered_map<const void*, Code>;
   static auto& names = *new std::set<std::string>;
   Object code(python().code(frame));
-  std::unique_lock lock(mutex);
+  std::unique_lock lock(mutex_of_codes());
   if (const auto known = codes.find(code.get()); known != codes.end()) return known->second;
   lock.unlock();
 
@@ -70,7 +79,7 @@ Code code_of(void* frame) {
   const bool calls_module = module == "torch.nn.modules.module" && function == "_call_impl";
   const SourceFile found{path, is_framework(module) || is_wrapper(code.get(), path)};
   lock.lock();
-  const SourceFile& file = files.try_emplace({path, found.is_framework}, found).first->second;
+  const SourceFile& file = lasting(found);
   // The reference is kept, so that the address is not used again.
   return codes[code.release()] = {
              &file, {*names.insert(module).first, *names.insert(function).first}, calls_module};
@@ -96,6 +105,11 @@ bool is_python_thread() {
 }
 
 }  // namespace
+
+const SourceFile& source_file_of_job(const std::string& path) {
+  const std::lock_guard lock(mutex_of_codes());
+  return lasting({path, /*is_framework=*/false});
+}
 
 void visit_python_frames(FrameVisitor visit) {
   if (!is_python_thread()) return;

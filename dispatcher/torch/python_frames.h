@@ -15,6 +15,9 @@ struct SourceFile {
   bool is_framework;  // PyTorch's, dropcast's or Python's own code, or a mere wrapper
 };
 
+// For code that has no frame, since it has been compiled.
+const SourceFile& source_file_of_job(const std::string& path);
+
 using FrameVisitor = c10::function_ref<bool(const SourceFile& file, c10::function_ref<int()> line)>;
 
 // From the innermost frame outwards, until `visit` returns true. It ends at a checkpoint, so that a

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "dispatcher/torch/python_class.h"
 #include "dispatcher/torch/thread_keys.h"
 
 namespace dropcast::internals {
@@ -37,6 +38,13 @@ inline bool is_transformed(at::TensorList seeds) {
   return modes.has(Key::FuncTorchDynamicLayerFrontMode) || modes.has(Key::VmapMode) ||
          std::any_of(seeds.begin(), seeds.end(),
                      [](const at::Tensor& seed) { return seed.key_set().has(Key::Batched); });
+}
+
+// Whether a compiler is tracing the tensor in place of a plain one.
+inline bool is_traced_as_plain(const at::Tensor& tensor) {
+  const std::string_view kind = python_class_of(tensor);
+  return (kind == "FunctionalTensor" || kind == "FakeTensor") && !is_transformed({}) &&
+         tensor.layout() == c10::kStrided && !tensor._fw_grad(0).defined();
 }
 
 // Dispatch modes may be looking on, but nothing traces or transforms the operators.

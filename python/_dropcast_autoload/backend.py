@@ -1,4 +1,4 @@
-"""Starts the backend's work in Python, on modules and optimizers, and only once it is needed."""
+"""Starts the backend's work in Python, for modules, optimizers and compilers, once it is needed."""
 
 import sys
 
@@ -10,8 +10,10 @@ def follow_backend() -> None:
     if not own_operators.exist():
         return
     from _dropcast_autoload import updates
+    from _dropcast_autoload.compiled import hook
 
     updates.apply()
+    hook.install()
     if own_operators.call("reports_sites"):
         from _dropcast_autoload import module_tree
 

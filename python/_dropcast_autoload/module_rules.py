@@ -80,7 +80,7 @@ def _within(scopes: tuple[Scope, ...], call: Any, args: Any, kwargs: Any) -> Any
 
 
 def _under_rule(number: int, call: Any, args: Any, kwargs: Any) -> Any:
-    """A layer remembers its rule for a checkpoint, and compiled code has no FP8 and no guard."""
+    """A layer remembers its rule for a checkpoint, and compiled code has no FP8."""
     if (
         torch.compiler.is_compiling()
         or number >= len(_rules)
@@ -94,6 +94,18 @@ def _under_rule(number: int, call: Any, args: Any, kwargs: Any) -> Any:
         own_operators.call("leave_lowered_module", *former)
 
 
+def _overrides_guard(number: int) -> bool:
+    return number < len(_rules) and _rules[number].rule in ("lower", "fp8")
+
+
+_overrides_guard._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def overriding_guard(number: int, call: Any, args: Any, kwargs: Any) -> Any:
+    """The guard knows a compiled layer's rule by finding this among the layer's frames."""
+    return _under_rule(number, call, args, kwargs)
+
+
 def _wrap_call(kind: type[Any]) -> None:
     if kind.__call__ in _wrapped_calls:
         return
@@ -104,7 +116,8 @@ def _wrap_call(kind: type[Any]) -> None:
         call = functools.partial(own_call, self) if own_call else super(kind, self).__call__
         if self._dropcast_rule is None:
             return call(*args, **kwargs)
-        return _under_rule(self._dropcast_rule, call, args, kwargs)
+        run = overriding_guard if _overrides_guard(self._dropcast_rule) else _under_rule
+        return run(self._dropcast_rule, call, args, kwargs)
 
     kind.__call__ = call_by_rule
     _wrapped_calls.add(call_by_rule)

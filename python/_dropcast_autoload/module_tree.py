@@ -147,6 +147,16 @@ def start() -> None:
             _look_at(each)
 
 
+def names_of_owners() -> dict[int, str]:
+    """The name of each parameter's module, by the parameter's id. Empty unless names are kept."""
+    modules = ((node.module(), NAMES.get(key, "")) for key, node in list(_nodes.items()))
+    return {
+        id(parameter): name
+        for module, name in modules
+        for parameter in getattr(module, "_parameters", {}).values()
+    }
+
+
 def tell_names(listener: Callable[[nn.Module, list[str]], None]) -> None:
     """Of every module now, and of each again whenever its names change."""
     start()
