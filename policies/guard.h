@@ -29,6 +29,12 @@ constexpr bool is_guarded_call(uint64_t number) {
   return number == 2 || is_power_of_four || number % kLongestGap == 0;
 }
 
+// So do those after new weights, since an evolution strategy loads some for every call.
+constexpr bool is_guarded_load(uint64_t number) {
+  constexpr uint64_t kAlwaysGuarded = 16;
+  return number <= kAlwaysGuarded || is_guarded_call(number);
+}
+
 // The largest errors that a layer may have, relative to how much its result varies. In pretrained
 // language and vision models, bf16 costs a layer up to 0.6% across its outputs and attention 1.5%.
 constexpr double kLargestErrorAcrossOutputs = 0.015;

@@ -61,7 +61,8 @@ std::tuple<int64_t, bool, bool> meet_compiled_call(int64_t graph, at::TensorList
   if (!may_check_layers() || !internals::runs_on_real_tensors() || dry_run::is_under_way()) {
     return {model, false, false};
   }
-  return {model, CompiledModel::numbered(model).is_due_for_a_check(), precision::has_open_trails()};
+  return {model, CompiledModel::numbered(model).is_due_for_a_check(weights),
+          precision::has_open_trails()};
 }
 
 // The weights tell of the node's rung even if no check reaches it. The path may be empty.

@@ -53,8 +53,7 @@ void flatten_weights(Call& call, Dtype dtype) {
   };
   const Packing* const packing = rnn::cudnn_packing(architecture, weights, dtype);
   if (packing == nullptr || rnn::is_packed(weights, *packing, dtype)) return;
-  c10::Storage buffer;
-  if (!is_in_compiled_node()) buffer = weight_cache::fetch(weights, *packing, dtype);
+  c10::Storage buffer = weight_cache::fetch(weights, *packing, dtype);
   if (!buffer) buffer = pack(weights, *packing, dtype);
   call.set_argument(index, unpack(buffer, weights, *packing, dtype));
 }

@@ -130,9 +130,7 @@ bool suits_convolution(const Call& call, const Lowering& lowering) {
 at::Tensor filters_for(const Lowering& lowering, const at::Tensor& weight,
                        sharded_weights::Copies& uncached) {
   if (lowering.is_channels_last()) {
-    at::Tensor cached;
-    if (!is_in_compiled_node())
-      cached = weight_cache::fetch_channels_last(weight, lowering.dtype());
+    at::Tensor cached = weight_cache::fetch_channels_last(weight, lowering.dtype());
     if (cached.defined()) return cached;
   }
   return short_weight(weight, lowering.dtype(), uncached).values;

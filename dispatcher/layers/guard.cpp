@@ -70,7 +70,7 @@ Rung Guard::choose_rung(c10::function_ref<void()> run_lowered) {
   }
   if (rung && call_.plan().policy.has(kGivesState)) rung = Rung::fp32;
   if (rung && record_ && within_reach(*rung) != Rung::fp32 && may_check_layers() &&
-      (node != nullptr ? this_thread().checks_compiled_node : record_->is_due_for_a_check())) {
+      (node != nullptr ? this_thread().checks_compiled_node : record_->is_due_for_a_check(call_))) {
     check(*rung, run_lowered);
     rung = decide();
     is_checked = true;

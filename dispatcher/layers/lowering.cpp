@@ -21,10 +21,6 @@ namespace {
 
 std::atomic<int64_t> relaid_inputs{0};
 
-c10::Storage cached_copy(const at::Tensor& weight, Dtype dtype) {
-  return is_in_compiled_node() ? c10::Storage() : weight_cache::fetch(weight, dtype);
-}
-
 bool is_layers_input(const Call& call, const Slot& slot) {
   return slot.index == 0 && call.plan().policy.form != Form::product && !call.plan().has_addend;
 }
@@ -101,7 +97,7 @@ class Lowering::Casts {
         relays ? CastBack{CastBack::Way::read, c10::MemoryFormat::Contiguous} : CastBack();
     if (weight.scalar_type() == dtype)
       return relays ? add(weight, weight.tensor_data(), back) : at::Tensor();
-    if (c10::Storage cached = cached_copy(weight, dtype)) {
+    if (c10::Storage cached = weight_cache::fetch(weight, dtype)) {
       return add(weight, tensor_on(std::move(cached), 0, dtype, weight), back);
     }
     at::Tensor copy = may_bypass_dispatcher(weight)
@@ -163,7 +159,7 @@ LoweredArgument cast_afresh(const at::Tensor& tensor, Dtype dtype) {
 LoweredArgument short_weight(const at::Tensor& weight, Dtype dtype,
                              sharded_weights::Copies& uncached) {
   if (!weight.defined() || weight.scalar_type() == dtype) return {weight, weight};
-  c10::Storage cached = cached_copy(weight, dtype);
+  c10::Storage cached = weight_cache::fetch(weight, dtype);
   if (cached) return {weight, tensor_on(std::move(cached), 0, dtype, weight)};
   LoweredArgument made = cast_afresh(weight, dtype);
   uncached.add(weight, made.values);

@@ -88,9 +88,11 @@ std::shared_ptr<CompiledNode> CompiledModel::node(int64_t number) {
   return nodes_.at(number);
 }
 
-bool CompiledModel::is_due_for_a_check() {
+bool CompiledModel::is_due_for_a_check(at::TensorList weights) {
+  uint64_t versions = 0;
+  for (const at::Tensor& weight : weights) versions += version_of(weight);
   const std::lock_guard lock(mutex_);
-  return is_guarded_call(++calls_);
+  return schedule_.is_due(versions);
 }
 
 Marks CompiledModel::needs() {

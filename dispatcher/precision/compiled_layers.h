@@ -67,7 +67,7 @@ class CompiledModel {
   std::shared_ptr<CompiledNode> node(int64_t number);
 
   // Counts a call that could be checked.
-  bool is_due_for_a_check();
+  bool is_due_for_a_check(at::TensorList weights);
   // What the layers need now.
   Marks needs();
   // For a call that is about to run.
@@ -76,7 +76,7 @@ class CompiledModel {
  private:
   std::mutex mutex_;
   std::map<int64_t, std::shared_ptr<CompiledNode>> nodes_;
-  uint64_t calls_ = 0;
+  CheckSchedule schedule_;
   std::optional<uint64_t> climbs_seen_;
   Marks needs_;
   std::optional<SteadyChoice<Marks>> choice_;

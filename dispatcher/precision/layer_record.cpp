@@ -82,12 +82,15 @@ std::optional<Rung> LayerRecord::decide(bool is_ruled) {
   return rung_.decide(is_ruled ? std::nullopt : std::optional(needed_));
 }
 
-// The first call without gradients counts as a first one too, since evaluation and generation do
-// other things with a result than training does.
-bool LayerRecord::is_due_for_a_check() {
+bool LayerRecord::is_due_for_a_check(const Call& call) {
+  uint64_t versions = 0;
+  call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    const bool is_own = (slot.role == Role::weight || slot.role == Role::bias) &&
+                        call.plan().layer_form != Form::product;
+    if (!is_of_line_ && (is_own || is_python_parameter(tensor))) versions += version_of(tensor);
+  });
   const std::lock_guard lock(mutex_);
-  const bool is_due =
-      is_guarded_call(++calls_by_grad_mode_.at(c10::GradMode::is_enabled() ? 1 : 0));
+  const bool is_due = schedule_.is_due(versions);
   uint64_t& latest = this_thread().check_of_latest_layer;
   if (!is_of_line_) {
     latest = is_due ? ++records().checks : 0;

@@ -1,7 +1,6 @@
 // What the guard has learnt of each layer. See Note [The guard].
 #pragma once
 
-#include <array>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +8,7 @@
 
 #include "dispatcher/call/call.h"
 #include "dispatcher/plan/sites.h"
+#include "dispatcher/precision/check_schedule.h"
 #include "dispatcher/precision/steady_choice.h"
 #include "policies/guard.h"
 
@@ -37,7 +37,7 @@ class LayerRecord {
   // The rung for this call, or nothing if its module's rule goes before the guard.
   std::optional<Rung> decide(bool is_ruled);
   // Counts a call that could be checked.
-  bool is_due_for_a_check();
+  bool is_due_for_a_check(const Call& call);
   void climb(const Move& move);
 
   struct Turn {
@@ -58,7 +58,7 @@ class LayerRecord {
   Rung needed_ = Rung::lowered;
   SteadyChoice<std::optional<Rung>> rung_{Rung::lowered};
   uint64_t calls_ = 0;
-  std::array<uint64_t, 2> calls_by_grad_mode_{};
+  CheckSchedule schedule_;
   uint64_t followed_check_ = 0;
 };
 

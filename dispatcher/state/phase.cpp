@@ -19,6 +19,7 @@ namespace dropcast {
 namespace {
 
 std::atomic<int> latest_pass{-1};
+std::atomic<int64_t> steps_begun{0};
 
 // torch.utils.checkpoint enters torch.autocast to recompute; hand-written schemes switch grad
 // mode on in a custom Function's backward.
@@ -69,6 +70,7 @@ bool is_in_fp32_module(c10::DeviceType device) {
 }
 
 void enter_step(Step step) {
+  ++steps_begun;
   DROPCAST_ASSERT(!inside_optimizer_step());
   this_thread().step = step;
 }
@@ -90,6 +92,10 @@ void note_closure_running() {
 
 void note_backward_pass(int id) {
   latest_pass.store(id, std::memory_order_relaxed);
+}
+
+int64_t progress_of_training() {
+  return steps_begun + latest_backward_pass();
 }
 
 int latest_backward_pass() {

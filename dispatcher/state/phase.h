@@ -54,5 +54,7 @@ void note_closure_running();
 void note_backward_pass(int id);
 // -1 until there has been one.
 int latest_backward_pass();
+// Changes with each optimizer's step and each backward pass that dropcast notices, on any thread.
+int64_t progress_of_training();
 
 }  // namespace dropcast

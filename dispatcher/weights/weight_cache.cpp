@@ -10,6 +10,7 @@
 #include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
+#include "dispatcher/state/thread.h"
 #include "dispatcher/tensors/fp8.h"
 #include "dispatcher/torch/allocator.h"
 #include "dispatcher/torch/autograd_state.h"
@@ -95,8 +96,9 @@ c10::Storage refill_if_there_is_room(std::vector<Registry::Refill>& refills, c10
 }  // namespace
 
 c10::Storage fetch(at::TensorList weights, const Packing& packing, c10::ScalarType dtype) {
+  // A compiled graph makes its own copies, so those of its dry run would only take memory.
   if ((!is_16bit(dtype) && packing.width == 0) || operators_are_observed() ||
-      !std::all_of(weights.begin(), weights.end(), is_weight)) {
+      is_in_compiled_node() || !std::all_of(weights.begin(), weights.end(), is_weight)) {
     return {};
   }
   const bool is_cacheable =

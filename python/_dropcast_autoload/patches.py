@@ -25,6 +25,14 @@ def _let_higher_order_operators_skip_the_key() -> None:
             operator.fallthrough(key)
 
 
+def _keep_the_key_out_of_autocasts_state() -> None:
+    """Nested compile regions enter autocast for each device that has it on, and ours has none."""
+    from torch import _C
+
+    listed = _C._autocast_supported_devices
+    _C._autocast_supported_devices = lambda: [each for each in listed() if each != "privateuseone"]
+
+
 def _let_memory_pools_announce_themselves() -> None:
     """Pending work and backward passes must take their memory from the right pool."""
     import torch
@@ -126,6 +134,7 @@ def apply() -> None:
     """A patch whose target this torch lacks is left out."""
     for change in (
         _let_higher_order_operators_skip_the_key,
+        _keep_the_key_out_of_autocasts_state,
         _let_memory_pools_announce_themselves,
         _let_functions_ask_for_fp32,
         _let_grad_scalers_announce_themselves,

@@ -271,3 +271,9 @@ def test_data_parallel_workers_keep_the_state_they_found(device, workers_may_run
         with fence(device):
             assert precisions(is_fenced=False) == {(FP32, FP32)}
         assert precisions(is_fenced=False) == {(BF16, BF16)}
+
+
+def test_no_device_seems_to_have_autocast_on(casting):
+    """PyTorch's higher-order operators would enter it again for each."""
+    devices = torch._C._autocast_supported_devices()
+    assert casting in devices and not any(map(torch.is_autocast_enabled, devices))

@@ -119,7 +119,7 @@ def test_only_that_layer_moves_and_for_good(casting):
 def test_a_layer_that_drifts_moves_at_a_later_check(casting):
     layer, x = nn.Linear(32, 32).to(casting), torch.randn(8, 32, device=casting)
     assert all(is_rounded(layer(x)) for _ in range(5))
-    far_from_zero(layer)
+    layer.bias.data += OFFSET  # as a fused optimizer writes, with no new version
     assert [is_rounded(layer(x)) for _ in range(6, 18)] == [True] * 10 + [False] * 2
 
 
@@ -128,6 +128,51 @@ def test_steady_steps_are_not_checked(device, dtype):
     with enabled(device, dtype):
         checks = [checks_in(lambda: model(x).sum().backward()) for _ in range(8)]
     assert checks == [2, 2, 0, 2, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("way", ["eager", "compiled"])
+def test_training_steps_with_an_optimizer_are_not_checked_either(device, way):
+    torch.compiler.reset()
+    model, x = mlp(device), torch.randn(8, 16, device=device)
+    forward = model if way == "eager" else torch.compile(model, backend="aot_eager")
+    optimizer = torch.optim.SGD(model.parameters(), 1e-3)
+
+    def step():
+        optimizer.zero_grad()
+        forward(x).sum().backward()
+        optimizer.step()
+
+    with enabled(device):
+        step()
+        assert [checks_in(step) for _ in range(7)] == [2, 0, 2, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("way", ["eager", "compiled"])
+@torch.no_grad()
+def test_weights_that_are_loaded_after_a_warm_up_are_checked(device, way):
+    torch.compiler.reset()
+    layer, trained = nn.Linear(32, 32).to(device), far_from_zero(nn.Linear(32, 32)).to(device)
+    forward = layer if way == "eager" else torch.compile(layer, backend="aot_eager")
+    x = torch.randn(8, 32, device=device)
+    want = trained(x)
+    with enabled(device):
+        for _ in range(8):
+            assert is_rounded(forward(x))
+        layer.load_state_dict(trained.state_dict())
+        assert spread_error(forward(x), want) < 0.01
+
+
+@torch.no_grad()
+def test_checks_grow_rare_where_each_call_has_new_weights(casting):
+    layer, x = nn.Linear(32, 32).to(casting), torch.randn(8, 32, device=casting)
+
+    def calls(count):
+        for _ in range(count):
+            layer.weight.neg_()
+            layer(x)
+
+    calls(20)
+    assert checks_in(lambda: calls(40)) == 0
 
 
 def test_a_check_draws_no_random_numbers(device, dtype):
