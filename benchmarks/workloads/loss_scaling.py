@@ -22,6 +22,7 @@ from workloads.first_ten import Workload
 
 SETTLING_STEPS = 12  # for the GradScaler's scale to stop falling
 CHECKED_STEPS = 4  # after `enable`, the guard waits for a layer's first calls
+STEPS_BEFORE_PROFILE = 16  # the next check is at call 64
 STEPS = 4
 
 
@@ -60,7 +61,7 @@ def gpu_milliseconds(workload: Workload) -> list[float]:
     step, times = steps.by_mode(workload, ("dropcast",))["dropcast"], []
     for dtype in (torch.bfloat16, torch.float16):
         with switched_to("dropcast", dtype):
-            milliseconds_per_step(step, CHECKED_STEPS)
+            milliseconds_per_step(step, STEPS_BEFORE_PROFILE)
             times.append(gpu_time.measure(step, STEPS)["gpu_ms"])
     return times
 

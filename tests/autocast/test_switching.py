@@ -123,12 +123,17 @@ def test_a_scope_belongs_to_its_thread_and_to_workers_that_ask(device):
 class Pair(nn.Module):
     def __init__(self, seen):
         super().__init__()
-        self.pool, self.pair, self.seen = nn.Linear(16, 16), nn.Bilinear(16, 16, 4), seen
+        self.pool, self.pair, self.seen = (
+            nn.Linear(16, 16, bias=False),
+            nn.Bilinear(16, 16, 4),
+            seen,
+        )
         self.gru = nn.GRU(16, 16, batch_first=True)
 
     def forward(self, x):
         pooled = self.pool(self.gru(x)[0][:, -1])
-        self.seen.add((dropcast.stored_as(pooled), threading.current_thread() is threading.main_thread()))
+        precision = precision_of(pooled * 1024)  # a scaled result may lie below fp16's range
+        self.seen.add((precision, threading.current_thread() is threading.main_thread()))
         return self.pair(pooled.tanh(), pooled.tanh())
 
 
