@@ -51,10 +51,10 @@ constexpr double kShareToClimbTo = 0.5;
 // A shorter line of a result can be nearly constant by chance.
 constexpr int64_t kShortestLine = 16;
 
-// Two terms take three products on the tensor cores, and a pass over the weight. Under these sizes
-// one product in fp32 is quicker.
+// Two terms take three products on the tensor cores, and three copies of the weight. Under these
+// sizes one product in fp32 is as quick, and needs no such memory.
 constexpr bool two_terms_pay(int64_t rows, int64_t weight_elements) {
-  constexpr int64_t kFewestRows = 256;
+  constexpr int64_t kFewestRows = 768;
   constexpr int64_t kFewestMultiplications = int64_t{1} << 30;
   return rows >= kFewestRows && rows * weight_elements >= kFewestMultiplications;
 }

@@ -34,7 +34,7 @@ def eager(name: str, modes: tuple[str, ...]) -> Iterator[dict]:
         torch.cuda.empty_cache()
     with switched_to(mode := "dropcast"):
         figures[mode]["cold_start"] = cold_start(step, SETTLING_PERIODS[mode] * PERIOD)
-        figures["dropcast"]["moved_by_guard"] = dropcast.report()["moved_by_guard"]
+        figures["dropcast"]["moved_by_guard"] = dropcast.report().get("moved_by_guard", [])
     yield figures
 
     if (mode := "fp32") in modes:

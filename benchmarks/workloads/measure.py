@@ -46,7 +46,7 @@ def eager(name: str, modes: tuple[str, ...]) -> Iterator[dict]:
     milliseconds_per_step(step["autocast"], 1)  # so that the cold start leaves out cuDNN's own
     with switched_to("dropcast"):
         figures["dropcast"]["cold_start"] = cold_start(step["dropcast"], COLD_STEPS)
-        figures["dropcast"]["moved_by_guard"] = dropcast.report()["moved_by_guard"]
+        figures["dropcast"]["moved_by_guard"] = dropcast.report().get("moved_by_guard", [])
     for mode in modes:
         torch.cuda.empty_cache()
         with switched_to(mode):

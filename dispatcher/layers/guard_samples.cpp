@@ -275,7 +275,10 @@ std::optional<Need> need_of_recurrent_layer(Call& call, c10::function_ref<void()
        precision::Errors(change_to(got.back().to(Dtype::Float)), change_to(want.back()))
            .of_each_line(0)});
   if (errors[0] > kLargestErrorAcrossOutputs) return Need{Rung::fp32, errors[0]};
-  if (errors[1] > kLargestErrorOfState) return Need{Rung::fp32, errors[1]};
+  // One that is kept in fp32 cannot stall. Near its fixed point, any error is large beside its
+  // move.
+  const bool may_stall = got.back().scalar_type() != Dtype::Float;
+  if (may_stall && errors[1] > kLargestErrorOfState) return Need{Rung::fp32, errors[1]};
   return std::nullopt;
 }
 

@@ -14,6 +14,6 @@ TEST_CASE("the guard checks a layer's first calls, and then ever fewer up to a l
 
 TEST_CASE("two terms pay only with many rows and a large weight") {
   REQUIRE(dropcast::two_terms_pay(1024, int64_t{768} * 50'257));
-  REQUIRE_FALSE(dropcast::two_terms_pay(1, int64_t{768} * 50'257));
+  REQUIRE_FALSE(dropcast::two_terms_pay(512, int64_t{768} * 50'257));
   REQUIRE_FALSE(dropcast::two_terms_pay(1024, int64_t{64} * 64));
 }

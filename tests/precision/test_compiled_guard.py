@@ -82,7 +82,7 @@ def test_inductor_keeps_two_terms_apart_and_its_cache_keeps_marks_apart(
     monkeypatch.setattr("torch._inductor.config.cpp.vec_isa_ok", False)  # spares a slow probe
     plain, far = (nn.Linear(2048, 2048, bias=False).to(device) for _ in range(2))
     far.weight.data += 1
-    x = torch.randn(256, 2048, device=device) + 1
+    x = torch.randn(768, 2048, device=device) + 1
     want = far(x)
     centre = want.mean(-1, keepdim=True)
     hits = torch._dynamo.utils.counters["aot_autograd"]

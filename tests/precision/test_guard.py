@@ -92,7 +92,7 @@ def test_a_large_bias_takes_only_the_first_rung(device):
 
 
 def test_a_large_product_whose_operands_need_digits_takes_two_terms(device):
-    layer, x = nn.Linear(2048, 2048, bias=False).to(device), torch.randn(256, 2048, device=device)
+    layer, x = nn.Linear(2048, 2048, bias=False).to(device), torch.randn(768, 2048, device=device)
     layer.weight.data += 1
     x += 1
     want = layer(x)
@@ -236,6 +236,15 @@ def test_slow_state_in_a_recurrent_layer_still_moves(device):
     want = change()
     with enabled(device):
         assert error(change(), want) < 0.01
+
+
+@torch.no_grad()
+def test_an_lstm_whose_state_has_settled_stays_lowered(gpu):
+    lstm, x, state = nn.LSTM(32, 32).to(gpu), torch.randn(1, 16, 32, device=gpu), None
+    with enabled(gpu):
+        for _ in range(70):
+            output, state = lstm(x, state)
+        assert is_rounded(output)
 
 
 SELECTIONS = {
