@@ -12,11 +12,14 @@ from cases import (
     dtype_reads,
     fp16_range,
     fp16_training,
+    gpu_foreign_kernels,
+    gpu_memory,
+    gpu_processes,
+    gpu_streams,
     invisible,
     outcomes,
     precision,
     stress,
-    stress_cuda,
 )
 from cases.common import PEAK
 from forked import run_forked
@@ -27,7 +30,10 @@ MODULES = (
     dtype_reads,
     invisible,
     stress,
-    stress_cuda,
+    gpu_foreign_kernels,
+    gpu_streams,
+    gpu_memory,
+    gpu_processes,
     contexts,
     precision,
     fp16_range,
