@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "dispatcher/api/unruled_operator.h"
 #include "dispatcher/intercept/dry_run.h"
 #include "dispatcher/layers/guard.h"
 #include "dispatcher/precision/compiled_layers.h"
@@ -102,8 +103,7 @@ int64_t set_marked_rung(int64_t rung) {
 
 void define_compiler_ops(torch::Library& library) {
   const auto define = [&](const char* name, auto function) {
-    library.def(name, function);
-    library.impl(name, internals::kKey, torch::CppFunction::makeFallthrough());
+    define_without_rule(library, name, function);
   };
   define("guards_compiled_code", guards_compiled_code);
   define("guards_layers_on", guards_layers_on);

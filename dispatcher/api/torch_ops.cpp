@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dispatcher/api/compiler_ops.h"
+#include "dispatcher/api/unruled_operator.h"
 #include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/lazy/backing.h"
 #include "dispatcher/lazy/window.h"
@@ -120,13 +121,9 @@ void define_torch_ops() {
   own->def("set_fusion",
            [](const std::string& level) { lazy::set_level(parse_fusion("level", level)); });
   own->def("note_torch_imported", watch_addresses);
-  const auto define_without_rule = [](const char* name, auto function) {
-    own->def(name, function);
-    own->impl(name, internals::kKey, torch::CppFunction::makeFallthrough());
-  };
-  define_without_rule("serves_updates", updates::are_served);
-  define_without_rule("update", updates::run);
-  define_without_rule("total_norm", updates::total_norm);
+  define_without_rule(*own, "serves_updates", updates::are_served);
+  define_without_rule(*own, "update", updates::run);
+  define_without_rule(*own, "total_norm", updates::total_norm);
   define_compiler_ops(*own);
 }
 

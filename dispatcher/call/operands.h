@@ -35,8 +35,7 @@ inline bool is_python_parameter(const at::Tensor& tensor) {
 inline Lineage lineage_among_weights(const at::Tensor& tensor) {
   if (is_python_parameter(tensor)) return Lineage::weights;
   const Lineage marked = internals::lineage_of(tensor);
-  const bool is_written =
-      marked == Lineage::weights && !tensor.is_inference() && tensor._version() != 0;
+  const bool is_written = marked == Lineage::weights && version_of(tensor) != 0;
   return is_written ? Lineage::data : marked;
 }
 

@@ -1,7 +1,6 @@
 // Which calls of a layer or a compiled graph the guard checks. Its user holds a lock.
 #pragma once
 
-#include <ATen/core/Tensor.h>
 #include <c10/core/GradMode.h>
 
 #include <array>
@@ -12,11 +11,6 @@
 #include "policies/guard.h"
 
 namespace dropcast::precision {
-
-// Changes when the weight is written to.
-inline uint64_t version_of(const at::Tensor& weight) {
-  return weight.is_inference() ? 0 : weight._version();
-}
 
 class CheckSchedule {
  public:

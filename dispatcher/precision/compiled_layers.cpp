@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatcher/state/captures.h"
+#include "dispatcher/torch/raw_tensor.h"
 #include "support/forks.h"
 
 namespace dropcast::precision {

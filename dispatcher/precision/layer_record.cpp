@@ -8,6 +8,7 @@
 
 #include "dispatcher/call/operands.h"
 #include "dispatcher/precision/layer_places.h"
+#include "dispatcher/torch/raw_tensor.h"
 #include "dispatcher/torch/stack_fingerprint.h"
 #include "support/forks.h"
 

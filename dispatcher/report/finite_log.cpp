@@ -35,10 +35,6 @@ Logs& logs() {
   return per_process<Logs>();
 }
 
-int64_t version_of(const at::Tensor& tensor) {
-  return tensor.is_inference() ? 0 : tensor._version();
-}
-
 bool fills_its_storage(const at::Tensor& tensor) {
   return tensor.is_non_overlapping_and_dense() && tensor.nbytes() == storage_of(tensor).nbytes();
 }

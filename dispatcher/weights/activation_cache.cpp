@@ -76,7 +76,7 @@ Stamp stamp_of(const at::Tensor& tensor, c10::ScalarType dtype) {
           tensor.numel(),
           tensor.scalar_type(),
           dtype,
-          tensor.is_inference() ? 0 : static_cast<uint32_t>(tensor._version()),
+          static_cast<uint32_t>(version_of(tensor)),
           write_counts[address_hash(storage, kBucketBits)] + expiries,
           current_stream(tensor.device())};
 }

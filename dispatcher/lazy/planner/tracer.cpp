@@ -155,8 +155,8 @@ class Tracer {
 
   bool must_run_first(const Node& node, const View& view) const {
     // Lanes share what is repeated along the innermost dimension. Other repeats are worked again.
-    // So are pieces that are one element long, as a stack's are, but each thread works through all
-    // pieces anyway.
+    // A piece that is one element long, as a stack's is, does not count as repeated: each thread
+    // works through all pieces anyway.
     const bool is_repeated = !node.applies(Op::copy) && repeats(view, box_.dims - 1, single_place_);
     // A sum down columns has a launch of its own, which can hold no sum along rows.
     const bool needs_own_grid =
