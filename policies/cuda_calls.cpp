@@ -7,7 +7,7 @@
 namespace dropcast {
 namespace {
 
-// Both tables hold the beginnings of names.
+// These tables hold the beginnings of names.
 constexpr auto kLibraries =
     std::to_array<std::string_view>({"__cudaLaunch", "cuda", "cublas", "cudnn", "cudss", "cufft",
                                      "curand", "cusolver", "cusparse", "nccl", "nvshmem"});
@@ -57,6 +57,14 @@ constexpr auto kUnordered = std::to_array<std::string_view>({
     "ncclGet",
 });
 
+constexpr auto kComputing = std::to_array<std::string_view>(
+    {"__cudaLaunch", "cuFuncSetAttribute", "cuLaunchKernel", "cublasGemm", "cublasLtMatmul",
+     "cublasSetWorkspace", "cublasSgem", "cudaFuncSetAttribute", "cudaHostAlloc",
+     "cudaLaunchKernel", "cudaMalloc", "cudaMemset", "cudnn"});
+
+constexpr auto kAsking =
+    std::to_array<std::string_view>({"cudaStreamBeginCapture", "cudaStreamQuery"});
+
 }  // namespace
 
 CudaCall kind_of_cuda_call(std::string_view function) {
@@ -65,6 +73,8 @@ CudaCall kind_of_cuda_call(std::string_view function) {
       begins_with("cu") && function.size() > 2 && std::isupper(function[2]) != 0;
   if (!is_drivers && std::ranges::none_of(kLibraries, begins_with)) return CudaCall::none;
   if (std::ranges::any_of(kUnordered, begins_with)) return CudaCall::none;
+  if (std::ranges::any_of(kComputing, begins_with)) return CudaCall::computes;
+  if (std::ranges::any_of(kAsking, begins_with)) return CudaCall::asks;
   if (function == "cudaDeviceSynchronize") return CudaCall::device_wait;
   return function == "cudaStreamSynchronize" ? CudaCall::wait : CudaCall::ordered;
 }

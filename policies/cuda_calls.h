@@ -7,9 +7,11 @@
 namespace dropcast {
 
 enum class CudaCall : uint8_t {
-  none,     // it is no such function, or has nothing to do with a stream's work
-  ordered,  // it may give the GPU work, wait for it or free its memory
-  wait,     // for all of a stream's work
+  none,      // it is no such function, or has nothing to do with a stream's work
+  computes,  // it gives a stream work that only the GPU's memory shows, or it allocates
+  ordered,   // it may give the GPU any work, wait for it or free its memory
+  asks,      // whether a stream's work is done; or it begins a capture, after which nobody can ask
+  wait,      // for all of a stream's work
   device_wait,
 };
 

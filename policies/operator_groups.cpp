@@ -51,12 +51,13 @@ constexpr auto kGroups = std::to_array<OperatorGroup>({
      "batch_norm_stats batch_norm_elemt batch_norm_gather_stats* _softmax _log_softmax "
      "_fused_rms_norm _weight_norm_interface mkldnn_* mm.dtype* bmm.dtype* addmm.dtype* "
      "baddbmm.dtype*"},
+    {{Rule::keep, Form::scalar_read, 0, "gives one number to the host"}, "_local_scalar_dense"},
     {{Rule::keep, Form::plain, 0, "copies between any dtypes, or reads only shapes and metadata"},
      "copy _foreach_copy _copy_from* to _to_copy set set_data _has_compatible_shallow_copy_type "
      "resize resize_as resize_as_sparse _resize_output "
      "broadcast_tensors atleast_* align_* is_* result_type record_stream _assert_* "
      "_has_same_storage_numel _new_zeros_with_same_feature_meta "
-     "_local_scalar_dense _make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse "
+     "_make_dual _fused_sdp_choice _use_cudnn_ctc_loss slice_inverse "
      "unflatten_dense_tensors "
      "_nested_view_from_* _validate_* *_tensor_unsafe sparse_coo_tensor _sparse_coo_tensor_* "
      "sparse_csr_tensor sparse_csc_tensor sparse_bsr_tensor sparse_bsc_tensor "

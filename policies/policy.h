@@ -28,6 +28,7 @@ enum class Form : uint8_t {
   view,                  // keep: not even intercepted
   like,                  // keep: takes its result's dtype from a template tensor
   collective,            // keep: writes without saying so, and finishes later
+  scalar_read,           // keep: may wait for less than the whole stream
   region_enter,          // keep: the profiler calls that mark an optimizer step
   region_exit,
 };

@@ -12,6 +12,7 @@
 #include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/intercept/registration.h"
 #include "dispatcher/intercept/training_loop.h"
+#include "dispatcher/precision/passes.h"
 #include "dispatcher/report/check.h"
 #include "dispatcher/report/exit_report.h"
 #include "dispatcher/state/options.h"
@@ -77,7 +78,7 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
   if (precision == Precision::automatic && served.cuda && !has_gpus_with_bf16())
     mode = mode.in_fp16_if_asked();
   if (precision == Precision::fp8) mode = mode.with_fp8();
-  if (mode.dtype() == Dtype::Half) training_loop::follow_passes();
+  if (mode.dtype() == Dtype::Half) scaling::note_fp16_chosen();
   return mode.with_lowered_outputs(!fp32_outputs);
 }
 

@@ -22,6 +22,7 @@
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/thread.h"
+#include "dispatcher/weights/gradients.h"
 #include "dispatcher/weights/updates.h"
 #include "policies/text.h"
 
@@ -124,9 +125,10 @@ void define_torch_ops() {
   own->def("set_fusion",
            [](const std::string& level) { lazy::set_level(parse_fusion("level", level)); });
   own->def("note_torch_imported", watch_addresses);
-  define_without_rule(*own, "serves_updates", updates::are_served);
+  define_without_rule(*own, "places_with_gradients", updates::places_with_gradients);
   define_without_rule(*own, "update", updates::run);
-  define_without_rule(*own, "total_norm", updates::total_norm);
+  define_without_rule(*own, "clip_gradients", updates::clip_gradients);
+  define_without_rule(*own, "clear_gradients", updates::clear_gradients);
   define_compiler_ops(*own);
 }
 

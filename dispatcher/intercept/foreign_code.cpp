@@ -1,6 +1,7 @@
 #include "dispatcher/intercept/foreign_code.h"
 
 #include "dispatcher/intercept/registration.h"
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/replay.h"
 #include "dispatcher/lazy/foreign_readers.h"
 #include "dispatcher/lazy/window.h"
@@ -21,7 +22,10 @@ namespace {
 void before_foreign_code_takes(const c10::Storage& storage) {
   lazy::before_foreign_use(storage);
   weight_cache::never_cache(storage);
-  if (storage.device().is_cuda()) replay::submit();
+  early_reads::note_obstacle();
+  if (!storage.device().is_cuda()) return;
+  replay::submit();
+  early_reads::settle();
 }
 
 void before_dlpack_export(const at::Tensor& tensor) {
@@ -35,9 +39,12 @@ void before_python_takes(const c10::Storage& storage) {
   // It may be about to write there, as a Triton launch does.
   weight_cache::Writes(/*finish_later=*/true).add(storage);
   lazy::before_write(storage);
-  if (!storage.device().is_cuda()) return;
+  // A kernel may use the host's memory too, if that is pinned.
+  if (!storage.device().is_cuda()) return early_reads::note_obstacle();
   lazy::before_use(storage);
   replay::submit();
+  replay::note_use_of(storage);
+  early_reads::settle_if_on_other_stream();
 }
 
 void watch_native_code() {

@@ -68,6 +68,8 @@ void run_call(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeyS
               Stack* stack) {
   const lazy::Offer offer(plan, keys, [&] { return glance_at(plan, *stack); });
   keys = offer.keys();
+  if (plan.policy.form == Form::scalar_read && training_loop::read_early(op, plan, keys, *stack))
+    return;
   if (run_by_fast_path(op, plan, keys, *stack)) return;
   Call call(op, plan, keys, *stack);
   const Form form = plan.policy.form;

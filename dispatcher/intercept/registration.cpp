@@ -93,6 +93,7 @@ void install_hooks() {
   watch_graphs_and_streams();
   watch_script_scopes();
   keep_backward_passes_on_their_threads();
+  training_loop::follow_passes();
   lazy::register_recorders();
   lazy::install();
   replay::install();

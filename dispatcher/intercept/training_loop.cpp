@@ -3,20 +3,22 @@
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
-#include <mutex>
+#include <algorithm>
 
-#include "dispatcher/intercept/registration.h"
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/replay.h"
 #include "dispatcher/lazy/foreign_readers.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/precision/layer_record.h"
 #include "dispatcher/precision/passes.h"
 #include "dispatcher/state/job.h"
+#include "dispatcher/state/options.h"
 #include "dispatcher/state/phase.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/scopes.h"
 #include "dispatcher/torch/autograd_state.h"
-#include "dispatcher/torch/engine_entry.h"
+#include "dispatcher/torch/device.h"
+#include "dispatcher/torch/direct_pass.h"
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/weights/sharded_weights.h"
 
@@ -49,6 +51,30 @@ void before_step(const void* region) {
   const ProfilerRange range("dropcast::before_step");
   if (!inside_optimizer_step()) enter_step({region, after_step, std::nullopt});
   weight_cache::expire_trainable();
+}
+
+void mark_for_early_reads(c10::Stream stream) {
+  if (!stream.device().is_cuda() || internals::backward_pass_id() >= 0 ||
+      !early_reads::note_backward_pass() || replay::replayer_for(stream) == nullptr) {
+    return;
+  }
+  lazy::compute_scalars();
+  early_reads::mark(stream);
+}
+
+std::vector<at::Tensor> run_pass(const internals::BackwardPass& pass) {
+  sync_thread();
+  scaling::prepare_pass(pass.roots);
+  const auto is_served = [](const at::Tensor& seed) {
+    return seed.defined() && is_plain(seed) && thread_mode().serves(seed.device().type());
+  };
+  if (pass.seeds.empty() || !std::ranges::all_of(pass.seeds, is_served)) return pass.run();
+  const c10::Stream stream = current_stream(pass.seeds[0].device());
+  mark_for_early_reads(stream);
+  // A node that a scope has built changes the thread's mode, and the engine changes it back.
+  const bool may_run_directly = options().replays && !Job::knows(Fact::uses_scopes);
+  if (may_run_directly && internals::run_directly(pass, stream)) return {};
+  return pass.run();
 }
 
 }  // namespace
@@ -84,8 +110,10 @@ void note_own_backward_node() {
 
 Writes::Writes(const Call& call)
     : cached_(/*finish_later=*/call.plan().policy.form == Form::collective) {
-  if (!call.plan().writes) return;
+  if (call.plan().is_repeatable) return;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
+    if (slot.role == Role::statistic && storage_of(tensor))
+      early_reads::note_write(storage_of(tensor));
     if (slot.written) cached_.add(tensor);
   });
 }
@@ -100,10 +128,20 @@ void note_use_while_off(const c10::Storage& storage) {
 }
 
 void follow_passes() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    internals::take_over_passes(scaling::run_backward);
-    tell_of_missing_patches();
+  internals::take_over_passes(run_pass);
+}
+
+bool read_early(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
+                Stack& stack) {
+  const at::Tensor scalar = stack.back().toTensor();
+  if (!early_reads::note_read(scalar) || !is_plain(scalar) || operators_are_observed() ||
+      replay::replayer_for(current_stream(scalar.device())) == nullptr) {
+    return false;
+  }
+  const auto as_at_any_wait = [] { lazy::flush(lazy::Extent::owed); };
+  return early_reads::try_reading(scalar, as_at_any_wait, [&] {
+    count(plan.counts.kept);
+    Call(op, plan, keys, stack).run();
   });
 }
 

@@ -34,9 +34,12 @@ class Writes {
 // Before any use of a storage, once some thread has stayed off while dropcast is in use.
 void note_use_while_off(const c10::Storage& storage);
 
-// Scaling needs more than operators show: this takes over the autograd engine's entry. Call it
-// whenever fp16 is chosen.
+// No operator shows where a backward pass begins, so this takes over the autograd engine's entry.
 void follow_passes();
+
+// For the operator that reads a scalar. Returns false if it has yet to be run.
+bool read_early(const c10::OperatorHandle& op, const Plan& plan, c10::DispatchKeySet keys,
+                Stack& stack);
 
 // dropcast has been switched on or off, so what it has learnt of the loop may no longer hold.
 void start_afresh();

@@ -4,16 +4,17 @@
 
 #include <cstdlib>
 
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/state/captures.h"
 #include "dispatcher/state/exposed_memory.h"
 #include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/thread.h"
 #include "dispatcher/torch/allocator.h"
+#include "dispatcher/torch/device.h"
 #include "dispatcher/torch/raw_tensor.h"
 #include "dispatcher/torch/streams.h"
 #include "kernels/replay/interpreted.h"
-#include "kernels/runtime/driver.h"
 
 namespace dropcast::replay {
 namespace {
@@ -69,24 +70,19 @@ runtime::Replayer* replayer_of(c10::Device device, runtime::Gpu& gpu) {
   if (Replayers::OfGpu* const known = all.of_gpus.find(is_its)) return &known->replayer;
   internals::retry_failed_allocations(allocator, make_room_by_freeing_graphs);
   internals::call_before_emptying(allocator, free_graphs);
+  internals::call_after_small_allocations(early_reads::kScalarBytes, early_reads::note_change);
   // CUDA has started, so this runs before its own handlers.
   [[maybe_unused]] static const int registered = std::atexit(stop_at_exit);
   return &all.of_gpus.add(device.index(), gpu).replayer;
 }
 
-// Another library may have begun it, which the count of captures misses.
-bool is_captured(c10::Stream stream) {
-  int status = 0;
-  return stream.id() != 0 &&
-         (runtime::driver().is_capturing(stream.native_handle(), &status) != 0 || status != 0);
-}
-
-// A profile of operators should show each one's kernels under it.
+// A profile of operators should show each one's kernels under it. Another library may have begun
+// a capture, which the count of captures misses.
 bool may_queue_on(c10::Stream stream) {
   return is_started.load(std::memory_order_relaxed) && !is_paused.load(std::memory_order_relaxed) &&
          Job::knows(Fact::sees_addresses) && thread_mode().serves(c10::kCUDA) &&
          !this_thread().uses_exposed_memory && !is_any_capture_under_way() && !at::hasCallbacks() &&
-         lives_for_good(stream) && !is_captured(stream);
+         lives_for_good(stream) && !is_capturing(stream);
 }
 
 }  // namespace
@@ -103,8 +99,11 @@ runtime::Replayer* replayer_for(c10::Stream stream) {
   runtime::Gpu* const gpu = may_queue_on(stream) ? gpu_of(stream.device()) : nullptr;
   runtime::Replayer* const found =
       gpu != nullptr && gpu->is_in_primary_context() ? replayer_of(stream.device(), *gpu) : nullptr;
-  if (found == nullptr) submit();
-  return found;
+  early_reads::settle_unless_on(stream);
+  if (found != nullptr) return found;
+  submit();
+  early_reads::note_obstacle();
+  return nullptr;
 }
 
 void interpret_later(const codegen::Tape& tape, const void* identity) {
@@ -141,17 +140,24 @@ void note_use_of(const c10::Storage& storage) {
   if (!is_exposed(storage)) return;
   this_thread().uses_exposed_memory = true;
   submit();
+  early_reads::note_obstacle();
 }
 
 void begin_operator() {
   this_thread().uses_exposed_memory = false;
 }
 
-Statistics statistics() {
-  Statistics all{per_process<Replayers>().on_cpu.counts()};
+Counts counts() {
+  Counts all = per_process<Replayers>().on_cpu.counts();
+  for_each_replayer([&](runtime::Replayer& each) { all += each.queue().counts(); });
+  return all;
+}
+
+Setbacks setbacks() {
+  Setbacks all{.misses = per_process<Replayers>().on_cpu.misses()};
   for_each_replayer([&](runtime::Replayer& each) {
-    all.counts += each.queue().counts();
     all.interruptions += each.queue().interruptions();
+    all.misses += each.queue().misses();
   });
   return all;
 }

@@ -39,10 +39,12 @@ void forget_library_calls();
 void note_use_of(const c10::Storage& storage);
 void begin_operator();
 
-struct Statistics {
-  Counts counts;
+Counts counts();
+// How many segments have ended early, and how many had no graph. This waits for no launch.
+struct Setbacks {
   int64_t interruptions = 0;
+  int64_t misses = 0;
 };
-Statistics statistics();
+Setbacks setbacks();
 
 }  // namespace dropcast::replay

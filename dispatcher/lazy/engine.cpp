@@ -8,7 +8,9 @@
 
 #include <algorithm>
 #include <mutex>
+#include <ranges>
 
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/replay.h"
 #include "dispatcher/lazy/launcher.h"
 #include "dispatcher/lazy/planner/stores.h"
@@ -150,6 +152,7 @@ void Engine::run_schedule(Schedule& schedule, Flush reason) {
         results_.emplace_back(graph.make_room_for(closure_.value_of(node)));
     slots.addresses[closure_.snapshot().nodes[node].address] =
         reinterpret_cast<uintptr_t>(result.address());
+    early_reads::note_write(result.storage);
   }
   for (auto& each : schedule.launches) {
     std::visit([&](auto& work) { launch(work, slots, stream); }, each);
@@ -205,6 +208,19 @@ void Engine::review_old() {
 void Engine::review_all(Flush reason) {
   while (!graph.young.empty()) graph.move_to(graph.due, *graph.young.front());
   run_due(reason, /*may_keep=*/true);
+}
+
+void Engine::compute_small(int64_t most_bytes) {
+  c10::SmallVector<Graph::Pin, 4> small;
+  for (const std::list<Value*>* const list : {&graph.kept, &graph.young}) {
+    for (Value* const value : *list) {
+      if (value->bytes() <= most_bytes) small.emplace_back(graph, *value);
+    }
+  }
+  // The newest first, since its launch can store the others.
+  for (const Graph::Pin& value : small | std::views::reverse) {
+    if (value->is_awaited()) compute(*value, Flush::read);
+  }
 }
 
 void Engine::compute_all(Flush reason, Extent extent) {

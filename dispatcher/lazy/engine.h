@@ -44,6 +44,7 @@ class Engine {
   void review_old();
   // The same, whatever their age.
   void review_all(Flush reason);
+  void compute_small(int64_t most_bytes);
   void compute_all(Flush reason, Extent extent);
 
   Graph graph;

@@ -12,11 +12,6 @@ namespace {
 
 using Matrix = ProductLaunch::Matrix;
 
-template <typename T>
-T* pointer_in(const SlotValues& slots, int32_t slot) {
-  return reinterpret_cast<T*>(slots.addresses[slot]);  // NOLINT(performance-no-int-to-ptr)
-}
-
 // Unlike a blob's, it does not count as exposed. Nothing may resize it.
 c10::Storage borrowed(void* start, c10::Device device) {
   return {c10::Storage::use_byte_size_t(), std::numeric_limits<int64_t>::max(),
@@ -58,8 +53,8 @@ void launch(const ProductLaunch& product, const SlotValues& slots, c10::Stream s
   // These own nothing, so they meet no barrier.
   const auto tensor_of = [&](const Matrix& matrix, at::IntArrayRef sizes) {
     const std::array<int64_t, 2> strides{matrix.view.strides[0], matrix.view.strides[1]};
-    at::Tensor tensor = shapeless(borrowed(pointer_in<void>(slots, matrix.slot), stream.device()),
-                                  dtype_of(matrix.type));
+    void* const start = pointer_to<void>(slots.addresses[matrix.slot]);
+    at::Tensor tensor = shapeless(borrowed(start, stream.device()), dtype_of(matrix.type));
     tensor.unsafeGetTensorImpl()->set_sizes_and_strides(
         sizes, at::IntArrayRef(strides.data(), sizes.size()), matrix.view.offset);
     return tensor;

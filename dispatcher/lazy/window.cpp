@@ -4,6 +4,7 @@
 #include <ATen/Parallel.h>
 #include <c10/core/GradMode.h>
 
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/replay.h"
 #include "dispatcher/lazy/engine.h"
 #include "dispatcher/lazy/list_writes.h"
@@ -48,8 +49,8 @@ constexpr std::array kTallied{&SiteFacts::flushes, &SiteFacts::ended_segments,
                               &SiteFacts::missed_segments};
 
 Tally tally() {
-  const replay::Statistics replayed = replay::statistics();
-  return {this_thread().flushes, replayed.interruptions, replayed.counts.misses};
+  const auto [interruptions, misses] = replay::setbacks();
+  return {this_thread().flushes, interruptions, misses};
 }
 
 bool may_defer_sum(const at::Tensor& gradient) {
@@ -185,18 +186,18 @@ void end_step() {
   if (!engine.is_nested()) engine->review_all(Flush::step);
 }
 
+void compute_scalars() {
+  if (!Engine::has_awaited()) return;
+  const Engine::Access engine;
+  if (!engine.is_nested()) engine->compute_small(early_reads::kScalarBytes);
+}
+
 void flush(Extent extent) {
   if (!Engine::has_awaited() || this_thread().waits_for_itself) return;
   const Engine::Access engine;
   if (engine.is_nested()) return;
   engine->compute_all(Flush::wait, extent);
   ++engine->graph.waits;
-}
-
-OwnWaits::OwnWaits() : before_(std::exchange(this_thread().waits_for_itself, true)) {}
-
-OwnWaits::~OwnWaits() {
-  this_thread().waits_for_itself = before_;
 }
 
 Statistics statistics() {

@@ -36,6 +36,7 @@
 #include <vector>
 
 #include "dispatcher/plan/plan.h"
+#include "dispatcher/state/own_waits.h"
 #include "dispatcher/torch/key_bits.h"
 #include "dispatcher/torch/thread_keys.h"
 #include "policies/settings/options.h"
@@ -141,6 +142,8 @@ void before_write(const c10::Storage& storage);
 // For work that the window does not see as an operator.
 void note_other_work();
 void end_step();
+// For the values that the job may read early.
+void compute_scalars();
 
 // How much a flush computes. Each includes those before it.
 enum class Extent : uint8_t {
@@ -149,19 +152,6 @@ enum class Extent : uint8_t {
   all,       // and each backed storage gets its memory
 };
 void flush(Extent extent);
-
-// While it lives, this thread's events and waits are dropcast's own. They vouch for no work of the
-// job's, so what is pending stays so, and takes no memory.
-class OwnWaits {
- public:
-  OwnWaits();
-  OwnWaits(const OwnWaits&) = delete;
-  OwnWaits& operator=(const OwnWaits&) = delete;
-  ~OwnWaits();
-
- private:
-  bool before_;
-};
 
 struct Statistics {
   int64_t operators = 0;

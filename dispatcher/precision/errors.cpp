@@ -51,7 +51,7 @@ at::Tensor largest_magnitudes(const at::Tensor& tensor, std::optional<int64_t> d
 
 std::vector<double> wait_for_numbers(at::TensorList numbers) {
   const UnseenOperators unseen;
-  const lazy::OwnWaits no_flush;
+  const OwnWaits no_flush;
   const at::Tensor all = at::stack(numbers).to(c10::kDouble);
   // A blocking copy would raise in a job that has called `set_sync_debug_mode`.
   const at::Tensor copy = all.to(c10::kCPU, c10::kDouble, /*non_blocking=*/true);

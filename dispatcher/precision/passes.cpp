@@ -3,6 +3,7 @@
 #include <c10/util/flat_hash_map.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "dispatcher/precision/scaled_node.h"
@@ -21,6 +22,8 @@ namespace {
 
 using torch::autograd::Edge;
 using torch::autograd::Node;
+
+std::atomic<bool> has_had_fp16{false};
 
 struct ScaledByJob final : internals::NodeMark {};
 
@@ -87,14 +90,17 @@ void prepare_graph(const std::vector<Edge>& roots, bool is_fp16) {
 
 }  // namespace
 
-std::vector<at::Tensor> run_backward(const internals::BackwardPass& pass) {
-  sync_thread();
+void prepare_pass(const std::vector<Edge>& roots) {
+  if (!has_had_fp16) return;
   const bool is_fp16 = thread_mode().is_fp16();
   if (options().scales_loss &&
       (is_fp16 || Job::knows(Fact::uses_scopes) || Job::knows(Fact::scales_operands))) {
-    prepare_graph(pass.roots, is_fp16);
+    prepare_graph(roots, is_fp16);
   }
-  return pass.run();
+}
+
+void note_fp16_chosen() {
+  has_had_fp16 = true;
 }
 
 void note_scaled_by_job(const at::Tensor& loss) {

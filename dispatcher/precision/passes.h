@@ -18,12 +18,13 @@
 // graphs take the scaling in as they do the formulas.
 #pragma once
 
-#include "dispatcher/torch/engine_entry.h"
+#include <torch/csrc/autograd/function.h>
 
 namespace dropcast::scaling {
 
-// In place of the autograd engine's entry.
-std::vector<at::Tensor> run_backward(const internals::BackwardPass& pass);
+// Before each backward pass. It does nothing until fp16 has been chosen.
+void prepare_pass(const std::vector<torch::autograd::Edge>& roots);
+void note_fp16_chosen();
 
 // A pass that starts from this loss is left to the job's own scaler, unless its graph has a
 // layer with scaled operands.

@@ -113,7 +113,7 @@ class ProductHook {
     }
     runtime::Replayer* const replayer = replayer_for_handle(stream);
     if (replayer == nullptr) return false;
-    LibraryCall call;
+    LibraryCall& call = empty_call();
     call.add(kWhich);
     call.add(math_mode);
     call.add(workspace.bytes);

@@ -148,7 +148,7 @@ class PlanCall {
   void* handle_;
   void* plan_;
   const ThreadState::CudnnPack& pack_;
-  LibraryCall call_;
+  LibraryCall& call_ = empty_call();
   c10::SmallVector<bool, 32> is_number_;
   bool is_whole_ = true;
 };

@@ -16,4 +16,7 @@ void queue_cudnn_calls();
 // The same as `replayer_for`, for a cudaStream_t.
 runtime::Replayer* replayer_for_handle(const void* stream);
 
+// It is the thread's, and keeps its memory from one call to the next.
+LibraryCall& empty_call();
+
 }  // namespace dropcast::replay

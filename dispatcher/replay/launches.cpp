@@ -1,4 +1,5 @@
 // ATen's own kernels, copies and memsets.
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/replay/hooks.h"
 #include "dispatcher/torch/cuda_calls.h"
 #include "dispatcher/torch/device.h"
@@ -44,6 +45,8 @@ int copy_or_queue(void* target, const void* source, size_t bytes, int kind, void
   runtime::Replayer* const replayer = kind == kWithinDevice ? replayer_for_handle(stream) : nullptr;
   if (replayer != nullptr && replayer->copy(target, source, bytes, stream)) return 0;
   submit();
+  if (kind != kWithinDevice) early_reads::note_obstacle();
+  early_reads::settle_if_on_other_stream();
   return real_copy(target, source, bytes, kind, stream);
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "dispatcher/launch/cast_spans.h"
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/launch.h"
 #include "dispatcher/layers/lowering.h"
 #include "dispatcher/lazy/window.h"
@@ -19,6 +20,7 @@
 #include "dispatcher/report/flops.h"
 #include "dispatcher/report/report_file.h"
 #include "dispatcher/state/options.h"
+#include "dispatcher/torch/direct_pass.h"
 #include "dispatcher/weights/weight_cache.h"
 
 namespace dropcast {
@@ -128,7 +130,7 @@ Json fusion_json(Paths paths) {
 }
 
 Json replay_json(Paths paths) {
-  const replay::Counts counts = replay::statistics().counts;
+  const replay::Counts counts = replay::counts();
   const auto lines = [&](int64_t SiteFacts::*count) {
     return counted_sites_json(count, "segments", paths, kMostFlushLines);
   };
@@ -137,6 +139,8 @@ Json replay_json(Paths paths) {
           {"segments", counts.segments},
           {"graph_launches", counts.graph_launches},
           {"updated_nodes", counts.updated},
+          {"direct_passes", internals::direct_passes()},
+          {"early_reads", early_reads::count()},
           {"end_lines", lines(&SiteFacts::ended_segments)},
           {"miss_lines", lines(&SiteFacts::missed_segments)}};
 }

@@ -12,6 +12,7 @@
 
 #include "dispatcher/state/thread_mode.h"
 #include "dispatcher/torch/autograd_state.h"
+#include "kernels/replay/library_call.h"
 #include "policies/fp8.h"
 #include "policies/guard.h"
 
@@ -100,6 +101,7 @@ struct ThreadState {
       has_more = false;
     }
   } cudnn_pack;
+  replay::LibraryCall library_call;
 
   // layers/attention
   bool avoids_cudnn_attention = false;

@@ -9,6 +9,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "dispatcher/torch/make_node.h"
 #include "dispatcher/torch/raw_tensor.h"
 
 namespace dropcast {
@@ -49,16 +50,6 @@ class Backward {
 
 // Gives a gradient, in any floating dtype, for each input that needs one.
 using Formula = std::function<Tensors(const Backward&)>;
-
-// Newer releases of PyTorch hold nodes by intrusive_ptr, not shared_ptr.
-template <typename Made, typename Held = decltype(torch::autograd::Edge::function)>
-auto make_node() {
-  if constexpr (std::is_same_v<Held, std::shared_ptr<torch::autograd::Node>>) {
-    return std::make_shared<Made>();
-  } else {
-    return c10::make_intrusive<Made>();
-  }
-}
 
 bool needs_history(at::TensorList inputs);
 

@@ -43,9 +43,7 @@ struct NativeTaker {
     return real(tensor, others...);
   }
   static void hook(Patch patch, const char* symbol) {
-    patch.record(symbol != nullptr && interpose_for_foreign_code(patch.row().callers, symbol,
-                                                                 reinterpret_cast<void*&>(real),
-                                                                 reinterpret_cast<void*>(take)));
+    patch.interpose_for_foreign_code(symbol, real, take);
   }
 
   static inline Result (*real)(const at::TensorBase*, Others...) = nullptr;

@@ -44,6 +44,15 @@ c10::DataPtr allocate_or_retry(c10::Allocator* allocator, size_t bytes) {
   }
 }
 
+std::atomic<size_t> small_below{0};
+std::atomic<void (*)(const void*)> after_small_allocation{nullptr};
+
+c10::DataPtr allocate_and_tell(c10::Allocator* allocator, size_t bytes) {
+  c10::DataPtr memory = allocate_or_retry(allocator, bytes);
+  if (bytes < small_below) after_small_allocation.load()(memory.get());
+  return memory;
+}
+
 void (*original_empty)(c10::DeviceAllocator*, c10::MempoolId_t) = nullptr;
 
 void empty_cache(c10::DeviceAllocator* allocator, c10::MempoolId_t pool) {
@@ -54,6 +63,11 @@ void empty_cache(c10::DeviceAllocator* allocator, c10::MempoolId_t pool) {
 }
 
 }  // namespace
+
+void call_after_small_allocations(size_t most_bytes, void (*listener)(const void* address)) {
+  after_small_allocation = listener;
+  small_below = most_bytes + 1;
+}
 
 void call_before_emptying(c10::Allocator& allocator, void (*action)()) {
   add_once(before_emptying, action);
@@ -89,7 +103,7 @@ bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room) {
   static const bool installed = [&] {
     return Patch("CUDA allocator")
         .record(replace_virtual(*reinterpret_cast<void***>(&allocator), &c10::Allocator::allocate,
-                                original_allocate, allocate_or_retry));
+                                original_allocate, allocate_and_tell));
   }();
   return installed;
 }

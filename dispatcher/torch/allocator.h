@@ -16,7 +16,10 @@ using MakeRoom = bool (*)(c10::function_ref<bool()> try_again);
 // For all allocators of this one's class. The latest way to make room is tried first.
 bool retry_failed_allocations(c10::Allocator& allocator, MakeRoom make_room);
 
-// Likewise. It does nothing for an allocator that has no cache.
+// For the same allocators, once that has been called. There is one listener.
+void call_after_small_allocations(size_t most_bytes, void (*listener)(const void* address));
+
+// For all of its class too. It does nothing for an allocator that has no cache.
 void call_before_emptying(c10::Allocator& allocator, void (*action)());
 
 // False for one that the job has plugged in.

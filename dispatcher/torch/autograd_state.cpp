@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "dispatcher/torch/autograd_nodes.h"
+#include "dispatcher/torch/direct_pass.h"
 
 namespace dropcast::internals {
 namespace {
@@ -75,8 +76,8 @@ GraphPosition next_node_position() {
 
 std::optional<GraphPosition> running_node_position() {
   if (backward_pass_id() < 0) return std::nullopt;
-  const auto node = torch::autograd::get_current_node();
-  if (!node) return std::nullopt;
+  const Node* const node = running_node();
+  if (node == nullptr) return std::nullopt;
   return GraphPosition{node->thread_id(), node->sequence_nr()};
 }
 
@@ -105,8 +106,8 @@ void call_before_nodes(at::TensorList results, GraphPosition first,
 }
 
 bool running_custom_function() {
-  const auto node = torch::autograd::get_current_node();
-  return node && is_custom_function(*node);
+  const Node* const node = running_node();
+  return node != nullptr && is_custom_function(*node);
 }
 
 bool is_custom_function(const Node& node) {
@@ -121,8 +122,9 @@ void mark_true_gradients(Node& function) {
 
 bool running_with_true_gradients() {
   if (marked_functions.load(std::memory_order_relaxed) == 0) return false;
-  const auto node = torch::autograd::get_current_node();
-  const TrueGradientsMark* const mark = node ? find_pre_hook<TrueGradientsMark>(*node) : nullptr;
+  const Node* const node = running_node();
+  const TrueGradientsMark* const mark =
+      node != nullptr ? find_pre_hook<TrueGradientsMark>(*node) : nullptr;
   if (mark == nullptr) return false;
   // A checkpoint that recomputes for the Function's saved tensors does so under hooks.
   return !c10::GradMode::is_enabled() ||
@@ -140,12 +142,13 @@ void note_saved_tensor_hooks_ended() {
 }
 
 bool running_leaf_node() {
-  return is_leaf_node(torch::autograd::get_current_node().get());
+  return is_leaf_node(running_node());
 }
 
 bool running_node_feeds_leaf() {
-  const auto node = torch::autograd::get_current_node();
-  return node && node->num_outputs() > 0 && is_leaf_node(node->next_edge(0).function.get());
+  const Node* const node = running_node();
+  return node != nullptr && node->num_outputs() > 0 &&
+         is_leaf_node(node->next_edge(0).function.get());
 }
 
 }  // namespace dropcast::internals

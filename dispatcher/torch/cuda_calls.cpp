@@ -6,40 +6,36 @@
 #include <span>
 
 #include "dispatcher/torch/address_takers.h"
+#include "dispatcher/torch/driver_waits.h"
 #include "dispatcher/torch/trampolines.h"
-#include "policies/cuda_calls.h"
 
 namespace dropcast::internals {
 namespace {
 
 CudaCallListeners call_listeners{};
 std::atomic<bool> has_call_listeners{false};
-std::atomic<int> status_of_wait{0};
 
+template <CudaCall kKind>
 void* choose_after_call(void* function) noexcept {
-  if (has_call_listeners.load(std::memory_order_acquire)) call_listeners.before_call();
+  if (has_call_listeners.load(std::memory_order_acquire)) call_listeners.before_call(kKind);
   return function;
 }
 
-int fail_wait() {
-  return status_of_wait;
-}
-
-void* choose_after_wait(void* function) noexcept {
-  const int status =
-      has_call_listeners.load(std::memory_order_acquire) ? call_listeners.before_wait() : 0;
-  if (status == 0) return function;
-  status_of_wait = status;
-  return reinterpret_cast<void*>(fail_wait);
-}
-
 // A process has one runtime.
+std::atomic<int (*)(void*)> real_stream_wait{nullptr};
 std::atomic<int (*)()> real_device_wait{nullptr};
 
+int announce_stream_wait(void* stream) {
+  const int status =
+      has_call_listeners.load(std::memory_order_acquire) ? call_listeners.before_wait() : 0;
+  return status != 0 ? status : real_stream_wait.load()(stream);
+}
+
 int announce_device_wait() {
-  if (!has_call_listeners.load(std::memory_order_acquire)) return real_device_wait.load()();
+  const auto wait = [] { return real_device_wait.load()(); };
+  if (!has_call_listeners.load(std::memory_order_acquire)) return wait();
   const int status = call_listeners.before_wait();
-  return status != 0 ? status : call_listeners.around_device_wait(real_device_wait);
+  return status != 0 ? status : call_listeners.around_device_wait(wait);
 }
 
 bool is_announced(std::string_view name) {
@@ -86,7 +82,7 @@ void announce_launches_in_table() {
       reinterpret_cast<void**>(const_cast<at::cuda::NVRTC*>(&at::detail::getCUDAHooks().nvrtc()));
   const std::optional<LoadedLibrary> library = library_at(table);
   for (const char* const name : {"cuLaunchKernel", "cuLaunchCooperativeKernel"}) {
-    void* const function = definition_for("libcuda.so.1", name);
+    void* const function = definition_for(patch_table::kDriver, name);
     for (void*& entry : std::span(table, kMostEntries)) {
       if (function == nullptr || !library || !library->holds(&entry)) break;
       if (entry == function) overwrite_slot(&entry, announced(name, function));
@@ -97,7 +93,7 @@ void announce_launches_in_table() {
 // An extension asks for it just before it launches, on scratch memory that no tensor holds.
 void* (*real_handle_of)(const void*) = nullptr;
 [[gnu::noinline]] void* handle_of_stream(const void* stream) {
-  if (is_foreign_code(__builtin_return_address(0))) call_listeners.before_call();
+  if (is_foreign_code(__builtin_return_address(0))) call_listeners.before_call(CudaCall::ordered);
   return real_handle_of(stream);
 }
 
@@ -110,8 +106,14 @@ void* announced(const char* name, void* function) {
     real_device_wait = reinterpret_cast<int (*)()>(function);
     return reinterpret_cast<void*>(announce_device_wait);
   }
+  if (kind == CudaCall::wait) {
+    real_stream_wait = reinterpret_cast<int (*)(void*)>(function);
+    return reinterpret_cast<void*>(announce_stream_wait);
+  }
   void* const trampoline =
-      trampoline_to(function, kind == CudaCall::wait ? choose_after_wait : choose_after_call);
+      trampoline_to(function, kind == CudaCall::computes ? choose_after_call<CudaCall::computes>
+                              : kind == CudaCall::asks   ? choose_after_call<CudaCall::asks>
+                                                         : choose_after_call<CudaCall::ordered>);
   return trampoline != nullptr ? trampoline : function;
 }
 
@@ -124,6 +126,7 @@ bool announce_cuda_calls(const CudaCallListeners& listeners) {
     return false;
   }
   announce_launches_in_table();
+  surround_driver_waits(listeners.around_device_wait);
   return Patch("CUDA's functions").record(announce_imports());
 }
 

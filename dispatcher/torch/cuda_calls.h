@@ -1,14 +1,17 @@
 // Announces each call that PyTorch makes to CUDA or to one of NVIDIA's libraries, whichever it is.
 #pragma once
 
+#include <c10/util/FunctionRef.h>
+
 #include "dispatcher/torch/patches.h"
+#include "policies/cuda_calls.h"
 
 namespace dropcast::internals {
 
 struct CudaCallListeners {
-  void (*before_call)();
+  void (*before_call)(CudaCall);
   int (*before_wait)();  // the wait fails with this status, unless it is 0
-  int (*around_device_wait)(int (*wait)());
+  int (*around_device_wait)(c10::function_ref<int()> wait);
 };
 
 // For the imports of PyTorch's libraries and of the program, but those that lead to a hook of ours.

@@ -1,7 +1,6 @@
 #include "dispatcher/torch/cuda_events.h"
 
 #include <c10/core/impl/DeviceGuardImplInterface.h>
-#include <dlfcn.h>
 
 #include <exception>
 #include <mutex>
@@ -80,14 +79,14 @@ struct WaitHook {
   static inline Result (*real)(Arguments...) = nullptr;
 };
 
-void* function_in(void* library, Patch patch) {
-  return announced(patch.row().symbol, dlsym(library, patch.row().symbol));
+void* announced_function_of(Patch patch) {
+  return announced(patch.row().symbol, definition_for(patch_table::kCuda, patch.row().symbol));
 }
 
 template <int kWhich, typename Result, typename... Arguments>
-bool hook_import(void* library, Patch patch) {
+bool hook_import(Patch patch) {
   using Hook = WaitHook<kWhich, Result, Arguments...>;
-  Hook::real = reinterpret_cast<decltype(Hook::real)>(function_in(library, patch));
+  Hook::real = reinterpret_cast<decltype(Hook::real)>(announced_function_of(patch));
   if (Hook::real == nullptr) return patch.record(false);
   redirect_import(kMainProgram, patch.row().symbol, reinterpret_cast<void*>(Hook::call));
   return patch.redirect_imports(Hook::call);
@@ -104,8 +103,7 @@ bool hook_virtual(void** table, Result (DeviceGuardImpl::*member)(Arguments...) 
 }  // namespace
 
 bool call_before_cuda_waits(void (*action)()) {
-  void* const library = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr || !c10::impl::hasDeviceGuardImpl(c10::kCUDA)) return false;
+  if (!has_library(patch_table::kCuda) || !c10::impl::hasDeviceGuardImpl(c10::kCUDA)) return false;
   before_waiting = action;
   void** const table = *reinterpret_cast<void** const*>(c10::impl::getDeviceGuardImpl(c10::kCUDA));
   return Patch("CUDAGuardImpl table")
@@ -113,22 +111,21 @@ bool call_before_cuda_waits(void (*action)()) {
                      hook_virtual<1>(table, &DeviceGuardImpl::queryStream) &&
                      hook_virtual<2>(table, &DeviceGuardImpl::synchronizeStream) &&
                      hook_virtual<3>(table, &DeviceGuardImpl::synchronizeDevice)) &&
-         hook_import<4, int, void*, void*>(library, "cudaEventRecord") &&
-         hook_import<5, int, void*, void*, unsigned>(library, "cudaEventRecordWithFlags") &&
-         hook_import<6, int, void*>(library, "cudaStreamSynchronize") &&
-         hook_import<7, int>(library, "cudaDeviceSynchronize") &&
-         hook_import<8, void>(library, "device_synchronize") &&
-         hook_import<9, void, const void*>(library, "CUDAStream::synchronize") &&
-         hook_import<10, bool, const void*>(library, "CUDAStream::query") &&
-         real_launch != nullptr && real_begin_capture != nullptr;
+         hook_import<4, int, void*, void*>("cudaEventRecord") &&
+         hook_import<5, int, void*, void*, unsigned>("cudaEventRecordWithFlags") &&
+         hook_import<6, int, void*>("cudaStreamSynchronize") &&
+         hook_import<7, int>("cudaDeviceSynchronize") &&
+         hook_import<8, void>("device_synchronize") &&
+         hook_import<9, void, const void*>("CUDAStream::synchronize") &&
+         hook_import<10, bool, const void*>("CUDAStream::query") && real_launch != nullptr &&
+         real_begin_capture != nullptr;
 }
 
 void listen_to_cuda(const CudaListeners& listeners) {
-  void* const library = dlopen(patch_table::kCuda, RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return;
+  if (!has_library(patch_table::kCuda)) return;
   cuda_listeners = listeners;
-  const auto hook = [&]<typename Function>(Patch patch, Function*& real, Function* replacement) {
-    real = reinterpret_cast<Function*>(function_in(library, patch));
+  const auto hook = []<typename Function>(Patch patch, Function*& real, Function* replacement) {
+    real = reinterpret_cast<Function*>(announced_function_of(patch));
     return patch.record(real != nullptr && patch.redirect_imports(replacement));
   };
   hook("cudaGraphLaunch", real_launch, launch_graph);

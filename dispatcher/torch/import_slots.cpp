@@ -259,8 +259,8 @@ bool redirect_virtual(const char* table, const void* original, void* replacement
   return false;
 }
 
-bool has_python_bindings() {
-  return dlopen(kPythonBindings, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+bool has_library(const char* name) {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
 }
 
 }  // namespace dropcast::internals

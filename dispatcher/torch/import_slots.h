@@ -70,6 +70,9 @@ bool replace_virtual(void** table, Member member, Function*& original, Function*
 }
 
 constexpr const char* kPythonBindings = "libtorch_python.so";
-bool has_python_bindings();
+bool has_library(const char* name);
+inline bool has_python_bindings() {
+  return has_library(kPythonBindings);
+}
 
 }  // namespace dropcast::internals

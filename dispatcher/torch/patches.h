@@ -23,6 +23,7 @@ namespace patch_table {
 constexpr const char* kAll = "";
 constexpr const char* kPython = kPythonBindings;
 constexpr const char* kCuda = "libtorch_cuda.so";
+constexpr const char* kDriver = "libcuda.so.1";
 constexpr const char* kTorch = "libtorch_";
 constexpr const char* kNoSlot = nullptr;  // a row of a virtual table, or of Python's method table
 
@@ -40,6 +41,7 @@ constexpr std::string_view kPasses = "fp16 gradients are not scaled; use bf16 or
 constexpr std::string_view kFusion = "no operators are fused";
 constexpr std::string_view kReplay = "nothing is replayed";
 constexpr std::string_view kSomeReplay = "less is replayed";
+constexpr std::string_view kOtherWaits = "other libraries' waits may fail; set DROPCAST_REPLAY=off";
 
 constexpr auto kRows = std::to_array<PatchRow>({
     // Code that reads an extern thread_local first calls this weak symbol, if it is defined.
@@ -135,6 +137,10 @@ constexpr auto kRows = std::to_array<PatchRow>({
     {"DynamicLibrary", kCuda, "_ZN2at14DynamicLibraryC1EPKcS2_b", kReplay},
     {"DynamicLibrary::sym", kCuda, "_ZN2at14DynamicLibrary3symEPKc", kReplay},
     {"CUDAStream::stream", "libc10_cuda.so", "_ZNK3c104cuda10CUDAStream6streamEv", kReplay},
+    {"cuCtxSynchronize", kDriver, "cuCtxSynchronize", kOtherWaits},
+    {"cuCtxSynchronize_v2", kDriver, "cuCtxSynchronize_v2", kOtherWaits, kOptional},
+    {"cuGetProcAddress", kDriver, "cuGetProcAddress", kOtherWaits},
+    {"cuGetProcAddress_v2", kDriver, "cuGetProcAddress_v2", kOtherWaits, kOptional},
     // Builds for CUDA 12 launch in another way, some have no cuDNN, and releases differ in cuBLAS.
     {"__cudaLaunchKernel", kCuda, "__cudaLaunchKernel", kSomeReplay, kOptional},
     {"cudaFuncSetAttribute", kCuda, "cudaFuncSetAttribute", kSomeReplay},
@@ -191,7 +197,13 @@ class Patch {
   }
   template <typename Function>
   bool interpose_for_foreign_code(Function*& original, Function* replacement) const {
-    return record(internals::interpose_for_foreign_code(row().callers, row().symbol,
+    return interpose_for_foreign_code(row().symbol, original, replacement);
+  }
+  template <typename Function>
+  bool interpose_for_foreign_code(const char* symbol, Function*& original,
+                                  Function* replacement) const {
+    return record(symbol != nullptr &&
+                  internals::interpose_for_foreign_code(row().callers, symbol,
                                                         reinterpret_cast<void*&>(original),
                                                         reinterpret_cast<void*>(replacement)));
   }

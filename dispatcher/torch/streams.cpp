@@ -104,6 +104,10 @@ void order_others_after(c10::Stream stream) {
     order_streams(stream, other);
 }
 
+c10::Stream external_stream(void* handle, c10::Device device) {
+  return c10::Stream(c10::Stream::UNSAFE, device, reinterpret_cast<c10::StreamId>(handle));
+}
+
 bool lives_for_good(c10::Stream stream) {
   return stream.id() == 0 || is_pooled(stream);
 }

@@ -49,4 +49,7 @@ void order_others_after(c10::Stream stream);
 // Whether the stream is the default one or one of PyTorch's own. Any other may be destroyed.
 bool lives_for_good(c10::Stream stream);
 
+// For a stream that PyTorch did not make.
+c10::Stream external_stream(void* handle, c10::Device device);
+
 }  // namespace dropcast

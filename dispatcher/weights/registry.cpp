@@ -102,18 +102,42 @@ void Registry::take_pending(const Entry& like, c10::Stream stream, std::vector<R
                     [](const Refill& each) { return each.entry->state.number; });
 }
 
+std::vector<Registry::Refill> Registry::take_for_update(at::TensorList weights,
+                                                        c10::Stream stream) {
+  std::vector<Refill> refills(weights.size());
+  Garbage garbage;
+  const std::lock_guard lock(mutex_);
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const OwnedEntries* const owner = attached(base_of(weights[i]), &Attachment::weight);
+    if (owner == nullptr) continue;
+    const Packing plain{{0}, weights[i].numel()};
+    const auto found = std::ranges::find_if(owner->entries, [&](const auto& entry) {
+      return entry->is_for(weights[i], plain, c10::kBFloat16);
+    });
+    if (found == owner->entries.end() || (*found)->state.retired) continue;
+    Entry& entry = **found;
+    const Copy old = entry.state.stream == stream ? entry.state.copy : Copy();
+    make_stale(entry, garbage);
+    if (pending_.erase(&entry) > 0) refills[i] = {*found, entry.state.generation, old};
+  }
+  return refills;
+}
+
 void Registry::publish(std::vector<Refill>& refills, c10::Stream stream) {
   const std::lock_guard lock(mutex_);
   for (Refill& refill : refills) {
-    Entry& entry = *refill.entry;
     if (!refill.copy.buffer) continue;
+    Entry& entry = *refill.entry;
     DROPCAST_ASSERT(static_cast<int64_t>(refill.copy.buffer.nbytes()) >= entry.bytes());
     ++statistics_.recasts;
-    if (entry.state.generation != refill.generation || entry.state.copy.buffer) continue;
+    // An update's own write has come since its promise.
+    const bool is_from_update = refill.copy.is_from_update;
+    if ((entry.state.generation != refill.generation && !is_from_update) || entry.state.copy.buffer)
+      continue;
     entry.state.copy = std::move(refill.copy);
     entry.state.stream = stream;
     current_.insert(&entry);
-    if (entry.state.trainable) trainable_.insert(&entry);
+    if (entry.state.trainable && !is_from_update) trainable_.insert(&entry);
     statistics_.bytes += entry.bytes();
   }
 }

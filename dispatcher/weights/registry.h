@@ -43,6 +43,9 @@ class Registry {
   // Has neither a copy nor refills if the entry is retired, or if `byte_limit` leaves no room.
   Lookup look_up(at::TensorList weights, const Packing& packing, c10::ScalarType dtype,
                  c10::Stream stream, int64_t byte_limit);
+  // For the plain bf16 copies of these weights that are in use, or null entries. Each is now stale,
+  // and its promise has the old buffer if there was one.
+  std::vector<Refill> take_for_update(at::TensorList weights, c10::Stream stream);
   void publish(std::vector<Refill>& refills, c10::Stream stream);
 
   // Takes no lock, and may say yes by mistake.

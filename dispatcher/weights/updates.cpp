@@ -1,8 +1,5 @@
 #include "dispatcher/weights/updates.h"
 
-#include <ATen/ops/_foreach_norm.h>
-#include <ATen/ops/linalg_vector_norm.h>
-#include <ATen/ops/stack.h>
 #include <c10/core/GradMode.h>
 
 #include <algorithm>
@@ -10,11 +7,10 @@
 #include <cfloat>
 
 #include "dispatcher/launch/launch.h"
-#include "dispatcher/lazy/window.h"
-#include "dispatcher/state/job.h"
 #include "dispatcher/torch/profiler_range.h"
 #include "dispatcher/torch/raw_tensor.h"
-#include "dispatcher/weights/weight_cache.h"
+#include "dispatcher/weights/new_copies.h"
+#include "dispatcher/weights/tensor_lists.h"
 #include "kernels/codegen/list_launches.h"
 
 namespace dropcast::updates {
@@ -68,46 +64,10 @@ std::optional<Update> read_update(int64_t lists, const std::vector<std::string>&
   return update;
 }
 
-bool is_float_run(const at::Tensor& tensor, c10::Device device) {
-  return tensor.defined() && is_plain_run(tensor) && tensor.scalar_type() == c10::kFloat &&
-         tensor.device() == device && !tensor.is_inference() &&
-         tensor.numel() <= std::numeric_limits<int32_t>::max();
-}
-
 bool lie_alike(const at::Tensor& one, const at::Tensor& other) {
   return one.sizes() == other.sizes() &&
          (one.strides() == other.strides() || (one.is_contiguous() && other.is_contiguous()));
 }
-
-// PyTorch finishes each operator for all tensors before the next, which shows where they overlap.
-class Overlaps {
- public:
-  uintptr_t add(const at::Tensor& tensor, bool is_written) {
-    const auto start = reinterpret_cast<uintptr_t>(is_written ? target(tensor) : source(tensor));
-    runs_.push_back({start, start + tensor.nbytes(), is_written});
-    return start;
-  }
-
-  bool any() && {
-    std::ranges::sort(runs_, {}, &Run::start);
-    uintptr_t used_to = 0;
-    uintptr_t written_to = 0;
-    for (const auto& [start, end, is_written] : runs_) {
-      if (start < (is_written ? used_to : written_to)) return true;
-      used_to = std::max(used_to, end);
-      if (is_written) written_to = end;
-    }
-    return false;
-  }
-
- private:
-  struct Run {
-    uintptr_t start;
-    uintptr_t end;
-    bool is_written;
-  };
-  std::vector<Run> runs_;
-};
 
 void run_at(codegen::ListPositions positions, const codegen::Tape& tape, c10::Device device) {
   if (device.is_cpu()) return interpret(tape, positions);
@@ -120,25 +80,35 @@ void run_at(codegen::ListPositions positions, const codegen::Tape& tape, c10::De
 
 }  // namespace
 
-bool are_served(const at::Tensor& sample) {
-  // The check must see each operator.
-  return !c10::GradMode::is_enabled() && !Job::is_on_slow_path() && lazy::may_defer(sample) &&
-         (sample.is_cpu() || gpu_of(sample.device()) != nullptr);
+std::optional<std::vector<int64_t>> places_with_gradients(at::TensorList weights) {
+  if (weights.empty() || c10::GradMode::is_enabled() || !are_served(weights[0]))
+    return std::nullopt;
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i < std::ssize(weights); ++i) {
+    if (weights[i].grad().defined()) places.push_back(i);
+  }
+  return places;
 }
 
-bool run(at::TensorList tensors, at::IntArrayRef writes, const std::vector<std::string>& names,
-         at::IntArrayRef operands, c10::ArrayRef<double> numbers, at::TensorList counts,
-         double old_count, double new_count) {
+bool run(at::TensorList weights, at::TensorList state, at::IntArrayRef writes,
+         const std::vector<std::string>& names, at::IntArrayRef operands,
+         c10::ArrayRef<double> numbers, at::TensorList counts, double old_count, double new_count) {
   const int64_t lists = std::ssize(writes);
-  TORCH_CHECK(lists > 0 && !tensors.empty() && tensors.size() % lists == 0,
+  TORCH_CHECK(!weights.empty() && lists >= 2 && state.size() == (lists - 2) * weights.size(),
               "dropcast: an update needs lists of equal length");
   const std::optional<Update> update = read_update(lists, names, operands, numbers);
-  if (!update || !are_served(tensors[0])) return false;
-  const size_t length = tensors.size() / lists;
-  const c10::Device device = tensors[0].device();
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (!is_float_run(tensors[i], device) || !lie_alike(tensors[i], tensors[i % length]))
-      return false;
+  if (!update || !are_served(weights[0])) return false;
+  const size_t length = weights.size();
+  const c10::Device device = weights[0].device();
+  const auto tensor_at = [&](int64_t list, size_t position) -> const at::Tensor& {
+    if (list > 1) return state[(list - 2) * length + position];
+    return list == 0 ? weights[position] : weights[position].grad();
+  };
+  for (size_t position = 0; position < length; ++position) {
+    for (int64_t list = 0; list < lists; ++list) {
+      const at::Tensor& tensor = tensor_at(list, position);
+      if (!is_float_run(tensor, device) || !lie_alike(tensor, weights[position])) return false;
+    }
   }
   const auto is_old_count = [&](const at::Tensor& count) {
     return is_float_run(count, c10::kCPU) && count.numel() == 1 &&
@@ -151,40 +121,30 @@ bool run(at::TensorList tensors, at::IntArrayRef writes, const std::vector<std::
   std::vector<uintptr_t> addresses;
   Overlaps overlaps;
   for (size_t position = 0; position < length; ++position) {
-    sizes.push_back(static_cast<int32_t>(tensors[position].numel()));
-    for (int64_t list = 0; list < lists; ++list) {
-      addresses.push_back(
-          overlaps.add(tensors[list * length + position], update->is_written.at(list)));
-    }
+    sizes.push_back(static_cast<int32_t>(weights[position].numel()));
+    for (int64_t list = 0; list < lists; ++list)
+      addresses.push_back(overlaps.add(tensor_at(list, position), update->is_written.at(list)));
+    addresses.push_back(0);
   }
   for (const at::Tensor& count : counts) overlaps.add(count, /*is_written=*/true);
   if (std::move(overlaps).any()) return false;
 
-  weight_cache::Writes written(/*finish_later=*/false);
+  weight_cache::NewCopies copies(weights, current_stream(device));
+  for (size_t position = 0; position < length; ++position)
+    addresses[position * (lists + 1) + lists] = copies.address_for(position);
   run_at({sizes, addresses}, update->tape, device);
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    if (!update->is_written.at(i / length)) continue;
-    written.add(tensors[i]);
-    for (int64_t left = writes[i / length]; left > 0; --left)
-      tensors[i].unsafeGetTensorImpl()->bump_version();
+  for (int64_t list = 0; list < lists; ++list) {
+    weight_cache::Writes written(/*finish_later=*/false);
+    for (size_t position = 0; position < length && update->is_written.at(list); ++position)
+      note_writes(tensor_at(list, position), writes[list], written);
   }
+  copies.publish();
   for (const at::Tensor& count : counts) {
     *target<float>(count) = static_cast<float>(new_count);
     count.unsafeGetTensorImpl()->bump_version();
   }
   count_fused_kernel_call();
   return true;
-}
-
-std::optional<at::Tensor> total_norm(at::TensorList gradients, double order) {
-  const auto suits = [&](const at::Tensor& each) {
-    return is_float_run(each, gradients[0].device());
-  };
-  if (gradients.empty() || !are_served(gradients[0]) || !std::ranges::all_of(gradients, suits)) {
-    return std::nullopt;
-  }
-  const BareOperators bare;
-  return at::linalg_vector_norm(at::stack(at::_foreach_norm(gradients, order)), order);
 }
 
 }  // namespace dropcast::updates

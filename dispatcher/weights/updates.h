@@ -1,11 +1,12 @@
 // Note [Optimizer updates]
 //
-// Adam's step calls ten list operators, and reads each weight's count of steps twice. For BERT's
-// 200 weights, the window would record 2,000 results, and then launch once for each large weight.
+// Adam's step looks at each weight several times in Python, and then calls ten list operators. For
+// BERT's 200 weights, that is a fifth of the host's time in a step.
 //
 // But every weight gets the same arithmetic. So `_dropcast_autoload/updates.py` runs PyTorch's own
-// function on one stand-in for each list, and notes what it calls. That is a tape, and three
-// launches run it for all 200 weights. The formulas are the window's, so the bits are PyTorch's.
+// step for one weight, with a stand-in for each list, and notes what it calls. That is a tape, and
+// four launches run it for all 200 weights. The formulas are the window's, so the bits are
+// PyTorch's. The same launches write the weights' bf16 copies, in place if nothing has saved them.
 //
 // The tape is noted afresh at each step, so no number is frozen. It runs at once. Whatever it does
 // not suit is left to PyTorch's function, with nothing done.
@@ -19,18 +20,15 @@
 
 namespace dropcast::updates {
 
-// Whether this thread may update tensors like this one.
-bool are_served(const at::Tensor& sample);
+// The places of the weights that have a gradient. Nothing unless this thread may update them.
+std::optional<std::vector<int64_t>> places_with_gradients(at::TensorList weights);
 
-// `tensors` are equally long lists, one after another, and `writes` says how often PyTorch would
-// have written to each list. The tape's instructions have `names` and four `operands` each, and its
-// words are the `numbers`. Each of the `counts` goes from `old_count` to `new_count`. Returns false
-// if nothing was done.
-bool run(at::TensorList tensors, at::IntArrayRef writes, const std::vector<std::string>& names,
-         at::IntArrayRef operands, c10::ArrayRef<double> numbers, at::TensorList counts,
-         double old_count, double new_count);
-
-// What clipping finds in Python, by the same operators. Nothing unless they are fp32 on one device.
-std::optional<at::Tensor> total_norm(at::TensorList gradients, double order);
+// The tape's lists are the weights, their gradients, and those that `state` has one after another.
+// `writes` says how often PyTorch would have written to each list. The tape's instructions have
+// `names` and four `operands` each, and its words are the `numbers`. Each of the `counts` goes from
+// `old_count` to `new_count`. Returns false if nothing was done.
+bool run(at::TensorList weights, at::TensorList state, at::IntArrayRef writes,
+         const std::vector<std::string>& names, at::IntArrayRef operands,
+         c10::ArrayRef<double> numbers, at::TensorList counts, double old_count, double new_count);
 
 }  // namespace dropcast::updates

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dispatcher/call/operands.h"
+#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/precision/scaled_half.h"
 #include "dispatcher/state/exposed_memory.h"
@@ -68,7 +69,7 @@ c10::Storage run_refills(std::vector<Registry::Refill>& refills, c10::Stream str
   }
   batch.run();
   if (stream.device().is_cuda()) {
-    const lazy::OwnWaits no_flush;
+    const OwnWaits no_flush;
     const auto ready = std::make_shared<StreamEvent>(stream);
     for (Registry::Refill& refill : refills) refill.copy.ready = ready;
     if (const c10::Storage& buffer = refills[0].copy.buffer) {
@@ -168,7 +169,9 @@ c10::Storage fetch_scaled(const at::Tensor& weight) {
 }
 
 void Writes::add(const c10::Storage& storage) {
-  if (storage) storages_.push_back(storage.unsafeGetStorageImpl());
+  if (!storage) return;
+  storages_.push_back(storage.unsafeGetStorageImpl());
+  early_reads::note_write(storage);
 }
 
 Writes::~Writes() {

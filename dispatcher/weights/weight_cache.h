@@ -12,9 +12,9 @@
 // A copy is served only if every write to its source would have been seen. Version counters miss
 // `.data` and fused optimizers, so each write that passes our key drops the copies of that storage.
 // Where writes may have had no operator, copies expire: trainable weights at a step and after a
-// backward pass, and all of them at a graph's replay. A thread that is off passes no key, so its
-// mere use of a weight counts. Exposed memory is never cached, and the cache
-// is bypassed under capture, tracing and dispatch modes.
+// backward pass, unless our own update has made the copy, and all of them at a graph's replay. A
+// thread that is off passes no key, so its mere use of a weight counts. Exposed memory is never
+// cached, and the cache is bypassed under capture, tracing and dispatch modes.
 //
 // A miss recasts, in few launches, all the weights that were in use when they went stale. Streams
 // keep their order: it leaves out those last written on another stream or by a collective, and a

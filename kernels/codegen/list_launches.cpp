@@ -7,6 +7,8 @@
 #include "kernels/codegen/interpreter.h"
 #include "kernels/codegen/known_kernels.h"
 #include "kernels/codegen/source.h"
+#include "kernels/numbers.h"
+#include "support/addresses.h"
 #include "support/invariant.h"
 
 namespace dropcast::codegen {
@@ -52,9 +54,11 @@ extern "C" __global__ void __launch_bounds__(kThreads) {name}(__grid_constant__ 
 #define EACH_LIST _Pragma("unroll") for (int list = 0; list < kLists; ++list)
 #define EACH_TURN _Pragma("unroll") for (u32 turn = 0, at = threadIdx.x * kLanes; turn < kTurns; ++turn, at += kThreads * kLanes)
   EACH_LIST {{
-    base[list] = given.base[position * kLists + list] + u64(start) * sizeof(float);
+    base[list] = given.base[position * (kLists + 1) + list] + u64(start) * sizeof(float);
     is_aligned &= u64(base[list]) % sizeof(Lanes) == 0;
   }}
+  u16* const copy = reinterpret_cast<u16*>(given.base[position * (kLists + 1) + kLists]);
+  is_aligned &= u64(copy) % sizeof(uint2) == 0;
   const u32 packed_size = is_aligned ? size / kLanes * kLanes : 0;
   float values[kLists];
   Lanes x[kTurns][kLists];
@@ -67,11 +71,14 @@ extern "C" __global__ void __launch_bounds__(kThreads) {name}(__grid_constant__ 
       EACH_LIST x[turn][list][lane] = values[list];
     }}
     EACH_LIST if (kStored >> list & 1) store<Type::f32, packed>(x[turn][list], base[list], at, 1);
+    const Lanes& first = x[turn][0];
+    if (copy != nullptr) *reinterpret_cast<uint2*>(copy + start + at) = {{to_bf16_pair(first[0], first[1]), to_bf16_pair(first[2], first[3])}};
   }}
   for (u32 at = packed_size + threadIdx.x; at < size; at += kThreads) {{
     EACH_LIST values[list] = reinterpret_cast<float*>(base[list])[at];
     compute(values, given.word);
     EACH_LIST if (kStored >> list & 1) reinterpret_cast<float*>(base[list])[at] = values[list];
+    if (copy != nullptr) copy[start + at] = to_bf16_pair(values[0], 0);
   }}
 }}
 )cuda";
@@ -115,11 +122,11 @@ const Kernel& kernel_for_lists(const Tape& tape) {
 }
 
 void take_launch(const Kernel& kernel, const Tape& tape, ListPositions& positions, Launch& launch) {
-  const size_t lists = tape.buffers.size();
-  const size_t count = std::min({positions.sizes.size(), kMostPositions, kMostAddresses / lists});
+  const size_t width = tape.buffers.size() + 1;
+  const size_t count = std::min({positions.sizes.size(), kMostPositions, kMostAddresses / width});
   ListArguments arguments{};
   arguments.count = static_cast<uint32_t>(count);
-  std::ranges::copy(positions.addresses.first(count * lists), arguments.addresses.begin());
+  std::ranges::copy(positions.addresses.first(count * width), arguments.addresses.begin());
   std::ranges::copy(tape.words, arguments.words.begin());
   uint32_t tiles = 0;
   for (size_t i = 0; i < count; ++i) {
@@ -128,7 +135,7 @@ void take_launch(const Kernel& kernel, const Tape& tape, ListPositions& position
     tiles += pieces_of(positions.sizes[i], kListTile);
   }
   launch.set(kernel, tiles, {kBlockThreads}, arguments);
-  positions = {positions.sizes.subspan(count), positions.addresses.subspan(count * lists)};
+  positions = {positions.sizes.subspan(count), positions.addresses.subspan(count * width)};
 }
 
 void interpret(Tape tape, ListPositions positions) {
@@ -137,6 +144,10 @@ void interpret(Tape tape, ListPositions positions) {
     tape.box = {1, {size}};
     for (Buffer& buffer : tape.buffers) buffer = {*address++, {1}, Type::f32};
     interpret(tape);
+    auto* const copy = pointer_to<uint16_t>(*address++);
+    if (copy == nullptr) continue;
+    std::ranges::transform(std::span(pointer_to<const float>(tape.buffers[0].address), size), copy,
+                           [](float each) { return static_cast<uint16_t>(to_bf16_pair(each, 0)); });
   }
 }
 

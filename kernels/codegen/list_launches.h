@@ -1,7 +1,8 @@
-// Runs one tape at many positions of some lists of tensors, with about 80 positions in a launch.
+// Runs one tape at many positions of some lists of tensors, with about 60 positions in a launch.
 //
 // The tape has a buffer for each list. It only loads, takes numbers, applies formulas and stores,
-// all in fp32. At each position, the buffers are runs of equally many elements.
+// all in fp32. At each position, the buffers are runs of equally many elements. The first one's
+// new values may also go to a copy in bf16.
 #pragma once
 
 #include <span>
@@ -15,7 +16,7 @@ constexpr int kMostListWords = 16;
 
 struct ListPositions {
   std::span<const int32_t> sizes;        // none is 0
-  std::span<const uintptr_t> addresses;  // by position, and then by buffer
+  std::span<const uintptr_t> addresses;  // by position: the buffers, and then the copy or 0
 };
 
 const Kernel& kernel_for_lists(const Tape& tape);

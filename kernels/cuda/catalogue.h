@@ -82,6 +82,9 @@ struct Catalogue {
   Taking<LstmCellBackward> lstm_cell_backward;
   Taking<SumSquares> sum_squares;
   Taking<ChooseFactor> choose_factor;
+  Taking<RunNorms> sum_chunks;
+  Taking<RunNorms> finish_norms;
+  Taking<ClipRuns> clip_chunks;
   Taking<Quantise> find_largest;
   Taking<Quantise> write_e4m3;
   Taking<Quantise> write_e5m2;

@@ -92,6 +92,10 @@ namespace scaling {
 constexpr int kThreads = 256;
 }  // namespace scaling
 
+namespace clipping {
+constexpr int kThreads = 512;  // as in ATen
+}  // namespace clipping
+
 namespace casts {
 constexpr int kThreads = 256;
 constexpr int kLanes = 4;   // elements per access: 16 bytes of fp32

@@ -244,6 +244,17 @@ Launches launches_of(const ChooseFactor& task, int multiprocessors) {
               {scaling::kThreads}, task);
 }
 
+Launches launches_of(const RunNorms& task, int /*multiprocessors*/) {
+  Launches launches =
+      only(catalogue().sum_chunks, {}, task.of.chunks(), {clipping::kThreads}, task);
+  add(launches, catalogue().finish_norms, {}, task.of.count, {clipping::kThreads}, task);
+  return launches;
+}
+
+Launches launches_of(const ClipRuns& task, int /*multiprocessors*/) {
+  return only(catalogue().clip_chunks, {}, task.of.chunks(), {clipping::kThreads}, task);
+}
+
 Launches launches_of(const Quantise& task, int multiprocessors) {
   using quantise::kLanes, quantise::kThreads, quantise::kTile;
   constexpr int64_t kBlocksPerMultiprocessor = 6;

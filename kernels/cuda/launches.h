@@ -37,6 +37,8 @@ Launches launches_of(const LstmCell& task, int multiprocessors);
 Launches launches_of(const LstmCellBackward& task, int multiprocessors);
 Launches launches_of(const SumSquares& task, int multiprocessors);
 Launches launches_of(const ChooseFactor& task, int multiprocessors);
+Launches launches_of(const RunNorms& task, int multiprocessors);
+Launches launches_of(const ClipRuns& task, int multiprocessors);
 Launches launches_of(const Quantise& task, int multiprocessors);
 Launches launches_of(const Fill& task, int multiprocessors);
 Launches launches_of(const Copy& task, int multiprocessors);

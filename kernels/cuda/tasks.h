@@ -287,6 +287,37 @@ struct ChooseFactor {
   void* halves = nullptr;  // receives that run times the factor
 };
 
+// Runs of floats, in the chunks that ATen's list operators cut them into.
+struct Chunks {
+  static constexpr int kMostRuns = 208;
+  static constexpr int kLength = 1 << 16;
+  float* runs[kMostRuns];
+  int sizes[kMostRuns];
+  int first_chunks[kMostRuns + 1];
+  int count;
+
+  constexpr void add(float* run, int size) {
+    runs[count] = run;
+    sizes[count] = size;
+    first_chunks[count + 1] = first_chunks[count] + (size - 1) / kLength + 1;
+    ++count;
+  }
+  constexpr int chunks() const { return first_chunks[count]; }
+};
+
+struct RunNorms {
+  Chunks of;
+  float* sums;  // scratch, one for each chunk
+  float* norms;
+};
+
+// Scales the runs down, if their norm is over the most.
+struct ClipRuns {
+  Chunks of;
+  const float* norm;
+  float most;
+};
+
 constexpr int kFp8Step = 16;  // rows of FP8 are multiples of this long
 constexpr float kLargestE4M3 = 448;
 constexpr float kLargestE5M2 = 57344;

@@ -1,13 +1,16 @@
 #include "kernels/replay/library_calls.h"
 
 #include <bit>
+#include <thread>
 
 #include "support/forks.h"
 
 namespace dropcast::replay {
 namespace {
 
-struct CaptureLock : std::shared_mutex {};
+struct CaptureLock : std::shared_mutex {
+  std::atomic<std::thread::id> recorder;
+};
 
 // One loop makes all three, so that what lies on the stack differs as little as it can.
 std::optional<Relocatable> record(Addresses addresses, const LibraryCalls::Capture& capture) {
@@ -27,6 +30,8 @@ std::optional<Relocatable> record(Addresses addresses, const LibraryCalls::Captu
 }  // namespace
 
 std::shared_lock<std::shared_mutex> hold_off_captures() {
+  // A library that waits in its own call cannot be recorded, but must not hang.
+  if (per_process<CaptureLock>().recorder == std::this_thread::get_id()) return {};
   return std::shared_lock<std::shared_mutex>(per_process<CaptureLock>());
 }
 
@@ -57,7 +62,9 @@ bool LibraryCalls::add_to_queue(const LibraryCall& call, const Capture& capture,
                                                        std::try_to_lock);
     if (!no_waits) return false;
     ++known.attempts;
+    per_process<CaptureLock>().recorder = std::this_thread::get_id();
     known.launches = record(call.addresses(), capture);
+    per_process<CaptureLock>().recorder = std::thread::id();
     if (!known.launches) return false;
   }
   const CommandList& commands = known.launches->commands_for(call.addresses());

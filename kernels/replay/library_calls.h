@@ -7,34 +7,11 @@
 #include <shared_mutex>
 #include <string>
 
+#include "kernels/replay/library_call.h"
 #include "kernels/replay/queue.h"
 #include "kernels/replay/relocation.h"
 
 namespace dropcast::replay {
-
-// All that decides a call's launches. One object may serve many calls, and then allocates nothing.
-class LibraryCall {
- public:
-  void clear() {
-    key_.clear();
-    addresses_.clear();
-  }
-
-  template <typename T>
-  void add(const T& setting) {
-    static_assert(std::has_unique_object_representations_v<T>);
-    key_.append(reinterpret_cast<const char*>(&setting), sizeof(T));
-  }
-  // Of memory on the device. A library may choose by its alignment, and by which others it equals.
-  void add_address(const void* address);
-
-  const std::string& key() const { return key_; }
-  Addresses addresses() const { return addresses_; }
-
- private:
-  std::string key_;
-  std::vector<uintptr_t> addresses_;
-};
 
 // CUDA refuses to wait for a whole GPU while any stream of it is captured. So no call is recorded
 // while a thread holds one of these.

@@ -54,6 +54,7 @@ class Queue {
   uint64_t added() const { return added_.load(std::memory_order_relaxed); }
   // How many times it was submitted before its segment was full.
   int64_t interruptions() const { return interruptions_.load(std::memory_order_relaxed); }
+  int64_t misses() const { return segments_.misses(); }
   // It grows at each wait and each step.
   uint64_t epoch() const { return epoch_.load(std::memory_order_relaxed); }
   Budget& budget() { return budget_; }

@@ -16,15 +16,10 @@
 #include <optional>
 
 #include "kernels/replay/commands.h"
+#include "kernels/replay/library_call.h"
+#include "support/addresses.h"
 
 namespace dropcast::replay {
-
-using Addresses = std::span<const uintptr_t>;
-
-template <typename T>
-T* pointer_to(uintptr_t address) {
-  return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
-}
 
 // Null stays null, equal addresses stay equal, and each keeps its alignment up to kMostAlignment.
 constexpr uintptr_t kMostAlignment = 256;

@@ -4,7 +4,7 @@ namespace dropcast::replay {
 
 Counts& Counts::operator+=(const Counts& other) {
   for (const auto count : {&Counts::matched, &Counts::unmatched, &Counts::segments,
-                           &Counts::graph_launches, &Counts::updated, &Counts::misses}) {
+                           &Counts::graph_launches, &Counts::updated}) {
     this->*count += other.*count;
   }
   return *this;
@@ -61,7 +61,7 @@ void Segments::run(const Segment& segment) {
       ++counts_.graph_launches;
       return budget_.earn(count, 0);
     }
-    ++counts_.misses;
+    ++misses_;
   }
   counts_.unmatched += count;
   budget_.earn(0, count);

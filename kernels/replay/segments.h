@@ -1,6 +1,8 @@
 // Matches a run of commands against earlier ones, and launches it as their graph.
 #pragma once
 
+#include <atomic>
+
 #include "kernels/replay/budget.h"
 #include "kernels/replay/executor.h"
 #include "kernels/replay/recent.h"
@@ -13,7 +15,6 @@ struct Counts {
   int64_t segments = 0;   // graphs that have been built
   int64_t graph_launches = 0;
   int64_t updated = 0;  // nodes
-  int64_t misses = 0;   // segments that were long enough for a graph, and had none
 
   Counts& operator+=(const Counts& other);
 };
@@ -33,6 +34,8 @@ class Segments {
   void run(const Segment& segment);
   void forget() { known_.clear(); }
   const Counts& counts() const { return counts_; }
+  // Segments that were long enough for a graph, and had none. This needs no lock.
+  int64_t misses() const { return misses_.load(std::memory_order_relaxed); }
 
  private:
   static constexpr size_t kMostNodes = 1 << 16;
@@ -60,6 +63,7 @@ class Segments {
   Budget& budget_;
   Recent<uint64_t, Known> known_{kMostNodes};
   Counts counts_;
+  std::atomic<int64_t> misses_{0};
 };
 
 }  // namespace dropcast::replay

@@ -107,14 +107,12 @@ bool Capturer::read_node(void* node, replay::CommandList& commands) {
 }
 
 std::optional<replay::CommandList> Capturer::capture(const std::function<bool(void*)>& call) {
-  constexpr unsigned kNonBlocking = 1;
   constexpr int kRelaxed = 2;  // so that other threads go on as they like
   const Gpu::InContext in_context(gpu_, Gpu::Context::primary);
   const BesideCapture may_allocate;
-  if ((stream_ == nullptr && graph_driver().new_stream(&stream_, kNonBlocking) != 0) ||
-      graph_driver().begin_capture(stream_, kRelaxed) != 0) {
+  if (stream_ == nullptr) stream_ = gpu_.new_stream();
+  if (stream_ == nullptr || graph_driver().begin_capture(stream_, kRelaxed) != 0)
     return std::nullopt;
-  }
   bool has_succeeded = false;
   try {
     has_succeeded = call(stream_);

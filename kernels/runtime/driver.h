@@ -26,6 +26,7 @@ struct Driver {
   Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*,
            void**, void**>
       launch{library, "cuLaunchKernel"};
+  Function<void**, unsigned> new_stream{library, "cuStreamCreate"};
   Function<void*> wait_for{library, "cuStreamSynchronize"};
   Function<void*, int*> is_capturing{library, "cuStreamIsCapturing"};
   Function<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};

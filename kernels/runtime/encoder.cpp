@@ -44,7 +44,7 @@ bool Encoder::queue(const ProductLaunch& product, Replayer& replayer) {
     call_.add_address(address);
   }
   const auto invoke = [&](replay::Addresses addresses, bool /*is_shifted*/, void* stream) {
-    const auto at = [&](size_t slot) { return replay::pointer_to<void>(addresses[slot]); };
+    const auto at = [&](size_t slot) { return pointer_to<void>(addresses[slot]); };
     return plans_.run(
         {product.shape, at(0), at(1), at(2), at(3), at(4), at(5), at(6), product.rectifies},
         stream);

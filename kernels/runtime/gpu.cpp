@@ -76,6 +76,14 @@ bool Gpu::is_in_other_context() const {
   return current != context_ && is_own(current);
 }
 
+void* Gpu::new_stream() const {
+  constexpr unsigned kNonBlocking = 1;
+  const InContext in_context(*this, Context::primary);
+  const BesideCapture may_allocate;
+  void* stream = nullptr;
+  return driver().new_stream(&stream, kNonBlocking) == 0 ? stream : nullptr;
+}
+
 void Gpu::wait_for(void* stream) const {
   const InContext in_context(*this, Context::primary);
   check(driver().wait_for(stream));

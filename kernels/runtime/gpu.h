@@ -45,6 +45,8 @@ class Gpu {
   bool is_in_other_context() const;
   // For a stream of the primary context.
   void wait_for(void* stream) const;
+  // One of the primary context, which waits for no other. Null if there can be none.
+  void* new_stream() const;
 
   // The driver's handle for a launch in that context. The first call compiles and loads the kernel,
   // even during a capture, and the later ones take no lock.

@@ -69,7 +69,6 @@ struct GraphDriver {
   Function<void*, void*, const KernelNode*> update{library, "cuGraphExecKernelNodeSetParams_v2"};
   Function<void*, void*> launch_graph{library, "cuGraphLaunch"};
 
-  Function<void**, unsigned> new_stream{library, "cuStreamCreate"};
   Function<void*, int> begin_capture{library, "cuStreamBeginCapture_v2"};
   Function<void*, void**> end_capture{library, "cuStreamEndCapture"};
   Function<void*, void**, size_t*> nodes{library, "cuGraphGetNodes"};

@@ -212,7 +212,7 @@ TEST_CASE("the launches for lists cover each position once, and their kernel com
   tape.instructions.add(
       {Op::store, Type::f32, {1, tape.instructions.add({Op::lerp, Type::f32, {1, 4, 5}})}});
   const std::vector<int32_t> sizes(150, 2049);
-  const std::vector<uintptr_t> addresses(5 * sizes.size());
+  const std::vector<uintptr_t> addresses(6 * sizes.size());
   const Kernel& kernel = kernel_for_lists(tape);
   std::vector<uint32_t> grids;
   for (ListPositions left{sizes, addresses}; !left.sizes.empty();) {
@@ -220,7 +220,7 @@ TEST_CASE("the launches for lists cover each position once, and their kernel com
     take_launch(kernel, tape, left, launch);
     grids.push_back(launch.blocks);
   }
-  REQUIRE(grids == std::vector<uint32_t>{128, 128, 44});
+  REQUIRE(grids == std::vector<uint32_t>{106, 106, 88});
   if (!has_nvrtc()) return;
   for (const int architecture : kTestedArchitectures) compiled(kernel, architecture);
 }

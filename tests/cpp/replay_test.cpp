@@ -9,6 +9,7 @@
 namespace replay_test {
 
 using namespace dropcast::replay;
+using dropcast::pointer_to;
 
 // A command whose argument is some words.
 struct Work {
@@ -277,13 +278,15 @@ TEST_CASE("a trampoline passes on arguments in registers and on the stack", "[re
 TEST_CASE("a function of CUDA's that is not known is taken to be ordered", "[replay]") {
   using dropcast::CudaCall;
   using dropcast::kind_of_cuda_call;
-  for (const char* const name : {"cudaNewThing", "cuLaunchKernel", "cusolverDnSgetrf", "cudaFree",
-                                 "cublasGetMatrixAsync", "cudnnSetDropoutDescriptor", "ncclSend"}) {
+  for (const char* const name : {"cudaNewThing", "cudaGraphLaunch", "cusolverDnSgetrf", "cudaFree",
+                                 "cublasGetMatrixAsync", "cudaEventRecord", "ncclSend"}) {
     REQUIRE(kind_of_cuda_call(name) == CudaCall::ordered);
   }
   for (const char* const name : {"cudaGetDevice", "cuptiFinalize", "curl_easy_init", "malloc"}) {
     REQUIRE(kind_of_cuda_call(name) == CudaCall::none);
   }
+  REQUIRE(kind_of_cuda_call("cuLaunchKernel") == CudaCall::computes);
+  REQUIRE(kind_of_cuda_call("cudaStreamQuery") == CudaCall::asks);
   REQUIRE(kind_of_cuda_call("cudaStreamSynchronize") == CudaCall::wait);
 }
 

@@ -107,17 +107,36 @@ def test_foreign_code_that_keeps_an_address_sees_each_write(gpu):
         assert read(ctypes.byref(seen), address, ctypes.c_size_t(4)) == 0 and seen.value == count
 
 
-def test_a_thread_may_wait_for_the_gpu_while_calls_are_recorded(gpu):
-    done, weight = threading.Event(), torch.randn(64, 64, device=gpu)
+def wait_in_the_driver():
+    assert ctypes.CDLL("libcuda.so.1").cuCtxSynchronize() == 0
+
+
+def wait_as_a_runtime_does():
+    def found_by(look_up, name):
+        found = ctypes.c_void_p()
+        assert look_up(name, ctypes.byref(found), 12040, ctypes.c_uint64(0), None) == 0
+        return ctypes.CFUNCTYPE(ctypes.c_int)(found.value)
+
+    look_up = found_by(ctypes.CDLL("libcuda.so.1").cuGetProcAddress_v2, b"cuGetProcAddress")
+    assert found_by(look_up, b"cuCtxSynchronize")() == 0
+
+
+@pytest.mark.parametrize(
+    "way", [torch.cuda.synchronize, wait_in_the_driver, wait_as_a_runtime_does]
+)
+def test_a_thread_may_wait_for_the_gpu_while_calls_are_recorded(way, gpu):
+    width = 64 + 8 * len(way.__name__)  # so that each test's calls are new
+    done, weight = threading.Event(), torch.randn(64, width, device=gpu)
 
     def wait():
+        torch.cuda.synchronize()  # the thread now has a context
         while not done.wait(1e-4):
-            torch.cuda.synchronize()
+            way()
 
     with ThreadPoolExecutor() as pool:
         waiter = pool.submit(wait)
         for rows in range(16, 400):
-            x = torch.randn(rows, 64, device=gpu)
+            x = torch.randn(rows, width, device=gpu)
             first, *later = (F.linear(x, weight).cpu() for _ in range(3))
             if not all(torch.equal(first, each) for each in later):
                 break

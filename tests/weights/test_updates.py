@@ -2,10 +2,12 @@
 
 import copy
 import random
+import sys
 
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from fusion import fusing
 from torch import optim
 from torch.nn.utils import clip_grad_norm_
@@ -53,7 +55,7 @@ def assert_same(program, device):
     with fusing(device):
         got, tapes = program()
     tolerance = {"rtol": 0, "atol": 0} if device == "cuda" else {"rtol": 1e-4, "atol": 1e-5}
-    torch.testing.assert_close(got, want, check_stride=True, **tolerance)
+    torch.testing.assert_close(got, want, check_stride=True, equal_nan=True, **tolerance)
     return tapes
 
 
@@ -199,16 +201,123 @@ def test_a_bad_setting_raises_as_in_pytorch(device):
         train(weights_like([(8,)], device), make)
 
 
-@pytest.mark.parametrize("order", [2, 1, float("inf")])
-def test_clipping(order, device):
+def test_weights_without_gradients_are_passed_over(device):
     def program():
-        weights, norms = weights_like([(3000,), (40, 50), ()], device), []
-        results, tapes = train(
-            weights, adam, before_step=lambda _: norms.append(clip_grad_norm_(weights, 1, order))
-        )
+        weights = weights_like([(8, 8), (5,), (3,)], device)
+        return train(weights, adam, before_step=lambda _: without_one_gradient(weights, 0))
+
+    assert assert_same(program, device) == 3
+
+
+class Halving(optim.Adam):
+    def step(self):
+        for group in self.param_groups:
+            self._init_group(group, weights := [], [], [], [], [], [])
+            torch._foreach_mul_([each.data for each in weights], 0.5)
+
+
+class Counting(optim.Adam):
+    def step(self):
+        self.steps = getattr(self, "steps", 0) + 1
+        return super().step()
+
+
+@pytest.mark.parametrize(("kind", "tapes"), [(Halving, 0), (Counting, 3)])
+def test_a_subclass_gets_a_tape_only_in_pytorchs_step(kind, tapes, device):
+    def program():
+        return train(weights_like([(8,), (5,)], device), lambda each: kind(each, foreach=True))
+
+    assert assert_same(program, device) == tapes
+
+
+def test_a_function_that_the_job_has_replaced_is_called(device, monkeypatch):
+    calls = []
+    monkeypatch.setitem(
+        vars(sys.modules["torch.optim.sgd"]),
+        "sgd",
+        lambda weights, *_, **__: calls.append(len(weights)),
+    )
+    with fusing(device):
+        train(weights_like([(8,), (5,)], device), lambda each: optim.SGD(each, foreach=True), 1)
+    assert calls == [2]
+
+
+@pytest.mark.parametrize("size", [(64, 64), (48, 2064)])
+def test_an_update_writes_the_weights_copy(size, device):
+    (weight,), eye = weights_like([size], device), torch.eye(size[1], device=device)
+    optimizer = adam([weight])
+    with fusing(device):
+        for step in range(4):
+            with profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiled:
+                result = F.linear(eye, weight)
+            assert any("recast_weights" in each.name for each in profiled.events()) == (
+                step in (0, 3)
+            )
+            assert torch.equal(result.T, weight.bfloat16())
+            result.square().sum().backward()
+            optimizer.step()
+            if step == 2:
+                weight.data.mul_(2)
+
+
+def test_a_copy_that_a_graph_has_saved_is_not_overwritten(device):
+    (weight,), eye = weights_like([(64, 64)], device), torch.eye(64, device=device)
+    optimizer, x = optim.SGD([weight], 1.0, foreach=True), eye.clone().requires_grad_()
+    with fusing(device):
+        for _ in range(3):
+            kept, before = F.linear(x, weight), weight.detach().bfloat16()
+            weight.grad = torch.ones_like(weight)
+            optimizer.step()
+            assert torch.equal(torch.autograd.grad(kept, x, eye)[0], before)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_clipping(seed, device):
+    rng = random.Random(seed)
+    order = 2 if seed > 1 else [1, float("inf")][seed]
+    sizes = [rng.choice([(), (3,), (40, 50), (70001,), (4, 2**16)]) for _ in range(6)]
+    sizes += [(5,)] * 300 * (seed == 2) + [(600, 2**16)] * (seed == 3 and device == "cuda")
+    most = [1, 0.3, 1e9][seed % 3]
+
+    def program():
+        weights, norms = weights_like(sizes, device), []
+
+        def clip(step):
+            if step == 1:  # it starts between two packs
+                weights[0].grad = torch.randn(weights[0].numel() + 1, device=device)[1:].view_as(
+                    weights[0]
+                )
+            if step == 2 and seed == 4:
+                weights[1].grad.view(-1)[0] = float("nan")
+            norms.append(clip_grad_norm_(iter(weights), most, order))
+            norms.append(weights[0].grad._version)
+
+        results, tapes = train(weights, adam, before_step=clip)
         return [results, norms], tapes
 
     assert assert_same(program, device) == 3
+
+
+def test_clipping_takes_one_call_and_warns_of_an_empty_generator(gpu):
+    (weight,) = weights_like([(8,)], gpu)
+    weight.grad = torch.ones_like(weight)
+    with fusing(gpu), profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profiled:
+        clip_grad_norm_([weight], 1)
+        with pytest.warns(UserWarning, match="empty generator"):
+            clip_grad_norm_((each for each in ()), 1)
+    assert sum(each.name == "dropcast::clip_gradients" for each in profiled.events()) == 1
+
+
+@pytest.mark.parametrize("set_to_none", [False, True])
+def test_zero_grad(set_to_none, device):
+    def program():
+        weights = weights_like([(8,), (3, 5), (2,)], device)
+        (weights[0].sum() + weights[1].sum()).backward()
+        held = weights[0].grad
+        optim.SGD([{"params": weights[:1]}, {"params": weights[1:]}]).zero_grad(set_to_none)
+        return [[each.grad for each in weights], held, held._version], 0
+
+    assert_same(program, device)
 
 
 def test_a_side_stream_and_a_captured_graph(gpu):

@@ -65,31 +65,24 @@ def _merged_check(checks: list[Report]) -> Report | None:
     }
 
 
+def _counts_and_lines(sections: list[Report], counts: str, lines: str, unit: str) -> Report:
+    result: Report = {key: sum(each.get(key, 0) for each in sections) for key in counts.split()}
+    for key in lines.split():
+        sites = _merged_sites([site for each in sections for site in each[key]], unit)
+        result[key] = sorted(sites, key=lambda site: -site[unit])
+    return result
+
+
 def _merged_fusion(fusions: list[Report]) -> Report:
-    counts = (
-        "operators",
-        "windows",
-        "schedules",
-        "launches",
-        "compiles",
-        "compile_seconds",
-        "loaded_from_cache",
-    )
-    lines = _merged_sites([site for each in fusions for site in each["flush_lines"]], "windows")
-    return {
-        **{key: sum(each.get(key, 0) for each in fusions) for key in counts},
-        "flush_reasons": _summed(fusions, "flush_reasons"),
-        "flush_lines": sorted(lines, key=lambda site: -site["windows"]),
-    }
+    counts = "operators windows schedules launches compiles compile_seconds loaded_from_cache"
+    reasons = {"flush_reasons": _summed(fusions, "flush_reasons")}
+    return _counts_and_lines(fusions, counts, "flush_lines", "windows") | reasons
 
 
 def _merged_replay(replays: list[Report]) -> Report:
-    counts = ("matched_calls", "unmatched_calls", "segments", "graph_launches", "updated_nodes")
-    result: Report = {key: sum(each[key] for each in replays) for key in counts}
-    for key in ("end_lines", "miss_lines"):
-        lines = _merged_sites([site for each in replays for site in each[key]], "segments")
-        result[key] = sorted(lines, key=lambda site: -site["segments"])
-    return result
+    counts = "matched_calls unmatched_calls segments graph_launches updated_nodes"
+    counts += " direct_passes early_reads"
+    return _counts_and_lines(replays, counts, "end_lines miss_lines", "segments")
 
 
 def _merged_scaling(scalings: list[Report]) -> Report:

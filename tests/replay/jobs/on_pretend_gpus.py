@@ -35,7 +35,7 @@ def training():
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-        return loss.item()
+        return loss.tolist()  # an early read would differ from a read with replay off
 
     return step
 
@@ -149,6 +149,7 @@ def beside_a_thread_that_waits():
     def wait():
         while not done.is_set():
             torch.cuda.synchronize()
+            ctypes.CDLL("libcuda.so.1").cuCtxSynchronize()
 
     thread, step = threading.Thread(target=wait), training()
     thread.start()

@@ -46,6 +46,10 @@ int cuGetProcAddress() {
 int cuGetProcAddress_v2() {
   return kNotFound;
 }
+int cuCtxSynchronize() {
+  expect(captures_of_driver() == 0, "a whole GPU was waited for during a capture");
+  return kSuccess;
+}
 int cuGetExportTable() {
   return kNotFound;
 }

@@ -149,6 +149,11 @@ int cudaEventRecordWithFlags(const Handle* event, const Handle* stream) {
   return cudaEventRecord(event, stream);
 }
 
+int cudaEventSynchronize() {
+  log("wait for the host's event");
+  return kSuccess;
+}
+
 int cudaDeviceSynchronize() {
   expect(captures_of_driver() == 0, "a whole GPU was waited for during a capture");
   use_gpu();
