@@ -71,9 +71,7 @@ std::vector<at::Tensor> run_pass(const internals::BackwardPass& pass) {
   if (pass.seeds.empty() || !std::ranges::all_of(pass.seeds, is_served)) return pass.run();
   const c10::Stream stream = current_stream(pass.seeds[0].device());
   mark_for_early_reads(stream);
-  // A node that a scope has built changes the thread's mode, and the engine changes it back.
-  const bool may_run_directly = options().replays && !Job::knows(Fact::uses_scopes);
-  if (may_run_directly && internals::run_directly(pass, stream)) return {};
+  if (options().replays && internals::run_directly(pass, stream)) return {};
   return pass.run();
 }
 

@@ -142,6 +142,8 @@ Widths widths_of_product(const Call& call) {
 Widths widths_of(const Call& call) {
   const Plan& plan = call.plan();
   if (plan.policy.form == Form::convolution) return widths_of_convolution(call);
+  if (plan.policy.layer == LayerKind::linear && call.right_factor().dim() == 2)  // most calls
+    return {size_along(call.right_factor(), 1), size_along(call.right_factor(), 0)};
   if (is_product(plan)) return widths_of_product(call);
   Widths widths;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {

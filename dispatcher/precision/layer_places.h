@@ -22,7 +22,10 @@ struct LayerPlace {
 
 // One tensor can hold many layers: experts, attention's projections, or all that FSDP flattens.
 struct LayerPlaces {
-  std::map<int64_t, LayerPlace> by_offset;
+  LayerPlace& at(int64_t offset) { return offset == 0 ? first : later[offset]; }
+
+  LayerPlace first;  // most hold only this, and it spares each call a miss of the cache
+  std::map<int64_t, LayerPlace> later;
 };
 
 // Calls `use` under a lock, unless another library uses the tensor's slot.
@@ -33,7 +36,7 @@ void with_place_of(const at::Tensor& weight, Use&& use) {
   Attachment* const attachment = slot.find_or_make();
   if (attachment == nullptr) return;
   if (!attachment->layers) attachment->layers = std::make_shared<LayerPlaces>();
-  use(attachment->layers->by_offset[weight.storage_offset() - base.storage_offset()]);
+  use(attachment->layers->at(weight.storage_offset() - base.storage_offset()));
 }
 
 }  // namespace dropcast::precision

@@ -1,5 +1,6 @@
 #include "dispatcher/torch/direct_pass.h"
 
+#include <ATen/ThreadLocalState.h>
 #include <c10/core/AutogradState.h>
 #include <c10/util/flat_hash_map.h>
 #include <torch/csrc/autograd/anomaly_mode.h>
@@ -13,6 +14,7 @@
 #include "dispatcher/torch/autograd_nodes.h"
 #include "dispatcher/torch/make_node.h"
 #include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/torch/thread_keys.h"
 
 namespace dropcast::internals {
 namespace {
@@ -106,6 +108,9 @@ class WholeGraph final : public Node {
   };
 
   Gradients apply(Gradients&& seeds) override {
+    const at::ThreadLocalState state;
+    const c10::impl::PODLocalDispatchKeySet& keys = thread_keys();
+    const std::pair first_keys{keys.included(), keys.excluded()};
     hand_on(std::move(seeds), pass_->roots, 0);
     while (!ready_.empty()) {
       Task& task = tasks_[ready_.top().second];
@@ -113,6 +118,10 @@ class WholeGraph final : public Node {
       running_ = task.node;
       hand_on(results_of(*task.node, std::move(task.inputs), pass_->keeps_graph),
               task.node->next_edges(), task.first_target);
+      running_ = nullptr;
+      // A node that a scope has built gives the thread that scope's mode.
+      if (std::pair{keys.included(), keys.excluded()} != first_keys)
+        at::ThreadLocalState::setThreadLocalState(state);
     }
     return {};
   }

@@ -44,7 +44,7 @@ std::optional<at::Tensor> clip_gradients(at::TensorList weights, double most) {
   const std::vector<cuda::Chunks> tables = chunks_of(gradients);
   if (tables.empty()) return std::nullopt;
 
-  const ProfilerRange range("dropcast::clip_gradients");
+  const ProfilerRange range("dropcast::run_clipping");
   const BareOperators bare;
   const at::Tensor norms = uninitialised(device, {std::ssize(gradients)}, c10::kFloat);
   float* next = target<float>(norms);
@@ -70,8 +70,14 @@ bool clear_gradients(at::TensorList weights, bool set_to_none) {
     return true;
   }
   const std::vector<at::Tensor> gradients = gradients_of(weights);
-  if (!gradients.empty()) at::_foreach_zero_(gradients);
-  return !gradients.empty();
+  if (gradients.empty()) return false;
+  const int64_t version = version_of(gradients[0]);
+  at::_foreach_zero_(gradients);
+  // Unlike `zero_`, CUDA's kernel for lists may not count as a write.
+  if (version_of(gradients[0]) == version) {
+    for (const at::Tensor& gradient : gradients) gradient.unsafeGetTensorImpl()->bump_version();
+  }
+  return true;
 }
 
 }  // namespace dropcast::updates

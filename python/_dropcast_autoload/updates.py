@@ -63,7 +63,7 @@ class _Stock:
         self._on_stand_ins = tapes.on_stand_ins(on_lists)
 
     def is_caller(self, frame: Any) -> bool:
-        """Whether the frame is of PyTorch's own step, none of whose functions the job has replaced."""
+        """Whether it is of PyTorch's own step, none of whose functions the job has replaced."""
         while frame.f_globals.get("__name__") == "torch._dynamo.eval_frame":
             frame = frame.f_back
         return (

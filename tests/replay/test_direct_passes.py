@@ -135,7 +135,25 @@ def test_what_may_ask_the_engine_is_left_to_it(name, device):
     assert x.grad.tolist() == [2] * 4
 
 
+def test_each_node_has_the_mode_of_the_scope_that_built_it(device):
+    def gradient():
+        x = torch.linspace(1, 2, 1024, device=device).view(32, 32).requires_grad_()
+        with dropcast.autocast(torch.bfloat16, device):
+            y = F.linear(x.sin(), x.detach())
+        with dropcast.autocast(torch.bfloat16, device, outputs="lowered"):
+            z = F.linear(y.cos(), x.detach())
+        z.sum().backward()
+        assert not torch.is_autocast_enabled(device)
+        return x.grad
+
+    with direct_passes(0), torch.autograd.set_multithreading_enabled(False):
+        want = gradient()
+    with direct_passes(1):
+        assert torch.equal(gradient(), want)
+
+
 def test_streams_and_graphs(gpu):
+    dropcast.enable(torch.bfloat16, gpu)
     x, side, graph = (
         torch.ones(4, device=gpu, requires_grad=True),
         torch.cuda.Stream(),

@@ -305,7 +305,7 @@ def test_clipping_takes_one_call_and_warns_of_an_empty_generator(gpu):
         clip_grad_norm_([weight], 1)
         with pytest.warns(UserWarning, match="empty generator"):
             clip_grad_norm_((each for each in ()), 1)
-    assert sum(each.name == "dropcast::clip_gradients" for each in profiled.events()) == 1
+    assert sum(each.name == "dropcast::run_clipping" for each in profiled.events()) == 1
 
 
 @pytest.mark.parametrize("set_to_none", [False, True])

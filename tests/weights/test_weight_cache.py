@@ -176,7 +176,7 @@ def test_one_miss_refreshes_all_updated_weights_in_a_few_launches(casting):
     net = nn.Sequential(*(nn.Linear(8, 8) for _ in range(100))).to(casting)
     frozen, x = nn.Linear(8, 8).to(casting).requires_grad_(False), lowered(casting, 2, 8)
     net(frozen(x)).sum().backward()
-    torch.optim.SGD(net.parameters(), lr=0.1).step()
+    torch.optim.SGD(net.parameters(), lr=0.1, foreach=False).step()
     before = dropcast.report()
     net[0](x)
     after_one = cache("recasts")

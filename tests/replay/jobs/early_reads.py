@@ -1,4 +1,4 @@
-"""Prints, for each thing that a job may do around a read, whether the read was early or its wait made."""
+"""Prints which reads are early, and what makes the job wait for the rest afterwards."""
 
 import ctypes
 import json
