@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import dropcast
 import torch
 
+from harness.summary import NO_GUARD, NO_REPLAY
+
 MODES = ("fp32", "autocast", "dropcast")
-# Each is dropcast less one of its parts.
-NO_REPLAY, NO_GUARD = "dropcast, no replay", "dropcast, no guard"
 _LAYERS = """linear addmm conv1d conv2d conv3d conv_transpose2d lstm gru
     lstm_cell gru_cell scaled_dot_product_attention"""
 

@@ -3,8 +3,7 @@
 import statistics
 from collections.abc import Iterable
 
-from harness.modes import NO_GUARD, NO_REPLAY
-from harness.summary import figure, mean, ratio, ratios, speed_ups
+from harness.summary import NO_GUARD, NO_REPLAY, figure, mean, ratio, ratios, speed_ups
 
 COLUMNS = ("fp32", "autocast", "compiled", "graphs", NO_REPLAY, "dropcast")
 NOT_MEASURED = "The published run did not measure this."

@@ -8,8 +8,9 @@ import workloads.measure
 from loops import stacks, ten
 from workloads import held_out, suite
 
-from harness.modes import MODES, NO_GUARD, NO_REPLAY
+from harness.modes import MODES
 from harness.schedule import Team
+from harness.summary import NO_GUARD, NO_REPLAY
 from harness.workers import Worker
 
 PARTS = {

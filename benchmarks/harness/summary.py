@@ -2,6 +2,9 @@
 
 import statistics
 
+# Each of these columns is dropcast less one of its parts.
+NO_REPLAY, NO_GUARD = "dropcast, no replay", "dropcast, no guard"
+
 
 def figure(row: dict, column: str, name: str = "ms"):
     return row.get(column, {}).get(name)

@@ -55,11 +55,11 @@ void before_step(const void* region) {
 
 void mark_for_early_reads(c10::Stream stream) {
   if (!stream.device().is_cuda() || internals::backward_pass_id() >= 0 ||
-      !early_reads::note_backward_pass() || replay::replayer_for(stream) == nullptr) {
+      !early_reads::note_backward_pass()) {
     return;
   }
-  lazy::compute_scalars();
-  early_reads::mark(stream);
+  lazy::compute_scalars();  // with replay off too, so that the same kernels run
+  if (replay::replayer_for(stream) != nullptr) early_reads::mark(stream);
 }
 
 std::vector<at::Tensor> run_pass(const internals::BackwardPass& pass) {
@@ -108,10 +108,8 @@ void note_own_backward_node() {
 
 Writes::Writes(const Call& call)
     : cached_(/*finish_later=*/call.plan().policy.form == Form::collective) {
-  if (call.plan().is_repeatable) return;
+  if (!call.plan().writes) return;
   call.visit([&](const Slot& slot, const at::Tensor& tensor) {
-    if (slot.role == Role::statistic && storage_of(tensor))
-      early_reads::note_write(storage_of(tensor));
     if (slot.written) cached_.add(tensor);
   });
 }

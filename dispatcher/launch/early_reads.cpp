@@ -15,6 +15,7 @@
 #include "dispatcher/torch/raw_tensor.h"
 #include "dispatcher/torch/storage_barrier.h"
 #include "dispatcher/torch/streams.h"
+#include "dispatcher/torch/thread_keys.h"
 #include "kernels/runtime/driver.h"
 #include "support/forks.h"
 
@@ -99,6 +100,14 @@ void note_change(const void* address) {
 
 void note_write(const c10::Storage& storage) {
   if (const void* const address = address_of_scalar(storage)) note_change(address);
+}
+
+void note_use(const c10::Storage& storage) {
+  const void* const address = address_of_scalar(storage);
+  if (address != nullptr && internals::thread_keys().excluded().has(internals::kKey) &&
+      !this_thread().waits_for_itself) {
+    note_change(address);
+  }
 }
 
 void note_obstacle() {

@@ -31,6 +31,8 @@ void mark(c10::Stream stream);
 // A scalar's memory has been allocated, or is about to be written to.
 void note_change(const void* address);
 void note_write(const c10::Storage& storage);
+// Where dropcast's key is off, as inside an operator, any use may be a write.
+void note_use(const c10::Storage& storage);
 void note_obstacle();
 
 // Whether it is on a GPU, and follows some backward pass.

@@ -137,6 +137,7 @@ void forget_library_calls() {
 }
 
 void note_use_of(const c10::Storage& storage) {
+  early_reads::note_use(storage);
   if (!is_exposed(storage)) return;
   this_thread().uses_exposed_memory = true;
   submit();

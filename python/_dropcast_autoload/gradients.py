@@ -17,8 +17,14 @@ def are_plain(tensors: list[Any]) -> bool:
 
 
 def is_unobserved() -> bool:
-    """No compiler or mode in Python needs to see the operators."""
-    return not torch.compiler.is_compiling() and not torch._C._is_torch_function_mode_enabled()
+    """No compiler, mode or transform needs to see the operators."""
+    return (
+        not torch.compiler.is_compiling()
+        and not torch._C._is_torch_function_mode_enabled()
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch.jit.is_tracing()
+        and not torch._C._are_functorch_transforms_active()
+    )
 
 
 def _clipping_in_one_call(stock: Any) -> Callable[..., object]:

@@ -17,7 +17,7 @@ import torch
 
 from _dropcast_autoload import gradients, tapes
 
-_OPTIMIZERS = ("Adadelta", "Adam", "Adamax", "RAdam", "RMSprop", "SGD")
+_OPTIMIZERS = ("Adadelta", "Adam", "AdamW", "Adamax", "RAdam", "RMSprop", "SGD")
 
 
 class _Rehearsal:
@@ -45,20 +45,30 @@ def _reach_another(*_: Any, **__: Any) -> None:
     raise _Reached
 
 
+def _pytorchs(function: Any) -> Any:
+    """The function inside PyTorch's decorators. Raises KeyError if the job has had a hand in it."""
+    inner = inspect.unwrap(function, stop=lambda each: not _is_pytorchs(each))
+    if not _is_pytorchs(inner):
+        raise KeyError(function)
+    return inner
+
+
+def _is_pytorchs(function: Any) -> bool:
+    return bool(function.__globals__["__name__"].startswith("torch."))
+
+
 class _Stock:
     """PyTorch's functions for one optimizer, and the copies of them that rehearse a step."""
 
     def __init__(self, kind: Any) -> None:
-        name = kind.__name__.lower()
-        self.init_group, self.step = kind._init_group, inspect.unwrap(kind.step)
+        self.init_group, self.step = _pytorchs(kind._init_group), inspect.unwrap(kind.step)
         names = self.step.__globals__
+        name = names["__name__"].rpartition(".")[2]
         on_lists = names[f"_multi_tensor_{name}"]
         self._functions = operator.itemgetter(name, on_lists.__name__)
         self._known = self._functions(names)
         ends = {f"_{each}_{name}": _reach_another for each in ("single_tensor", "fused")}
-        choose = tapes.with_names(
-            inspect.unwrap(names[name]), **ends, **{on_lists.__name__: _reach}
-        )
+        choose = tapes.with_names(_pytorchs(names[name]), **ends, **{on_lists.__name__: _reach})
         self._rehearse = tapes.with_names(self.step, **{name: choose})
         self._on_stand_ins = tapes.on_stand_ins(on_lists)
 
@@ -124,7 +134,8 @@ class _Stock:
                 state += map(operator.itemgetter(key), states)
                 stand_ins.append(tapes.StandIn(tape, tape.add("load", len(stand_ins))))
                 given.append(stand_ins[-1:])
-        if lists[0][0] is not weights[0] or not gradients.are_plain(state + counts):
+        is_clear = lists[0][0] is weights[0] and len(keys) == len(states[0])
+        if not is_clear or not gradients.are_plain(state + counts):
             raise tapes.UnsuitedError
         self._on_stand_ins(*given, **options)
         for index, stand_in in enumerate(stand_ins):
@@ -135,8 +146,8 @@ class _Stock:
         return state, writes, *instructions, counts, old_count, float(new_count[0])
 
 
-def _updating_by_tape(stock: _Stock) -> Callable[..., object]:
-    @functools.wraps(stock.init_group)
+def _updating_by_tape(stock: _Stock, given: Any) -> Callable[..., object]:
+    @functools.wraps(given)
     def init_group(self: Any, group: dict[str, Any], *lists: Any, **named: Any) -> object:
         if (
             gradients.is_unobserved()
@@ -144,7 +155,7 @@ def _updating_by_tape(stock: _Stock) -> Callable[..., object]:
             and stock.update(self, group)
         ):
             group = group | {"params": []}
-        return stock.init_group(self, group, *lists, **named)
+        return given(self, group, *lists, **named)
 
     return init_group
 
@@ -155,5 +166,6 @@ def apply() -> None:
     for name in _OPTIMIZERS:
         with contextlib.suppress(AttributeError, KeyError):
             kind = getattr(torch.optim, name)
-            kind._init_group = _updating_by_tape(_Stock(kind))
+            # AdamW inherits Adam's, unless Dynamo has been at work.
+            kind._init_group = _updating_by_tape(_Stock(kind), vars(kind)["_init_group"])
     gradients.apply()

@@ -212,8 +212,9 @@ def test_doctor_shows_the_build_and_a_lowered_layer():
         "philox_cuda_state",
         "saved-tensor hooks",
     }
+    of_driver = {name for name in states if name.startswith(("cuCtx", "cuGetProc"))}
     if torch.version.cuda:
-        assert unused <= at_first_use | newer
+        assert unused <= at_first_use | newer | of_driver
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

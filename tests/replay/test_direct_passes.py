@@ -2,11 +2,13 @@
 
 import contextlib
 import random
+import sys
 
 import dropcast
 import pytest
 import torch
 import torch.nn.functional as F
+from support import output_of, run
 from torch.utils.checkpoint import checkpoint
 
 
@@ -172,3 +174,30 @@ def test_streams_and_graphs(gpu):
         x.square().sum().backward()
     graph.replay()
     assert x.grad.tolist() == [6] * 4
+
+
+UNDER_DDP = """
+import os, sys, torch, torch.distributed as dist, dropcast
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
+device = sys.argv[1]
+dropcast.enable("bf16", device)
+backend = "nccl" if device == "cuda" else "gloo"
+dist.init_process_group(backend, rank=0, world_size=1, store=dist.HashStore())
+layers = torch.nn.Sequential(*(torch.nn.Linear(512, 512) for _ in range(4))).to(device)
+model, waiting = torch.nn.parallel.DistributedDataParallel(layers, bucket_cap_mb=1), []
+def send(state, bucket):
+    waiting.append(sum(each.weight.grad is None for each in layers))
+    return allreduce_hook(state, bucket)
+model.register_comm_hook(None, send)
+for _ in range(3):
+    model.zero_grad(), waiting.clear()
+    model(torch.ones(32, 512, device=device)).sum().backward()
+print(waiting, dropcast.report()["replay"]["direct_passes"], flush=True)
+os._exit(0)
+"""
+
+
+def test_ddp_sends_its_buckets_while_the_pass_runs(device):
+    local = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"}
+    job = run([sys.executable, "-c", UNDER_DDP, device], **local)
+    assert output_of(job).endswith("[3, 2, 1, 0] 3")

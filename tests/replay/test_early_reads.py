@@ -54,9 +54,13 @@ def test_the_value_is_right_on_any_stream(lagging):
 
 
 def test_a_late_write_is_seen(lagging):
-    for write in (lambda x: x.data.add_(1), lambda x: torch._foreach_add_([x.detach()], 1)):
+    def add(x):
+        x.add_(1)
+
+    compiled = torch.compile(add, backend="aot_eager")
+    for write in (add, lambda x: torch._foreach_add_([x], 1), compiled, compiled):
         loss = lagging()
-        write(loss)
+        write(loss.data)
         assert loss.item() == 4
     assert (lagging() + 1).item() == 4
 

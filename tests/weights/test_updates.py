@@ -9,6 +9,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from fusion import fusing
+from support import output_of, run
 from torch import optim
 from torch.nn.utils import clip_grad_norm_
 from torch.overrides import TorchFunctionMode
@@ -338,3 +339,23 @@ def test_a_side_stream_and_a_captured_graph(gpu):
         return weights, 0
 
     assert_same(program, gpu)
+
+
+AFTER_OTHERS = """
+import functools, torch, dropcast
+torch.compile(lambda x: x + 1, backend="eager")(torch.ones(1))
+stock = torch.optim.SGD._init_group
+torch.optim.SGD._init_group = functools.wraps(stock)(lambda *arguments: stock(*arguments))
+dropcast.enable("bf16", "cpu")
+torch.ops.dropcast.set_fusion("always")
+for kind in (torch.optim.AdamW, torch.optim.SGD):
+    weight = torch.ones(8, requires_grad=True)
+    weight.grad = torch.ones(8)
+    with torch.profiler.profile() as profiled:
+        kind([weight], foreach=True).step()
+    print(sum(each.name == "dropcast::run_update" for each in profiled.events()), end="")
+"""
+
+
+def test_dynamos_wrappers_are_seen_through_and_the_jobs_are_not():
+    assert output_of(run([sys.executable, "-c", AFTER_OTHERS])) == "10"

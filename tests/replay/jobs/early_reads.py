@@ -37,6 +37,11 @@ def in_a_thread(function):
     thread.join()
 
 
+def write_unseen(loss):
+    with torch._C._DisableAutocast():
+        loss.data.add_(1)
+
+
 def settles(afterwards):
     def waits():
         ctypes.CDLL(None).fflush(None)
@@ -57,6 +62,7 @@ early = {
 }
 late = {
     "a write": is_early(lambda loss: loss.data.add_(1)),
+    "an unseen write": is_early(write_unseen),
     "a new scalar": is_early(lambda _: None, lambda loss: loss * 2),
     "a part of a tensor": is_early(lambda _: None, lambda _: other[0]),
     "a statistic": is_early(lambda _: norm(other[:, None]), lambda _: norm.running_mean),
