@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <ranges>
 
 #include "dispatcher/launch/early_reads.h"
 #include "dispatcher/launch/replay.h"
@@ -218,8 +217,8 @@ void Engine::compute_small(int64_t most_bytes) {
     }
   }
   // The newest first, since its launch can store the others.
-  for (const Graph::Pin& value : small | std::views::reverse) {
-    if (value->is_awaited()) compute(*value, Flush::read);
+  for (; !small.empty(); small.pop_back()) {
+    if (small.back()->is_awaited()) compute(*small.back(), Flush::read);
   }
 }
 

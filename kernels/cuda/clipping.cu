@@ -25,7 +25,7 @@ __device__ Chunk chunk_of_block(const Chunks& all) {
 
 __device__ float sum_over_warp(float value) {
   for (int distance = kWarp / 2; distance > 0; distance /= 2)
-    value += __shfl_down_sync(~0U, value, distance);
+    value += __shfl_xor_sync(~0U, value, distance);
   return value;
 }
 

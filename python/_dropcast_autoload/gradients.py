@@ -80,7 +80,7 @@ def apply() -> None:
     """A function that this torch has in another form is left as it is."""
     stock = torch.optim.Optimizer.zero_grad
     if _has_arguments(stock, "self set_to_none"):
-        torch.optim.Optimizer.zero_grad = _clearing_in_one_call(stock)  # type: ignore[method-assign]
+        torch.optim.Optimizer.zero_grad = _clearing_in_one_call(stock)
     # The job may have imported it already, so what changes is the function inside its decorator.
     clip: Any = inspect.unwrap(torch.nn.utils.clip_grad.clip_grad_norm_)
     if _has_arguments(clip, "parameters max_norm norm_type error_if_nonfinite foreach"):

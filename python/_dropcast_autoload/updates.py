@@ -115,7 +115,8 @@ class _Stock:
         self, lists: Any, options: Any, weights: list[Any], optimizer: Any, group: Any
     ) -> tuple[Any, ...]:
         """The rest of the backend's arguments. Each of the lists is for the first weight alone."""
-        tape, state, counts = tapes.Tape(), [], []
+        tape, counts = tapes.Tape(), []
+        state: list[Any] = []
         stand_ins = [tapes.StandIn(tape, tape.add("load", each)) for each in (0, 1)]
         given: list[Any] = [[each] for each in stand_ins]
         states = self._states_of(weights, optimizer, group) if any(lists[2:]) else [{}]
