@@ -26,7 +26,7 @@ def test_the_deferred_window(casting):
 
 def test_a_training_step(casting):
     model, x = mlp(casting), torch.randn(4, 16, device=casting)
-    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, foreach=False)
 
     def step():
         model(x).sum().backward()

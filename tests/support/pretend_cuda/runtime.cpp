@@ -139,6 +139,10 @@ int cudaStreamWaitEvent() {
 int cudaEventCreateWithFlags(Handle** event) {
   return give(event, new_handle());
 }
+int cudaEventDestroy(const Handle* event) {
+  delete event;
+  return kSuccess;
+}
 
 int cudaEventRecord(const Handle* event, const Handle* stream) {
   expect_same_gpu("an event", event->gpu, gpu_of(stream));
