@@ -9,6 +9,7 @@ there the GPUs' logs of all their work are compared.
 import argparse
 import contextlib
 import copy
+import gc
 import hashlib
 import json
 import os
@@ -200,6 +201,9 @@ def run_loops(options):
     torch.backends.cudnn.enabled = options.device != "pretend"
     torch.use_deterministic_algorithms(options.device == "cuda")
     torch.utils.deterministic.fill_uninitialized_memory = False
+    # The collector's timing rests on things such as cached bytecode. It would free a loop's tensors
+    # at other moments in the two processes, and all later addresses would differ.
+    gc.disable()
     digests = []
     for seed in range(options.seed, options.seed + options.count):
         choose, digest = random.Random(seed), hashlib.sha256()
@@ -208,6 +212,7 @@ def run_loops(options):
         for result in Loop(choose, device, list(kinds.values())).run():
             digest.update(result.detach().cpu().contiguous().numpy().tobytes())
         digests.append(digest.hexdigest())
+        gc.collect(0)
     print(json.dumps({"digests": digests, "replay": dropcast.report()["replay"]}))
 
 

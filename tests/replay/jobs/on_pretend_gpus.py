@@ -1,6 +1,7 @@
 """Runs the function that its argument names, and prints the result as JSON."""
 
 import ctypes
+import gc
 import json
 import os
 import sys
@@ -169,6 +170,7 @@ def forked():
     return os.wait()[1]
 
 
+gc.disable()  # its timing would move addresses in the logs that are compared
 dropcast.enable(torch.bfloat16, "cuda")
 result = globals()[sys.argv[1]]()
 assert ctypes.c_int.in_dll(machine, "pretend_faults").value == 0
