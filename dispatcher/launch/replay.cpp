@@ -13,6 +13,7 @@
 #include "dispatcher/torch/allocator.h"
 #include "dispatcher/torch/device.h"
 #include "dispatcher/torch/raw_tensor.h"
+#include "dispatcher/torch/storage_barrier.h"
 #include "dispatcher/torch/streams.h"
 #include "kernels/replay/interpreted.h"
 
@@ -61,8 +62,7 @@ runtime::Replayer* replayer_of(c10::Device device, runtime::Gpu& gpu) {
   const auto is_its = [&](const Replayers::OfGpu& each) { return each.index == device.index(); };
   if (Replayers::OfGpu* const known = all.of_gpus.find(is_its)) return &known->replayer;
   c10::Allocator& allocator = allocator_of(device);
-  // Another one may free memory in ways that are not seen.
-  if (!internals::is_pytorchs(allocator) || !runtime::Replayer::can_work()) {
+  if (!why_off_on_gpus().empty()) {
     is_started = false;
     return nullptr;
   }
@@ -89,6 +89,16 @@ bool may_queue_on(c10::Stream stream) {
 
 void start_on_gpus() {
   is_started = true;
+}
+
+std::string_view why_off_on_gpus() {
+  if (!options().replays) return "DROPCAST_REPLAY or CUDA_LAUNCH_BLOCKING says so";
+  if (!runtime::Replayer::can_work()) return "it needs a driver for CUDA 12.4 or later";
+  // Another one may free memory in ways that are not seen.
+  if (!internals::is_pytorchs(allocator_of(c10::kCUDA))) return "the allocator is not PyTorch's";
+  const bool is_patched =
+      is_started && internals::has_storage_barrier() && Job::knows(Fact::sees_addresses);
+  return is_patched ? "" : "this libtorch could not be patched";
 }
 
 void pause_on_gpus(bool pauses) {

@@ -11,6 +11,8 @@ namespace dropcast::replay {
 
 // Once nothing can overtake a queue unseen. Until then, nothing is queued.
 void start_on_gpus();
+// Empty if launches can be queued. CUDA must have started.
+std::string_view why_off_on_gpus();
 // For benchmarks, which compare within one process.
 void pause_on_gpus(bool pauses);
 

@@ -12,12 +12,6 @@
 namespace dropcast::replay {
 namespace {
 
-void before_call(CudaCall kind) {
-  submit();
-  if (kind != CudaCall::computes) early_reads::note_obstacle();
-  kind == CudaCall::asks ? early_reads::settle() : early_reads::settle_if_on_other_stream();
-}
-
 int wait_beside_no_capture(c10::function_ref<int()> wait) {
   submit();
   const auto no_captures = hold_off_captures();
@@ -26,15 +20,20 @@ int wait_beside_no_capture(c10::function_ref<int()> wait) {
 
 }  // namespace
 
+void before_call(CudaCall kind) {
+  submit();
+  if (kind != CudaCall::computes) early_reads::note_obstacle();
+  kind == CudaCall::asks ? early_reads::settle() : early_reads::settle_if_on_other_stream();
+}
+
 void install() {
   if (!options().replays || !at::CUDAHooksRegistry()->Has("CUDAHooks")) return;
   queue_launches();
   queue_cublas_calls();
   queue_cudnn_calls();
-  if (internals::announce_cuda_calls({before_call, before_wait, wait_beside_no_capture}) &&
-      internals::call_at_uses_on_gpus(note_use_of)) {
-    start_on_gpus();
-  }
+  if (!internals::announce_cuda_calls({before_call, before_wait, wait_beside_no_capture})) return;
+  internals::call_at_uses_on_gpus(note_use_of);
+  start_on_gpus();
 }
 
 runtime::Replayer* replayer_for_handle(const void* stream) {

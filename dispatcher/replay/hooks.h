@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dispatcher/launch/replay.h"
+#include "policies/cuda_calls.h"
 
 namespace dropcast::replay {
 
@@ -12,6 +13,9 @@ void install();
 void queue_launches();
 void queue_cublas_calls();
 void queue_cudnn_calls();
+
+// For a call to CUDA that is not queued.
+void before_call(CudaCall kind);
 
 // The same as `replayer_for`, for a cudaStream_t.
 runtime::Replayer* replayer_for_handle(const void* stream);

@@ -1,5 +1,4 @@
 // ATen's own kernels, copies and memsets.
-#include "dispatcher/launch/early_reads.h"
 #include "dispatcher/replay/hooks.h"
 #include "dispatcher/torch/cuda_calls.h"
 #include "dispatcher/torch/device.h"
@@ -44,9 +43,7 @@ int copy_or_queue(void* target, const void* source, size_t bytes, int kind, void
   constexpr int kWithinDevice = 3;
   runtime::Replayer* const replayer = kind == kWithinDevice ? replayer_for_handle(stream) : nullptr;
   if (replayer != nullptr && replayer->copy(target, source, bytes, stream)) return 0;
-  submit();
-  if (kind != kWithinDevice) early_reads::note_obstacle();
-  early_reads::settle_if_on_other_stream();
+  before_call(kind == kWithinDevice ? CudaCall::computes : CudaCall::ordered);
   return real_copy(target, source, bytes, kind, stream);
 }
 

@@ -167,9 +167,12 @@ void set_listener_for_threads_off(void (*on_use)(const c10::Storage&)) {
   listener_for_threads_off = on_use;
 }
 
-bool call_at_uses_on_gpus(void (*on_use)(const c10::Storage&)) {
-  listener_on_gpus = on_use;
+bool has_storage_barrier() {
   return real_storage != nullptr;
+}
+
+void call_at_uses_on_gpus(void (*on_use)(const c10::Storage&)) {
+  listener_on_gpus = on_use;
 }
 
 void note_thread_left_off() {

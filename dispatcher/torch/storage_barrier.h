@@ -25,8 +25,10 @@ bool extend_storage_barrier_to_cuda();
 void set_listener_for_threads_off(void (*on_use)(const c10::Storage&));
 void note_thread_left_off();
 
-// For each use of any storage on a GPU. Returns whether the barrier is there.
-bool call_at_uses_on_gpus(void (*on_use)(const c10::Storage&));
+bool has_storage_barrier();
+
+// For each use of any storage on a GPU. The barrier may be installed later.
+void call_at_uses_on_gpus(void (*on_use)(const c10::Storage&));
 
 // An empty storage throws at any access, so a path round the barrier is an error and not garbage.
 struct Guarding {
