@@ -3,7 +3,6 @@
 #include <c10/util/flat_hash_map.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 
 #include "dispatcher/precision/scaled_node.h"
@@ -22,8 +21,6 @@ namespace {
 
 using torch::autograd::Edge;
 using torch::autograd::Node;
-
-std::atomic<bool> has_had_fp16{false};
 
 struct ScaledByJob final : internals::NodeMark {};
 
@@ -91,16 +88,12 @@ void prepare_graph(const std::vector<Edge>& roots, bool is_fp16) {
 }  // namespace
 
 void prepare_pass(const std::vector<Edge>& roots) {
-  if (!has_had_fp16) return;
+  if (!Job::knows(Fact::has_had_fp16)) return;
   const bool is_fp16 = thread_mode().is_fp16();
   if (options().scales_loss &&
       (is_fp16 || Job::knows(Fact::uses_scopes) || Job::knows(Fact::scales_operands))) {
     prepare_graph(roots, is_fp16);
   }
-}
-
-void note_fp16_chosen() {
-  has_had_fp16 = true;
 }
 
 void note_scaled_by_job(const at::Tensor& loss) {

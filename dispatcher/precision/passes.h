@@ -24,7 +24,6 @@ namespace dropcast::scaling {
 
 // Before each backward pass. It does nothing until fp16 has been chosen.
 void prepare_pass(const std::vector<torch::autograd::Edge>& roots);
-void note_fp16_chosen();
 
 // A pass that starts from this loss is left to the job's own scaler, unless its graph has a
 // layer with scaled operands.

@@ -18,6 +18,7 @@ enum class Fact : uint8_t {
   uses_scopes,      // state/scopes
   has_site_rules,   // state/options: for lines or modules
   scales_operands,  // precision/scaled_node: so a graph may need scaling whatever the mode
+  has_had_fp16,     // api/c_interface
   lacks_fp8,        // layers/fp8_layer: the user has been told so
   sees_addresses,   // intercept/foreign_code: Python takes none unseen
 };

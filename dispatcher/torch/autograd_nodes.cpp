@@ -36,11 +36,13 @@ bool only_permutes(const at::Tensor& view, const at::Tensor& source) {
          node->next_edge(0) == torch::autograd::impl::gradient_edge(source);
 }
 
+bool has_pre_hooks(torch::autograd::Node& node) {
+  return !node.pre_hooks().empty() || !node.tensor_pre_hooks().empty() ||
+         !node.retains_grad_hooks().empty();
+}
+
 bool is_observed(torch::autograd::Node& node) {
-  if (!node.pre_hooks().empty() || !node.post_hooks().empty() || !node.tensor_pre_hooks().empty() ||
-      !node.retains_grad_hooks().empty()) {
-    return true;
-  }
+  if (has_pre_hooks(node) || !node.post_hooks().empty()) return true;
   const auto* const wanted = torch::autograd::get_current_graph_task_exec_info();
   if (wanted == nullptr) return false;
   const auto found = wanted->find(&node);

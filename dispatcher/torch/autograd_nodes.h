@@ -32,6 +32,9 @@ const torch::autograd::Node& formula_of(const torch::autograd::Node& node);
 // Whether autograd has `view` as the result of reordering the dimensions of `source`.
 bool only_permutes(const at::Tensor& view, const at::Tensor& source);
 
+// Hooks that would be given the gradient that reaches the node.
+bool has_pre_hooks(torch::autograd::Node& node);
+
 // Whether a hook, or the running `autograd.grad`, would be given the gradient that reaches the
 // node.
 bool is_observed(torch::autograd::Node& node);

@@ -28,7 +28,7 @@ std::atomic<int64_t> direct_pass_count{0};
 bool is_built_in(const Node& node) {
   const std::string_view type = typeid(formula_of(node)).name();
   return type.starts_with("N5torch8autograd9generated") || type.starts_with("N8dropcast") ||
-         type == "N5torch8autograd14AccumulateGradE" || type == "N5torch8autograd13CopyBackwardsE";
+         tensor_of_leaf(node) != nullptr || type == "N5torch8autograd13CopyBackwardsE";
 }
 
 // DDP's hooks are in C++, and ask the engine only for a callback.
@@ -37,8 +37,7 @@ bool has_jobs_hooks(Node& node) {
     const auto& own = *hook;
     return typeid(own) == typeid(torch::autograd::utils::LambdaPostHook);
   };
-  return !node.pre_hooks().empty() || !node.tensor_pre_hooks().empty() ||
-         !node.retains_grad_hooks().empty() || node.tensor_post_acc_grad_hooks() != nullptr ||
+  return has_pre_hooks(node) || node.tensor_post_acc_grad_hooks() != nullptr ||
          !std::ranges::all_of(node.post_hooks(), is_in_cpp);
 }
 

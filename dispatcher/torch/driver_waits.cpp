@@ -22,12 +22,12 @@ class Versions {
 
   static void* hooked(void* function) { return find(function, std::make_index_sequence<kMost>()); }
 
-  static void interpose(Patch patch) {
+  static bool interpose(Patch patch) {
     void* const function = definition_for(patch.row().callers, patch.row().symbol);
-    void* original = nullptr;
-    patch.record(function != nullptr &&
-                 interpose_for_foreign_code(patch.row().callers, patch.row().symbol, original,
-                                            hooked(function)));
+    if (function == nullptr) return patch.record(false);
+    Function* original = nullptr;
+    return patch.interpose_for_foreign_code(original,
+                                            reinterpret_cast<Function*>(hooked(function)));
   }
 
  private:

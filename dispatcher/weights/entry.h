@@ -16,7 +16,6 @@ struct Copy {
   c10::Storage buffer;
   uint64_t stamp = 0;                  // of the sources, then
   std::shared_ptr<StreamEvent> ready;  // null on the CPU
-  bool is_from_update = false;
 };
 
 // Its sources and shape never change. Its `state` belongs to the Registry.

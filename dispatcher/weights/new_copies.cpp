@@ -1,7 +1,7 @@
 #include "dispatcher/weights/new_copies.h"
 
 #include "dispatcher/state/exposed_memory.h"
-#include "dispatcher/state/own_waits.h"
+#include "dispatcher/state/thread.h"
 #include "dispatcher/torch/device.h"
 
 namespace dropcast::weight_cache {
@@ -31,19 +31,10 @@ uintptr_t NewCopies::address_for(size_t weight) const {
 }
 
 void NewCopies::publish() {
-  std::shared_ptr<StreamEvent> ready;
   for (size_t i = 0; i < refills_.size(); ++i) {
-    Copy& copy = refills_[i].copy;
-    if (!copy.buffer) continue;
-    if (!ready && stream_.device().is_cuda()) {
-      const OwnWaits no_flush;
-      ready = std::make_shared<StreamEvent>(stream_);
-    }
-    copy.stamp = Entry::stamp_of(weights_[i]);
-    copy.ready = ready;
-    copy.is_from_update = true;
+    if (Copy& copy = refills_[i].copy; copy.buffer) copy.stamp = Entry::stamp_of(weights_[i]);
   }
-  Registry::instance().publish(refills_, stream_);
+  Registry::instance().publish(refills_, stream_, /*is_from_update=*/true);
 }
 
 }  // namespace dropcast::weight_cache

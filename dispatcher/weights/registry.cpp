@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatcher/state/attachment.h"
+#include "dispatcher/state/own_waits.h"
 #include "dispatcher/torch/address_hash.h"
 #include "dispatcher/torch/device.h"
 #include "dispatcher/torch/raw_tensor.h"
@@ -123,15 +124,21 @@ std::vector<Registry::Refill> Registry::take_for_update(at::TensorList weights,
   return refills;
 }
 
-void Registry::publish(std::vector<Refill>& refills, c10::Stream stream) {
+void Registry::publish(std::vector<Refill>& refills, c10::Stream stream, bool is_from_update) {
+  const auto is_filled = [](const Refill& each) { return static_cast<bool>(each.copy.buffer); };
+  std::shared_ptr<StreamEvent> ready;
+  if (stream.device().is_cuda() && std::ranges::any_of(refills, is_filled)) {
+    const OwnWaits no_flush;
+    ready = std::make_shared<StreamEvent>(stream);
+  }
   const std::lock_guard lock(mutex_);
   for (Refill& refill : refills) {
-    if (!refill.copy.buffer) continue;
+    if (!is_filled(refill)) continue;
+    refill.copy.ready = ready;
     Entry& entry = *refill.entry;
     DROPCAST_ASSERT(static_cast<int64_t>(refill.copy.buffer.nbytes()) >= entry.bytes());
     ++statistics_.recasts;
     // An update's own write has come since its promise.
-    const bool is_from_update = refill.copy.is_from_update;
     if ((entry.state.generation != refill.generation && !is_from_update) || entry.state.copy.buffer)
       continue;
     entry.state.copy = std::move(refill.copy);

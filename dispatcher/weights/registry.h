@@ -46,7 +46,8 @@ class Registry {
   // For the plain bf16 copies of these weights that are in use, or null entries. Each is now stale,
   // and its promise has the old buffer if there was one.
   std::vector<Refill> take_for_update(at::TensorList weights, c10::Stream stream);
-  void publish(std::vector<Refill>& refills, c10::Stream stream);
+  // Once the work that fills them has been launched on the stream.
+  void publish(std::vector<Refill>& refills, c10::Stream stream, bool is_from_update);
 
   // Takes no lock, and may say yes by mistake.
   bool may_watch(const c10::StorageImpl* storage) const;

@@ -68,17 +68,12 @@ c10::Storage run_refills(std::vector<Registry::Refill>& refills, c10::Stream str
     if (!refill.copy.buffer && sources.back()) never_cache(sources.back());
   }
   batch.run();
-  if (stream.device().is_cuda()) {
-    const OwnWaits no_flush;
-    const auto ready = std::make_shared<StreamEvent>(stream);
-    for (Registry::Refill& refill : refills) refill.copy.ready = ready;
-    if (const c10::Storage& buffer = refills[0].copy.buffer) {
-      internals::retry_failed_allocations(*buffer.allocator(), make_room);
-      internals::call_before_emptying(*buffer.allocator(), drop_all_copies);
-    }
-  }
   c10::Storage wanted = refills[0].copy.buffer;
-  Registry::instance().publish(refills, stream);
+  if (wanted && stream.device().is_cuda()) {
+    internals::retry_failed_allocations(*wanted.allocator(), make_room);
+    internals::call_before_emptying(*wanted.allocator(), drop_all_copies);
+  }
+  Registry::instance().publish(refills, stream, /*is_from_update=*/false);
   return wanted;
 }
 

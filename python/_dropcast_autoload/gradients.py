@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 _PLAIN_TENSORS = {torch.Tensor, torch.nn.Parameter}
+_HELPERS_OF_CLIPPING = ("_get_total_norm", "_clip_grads_with_norm_")
 
 
 def are_plain(tensors: list[Any]) -> bool:
@@ -27,7 +28,14 @@ def is_unobserved() -> bool:
     )
 
 
+def is_pytorchs(function: Any) -> bool:
+    return bool(getattr(function, "__globals__", {}).get("__name__", "").startswith("torch."))
+
+
 def _clipping_in_one_call(stock: Any) -> Callable[..., object]:
+    def has_pytorchs_helpers() -> bool:
+        return all(is_pytorchs(stock.__globals__.get(name)) for name in _HELPERS_OF_CLIPPING)
+
     @functools.wraps(stock)
     def clip(
         parameters: Any,
@@ -39,7 +47,7 @@ def _clipping_in_one_call(stock: Any) -> Callable[..., object]:
         is_usual = norm_type == 2 and not error_if_nonfinite and foreach is not False
         if is_unobserved() and is_usual and not isinstance(parameters, torch.Tensor):
             weights = list(parameters)
-            if are_plain(weights) and isinstance(max_norm, int | float):
+            if are_plain(weights) and isinstance(max_norm, int | float) and has_pytorchs_helpers():
                 norm = torch.ops.dropcast.clip_gradients(weights, max_norm)
                 if norm is not None:
                     return norm

@@ -47,14 +47,10 @@ def _reach_another(*_: Any, **__: Any) -> None:
 
 def _pytorchs(function: Any) -> Any:
     """The function inside PyTorch's decorators. Raises KeyError if the job has had a hand in it."""
-    inner = inspect.unwrap(function, stop=lambda each: not _is_pytorchs(each))
-    if not _is_pytorchs(inner):
+    inner = inspect.unwrap(function, stop=lambda each: not gradients.is_pytorchs(each))
+    if not gradients.is_pytorchs(inner):
         raise KeyError(function)
     return inner
-
-
-def _is_pytorchs(function: Any) -> bool:
-    return bool(function.__globals__["__name__"].startswith("torch."))
 
 
 class _Stock:

@@ -309,6 +309,16 @@ def test_clipping_takes_one_call_and_warns_of_an_empty_generator(gpu):
     assert sum(each.name == "dropcast::run_clipping" for each in profiled.events()) == 1
 
 
+@pytest.mark.parametrize("name", ["_get_total_norm", "_clip_grads_with_norm_"])
+def test_clipping_calls_a_helper_that_the_job_has_replaced(name, device, monkeypatch):
+    (weight,), calls = weights_like([(8,)], device), []
+    weight.grad, stock = torch.ones_like(weight), getattr(torch.nn.utils.clip_grad, name)
+    monkeypatch.setattr(torch.nn.utils.clip_grad, name, lambda *x: calls.append(x) or stock(*x))
+    with fusing(device):
+        assert clip_grad_norm_([weight], 1).item() == pytest.approx(8**0.5)
+    assert len(calls) == 1
+
+
 @pytest.mark.parametrize("set_to_none", [False, True])
 def test_zero_grad(set_to_none, device):
     def program():
