@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(dropcast VERSION 0.1.0 LANGUAGES C CXX ASM)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(dropcast VERSION ${version} LANGUAGES C CXX ASM)
 
 option(DROPCAST_BUILD_TESTS "Build the Catch2 tests and the C++ example" OFF)
+set(DROPCAST_BACKENDS "" CACHE STRING "Compiled backends to install, in place of building one")
 set(DROPCAST_SANITIZE "" CACHE STRING "Sanitizers for the host code: address,undefined or thread")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,7 +36,7 @@ if(SKBUILD)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
-include(dispatcher/cmake/locate_torch.cmake)
+include(dispatcher/cmake/choose_torch.cmake)
 include(dispatcher/cmake/locate_cublas.cmake)
 
 # A call passes through many small functions once each, so small code that is inlined across
@@ -47,6 +50,11 @@ add_subdirectory(policies)
 add_subdirectory(kernels)
 add_subdirectory(dispatcher)
 unset(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
+
+if(SKBUILD)  # for `dropcast build`
+  install(DIRECTORY dispatcher kernels policies rnn support third_party DESTINATION source)
+  install(FILES CMakeLists.txt pyproject.toml DESTINATION source)
+endif()
 
 if(DROPCAST_BUILD_TESTS)
   enable_testing()

@@ -11,7 +11,7 @@ INSTALL = $(BIN)/python -m pip install $$(test -t 2 && echo --quiet || echo --ve
 SOURCES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cpp' '*.cu' '*.h' ':!third_party')
 
 .PHONY: demo test test-slow test-packaging test-sanitizers test-measuring test-newest benchmark lint format \
-	install install-with-tests
+	wheel test-release install install-with-tests
 
 demo: install
 	$(BIN)/python examples/demo.py
@@ -39,6 +39,14 @@ test-measuring: install-with-tests
 test-newest:
 	INSTALL_WITH_UV=1 $(SETUP) tests
 	bash .ci/newest $(BIN)/python
+
+wheel:
+	INSTALL_WITH_UV=1 $(SETUP) wheel
+	bash .ci/wheel $(BIN)/python
+
+test-release: wheel
+	$(SETUP) tests
+	bash .ci/release $(BIN)/python
 
 benchmark: install
 	$(SETUP) models

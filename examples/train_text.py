@@ -79,7 +79,15 @@ def main():
         window = text[starts + torch.arange(length + 1, device=options.device)]
         return F.cross_entropy(model(window[:, :-1]).flatten(0, 1), window[:, 1:].flatten())
 
+    def clock():
+        if on_gpu:
+            torch.cuda.synchronize(options.device)
+        return time.perf_counter()
+
+    start, half = clock(), options.steps // 2
     for step in range(options.steps):
+        if step == half:
+            middle = clock()
         loss = loss_on_a_batch()
         optimizer.zero_grad()
         loss.backward()
@@ -88,16 +96,18 @@ def main():
         schedule.step()
         if step % 50 == 0 or step == options.steps - 1:
             print(f"step {step}: loss {loss.item():.4f}", flush=True)
-        if step == 0:  # the clock leaves out start-up
-            start = time.perf_counter()
-    seconds = time.perf_counter() - start
+    end = clock()
 
     with torch.no_grad():
         final_loss = sum(loss_on_a_batch().item() for _ in range(20)) / 20
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if on_gpu else resident
-    result = {"device": options.device, "seconds": seconds, "peak_mib": peak / 2**20}
-    print(json.dumps({**result, "loss": final_loss}))
+    times = {"seconds": end - start, "step_ms": 1000 * (end - middle) / (options.steps - half)}
+    print(
+        json.dumps(
+            {"device": options.device, **times, "peak_mib": peak / 2**20, "loss": final_loss}
+        )
+    )
 
 
 if __name__ == "__main__":

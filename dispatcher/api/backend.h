@@ -18,6 +18,7 @@ struct dropcast_backend {
   const char* (*clear_cache)(void);
   const char* (*query)(const char* topic, const char** json);
   const char* (*set_rules)(const char* rules);
+  const char* (*set_check)(int on);
   // Switches on if DROPCAST says so, unless the process has been switched before.
   void (*obey_variable)(void);
 };

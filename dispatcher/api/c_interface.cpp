@@ -12,9 +12,9 @@
 #include "dispatcher/intercept/foreign_code.h"
 #include "dispatcher/intercept/registration.h"
 #include "dispatcher/intercept/training_loop.h"
-#include "dispatcher/precision/passes.h"
 #include "dispatcher/report/check.h"
 #include "dispatcher/report/exit_report.h"
+#include "dispatcher/state/job.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/state/scopes.h"
@@ -78,7 +78,7 @@ Mode mode_for(const char* dtype, const char* devices, const char* outputs, bool 
   if (precision == Precision::automatic && served.cuda && !has_gpus_with_bf16())
     mode = mode.in_fp16_if_asked();
   if (precision == Precision::fp8) mode = mode.with_fp8();
-  if (mode.dtype() == Dtype::Half) scaling::note_fp16_chosen();
+  if (mode.dtype() == Dtype::Half) Job::learn(Fact::has_had_fp16);
   return mode.with_lowered_outputs(!fp32_outputs);
 }
 
@@ -145,6 +145,13 @@ const char* set_rules(const char* text) {
   });
 }
 
+const char* set_check(int on) {
+  return error_of([&] {
+    if (on != 0) check::forget_findings();
+    check::set_on(on != 0);
+  });
+}
+
 const char* query(const char* topic, const char** json) {
   return error_of([&] { *json = reply_with(answer_query(topic)); });
 }
@@ -176,9 +183,9 @@ void obey_variable() {
 
 const dropcast_backend* dropcast_backend_start() {
   namespace api = dropcast::api;
-  static constexpr dropcast_backend kBackend{api::enable,    api::disable,      api::open,
-                                             api::close,     api::clear_cache,  api::query,
-                                             api::set_rules, api::obey_variable};
+  static constexpr dropcast_backend kBackend{api::enable,    api::disable,     api::open,
+                                             api::close,     api::clear_cache, api::query,
+                                             api::set_rules, api::set_check,   api::obey_variable};
   api::read_settings();
   return &kBackend;
 }

@@ -31,8 +31,10 @@ DROPCAST_API const char* dropcast_open_scope_with(const char* dtype, const char*
 DROPCAST_API const char* dropcast_close_scope(const struct dropcast_scope* scope);
 DROPCAST_API const char* dropcast_clear_cache(void);
 DROPCAST_API const char* dropcast_set_rules(const char* rules);
+// Starts the check afresh, or stops it. The report has its findings.
+DROPCAST_API const char* dropcast_set_check(int on);
 // Sets `*json` to the answer. `topic` is "report", "operators", "groups", "patches", "state",
-// "health", or "explain " and an operator.
+// "health", "obstacles", or "explain " and an operator.
 DROPCAST_API const char* dropcast_query(const char* topic, const char** json);
 // Switches nothing. Weights that were made before this, or before dropcast was first on, are cast
 // at each use, since other code may have their addresses. C++ programs need not call it.
@@ -75,6 +77,16 @@ inline void clear_cache() {
 // that variable's. If they are not valid, it throws and the former ones stay.
 inline void set_rules(const char* rules) {
   detail::check(dropcast_set_rules(rules));
+}
+
+// Starts looking for calls that lose digits or make Inf or NaN, and forgets earlier findings.
+inline void start_check() {
+  detail::check(dropcast_set_check(1));
+}
+
+// The findings stay in the report.
+inline void stop_check() {
+  detail::check(dropcast_set_check(0));
 }
 
 // What has been cast so far, as JSON.

@@ -9,13 +9,17 @@
 #include <vector>
 
 #include "dispatcher/launch/launch.h"
+#include "dispatcher/launch/replay.h"
 #include "dispatcher/lazy/window.h"
 #include "dispatcher/plan/plan.h"
+#include "dispatcher/plan/skip_reasons.h"
 #include "dispatcher/report/report.h"
 #include "dispatcher/state/options.h"
 #include "dispatcher/state/process_mode.h"
 #include "dispatcher/torch/device.h"
 #include "dispatcher/torch/patches.h"
+#include "kernels/runtime/compiler.h"
+#include "kernels/runtime/driver.h"
 #include "policies/explanation.h"
 #include "policies/text.h"
 
@@ -37,6 +41,18 @@ Json state_json() {
       mode.is_fp8() ? "fp8" : name_of(stays_fp32 ? Dtype::Float : mode.dtype());
   return {{"dtype", mode.is_on() && !mode.is_cast_disabled() ? Json(dtype) : Json()},
           {"outputs", mode.has_lowered_outputs() ? "lowered" : "fp32"}};
+}
+
+// What is sure to keep this thread's layers from being lowered, and what has done so until now.
+Json obstacles_json() {
+  sync_thread();
+  const Mode mode = thread_mode();
+  const bool needs_gpu = mode.is_on() && !mode.serves(c10::kCPU);
+  const std::string_view no_gpu = needs_gpu ? why_there_is_no_gpu() : "";
+  return {{"no_gpu", no_gpu},
+          {"no_bf16", mode.waits_to_be_asked() && !mode.has_lowered_outputs()},
+          {"has_skipped_a_layer", has_skipped_a_layer()},
+          {"so_far", why_nothing_was_lowered()}};
 }
 
 Json operators_json() {
@@ -63,6 +79,20 @@ Json patches_json() {
   return rows;
 }
 
+Json nvrtc_json() {
+  try {
+    return runtime::nvrtc_release();
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
+Json driver_json() {
+  int version = 0;
+  if (runtime::driver().version(&version) != 0) return {};
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 Json health_json() {
   lazy::Health fusion = lazy::health();
   std::vector<std::string> kernel_problems;
@@ -70,11 +100,15 @@ Json health_json() {
     std::string problem = problem_on(gpu);
     if (!problem.empty()) kernel_problems.push_back(std::move(problem));
   }
-  return {{"kernel_problems", kernel_problems},
-          {"fusion_problems", fusion.problems},
-          {"why_fusion_is_off", fusion.why_off},
-          {"cache_folder", fusion.cache_folder},
-          {"cache_problem", fusion.cache_problem}};
+  return {
+      {"driver", driver_json()},
+      {"nvrtc", nvrtc_json()},
+      {"why_replay_is_off", visible_gpus().empty() ? "there is no GPU" : replay::why_off_on_gpus()},
+      {"kernel_problems", kernel_problems},
+      {"fusion_problems", fusion.problems},
+      {"why_fusion_is_off", fusion.why_off},
+      {"cache_folder", fusion.cache_folder},
+      {"cache_problem", fusion.cache_problem}};
 }
 
 std::string with_overload(const c10::OperatorName& name) {
@@ -149,10 +183,11 @@ std::string answer_query(std::string_view topic) {
   if (topic == "state") return json_text(state_json());
   if (topic == "operators") return json_text(operators_json());
   if (topic == "patches") return json_text(patches_json());
+  if (topic == "obstacles") return json_text(obstacles_json());
   if (topic == "health") return json_text(health_json());
   throw std::invalid_argument(fmt::format(
       "unknown topic {}. Valid topics: report, state, operators, groups, patches, health, "
-      "explain OPERATOR",
+      "obstacles, explain OPERATOR",
       json_string(topic)));
 }
 

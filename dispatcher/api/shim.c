@@ -1,8 +1,7 @@
 // libdropcast.so. Under LD_PRELOAD every child process loads it, so it needs only libc. It loads
-// the backend once the libtorch that the backend was built for is in the process.
+// a backend once libtorch is in the process, and picks the one that was built for that libtorch.
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "dispatcher/api/backend.h"
+#include "dispatcher/api/backend_file.h"
 
 static pthread_once_t load_once = PTHREAD_ONCE_INIT;
 static pthread_once_t start_once = PTHREAD_ONCE_INIT;
@@ -19,50 +19,14 @@ static void* backend_library;
 static atomic_bool has_seen_torch;
 static const struct dropcast_backend* backend;
 static char load_error[1024];
-static char backend_path[PATH_MAX];
+static char own_folder[PATH_MAX];
 
-static void* loaded_library(const char* name) {
-  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
-}
-
-// The same encoding as TORCH_ABI_VERSION. Old releases give 0.
-static uint64_t version_of(void* torch) {
-  uint64_t (*query)(void) = NULL;
-  *(void**)&query = dlsym(torch, "aoti_torch_abi_version");
-  return query == NULL ? 0 : query();
-}
-
-static void ask_for_rebuild(const char* problem) {
+static void ask_for_backend(const char* problem) {
+  const struct torch_build torch = loaded_torch();
   (void)snprintf(load_error, sizeof load_error,
-                 "built for torch " DROPCAST_TORCH_BUILD
-                 ", but %s. Rebuild it in its source "
-                 "folder: " DROPCAST_REBUILD_COMMAND,
+                 "found torch %s%s%s, and %s. To compile one, run: " DROPCAST_BUILD_COMMAND,
+                 torch.version, torch.commit[0] == '\0' ? "" : ", of commit ", torch.commit,
                  problem);
-}
-
-// Nightly and vendor builds bear a release's number, with other code. The version.py of torch's
-// Python package tells them apart. Says which build it is, if it is another one.
-static bool is_another_build(char* description, size_t size) {
-  struct link_map* library = NULL;
-  void* const bindings = loaded_library("libtorch_python.so");
-  if (bindings == NULL || dlinfo(bindings, RTLD_DI_LINKMAP, (void*)&library) != 0) return false;
-  char text[PATH_MAX];
-  const char* const name = strrchr(library->l_name, '/');
-  (void)snprintf(text, sizeof text, "%.*s/../version.py",
-                 name == NULL ? 0 : (int)(name - library->l_name), library->l_name);
-  FILE* const file = fopen(text, "re");
-  if (file == NULL) return false;
-  char build[64] = DROPCAST_TORCH_BUILD;
-  char commit[64] = "";
-  while (fgets(text, sizeof text, file) != NULL) {
-    (void)sscanf(text, "__version__ = %*1['\"]%63[^+'\"]", build);
-    (void)sscanf(text, "git_version = %*1['\"]%63[0-9a-f]", commit);
-  }
-  (void)fclose(file);
-  (void)snprintf(description, size, "found torch %s, of commit %.12s", build, commit);
-  const bool knows_commits = commit[0] != '\0' && strlen(DROPCAST_TORCH_COMMIT) > 0;
-  return strcmp(build, DROPCAST_TORCH_BUILD) != 0 ||
-         (knows_commits && strcmp(commit, DROPCAST_TORCH_COMMIT) != 0);
 }
 
 static void load_backend(void) {
@@ -71,24 +35,17 @@ static void load_backend(void) {
                    "this torch is for ROCm, which dropcast does not support. Use torch.autocast");
     return;
   }
-  char problem[512];
-  const uint64_t version = version_of(loaded_library("libtorch_cpu.so"));
-  (void)snprintf(problem, sizeof problem, "%d.%d.%d", (uint8_t)(version >> 56U),
-                 (uint8_t)(version >> 48U), (uint8_t)(version >> 40U));
-  if (strcmp(problem, DROPCAST_TORCH_VERSION) != 0) {
-    char found[64];
-    (void)snprintf(found, sizeof found, "found torch %.20s", problem);
-    ask_for_rebuild(version == 0 ? "found an older torch" : found);
+  const struct torch_build torch = loaded_torch();
+  char path[PATH_MAX];
+  if (!find_backend_file(own_folder, &torch, path)) {
+    ask_for_backend("there is no backend for it");
     return;
   }
-  if (is_another_build(problem, sizeof problem)) {
-    ask_for_rebuild(problem);
-    return;
-  }
-  backend_library = dlopen(backend_path, RTLD_NOW);
+  backend_library = dlopen(path, RTLD_NOW);
   if (backend_library == NULL) {
+    char problem[768];
     (void)snprintf(problem, sizeof problem, "its backend does not load (%s)", dlerror());
-    ask_for_rebuild(problem);
+    ask_for_backend(problem);
   }
 }
 
@@ -97,7 +54,7 @@ static void* find_in_backend(const char* symbol) {
   pthread_once(&load_once, load_backend);
   if (backend_library == NULL) return NULL;
   void* const found = dlsym(backend_library, symbol);
-  if (found == NULL) ask_for_rebuild("its backend does not load (it is of another build)");
+  if (found == NULL) ask_for_backend("its backend does not load (it is of another build)");
   return found;
 }
 
@@ -145,11 +102,8 @@ static void on_first_sight_of_torch(void) {
 __attribute__((constructor)) static void on_load(void) {
   // The path is resolved now, because it may be relative and the job may change directory.
   Dl_info self;
-  char folder[PATH_MAX];
-  if (dladdr(&load_once, &self) != 0 && realpath(self.dli_fname, folder) != NULL) {
-    *strrchr(folder, '/') = '\0';
-    (void)snprintf(backend_path, sizeof backend_path, "%.*s/libdropcast_backend.so", PATH_MAX - 32,
-                   folder);
+  if (dladdr(&load_once, &self) != 0 && realpath(self.dli_fname, own_folder) != NULL) {
+    *strrchr(own_folder, '/') = '\0';
   }
   if (getenv("_DROPCAST_OPENED_BY_PACKAGE") != NULL) has_seen_torch = true;
   if (loaded_library("libtorch_cpu.so") != NULL) on_first_sight_of_torch();
@@ -171,7 +125,7 @@ void on_torch_import(void) {
 // over.
 DROPCAST_API void on_operator(void) __asm__("_ZTHN3c104impl26raw_local_dispatch_key_setE");
 void on_operator(void) {
-  if (!atomic_load_explicit(&has_seen_torch, memory_order_relaxed) && backend_path[0] != '\0') {
+  if (!atomic_load_explicit(&has_seen_torch, memory_order_relaxed) && own_folder[0] != '\0') {
     on_first_sight_of_torch();
   }
 }
@@ -209,6 +163,11 @@ const char* dropcast_clear_cache(void) {
 const char* dropcast_set_rules(const char* rules) {
   const char* const error = require_backend();
   return error != NULL ? error : backend->set_rules(rules);
+}
+
+const char* dropcast_set_check(int on) {
+  const char* const error = require_backend();
+  return error != NULL ? error : backend->set_check(on);
 }
 
 const char* dropcast_query(const char* topic, const char** json) {

@@ -121,6 +121,7 @@ void define_torch_ops() {
   own->def("leave_lowered_module", leave_lowered_module);
   own->def("report", [] { return json_text(current_report()); });
   own->def("reports_sites", [] { return options().checks || options().wants_report(); });
+  own->def("name_lines", lazy::name_lines);
   own->def("set_checking", check::set_on);
   own->def("set_fusion",
            [](const std::string& level) { lazy::set_level(parse_fusion("level", level)); });

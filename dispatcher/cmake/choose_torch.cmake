@@ -1,51 +1,34 @@
-# Finds the user's libtorch and defines the targets dropcast::torch and dropcast_headers.
-# find_package(Torch) is no help: with a CUDA wheel it fails unless the CUDA toolkit is installed.
+# Chooses the torch that the backend is compiled for, and refuses one that is not supported.
+# Sets backend_torch to its name in the backend's file, and defines the target dropcast_headers.
 
 set(DROPCAST_TORCH_ROOT "" CACHE PATH "A libtorch prefix, or the folder of the torch package")
-
 option(DROPCAST_UNTESTED_TORCH "Build against a torch that is newer than the supported ones" OFF)
-set(oldest_torch 2.11)
-set(newest_torch 2.16)
 
-set(torch_root "${DROPCAST_TORCH_ROOT}")
-if(NOT torch_root AND NOT SKBUILD)
-  foreach(prefix IN LISTS CMAKE_PREFIX_PATH)
-    # torch.utils.cmake_prefix_path is share/cmake inside the package.
-    foreach(candidate "${prefix}" "${prefix}/../..")
-      if(NOT torch_root AND EXISTS "${candidate}/lib/libtorch_cpu.so")
-        get_filename_component(torch_root "${candidate}" ABSOLUTE)
-      endif()
-    endforeach()
-  endforeach()
-endif()
-if(NOT torch_root)
-  find_package(Python COMPONENTS Interpreter QUIET)
-  if(Python_FOUND)
-    execute_process(COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/python/locate_torch.py"
-                    OUTPUT_VARIABLE torch_root OUTPUT_STRIP_TRAILING_WHITESPACE)
-  endif()
-endif()
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/torch_releases.txt" supported)
+list(TRANSFORM supported REPLACE "[.][0-9]+$" "")
+list(GET supported 0 oldest_torch)
+list(GET supported -1 newest_torch)
 
-# conda keeps the headers and libraries in the environment, four folders above the package.
-set(torch_prefixes "${torch_root}" "${torch_root}/../../../..")
-find_path(torch_include ATen/core/Tensor.h PATHS ${torch_prefixes} PATH_SUFFIXES include
-          NO_DEFAULT_PATH NO_CACHE)
-find_path(torch_lib libtorch_cpu.so PATHS ${torch_prefixes} PATH_SUFFIXES lib
-          NO_DEFAULT_PATH NO_CACHE)
-if(NOT torch_root OR NOT torch_include OR NOT torch_lib)
+include("${CMAKE_CURRENT_LIST_DIR}/locate_torch.cmake")
+if(SKBUILD)
+  dropcast_locate_torch()
+else()
+  dropcast_locate_torch(${CMAKE_PREFIX_PATH})
+endif()
+if(NOT TARGET dropcast::torch)
   message(FATAL_ERROR
     "dropcast is compiled against the PyTorch that you run, and none was found. Install torch "
     "first, or pass -DDROPCAST_TORCH_ROOT=<libtorch prefix>.")
 endif()
 
-set(DROPCAST_TORCH_VERSION "an older release")
+set(torch_version "an older release")
 if(EXISTS "${torch_include}/torch/headeronly/version.h")
   file(READ "${torch_include}/torch/headeronly/version.h" version_header)
-  string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" DROPCAST_TORCH_VERSION "${version_header}")
+  string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" torch_version "${version_header}")
 endif()
-string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_release "${DROPCAST_TORCH_VERSION}")
+string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_release "${torch_version}")
 set(unsupported "dropcast supports torch ${oldest_torch} to ${newest_torch}, but ${torch_root} has \
-${DROPCAST_TORCH_VERSION}.")
+${torch_version}.")
 if(NOT torch_release OR torch_release VERSION_LESS oldest_torch)
   message(FATAL_ERROR "${unsupported} Upgrade torch, then build again.")
 elseif(torch_release VERSION_GREATER newest_torch AND NOT DROPCAST_UNTESTED_TORCH)
@@ -58,27 +41,19 @@ if(EXISTS "${torch_lib}/libtorch_hip.so")
 endif()
 
 # Nightly and vendor builds bear a release's number, with other code. Only Python's package tells.
-set(DROPCAST_TORCH_BUILD "${DROPCAST_TORCH_VERSION}")
-set(DROPCAST_TORCH_COMMIT "")
+set(torch_build "${torch_version}")
+set(torch_commit unknown)
 if(EXISTS "${torch_root}/version.py")
   file(READ "${torch_root}/version.py" version_module)
   if(version_module MATCHES "__version__ = ['\"]([^+'\"]+)")
-    set(DROPCAST_TORCH_BUILD "${CMAKE_MATCH_1}")
+    set(torch_build "${CMAKE_MATCH_1}")
   endif()
   if(version_module MATCHES "git_version = ['\"]([0-9a-f]+)['\"]")
-    set(DROPCAST_TORCH_COMMIT "${CMAKE_MATCH_1}")
+    string(SUBSTRING "${CMAKE_MATCH_1}" 0 12 torch_commit)
   endif()
 endif()
-message(STATUS "dropcast: building for torch ${DROPCAST_TORCH_BUILD} in ${torch_root}")
-
-# Every supported release uses the C++11 ABI, which is the compiler's default.
-add_library(dropcast::torch INTERFACE IMPORTED)
-target_include_directories(dropcast::torch INTERFACE
-  "${torch_include}" "${torch_include}/torch/csrc/api/include")
-# Nothing refers to libtorch.so by symbol, but it brings in the CUDA kernels.
-target_link_libraries(dropcast::torch INTERFACE
-  "-Wl,--push-state,--no-as-needed" "${torch_lib}/libtorch.so" "-Wl,--pop-state"
-  "${torch_lib}/libtorch_cpu.so" "${torch_lib}/libc10.so")
+set(backend_torch "${torch_build}-${torch_commit}")
+message(STATUS "dropcast: building for torch ${torch_build} in ${torch_root}")
 
 # torch's own fmt if it ships one, since two versions in one file would clash.
 add_library(dropcast_headers INTERFACE)

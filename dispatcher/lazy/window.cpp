@@ -23,10 +23,10 @@ namespace dropcast::lazy {
 namespace {
 
 std::atomic<FusionLevel> current_level{FusionLevel::off};
+std::atomic<bool> names_lines{false};
 // Written once, before any operator is recorded.
 bool sees_memory = false;
 bool sees_cuda = false;
-bool names_lines = false;
 
 void finish_before_use(c10::StorageImpl& storage) {
   if (this_thread().only_makes_views) return;
@@ -78,6 +78,10 @@ void set_level(FusionLevel level) {
   flush(Extent::unbacked);
 }
 
+void name_lines() {
+  names_lines = true;
+}
+
 FusionLevel level() {
   return current_level.load(std::memory_order_relaxed);
 }
@@ -110,7 +114,7 @@ void Glance::add(const at::Tensor& tensor) {
 void Offer::begin(c10::function_ref<Glance()> glance) {
   replay::begin_operator();
   if (!is_open_for(keys_)) return;
-  if (names_lines) before_ = tally();
+  if (names_lines.load(std::memory_order_relaxed)) before_ = tally();
   const Fusing& fusing = plan_.fusing;
   if (fusing.way == Fusing::Way::never) {
     if (plan_.only_reads && glance().has_pending) keys_ = keys_.add(kWindowKey);

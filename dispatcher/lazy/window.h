@@ -50,6 +50,9 @@ void install();
 void set_level(FusionLevel level);
 FusionLevel level();
 
+// From now on, the report names the lines at which windows and segments end. That takes time.
+void name_lines();
+
 // Whether this thread's operators on tensors with these keys may be recorded.
 bool is_open_for(c10::DispatchKeySet keys);
 bool is_open_for_tensor(const at::Tensor& tensor);

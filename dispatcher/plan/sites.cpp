@@ -38,7 +38,8 @@ const std::filesystem::path* const kStartFolder = [] {
 
 std::string target_for(const Site& site) {
   if (site.line.file == nullptr) return std::string(site.operator_name);
-  return fmt::format("{}:{}", path_in_a_rule(site.line.short_path()), site.line.number);
+  const std::string file = lasting_name_of_cell(site.line.path()).value_or(site.line.short_path());
+  return fmt::format("{}:{}", path_in_a_rule(file), site.line.number);
 }
 
 }  // namespace
@@ -109,6 +110,17 @@ void note_sample(const Site& site, Sample sample, std::set<const Site*> origins)
   if (sample.error <= facts.worst_error) return;
   facts.worst_error = sample.error;
   facts.origins = std::move(origins);
+}
+
+void forget_samples() {
+  const std::lock_guard lock(site_table().mutex);
+  for (auto& [key, site] : site_table().sites) site.calls_to_sample = 0;
+  for (auto& [site, facts] : site_table().facts) {
+    facts = {.repairs = facts.repairs,
+             .flushes = facts.flushes,
+             .ended_segments = facts.ended_segments,
+             .missed_segments = facts.missed_segments};
+  }
 }
 
 std::vector<SiteFacts> site_facts() {

@@ -58,7 +58,7 @@ struct SiteFacts {
   int64_t missed_segments = 0;  // which had no graph
   int64_t samples = 0;
   double worst_error = 0;
-  std::set<const Site*> origins;  // the layers that had lowered the worst sample's inputs
+  std::set<const Site*> origins{};  // the layers that had lowered the worst sample's inputs
   // Of a layer that was lowered: its worst spread error, and the worst of its result's readers.
   bool is_layer = false;
   double own_error = 0;
@@ -68,6 +68,7 @@ struct SiteFacts {
 void add_count(const Site& site, int64_t SiteFacts::*count, int64_t more);
 void note_layer(const Site& site);
 void note_sample(const Site& site, Sample sample, std::set<const Site*> origins);
+void forget_samples();
 std::vector<SiteFacts> site_facts();
 
 // One row for each operator on a line: that of the module with the most `weight`, with the counts

@@ -61,6 +61,10 @@ void note_skip_reason(SkipReason reason) {
   if ((skip_reasons.load(std::memory_order_relaxed) & bit) == 0) skip_reasons |= bit;
 }
 
+bool has_skipped_a_layer() {
+  return skip_reasons != 0 || has_layer_with_other_rule();
+}
+
 std::string why_nothing_was_lowered() {
   unsigned reasons = skip_reasons;
   if ((reasons & bit_of(SkipReason::cast_disabled)) != 0 && has_module_switched_off()) {

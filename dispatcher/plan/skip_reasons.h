@@ -22,6 +22,7 @@ enum class SkipReason : uint8_t {
 };
 
 void note_skip_reason(SkipReason reason);
+bool has_skipped_a_layer();
 // Every reason that was met, since the first may be that of one small call among many.
 std::string why_nothing_was_lowered();
 

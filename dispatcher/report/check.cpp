@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kMostInputs = 64;
 
 std::atomic<bool> is_checking{false};
+std::atomic<bool> has_checked{false};
 
 bool is_checkable(const at::Tensor& tensor, c10::Device device) {
   return is_castable(tensor.scalar_type()) && is_plain(tensor) && tensor.device() == device &&
@@ -34,10 +35,20 @@ bool is_on() {
 void set_on(bool on) {
   if (is_checking.exchange(on) == on) return;
   if (on) {
+    has_checked = true;
     Job::hold_slow_path();
   } else {
     Job::release_slow_path();
   }
+}
+
+bool has_been_on() {
+  return has_checked;
+}
+
+void forget_findings() {
+  forget_samples();
+  FiniteLog::forget_events();
 }
 
 Watch::Watch(Call& call, c10::DispatchKeySet keys) : call_(call) {

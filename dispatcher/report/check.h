@@ -11,6 +11,8 @@ namespace dropcast::check {
 
 bool is_on();
 void set_on(bool on);
+bool has_been_on();
+void forget_findings();
 
 class Watch {
  public:

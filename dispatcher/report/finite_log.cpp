@@ -125,6 +125,15 @@ std::optional<NonFinite> FiniteLog::first_non_finite() {
   return logs().first;
 }
 
+void FiniteLog::forget_events() {
+  const std::lock_guard lock(logs().mutex);
+  logs().first.reset();
+  for (const auto& log : logs().all) {
+    const std::lock_guard log_lock(log->mutex_);
+    log->events_.clear();
+  }
+}
+
 const FiniteLog::Known* FiniteLog::known(const at::Tensor& tensor) const {
   const auto found = known_.find(storage_of(tensor).unsafeGetStorageImpl());
   return found != known_.end() && found->second.version == version_of(tensor) ? &found->second

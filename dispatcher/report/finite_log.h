@@ -43,6 +43,7 @@ class FiniteLog {
   static FiniteLog& of_this_thread(c10::Device device, size_t flags);
   // Reads all threads' flags.
   static std::optional<NonFinite> first_non_finite();
+  static void forget_events();
 
   // The flag of the call that wrote the tensor, or else of a new check.
   int flag_of_input(const at::Tensor& tensor);

@@ -16,6 +16,7 @@
 #include "dispatcher/precision/layer_record.h"
 #include "dispatcher/precision/scaled_node.h"
 #include "dispatcher/precision/unscale.h"
+#include "dispatcher/report/check.h"
 #include "dispatcher/report/findings.h"
 #include "dispatcher/report/flops.h"
 #include "dispatcher/report/report_file.h"
@@ -206,7 +207,7 @@ Json current_report(Paths paths) {
         {"kernel_launches", unscale_kernel_launches()}}},
       {"moved_by_guard", guard_json(paths)},
       {"moved_from_fp8", moved},
-      {"check", options().checks ? check_json(paths) : Json()},
+      {"check", check::has_been_on() ? check_json(paths) : Json()},
   };
 }
 

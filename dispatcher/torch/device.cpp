@@ -10,6 +10,7 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -20,7 +21,6 @@
 namespace dropcast {
 namespace {
 
-// The compute capabilities, in tenths, of the GPUs that CUDA_VISIBLE_DEVICES selects.
 std::vector<int> visible_capabilities(void* nvml) {
   const Function<unsigned, void**> by_index(nvml, "nvmlDeviceGetHandleByIndex_v2");
   const Function<const char*, void**> by_uuid(nvml, "nvmlDeviceGetHandleByUUID");
@@ -58,6 +58,18 @@ std::vector<int> visible_capabilities(void* nvml) {
   }
   // As with a shortened UUID, which only CUDA takes.
   return visible.empty() ? all : visible;
+}
+
+// The compute capabilities, in tenths, of the GPUs that CUDA_VISIBLE_DEVICES selects. None if NVML
+// cannot tell.
+std::optional<std::vector<int>> ask_nvml() {
+  void* const nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
+  constexpr int kDriverNotLoaded = 9;
+  if (const int status = Function<>(nvml, "nvmlInit_v2")(); status != 0)
+    return status == kDriverNotLoaded ? std::optional(std::vector<int>()) : std::nullopt;
+  std::vector<int> capabilities = visible_capabilities(nvml);
+  Function<>(nvml, "nvmlShutdown")();
+  return capabilities;
 }
 
 }  // namespace
@@ -98,12 +110,19 @@ int64_t memory_bytes(c10::Device device) {
   return bytes.load(std::memory_order_relaxed);
 }
 
+std::string_view why_there_is_no_gpu() {
+  if (!c10::impl::hasDeviceGuardImpl(c10::kCUDA)) return "this torch was built without CUDA";
+  if (runtime::driver().library == nullptr) return "NVIDIA's driver is not installed";
+  const char* const selection = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (selection != nullptr && (selection[0] == '\0' || selection[0] == '-'))
+    return "CUDA_VISIBLE_DEVICES hides every GPU";
+  static const bool has_none = ask_nvml() == std::vector<int>();
+  return has_none ? "the driver shows no GPU" : "";
+}
+
 bool gpus_have_bf16() {
   constexpr int kFirstWithBf16 = 80;  // Ampere
-  void* const nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  if (Function<>(nvml, "nvmlInit_v2")() != 0) return true;
-  const std::vector<int> capabilities = visible_capabilities(nvml);
-  Function<>(nvml, "nvmlShutdown")();
+  const std::vector<int> capabilities = ask_nvml().value_or(std::vector<int>());
   return capabilities.empty() || std::ranges::max(capabilities) >= kFirstWithBf16;
 }
 

@@ -5,6 +5,7 @@
 #include <c10/core/Stream.h>
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 namespace dropcast {
@@ -21,8 +22,10 @@ bool is_capturing(c10::Stream stream);
 
 int64_t memory_bytes(c10::Device device);
 
-// False only if GPUs are visible and none of them has bf16 units. It leaves CUDA uninitialised,
-// since the job may yet fork.
+// These two leave CUDA uninitialised, since the job may yet fork.
+// Empty if there is a GPU, or if only CUDA could tell.
+std::string_view why_there_is_no_gpu();
+// False only if GPUs are visible and none of them has bf16 units.
 bool gpus_have_bf16();
 
 }  // namespace dropcast

@@ -81,6 +81,10 @@ std::array<std::string, 4> flags_for(const Kernel& kernel, int architecture) {
 
 }  // namespace
 
+std::string nvrtc_release() {
+  return nvrtc().release();
+}
+
 MachineCode compile(const Kernel& kernel, int architecture) {
   const Nvrtc& api = nvrtc();
   void* program = nullptr;
@@ -103,7 +107,7 @@ MachineCode compile(const Kernel& kernel, int architecture) {
 
 std::string recipe_of(const Kernel& kernel, int architecture) {
   return fmt::format("// Kernel: {}\n// NVRTC {} {}\n{}// End of source.\n", kernel.name,
-                     nvrtc().release(), fmt::join(flags_for(kernel, architecture), " "),
+                     nvrtc_release(), fmt::join(flags_for(kernel, architecture), " "),
                      kernel.source());
 }
 

@@ -1,4 +1,4 @@
-// NVRTC, from the copy that torch has loaded. Both throw std::runtime_error if there is none.
+// NVRTC, from the copy that torch has loaded. These throw std::runtime_error if there is none.
 #pragma once
 
 #include <string>
@@ -11,6 +11,9 @@ struct MachineCode {
   std::string symbol;  // of the kernel's function
   std::string cubin;
 };
+
+// Such as "13.0".
+std::string nvrtc_release();
 
 // For an architecture such as 90.
 MachineCode compile(const Kernel& kernel, int architecture);

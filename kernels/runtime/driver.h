@@ -10,6 +10,7 @@ namespace dropcast::runtime {
 struct Driver {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
   Function<unsigned> start{library, "cuInit"};
+  Function<int*> version{library, "cuDriverGetVersion"};
   Function<int, const char**> describe{library, "cuGetErrorString"};
   Function<int*, int> device{library, "cuDeviceGet"};
   Function<int*, int, int> attribute{library, "cuDeviceGetAttribute"};

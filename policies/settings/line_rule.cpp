@@ -13,7 +13,7 @@
 namespace dropcast {
 namespace {
 
-std::optional<int> line_number(std::string_view text) {
+std::optional<int> positive_number(std::string_view text) {
   int number = 0;
   const char* const last = text.data() + text.size();
   const auto [end, error] = std::from_chars(text.data(), last, number);
@@ -78,8 +78,8 @@ std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view
   }
   if (has_lines) {
     const std::vector<std::string_view> ends = split(lines, '-');
-    result.first = line_number(ends.front()).value_or(0);
-    result.last = line_number(ends.back()).value_or(0);
+    result.first = positive_number(ends.front()).value_or(0);
+    result.last = positive_number(ends.back()).value_or(0);
     if (ends.size() > 2 || result.first == 0 || result.last < result.first || file.empty()) {
       throw std::invalid_argument(
           fmt::format("{}: {} names no lines. Write them as model.py:120 or model.py:120-140",
@@ -92,6 +92,7 @@ std::optional<LineRule> LineRule::parse(const GivenRule& given, std::string_view
 }
 
 bool LineRule::covers_file(std::string_view path) const {
+  if (const auto cell = lasting_name_of_cell(path); cell && is_covered(*cell, file)) return true;
   return is_covered(path, file) || (file_as_it_looks != file && is_covered(path, file_as_it_looks));
 }
 
@@ -99,6 +100,19 @@ bool LineRule::is_wider_than(const LineRule& other) const {
   if (!is_for_folder()) return !other.is_for_folder() && last - first > other.last - other.first;
   return !other.is_for_folder() ||
          std::ranges::count(file, '/') < std::ranges::count(other.file, '/');
+}
+
+std::optional<std::string> lasting_name_of_cell(std::string_view path) {
+  // A terminal has <ipython-input-COUNT-HASH>, and a kernel has /tmp/ipykernel_PID/HASH.py.
+  constexpr std::string_view kInTerminal = "<ipython-input";
+  if (path.starts_with(kInTerminal))
+    return fmt::format("{}{}", kInTerminal, path.substr(path.rfind('-')));
+  constexpr std::string_view kOfKernel = "/ipykernel_";
+  const size_t folder = path.rfind(kOfKernel);
+  if (folder == std::string_view::npos) return std::nullopt;
+  const std::vector<std::string_view> parts = split(path.substr(folder + kOfKernel.size()), '/');
+  if (parts.size() != 2 || !positive_number(parts[0])) return std::nullopt;
+  return std::string(parts[1]);
 }
 
 std::string path_in_a_rule(std::string_view path) {

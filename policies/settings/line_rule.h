@@ -25,6 +25,10 @@ struct LineRule : GivenRule {
   int last = std::numeric_limits<int>::max();
 };
 
+// IPython names a cell's code by a hash of its text, and by something that changes at a restart.
+// This gives the name without the latter, or none if the path is not a cell's.
+std::optional<std::string> lasting_name_of_cell(std::string_view path);
+
 // With `?` for each byte that a rule, a terminal or a shell's single quotes would misread.
 std::string path_in_a_rule(std::string_view path);
 

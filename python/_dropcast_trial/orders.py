@@ -8,6 +8,7 @@ from typing import NamedTuple
 VARIABLE = "_DROPCAST_STEP_LOG"  # holds the Orders, as JSON
 # A step is an optimizer's; in a job with none, a backward pass; and with neither, a model's call.
 KINDS = (CALL, PASS, UPDATE) = ("call", "pass", "update")
+PROFILED_STEPS = 3
 
 
 class Orders(NamedTuple):
@@ -17,6 +18,7 @@ class Orders(NamedTuple):
     is_plain: bool  # as the job would run without dropcast, whatever it asks of dropcast
     compares_outputs: bool
     seed: int  # 0 leaves the job's own seeds as they are
+    profiled_from: int | None  # the count of steps after which they are profiled, and not timed
 
 
 @functools.cache

@@ -160,14 +160,19 @@ def _follow_calls(log: StepLog) -> None:
     _replace(torch.nn.Module, "__call__", call)
 
 
-def _follow_autocast(log: StepLog) -> None:
+def _follow_tools(log: StepLog) -> None:
     def enter(original: Any, scope: Any) -> Any:
         result = original(scope)
         if torch.is_autocast_enabled(scope.device) and scope.fast_dtype.itemsize < 4:
-            log.note_own_autocast()
+            log.note_use_of("autocast")
         return result
 
+    def make_profiler(original: Any, /, *args: Any, **kwargs: Any) -> None:
+        log.note_use_of("profiler")
+        original(*args, **kwargs)
+
     _replace(torch.autocast, "__enter__", enter)
+    _replace(torch.autograd.profiler.profile, "__init__", make_profiler)
 
 
 def start(orders: Orders) -> None:
@@ -175,6 +180,6 @@ def start(orders: Orders) -> None:
     _follow_training(log)
     _follow_calls(log)
     if orders.kind is None:
-        _follow_autocast(log)
+        _follow_tools(log)
     atexit.register(log.finish)
     seeds.start(orders.seed)

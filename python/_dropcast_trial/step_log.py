@@ -15,7 +15,8 @@ import torch
 from _dropcast_autoload import own_operators
 
 from _dropcast_trial import outputs
-from _dropcast_trial.orders import CALL, KINDS, PASS, UPDATE, Orders
+from _dropcast_trial.orders import CALL, KINDS, PASS, PROFILED_STEPS, UPDATE, Orders
+from _dropcast_trial.step_profile import StepProfile
 
 _PATIENCE = 20  # seconds for a job that has only called its model to start training
 _ELEMENTS_SUMMED = 2**16
@@ -49,6 +50,7 @@ class StepLog:
         self.has_optimizer = False
         self.outputs = outputs.Recorder(self.folder, is_first_run=orders.kind is None)
         self._described: set[str] = set()
+        self._profile: StepProfile | None = None
         self._lock = threading.RLock()
 
     def is_speaker(self) -> bool:
@@ -69,8 +71,8 @@ class StepLog:
         )
 
     @functools.cache  # noqa: B019  (there is one log, which lasts as long as the process)
-    def note_own_autocast(self) -> None:
-        self._write(own_autocast=True)
+    def note_use_of(self, tool: str) -> None:
+        self._write(uses=tool)
 
     def note_weights(self, kind: str, weights: Iterable[torch.Tensor]) -> None:
         """Their sums at the start show whether runs start alike, even if one has rounded them."""
@@ -95,11 +97,28 @@ class StepLog:
                 return
             last_end = self.last_ends.get(kind)
             seconds = None if last_end is None else time.perf_counter() - last_end
-            self._write(kind=kind, **{"seconds": seconds, "loss": None, **_peak_memory(), **facts})
+            facts = {"seconds": seconds, "loss": None, **_peak_memory(), **facts}
+            self._write(kind=kind, **facts | self._end_profile(kind))
             self.kind = kind
             self.last_ends[kind] = time.perf_counter()
             self.counts[kind] += 1
             self.end_if_done()
+            self._begin_profile(kind)
+
+    def _begin_profile(self, kind: str) -> None:
+        first = self.orders.profiled_from
+        is_due = first is not None and first <= self.counts[kind] < first + PROFILED_STEPS
+        if is_due and self._profile is None and self.is_speaker():
+            self._profile = StepProfile(uses_gpu=bool(_gpus_in_use()))
+
+    def _end_profile(self, kind: str) -> dict[str, object]:
+        """A step's time does not count once a profile has begun, since launches stay slower."""
+        if self.orders.profiled_from is None or self.counts[kind] < self.orders.profiled_from:
+            return {}
+        if self._profile is None or self._profile.thread != threading.get_ident():
+            return {"seconds": None}
+        ended, self._profile = self._profile, None
+        return {"seconds": None, "gpu_seconds": ended.end()}
 
     def end_if_done(self) -> None:
         if self.counts[self.kind] != self.orders.steps or os.getpid() != self.process:

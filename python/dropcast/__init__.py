@@ -6,18 +6,18 @@ from types import ModuleType
 
 from _dropcast_autoload import library as _shim
 
-from dropcast import _build
+from dropcast import _backends, _installation
 from dropcast._api import (
     autocast,
     clear_cache,
     disable,
     enable,
     is_enabled,
-    report,
     set_rules,
     stored_as,
 )
-from dropcast._build import library_path
+from dropcast._insight import print_report, report, start_check, stop_check
+from dropcast._installation import library_path
 
 __all__ = [
     "autocast",
@@ -26,11 +26,23 @@ __all__ = [
     "enable",
     "is_enabled",
     "library_path",
+    "print_report",
     "report",
     "set_rules",
+    "start_check",
+    "stop_check",
     "stored_as",
 ]
-__version__ = _build.info().version
+__version__ = _installation.version()
+
+
+def load_ipython_extension(_shell: object) -> None:
+    """`%load_ext dropcast` switches it on."""
+    enable()
+
+
+def unload_ipython_extension(_shell: object) -> None:
+    disable()
 
 
 def __getattr__(name: str) -> ModuleType:
@@ -39,8 +51,8 @@ def __getattr__(name: str) -> ModuleType:
     return importlib.import_module("dropcast.amp")
 
 
-# The command has to start whatever torch there is: `dropcast doctor` explains the mismatch.
-if not _build.imported_by_command() and (_problem := _build.mismatch()):
+# The command has to start whatever torch there is: `dropcast build` mends the mismatch.
+if not _installation.imported_by_command() and (_problem := _backends.mismatch()):
     raise ImportError(f"dropcast: {_problem}")
 if "torch" in sys.modules:  # or else the end of `import torch` does this
     _shim.watch_addresses()

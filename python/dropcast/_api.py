@@ -15,7 +15,7 @@ from _dropcast_autoload import own_operators
 from _dropcast_autoload.backend import follow_backend
 from _dropcast_trial.orders import is_plain_run
 
-from dropcast import _library
+from dropcast import _library, _notebook
 
 if TYPE_CHECKING:
     import torch
@@ -75,16 +75,29 @@ def _switch(function: str, dtype: str | None, *arguments: object) -> None:
         _follow_backend_once()
 
 
+def _tell_if_nothing_will_be_cast() -> None:
+    obstacles = _library.query("obstacles")
+    if obstacles["no_gpu"]:
+        cause = f"{obstacles['no_gpu']}. To cast on the CPU, call dropcast.enable(devices='cpu')"
+    elif obstacles["no_bf16"]:
+        cause = "the GPU has no bf16. To use fp16, call dropcast.enable('fp16')"
+    else:
+        return
+    print(f"dropcast: nothing will be cast, since {cause}", file=sys.stderr)
+
+
 def enable(dtype: Dtype = None, devices: Devices = None, outputs: Dtype = None) -> None:
     """Cast in every thread, until `disable()`.
 
     `dtype` defaults to `DROPCAST`, or else to bf16 where the GPU has it. `devices` defaults to
     `DROPCAST_DEVICES`, or else to CUDA. With `outputs="lowered"`, layers hand back 16 bits, as
-    under `torch.autocast`.
+    under `torch.autocast`. If nothing can be cast, as with no GPU, a line on stderr says why.
     """
     _note_settings()
     _switch("enable_with", _dtype_name(dtype), _device_names(devices), _outputs_name(outputs))
     _note_settings()
+    _tell_if_nothing_will_be_cast()
+    _notebook.watch_cells()
 
 
 def disable() -> None:
@@ -118,11 +131,6 @@ def set_rules(rules: str | os.PathLike[str] | Mapping[str, str] | None) -> None:
     _library.call("set_rules", rules, raises=ValueError)
     follow_backend()
     _forget_compiled_casts()
-
-
-def report() -> dict[str, Any]:
-    """What has been cast so far, as `DROPCAST_REPORT` would write it."""
-    return _library.query("report")
 
 
 def stored_as(tensor: torch.Tensor) -> torch.dtype:

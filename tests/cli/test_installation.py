@@ -1,4 +1,4 @@
-"""Beside other builds of torch, older C++ libraries and mixed GPUs; and while it is built."""
+"""Beside older C++ libraries, mixed GPUs and no GPU; and while it is built."""
 
 import os
 import re
@@ -8,55 +8,13 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
-from support import LAUNCHER, ON_CPU, ROOT, output_of, run
+from support import LAUNCHER, ROOT, compile_library, output_of, run
 
 LIBRARY = Path(dropcast.library_path())
-RELEASE, COMMIT = torch.__version__.partition("+")[0], torch.version.git_version
-BUILDS = [
-    (f"__version__ = '{RELEASE}+cpu'\ngit_version = '{COMMIT}'", None),
-    (f"__version__ = '{RELEASE}.dev20260101+cu130'", f"found torch {RELEASE}.dev20260101"),
-    (f"__version__ = '{RELEASE}a0+nv26.1'\ngit_version = 'Unknown'", f"found torch {RELEASE}a0"),
-    (f"__version__ = '{RELEASE}+vendor'\ngit_version = 'abc123'", "of commit abc123"),
-    (f"__version__ = '{RELEASE}+rocm7'\nhip: Optional[str] = '7.0'", "is for ROCm"),
-]
-BUILD_NAMES = ["same", "nightly", "container", "vendor", "rocm"]
 
 
-def compile_library(folder, name, source):
-    (folder / "source.c").write_text(source)
-    output_of(run(["cc", "-shared", "-fPIC", "source.c", "-o", name], folder))
-
-
-@pytest.mark.parametrize(("version", "told"), BUILDS, ids=BUILD_NAMES)
-def test_the_package_tells_builds_of_one_number_apart(tmp_path, version, told):
-    (tmp_path / "torch").mkdir()
-    (tmp_path / "torch/__init__.py").touch()
-    (tmp_path / "torch/version.py").write_text(version)
-    imported = run([sys.executable, "-c", "import dropcast"], tmp_path)
-    assert told in imported.stderr if told else imported.returncode == 0
-
-
-@pytest.mark.parametrize(("version", "told"), BUILDS, ids=BUILD_NAMES)
-def test_the_library_tells_them_apart_too(tmp_path, version, told):
-    (folder := tmp_path / "lib").mkdir()
-    (tmp_path / "version.py").write_text(version)
-    major, minor, patch = map(int, re.findall(r"\d+", RELEASE)[:3])
-    number = major << 56 | minor << 48 | patch << 40
-    names = ["torch_cpu", "torch_python", *["torch_hip"] * ("hip" in version)]
-    for name in names:
-        source = f"long aoti_torch_abi_version(void) {{ return {number}; }}"
-        compile_library(folder, f"lib{name}.so", source)
-    (folder / "main.c").write_text("int main(void) { return 5; }")
-    link = ["-Wl,--no-as-needed,-rpath=.", "-L.", *(f"-l{name}" for name in names)]
-    output_of(run(["cc", "main.c", "-o", "main", *link], folder))
-    program = run(["./main"], folder, LD_PRELOAD=str(LIBRARY), **ON_CPU)
-    # The right build gets as far as the backend, which this stand-in cannot serve.
-    assert program.returncode == 5 and (told or "its backend does not load") in program.stderr
-
-
-@pytest.mark.parametrize("name", ["libdropcast_backend.so", "libdropcast_output.so"])
-def test_the_libraries_need_no_newer_libstdcxx_than_gcc_9s(name):
-    needs = output_of(run(["objdump", "-p", LIBRARY.with_name(name)]))
+def test_the_libraries_need_no_newer_libstdcxx_than_gcc_9s():
+    needs = output_of(run(["objdump", "-p", *LIBRARY.parent.glob("libdropcast_*.so")]))
     assert max(map(int, re.findall(r"GLIBCXX_3\.4\.(\d+)", needs))) <= 28
     assert max(map(int, re.findall(r"CXXABI_1\.3\.(\d+)", needs))) <= 12
 
@@ -110,6 +68,32 @@ def test_auto_counts_gpus_as_cuda_does(tmp_path):
 def test_auto_goes_on_past_a_gpu_that_nvml_refuses(tmp_path):
     # A scheduler has given the job the V100 alone.
     assert_auto_picks({":0": "fp32", "PCI_BUS_ID:0": "fp32"}, tmp_path, "8, 7", REFUSED="0")
+
+
+ENABLES = """
+import sys, dropcast
+dropcast.enable(*sys.argv[1:])
+"""
+
+
+@pytest.mark.skipif(not torch.version.cuda, reason="needs a torch for CUDA")
+@pytest.mark.parametrize(
+    ("majors", "arguments", "visible", "told"),
+    [
+        ("8, 8", [], "0", None),
+        ("7, 7", [], "0", "the GPU has no bf16"),
+        ("7, 7", ["fp16"], "0", None),
+        ("8, 8", [], "", "CUDA_VISIBLE_DEVICES hides every GPU"),
+        ("8, 8", ["bf16", "cuda,cpu"], "-1", None),
+    ],
+)
+def test_enable_says_so_if_it_will_cast_nothing(tmp_path, majors, arguments, visible, told):
+    compile_library(tmp_path, "libnvidia-ml.so.1", NVML.replace("MAJORS", majors))
+    compile_library(tmp_path, "libcuda.so.1", "int unused;")
+    variables = {"LD_LIBRARY_PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": visible}
+    job = run([sys.executable, "-c", ENABLES, *arguments], **variables)
+    said = re.findall("nothing will be cast, since (.*?)\\.", job.stderr)
+    assert job.returncode == 0 and said == ([told] if told else [])
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from pathlib import Path
 import dropcast
 import pytest
 import torch
-from dropcast import _build
 from dropcast.cli import launcher
 from forked import run_forked
 from precision import PRELUDE, layer_precision
@@ -169,7 +168,7 @@ def test_preloaded_beside_another_libtorch_it_prints_one_line_and_the_program_ru
     program = run(["./main"], tmp_path, LD_PRELOAD=LIBRARY, **ON_CPU)
     (line,) = program.stderr.splitlines()
     assert program.returncode == 5
-    assert "found torch 99.0.0" in line and _build.info().rebuild_command in line
+    assert "found torch 99.0.0" in line and "run: dropcast build" in line
 
 
 def test_imported_beside_another_torch_it_raises_and_doctor_explains(tmp_path):
@@ -180,7 +179,7 @@ def test_imported_beside_another_torch_it_raises_and_doctor_explains(tmp_path):
     doctor = run([*LAUNCHER, "doctor"], tmp_path)
     for process, text in ((imported, imported.stderr), (doctor, doctor.stdout)):
         assert process.returncode == 1
-        assert "found torch 99.0.0" in text and _build.info().rebuild_command in text
+        assert "found torch 99.0.0" in text and "run: dropcast build" in text
     assert "ImportError" in imported.stderr
 
 
@@ -194,13 +193,19 @@ dropcast.enable()
     assert "key belongs to another library" in run([sys.executable, "-c", code]).stderr
 
 
-def test_doctor_shows_the_build_and_a_lowered_layer():
+def test_doctor_is_short_and_ends_with_a_verdict():
     lines = output_of(run([*LAUNCHER, "doctor"])).splitlines()
     facts = {line[:17].strip(): line[17:] for line in lines}
-    assert facts["found torch"] == torch.__version__
-    assert torch.__version__.startswith(facts["built for torch"])
+    assert facts["torch"] == torch.__version__
+    assert torch.__version__.partition("+")[0] in facts["backends for"]
     assert " in bf16" in facts["test layer"] or " in fp16" in facts["test layer"]
-    assert facts["GPU"] and facts["kernel cache"] and facts["problem"] == "none"
+    assert facts["NVRTC"].partition(".")[0] == (torch.version.cuda or "none").partition(".")[0]
+    assert len(lines) < 13 + torch.cuda.device_count() and "problem" not in facts
+    assert lines[-1].startswith("verdict") and "dropcast works" in facts["verdict"]
+
+
+def test_doctor_lists_the_patches_on_request():
+    lines = output_of(run([*LAUNCHER, "doctor", "--patches"])).splitlines()
     states = {line[26:50].strip(): line[17:26].strip() for line in lines if line.startswith(" ")}
     unused = {name for name, state in states.items() if state != "applied"}
     assert len(states) > 30

@@ -95,6 +95,19 @@ TEST_CASE("a rule that is printed for any path matches that path") {
   }
 }
 
+TEST_CASE("a rule for a notebook's cell holds after a restart") {
+  const auto reaches = [](const char* suggested_for, const char* later_path) {
+    const std::string rule = dropcast::lasting_name_of_cell(suggested_for).value() + ":7=fp32";
+    return UserRules::from_setting(rule).find(later_path, [] { return 7; }) != nullptr;
+  };
+  REQUIRE(reaches("/tmp/ipykernel_41/123.py", "/var/tmp/ipykernel_975/123.py"));
+  REQUIRE_FALSE(reaches("/tmp/ipykernel_41/123.py", "/tmp/ipykernel_41/9123.py"));
+  REQUIRE(reaches("<ipython-input-3-0a1b2c>", "<ipython-input-12-0a1b2c>"));
+  REQUIRE_FALSE(reaches("<ipython-input-3-0a1b2c>", "<ipython-input-3-ffffff>"));
+  REQUIRE_FALSE(dropcast::lasting_name_of_cell("/job/ipykernel_tools/model.py"));
+  REQUIRE_FALSE(dropcast::lasting_name_of_cell("/job/ipykernel_5/models/model.py"));
+}
+
 TEST_CASE("pasted spaces and dashes count as plain ones") {
   constexpr std::array kBlanks{" ",      "\t",     "\u00A0", "\u2009",
                                "\u200B", "\u202F", "\u3000", "\uFEFF"};

@@ -85,9 +85,9 @@ def test_the_cpp_example_ends_within_a_percent_of_fp32(cpp_example, device):
     assert json.loads(report)["lowered_calls"] == 600
 
 
-def test_the_demo_prints_both_columns():
+def test_the_demo_compares_fp32_autocast_and_dropcast():
     demo = [sys.executable, ROOT / "examples/demo.py", "--steps", "60"]
     lines = output_of(run(demo)).splitlines()
     (row,) = (line for line in lines if line.startswith("final loss"))
-    plain, cast = map(float, row.split()[-2:])
-    assert 0 < abs(cast - plain) < 0.01 * plain
+    plain, *others = map(float, row.split()[2:])
+    assert len(others) == 2 and all(0 < abs(each - plain) < 0.01 * plain for each in others)

@@ -11,10 +11,11 @@ from support import ROOT, output_of, run
 ROWS = [
     ["dropcast.__main__", "dropcast._apex_path"],
     ["dropcast", "dropcast.cli", "dropcast._apex_imports"],
-    ["dropcast.tune", "dropcast.amp"],
+    ["dropcast.tune", "dropcast.amp", "dropcast._insight"],
     ["dropcast.output", "dropcast.shield"],
     ["dropcast._api"],
-    ["dropcast._library", "dropcast._build", "dropcast._settings"],
+    ["dropcast._notebook", "dropcast._backends"],
+    ["dropcast._library", "dropcast._installation", "dropcast._settings"],
     ["_dropcast_trial"],
     ["_dropcast_autoload"],
 ]

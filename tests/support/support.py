@@ -118,6 +118,11 @@ def run_preloaded(code, cwd=None, **variables):
     return run([sys.executable, "-c", code], cwd, LD_PRELOAD=" ".join(preload), **variables)
 
 
+def compile_library(folder, name, source):
+    (folder / "source.c").write_text(source)
+    output_of(run(["cc", "-shared", "-fPIC", "source.c", "-o", name], folder))
+
+
 def output_of(process):
     assert process.returncode == 0, process.stdout[-2000:] + process.stderr[-3000:]
     return process.stdout.strip()

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "dispatcher/report/output/wording.h"
+#include "policies/text.h"
 
 namespace dropcast::output {
 namespace {
@@ -66,30 +67,34 @@ std::string shell_word(const std::string& text) {
   return word + '\'';
 }
 
-void add_advice(Lines& lines, const Json& check) {
+void add_advice(Lines& lines, const Json& check, Reader reader) {
+  const std::string_view how =
+      reader == Reader::in_python ? "call this" : "add this to `dropcast run`";
   const std::string rule = text_in(check, "rule");
   if (rule.empty()) return;
   const auto is_notable = [](const Json& site) { return number_in(site, "error") > kNotableError; };
   const Json& sites = part_of(check, "lines");
   if (is_fp16_overflow(part_of(check, "non_finite")) ||
       std::any_of(sites.begin(), sites.end(), is_notable)) {
-    lines.emplace_back("To run the worst line in fp32, add this to `dropcast run`:");
+    lines.push_back(fmt::format("To run the worst line in fp32, {}:", how));
   } else if (const double hidden = number_in(check, "hidden_error"); hidden > 0) {
     lines.push_back(
         fmt::format("One layer's results vary little beside their size, and its error is {:.1f}% "
                     "of that variation.",
                     100 * hidden));
-    lines.emplace_back("To run it in fp32, add this to `dropcast run`:");
+    lines.push_back(fmt::format("To run it in fp32, {}:", how));
   } else {
     lines.emplace_back(
         "These errors are the usual rounding. To run the worst line in fp32 all the same:");
   }
-  lines.push_back("--rules " + shell_word(rule));
+  lines.push_back(reader == Reader::in_python
+                      ? fmt::format("dropcast.set_rules({})", json_string(rule))
+                      : "--rules " + shell_word(rule));
 }
 
 }  // namespace
 
-std::string check_text_of(const Json& report) {
+std::string check_text_of(const Json& report, Reader reader) {
   const Json& check = part_of(report, "check");
   if (check.is_null()) return {};
   const std::string subject =
@@ -108,7 +113,7 @@ std::string check_text_of(const Json& report) {
       "the");
   lines.emplace_back(
       "job's result is right. `dropcast tune` measures that, and finds the rules for it.");
-  add_advice(lines, check);
+  add_advice(lines, check, reader);
   return paragraph_of(lines);
 }
 

@@ -12,10 +12,11 @@ namespace output = dropcast::output;
 extern "C" {
 
 // Gives the text to `take`. Returns false instead if `json` is not a report.
-bool dropcast_lay_out(const char* json, void (*take)(const char* text)) {
+bool dropcast_lay_out(const char* json, bool is_for_python, void (*take)(const char* text)) {
   try {
     const auto report = dropcast::Json::parse(json);
-    const std::string check = output::check_text_of(report);
+    const std::string check = output::check_text_of(
+        report, is_for_python ? output::Reader::in_python : output::Reader::in_shell);
     take((output::table_of(report) + (check.empty() ? "" : "\n") + check).c_str());
     return true;
   } catch (const std::exception&) {

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dropcast import _build
+from dropcast import _installation
 from dropcast.cli import arguments, doctor, explain, launcher
 from dropcast.output import saved_reports
 from dropcast.output.merging import merged
@@ -17,7 +17,7 @@ from dropcast.shield import undo
 
 def _start_job(options: argparse.Namespace) -> int:
     environment = launcher.environment_for(
-        os.environ, Path(_build.library_path()), options.dtype, options.devices
+        os.environ, Path(_installation.library_path()), options.dtype, options.devices
     )
     if options.apex:
         environment["PYTHONPATH"] = launcher.with_apex(os.environ.get("PYTHONPATH"))
@@ -42,8 +42,12 @@ def _start_job(options: argparse.Namespace) -> int:
 
 def _answer(options: argparse.Namespace) -> str:
     if options.action == "path":
-        library = Path(_build.library_path())
+        library = Path(_installation.library_path())
         return str(library.parent.parent if options.cmake else library)
+    if options.action == "build":
+        from dropcast.cli import build  # which would slow the start of every job
+
+        return build.main(options.torch)
     if options.action == "restore":
         return undo.undo_abandoned()
     if options.action == "report":
@@ -59,7 +63,7 @@ def _answer(options: argparse.Namespace) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     options = arguments.parse(argv)
     if options.action == "doctor":
-        return doctor.main()
+        return doctor.main(options.patches)
     try:
         if "command" not in options:
             print(_answer(options))

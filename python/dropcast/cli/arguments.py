@@ -5,7 +5,7 @@ import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from dropcast import _build
+from dropcast import _installation
 from dropcast._settings import OFF, ON, folded
 
 _DTYPES = ("bf16", "fp16", "fp8", "auto", *ON, *OFF)
@@ -129,7 +129,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="dropcast", description="Mixed precision for PyTorch jobs that nobody has to edit."
     )
-    parser.add_argument("--version", action="version", version=f"dropcast {_build.info().version}")
+    parser.add_argument(
+        "--version", action="version", version=f"dropcast {_installation.version()}"
+    )
     actions = parser.add_subparsers(dest="action", required=True)
 
     run = actions.add_parser("run", help="run a command with dropcast on")
@@ -166,7 +168,19 @@ def _parser() -> argparse.ArgumentParser:
 
     path = actions.add_parser("path", help="print the library's path, for LD_PRELOAD")
     path.add_argument("--cmake", action="store_true", help="print the CMAKE_PREFIX_PATH instead")
-    actions.add_parser("doctor", help="check the installation")
+
+    doctor = actions.add_parser("doctor", help="check the installation")
+    doctor.add_argument(
+        "--patches", action="store_true", help="also list the patched functions of PyTorch"
+    )
+
+    build = actions.add_parser("build", help="compile a backend for a torch that has none")
+    build.add_argument(
+        "--torch",
+        type=_folder,
+        metavar="FOLDER",
+        help="the folder of a torch package, or of a libtorch; default: this Python's torch",
+    )
     return parser
 
 

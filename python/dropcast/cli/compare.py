@@ -47,7 +47,9 @@ def main(job: Job, standard: Standard, chart: Path | None) -> int:
         f"{more}. {SHIELD_NOTICE}",
         file=sys.stderr,
     )
-    with runner_for(job, compares_outputs=not standard.metric, logs_progress=True) as runner:
+    with runner_for(
+        job, compares_outputs=not standard.metric, logs_progress=True, profiles=True
+    ) as runner:
         experiment = Experiment(runner, standard)
         cast, text = _compare(experiment)
     if failure := cast.failure():

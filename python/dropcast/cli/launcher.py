@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from dropcast import _build
+from dropcast import _installation
 from dropcast._settings import OFF, ON
 from dropcast.output import files
 
@@ -38,7 +38,7 @@ def environment_for(
 
 def with_apex(python_path: str | None) -> str:
     """Ours goes first, and then finds a real apex by itself."""
-    ours = str(_build.PREFIX / "_apex_path")
+    ours = str(_installation.PREFIX / "_apex_path")
     others = [each for each in python_path.split(":") if each != ours] if python_path else []
     return ":".join([ours, *others])
 

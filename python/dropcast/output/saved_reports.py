@@ -7,11 +7,14 @@ from dropcast.output import library
 from dropcast.output.merging import FORMAT, Report, merged
 
 
-def layout(report: Report) -> str:
-    """Raises ValueError if a part has another type than it has in a report."""
+def layout(report: Report, is_for_python: bool = False) -> str:
+    """Raises ValueError if a part has another type than it has in a report.
+
+    `is_for_python` has the check give its rule as a call, and not as an option of the command.
+    """
     texts: list[bytes] = []
     encoded = json.dumps(report, ensure_ascii=False).encode(errors="replace")
-    if not library.load().dropcast_lay_out(encoded, library.TextTaker(texts.append)):
+    if not library.load().dropcast_lay_out(encoded, is_for_python, library.TextTaker(texts.append)):
         raise ValueError("this is not a report")
     return texts[0].decode()
 

@@ -2,7 +2,7 @@
 
 import math
 
-from dropcast.tune import verdicts
+from dropcast.tune import bottleneck, verdicts
 from dropcast.tune.experiment import Experiment, Finding
 from dropcast.tune.speed import Speed
 from dropcast.tune.trial import STEP_NAMES, Trial
@@ -59,7 +59,14 @@ def table_of(speed: Speed, plain: Trial, cast: Trial, results: list[list[str]]) 
     for i in _spread(len(want), _LOSS_ROWS) if want else ():
         rows.append([f"loss at step {i + 1}", f"{want[i]:.5g}", f"{got[i]:.5g}"])
     lines = [f"{name:<20}{before:>16} {after:>16}" for name, before, after in rows]
-    return "\n".join([*lines, *(["", *_curves(want, got)] if want else []), ""])
+    return "\n".join(
+        [
+            *lines,
+            *(["", *_curves(want, got)] if want else []),
+            "",
+            *bottleneck.describe(plain, cast),
+        ]
+    )
 
 
 def _result_rows(finding: Finding, experiment: Experiment) -> list[list[str]]:

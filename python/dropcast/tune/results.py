@@ -119,7 +119,7 @@ class Judge:
     @property
     def own_precision(self) -> str | None:
         """How the job leaves fp32 by itself, if it does."""
-        if self.plain.has_own_autocast:
+        if "autocast" in self.plain.uses:
             return "has its own torch.autocast"
         is_short = any(start["is_short"] for start in self.plain.starts.values())
         return "makes its weights 16-bit itself" if is_short else None

@@ -10,13 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from _dropcast_trial.orders import VARIABLE, Orders
+from _dropcast_trial.orders import PROFILED_STEPS, VARIABLE, Orders
 
 from dropcast.output import saved_reports
 from dropcast.shield import caches, keeper, undo
 from dropcast.tune.trial import Trial
 
 _BAR_WIDTH = 30
+FEWEST_STEPS_TO_PROFILE = 20  # so that enough are left to be timed
 SHIELD_NOTICE = (
     "What it writes to files is undone after each run. What it sends elsewhere, as to a remote "
     "logger or a database, is not."
@@ -52,6 +53,7 @@ class Runner:
     compares_outputs: bool
     scratch: Path
     logs_progress: bool  # a few lines for each run, where there is no terminal
+    profiles: bool  # the last steps of each run with dropcast
     first: Trial | None = None
 
     @property
@@ -82,7 +84,13 @@ class Runner:
         report.unlink(missing_ok=True)
         kind = self.first.kind if self.first else None
         orders = Orders(
-            str(self.folder), self.job.steps, kind, is_plain, self.compares_outputs, seed
+            str(self.folder),
+            self.job.steps,
+            kind,
+            is_plain,
+            self.compares_outputs,
+            seed,
+            None if is_plain else self._first_profiled_step(),
         )
         environment = {
             "PYTHONHASHSEED": str(seed),
@@ -107,6 +115,13 @@ class Runner:
         self.first = self.first or trial
         return trial
 
+    def _first_profiled_step(self) -> int | None:
+        # Two profilers cannot run at once.
+        if not self.profiles or self.first is None or "profiler" in self.first.uses:
+            return None
+        steps = len(self.first.steps)
+        return steps - PROFILED_STEPS if steps >= FEWEST_STEPS_TO_PROFILE else None
+
     def _follow(self, job: keeper.ShieldedJob, log: Path, trial: Trial) -> None:
         shown, unread, steps = -1, "", self.job.steps
         with log.open() as file:
@@ -128,13 +143,15 @@ class Runner:
 
 
 @contextlib.contextmanager
-def runner_for(job: Job, compares_outputs: bool, logs_progress: bool) -> Iterator[Runner]:
+def runner_for(
+    job: Job, compares_outputs: bool, logs_progress: bool, profiles: bool = False
+) -> Iterator[Runner]:
     if undo.abandoned():
         raise ValueError(undo.ABANDONED)
     for each in (signal.SIGTERM, signal.SIGHUP):  # so that the trial is ended and undone too
         if signal.getsignal(each) != signal.SIG_IGN:
             signal.signal(each, lambda number, _: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="dropcast-") as scratch:
-        made = Runner(job, compares_outputs, Path(scratch).resolve(), logs_progress)
+        made = Runner(job, compares_outputs, Path(scratch).resolve(), logs_progress, profiles)
         made.folder.mkdir()
         yield made

@@ -18,7 +18,7 @@ class Trial:
     starts: dict[str, Any] = field(default_factory=dict)  # its weights, before each kind of step
     # Relative and absolute, of each call of the model that the first run made too.
     output_errors: list[tuple[float, float]] = field(default_factory=list)
-    has_own_autocast: bool = False
+    uses: set[str] = field(default_factory=set)  # of autocast and profiler, by the job itself
     was_stopped: bool = False
     code: int = 0
     printed: str = ""
@@ -44,8 +44,8 @@ class Trial:
             self.starts.setdefault(event["start"], event)
         elif "errors" in event:
             self.output_errors += event["errors"]
-        elif "own_autocast" in event:
-            self.has_own_autocast = True
+        elif "uses" in event:
+            self.uses.add(event["uses"])
         else:
             self.was_stopped = True
 
