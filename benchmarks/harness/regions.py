@@ -3,9 +3,10 @@
 import statistics
 from collections.abc import Iterable
 
-from harness.summary import NO_GUARD, NO_REPLAY, figure, mean, ratio, ratios, speed_ups
+from harness.summary import NO_GUARD, NO_REPLAY, PERIOD, figure, mean, ratio, ratios, speed_ups
 
 COLUMNS = ("fp32", "autocast", "compiled", "graphs", NO_REPLAY, "dropcast")
+FROM_COLD = 1000  # steps
 NOT_MEASURED = "The published run did not measure this."
 
 
@@ -103,6 +104,37 @@ def warm_up(run: dict) -> str:
     return table("Median; most", rows)
 
 
+def seconds_from_cold(row: dict, column: str) -> float | None:
+    """For FROM_COLD steps: the warm-up as it was timed, and then the rest at the steady time."""
+    steps, seconds = 0, 0.0
+    if column == "dropcast":
+        start = figure(row, column, "cold_start") or {}
+        steps, seconds = start.get("steps"), start.get("seconds")
+    elif column in ("compiled", "graphs"):
+        steps, seconds = PERIOD, figure(row, "compiled", "first_period_seconds")
+    if None in (seconds, steady := figure(row, column)):
+        return None
+    return seconds + (FROM_COLD - steps) * steady / 1000
+
+
+def from_cold(run: dict) -> str:
+    columns = [each for each in COLUMNS if each != NO_REPLAY]
+    loops = {
+        name: {column: {"ms": seconds_from_cold(row, column)} for column in columns}
+        for name, row in run["parts"].get("loops", {}).items()
+    }
+    rows = {
+        name: {column: shown(figure(row, column), ".0f") for column in columns}
+        for name, row in loops.items()
+    }
+    cold_run = run | {"parts": {"loops": loops}}
+    rows["Speed-up over autocast"] = {
+        column: mean_cell(cold_run, "loops", speed_ups(cold_run, "loops", column))
+        for column in columns
+    }
+    return table("loop", rows)
+
+
 def guard(run: dict) -> str:
     rows = {name: row for results in run["parts"].values() for name, row in results.items()}
     moves = {name: figure(row, "dropcast", "moved_by_guard") for name, row in rows.items()}
@@ -149,9 +181,9 @@ def headline(run: dict) -> str:
                 f"reaches **{mean(theirs):.2f}×** on {which}."
             )
         if part == "loops":
-            picture = "![Speed-up over torch.autocast on whole loops](docs/speed.svg)\n\n"
+            picture = "\n\n![Speed-up over torch.autocast on whole loops](docs/speed.svg)"
     lead = f"Against hand-placed `torch.autocast` on one {run['card']}, in geometric means:\n\n"
-    return picture + lead + "\n".join(lines) if lines else NOT_MEASURED
+    return lead + "\n".join(lines) + picture if lines else NOT_MEASURED
 
 
 def by_page(run: dict) -> dict[str, dict[str, str]]:
@@ -160,6 +192,7 @@ def by_page(run: dict) -> dict[str, dict[str, str]]:
         "docs/benchmarks.md": {
             "machine": machine(run),
             "loops": speed(run, "loops", "loop"),
+            "from-cold": from_cold(run),
             "workloads": speed(run, "workloads", "workload"),
             "held-out": speed(run, "held-out", "workload"),
             "stacks": speed(run, "stacks", "model/stack"),

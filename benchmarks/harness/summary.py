@@ -4,6 +4,7 @@ import statistics
 
 # Each of these columns is dropcast less one of its parts.
 NO_REPLAY, NO_GUARD = "dropcast, no replay", "dropcast, no guard"
+PERIOD = 12  # steps, after which a loop's batches repeat
 
 
 def figure(row: dict, column: str, name: str = "ms"):

@@ -7,10 +7,11 @@ import dropcast
 import torch
 from harness import gpu_time
 from harness.modes import NO_GUARD, NO_REPLAY, casting, switched_to
+from harness.summary import PERIOD
 from harness.timing import Step, cold_start, milliseconds_per_step, peak_mib
 
 from loops import ten
-from loops.parts import PERIOD, Edit
+from loops.parts import Edit
 
 TURNS = 2
 COMPILED_PERIODS = 3

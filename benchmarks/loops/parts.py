@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from harness.summary import PERIOD
 from harness.timing import Step
 from torch import Tensor, nn
 from workloads.first_ten import tokens
-
-PERIOD = 12  # the batches repeat after this many steps
 
 
 @dataclass

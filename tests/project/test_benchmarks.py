@@ -148,6 +148,19 @@ def test_the_tables_show_what_a_run_has_and_say_what_it_lacks():
         assert words in readme["headline"]
 
 
+def test_a_cold_start_counts_each_columns_own_warm_up():
+    from harness import regions
+
+    run = made_up_run()
+    quick = run["parts"]["loops"]["quick"]
+    quick["dropcast"]["cold_start"] = {"steps": 500, "seconds": 3.5}
+    quick["compiled"] = {"first_period_seconds": 30}
+    assert regions.from_cold(run).splitlines()[2:4] == [
+        "| quick | 9 | 8 | 32 | 4 |",
+        "| slow | 3 | 2 | | |",
+    ]
+
+
 def test_the_guards_table_lists_each_line_that_moved():
     from harness import regions
 

@@ -129,10 +129,10 @@ def test_the_measuring_commands_run(command, tmp_path, shell_variables, pytestco
     assert job.returncode == 0, job.stderr[-3000:]
 
 
-@pytest.mark.parametrize("page", ["usage", "apex"])
+@pytest.mark.parametrize("page", ["usage", "apex", "notebooks"])
 def test_the_python_example_runs(page):
     code = example("python", page) + "print('done')"
-    assert output_of(run([sys.executable, "-c", code])) == "done"
+    assert output_of(run([sys.executable, "-c", code])).splitlines()[-1] == "done"
 
 
 def test_the_cpp_example_runs(tmp_path):
@@ -147,7 +147,7 @@ def test_the_cpp_example_runs(tmp_path):
 
 
 def test_the_rule_file_loads(tmp_path):
-    (tmp_path / "rules").write_text(example(""))
+    (tmp_path / "rules").write_text(example("", "rules"))
     code = "import torch; print(torch.nn.Linear(2, 2)(torch.ones(2)).softmax(0).dtype)"
     job = run_preloaded(
         code, tmp_path, DROPCAST="1", DROPCAST_DEVICES="cpu", DROPCAST_RULES="@rules"

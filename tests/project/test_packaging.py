@@ -67,6 +67,31 @@ def test_pip_install(source, checkout, environment, tmp_path):
 
 
 @pytest.mark.packaging
+def test_the_package_compiles_a_missing_backend_and_serves_a_cpp_program(
+    checkout, environment, tmp_path
+):
+    # As in a wheel for other releases, the only backend is for a torch that is not here.
+    (other := tmp_path / "libdropcast_backend-0.0.0-torch-2.0.0-unknown.so").touch()
+    define = f"cmake.define.DROPCAST_BACKENDS={other}"
+    build(environment / "pip", "install", "--ignore-installed", "-C", define, checkout)
+    dropcast, job = environment / "dropcast", [environment / "python", "-c", JOB]
+    launch = [dropcast, "run", "--dtype", "bf16", "--devices", "cpu", *job]
+    uncast = run(launch, cwd="/", PYTHONPATH="")
+    assert output_of(uncast) == "torch.float32" and "run: dropcast build" in uncast.stderr
+
+    assert "The backend is ready" in build(dropcast, "build")
+    assert build(*launch) == "torch.bfloat16"
+
+    prefix, program = build(dropcast, "path", "--cmake"), tmp_path / "program"
+    build("cmake", "-S", checkout / "examples/cpp", "-B", program, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build("cmake", "--build", program)
+    assert '"lowered_calls":600' in build(program / "train_text", checkout / "README.md")
+
+    build(environment / "pip", "uninstall", "--yes", "dropcast")
+    assert not [*Path(prefix).rglob("*.so")]
+
+
+@pytest.mark.packaging
 def test_plain_cmake_serves_a_cpp_program(checkout, tmp_path):
     prefix, library, program = tmp_path / "prefix", checkout / BUILD_FOLDER, tmp_path / "program"
     torch_prefix = f"-DCMAKE_PREFIX_PATH={Path(torch.__file__).parent}"
