@@ -45,18 +45,19 @@ static bool read_package(const char* library_name, struct torch_build* torch) {
 struct torch_build loaded_torch(void) {
   struct torch_build torch = {.version = "of an old release"};
   read_number(&torch);
-  // conda keeps only the first of these in the package, and a C++ program loads only the second.
+  torch.is_in_python = loaded_library("libtorch_python.so") != NULL;
   torch.has_only_number =
       !read_package("libtorch_python.so", &torch) && !read_package("libtorch_cpu.so", &torch);
   return torch;
 }
 
-// `rest` is a pattern for what follows torch's version in the name.
-static bool find_file(const char* folder, const struct torch_build* torch, const char* rest,
-                      char path[PATH_MAX]) {
+// `suffix` and `commit` are patterns.
+static bool find_file(const char* folder, const struct torch_build* torch, const char* suffix,
+                      const char* commit, char path[PATH_MAX]) {
   char pattern[NAME_MAX];
-  (void)snprintf(pattern, sizeof pattern, "libdropcast_backend-" DROPCAST_VERSION "-torch-%s%s.so",
-                 torch->version, rest);
+  (void)snprintf(pattern, sizeof pattern,
+                 "libdropcast_backend-" DROPCAST_VERSION "-torch-%s%s-%s.so", torch->version,
+                 suffix, commit);
   DIR* const entries = opendir(folder);
   if (entries == NULL) return false;
   const struct dirent* entry = readdir(entries);
@@ -67,14 +68,19 @@ static bool find_file(const char* folder, const struct torch_build* torch, const
   return is_found;
 }
 
+static bool find_with_commit(const char* folder, const struct torch_build* torch,
+                             const char* commit, char path[PATH_MAX]) {
+  // A nightly's version only begins with its number.
+  return find_file(folder, torch, "", commit, path) ||
+         (torch->has_only_number && find_file(folder, torch, "[!0-9]*", commit, path));
+}
+
 static bool find_in(const char* folder, const struct torch_build* torch, char path[PATH_MAX]) {
-  if (torch->commit[0] == '\0') {
-    return find_file(folder, torch, "-*", path) ||
-           (torch->has_only_number && find_file(folder, torch, "[!0-9]*", path));
-  }
-  char commit[sizeof torch->commit + 1];
-  (void)snprintf(commit, sizeof commit, "-%s", torch->commit);
-  return find_file(folder, torch, commit, path) || find_file(folder, torch, "-unknown", path);
+  // PyTorch's own libtorch archives do not tell their commit, but its own Python packages all do.
+  const bool may_be_any = torch->has_only_number && !torch->is_in_python;
+  return (torch->commit[0] != '\0' && find_with_commit(folder, torch, torch->commit, path)) ||
+         find_with_commit(folder, torch, "unknown", path) ||
+         (may_be_any && find_with_commit(folder, torch, "*", path));
 }
 
 bool find_backend_file(const char* own_folder, const struct torch_build* torch,

@@ -3,7 +3,8 @@
 // A backend uses libtorch's C++ ABI, so it suits one build of torch, and its name says which:
 // libdropcast_backend-0.2.0-torch-2.11.0-70d99e998b49.so. The last part is torch's commit, or
 // "unknown". A release's CPU and CUDA wheels share a commit. Nightly and vendor builds may bear a
-// release's number, but have other commits. python/dropcast/_backends.py reads the same names.
+// release's number, but have another commit, or none, as conda's do. python/dropcast/_backends.py
+// reads the same names.
 #ifndef DROPCAST_BACKEND_FILE_H_
 #define DROPCAST_BACKEND_FILE_H_
 
@@ -16,6 +17,7 @@ struct torch_build {
   char version[kLongestVersion];   // without a local part, such as +cu130
   char commit[kCommitDigits + 1];  // empty if it is not known
   bool has_only_number;            // as when libtorch came without the Python package
+  bool is_in_python;
 };
 
 // Null unless it is in the process already.

@@ -82,6 +82,21 @@ at::Tensor sample_for_attention(const Call& call, const Slot& slot, at::Tensor t
   return is_mask ? first_of(tensor, -1, kKeys) : tensor;
 }
 
+// A bilinear layer and a PReLU treat each row alone, and their weights go by its features. Those
+// lie last for the former, and second for the latter.
+std::optional<int64_t> features_of_rowwise_layer(const Plan& plan) {
+  if (plan.name == "aten::bilinear") return -1;
+  return plan.name == "aten::prelu" ? std::optional(1) : std::nullopt;
+}
+
+at::Tensor sample_of_rows(const Call& call, at::Tensor tensor, int64_t features) {
+  const int64_t kept = features < 0 ? features + tensor.dim() : features;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (dim != kept) tensor = spaced(tensor, dim, ProductSampler::positions_for(call));
+  }
+  return tensor;
+}
+
 bool is_added(const Call& call, const Slot& slot) {
   return slot.role == Role::bias || (slot.index == 0 && call.plan().has_addend);
 }
@@ -93,6 +108,8 @@ Stack sampled_arguments(const Call& call) {
   const auto sample = [&](const Slot& slot, const at::Tensor& tensor) {
     if (of_product) return (*of_product)(tensor, is_added(call, slot));
     if (form == Form::attention) return sample_for_attention(call, slot, tensor);
+    if (const std::optional<int64_t> features = features_of_rowwise_layer(call.plan()))
+      return slot.role == Role::data ? sample_of_rows(call, tensor, *features) : tensor;
     return slot.index == 0 ? sample_of_images(call, tensor) : tensor;
   };
   Stack stack = precision::with_tensors(
@@ -225,7 +242,7 @@ bool can_be_sampled(const Call& call) {
   // A job that allows only fused kernels may have none for fp32.
   if (plan.policy.form == Form::attention) return at::globalContext().userEnabledMathSDP();
   // The offsets of a grouped product would not fit a sample.
-  return plan.policy.form == Form::convolution ||
+  return plan.policy.form == Form::convolution || features_of_rowwise_layer(plan) ||
          (is_product(plan) && call.find("offs") == nullptr);
 }
 

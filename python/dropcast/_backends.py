@@ -63,7 +63,7 @@ def served_versions() -> list[str]:
 
 def file_for(torch: Torch) -> Path | None:
     version = glob.escape(torch.version.partition("+")[0])
-    commits = [torch.commit, "unknown"] if torch.commit else ["*"]
+    commits = filter(None, [torch.commit, "unknown"])
     return next((each for commit in commits for each in _files(f"{version}-{commit}")), None)
 
 

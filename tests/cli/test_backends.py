@@ -21,7 +21,8 @@ CHOICES = {
     "release": ("2.11.0+cu130", COMMIT, OWN[0]),
     "its CPU wheel": ("2.11.0+cpu", COMMIT, OWN[0]),
     "next release": ("2.12.0", OTHER, OWN[1]),
-    "no commit": ("2.12.0", "Unknown", OWN[1]),
+    "conda": ("2.12.0", "Unknown", None),
+    "conda, built for it": ("2.12.10", "Unknown", OWN[2]),
     "built with no commit": ("2.12.10", COMMIT, OWN[2]),
     "patch release": ("2.12.1", OTHER, None),
     "vendor": ("2.12.0+vendor", COMMIT, None),
@@ -113,6 +114,15 @@ def test_the_shim_and_the_package_agree(tmp_path, installation, seed):
 def test_a_libtorch_with_no_package_goes_by_its_number(tmp_path, installation, version, want):
     program = make_torch(tmp_path, version, libraries=["torch_cpu"])
     assert choice_of_shim(program, installation) == want
+
+
+def test_a_python_whose_libtorch_lies_outside_its_package_needs_a_backend_of_its_own(
+    tmp_path, installation
+):
+    program = make_torch(tmp_path, "2.12.0")
+    assert choice_of_shim(program, installation) is None
+    (installation / f"{PREFIX}2.12.0-unknown.so").touch()
+    assert choice_of_shim(program, installation) == "2.12.0-unknown"
 
 
 def test_rocm_is_named(tmp_path, installation):

@@ -101,6 +101,27 @@ def test_a_large_product_whose_operands_need_digits_takes_two_terms(device):
     assert "two-term operands" in [move["to"] for move in dropcast.report()["moved_by_guard"]]
 
 
+@pytest.mark.parametrize("rows", [(), (40,), (3, 500)])
+@pytest.mark.parametrize("offset", [0, OFFSET])
+def test_a_bilinear_layer_moves_only_if_it_must(device, rows, offset):
+    layer, (x, y) = nn.Bilinear(24, 24, 32).to(device), torch.randn(2, *rows, 24, device=device)
+    nn.init.constant_(layer.bias, offset)
+    want = layer(x, y)
+    with enabled(device):
+        got = layer(x, y)
+    assert spread_error(got, want) < 0.01 and is_rounded(got) == (offset == 0)
+
+
+@pytest.mark.parametrize("shape", [(40, 20), (700, 20), (2, 20, 40, 40)])
+@pytest.mark.parametrize("offset", [0, OFFSET])
+def test_a_prelu_moves_only_if_it_must(device, shape, offset):
+    layer, x = nn.PReLU(20).to(device), torch.randn(shape, device=device) + offset
+    want = layer(x)
+    with enabled(device):
+        got = layer(x)
+    assert spread_error(got, want) < 0.01 and is_rounded(got) == (offset == 0)
+
+
 def test_a_convolution_moves_too(device):
     layer, x = far_from_zero(nn.Conv2d(16, 16, 3)).to(device), torch.randn(2, 16, 8, 8).to(device)
     want = layer(x)

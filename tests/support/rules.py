@@ -4,9 +4,9 @@ import contextlib
 
 import dropcast
 
-_LAYERS = """linear bilinear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d
-    convolution lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell rnn_relu_cell addmm
-    scaled_dot_product_attention"""
+_LAYERS = """linear bilinear prelu addmm conv1d conv2d conv3d conv_transpose1d conv_transpose2d
+    conv_transpose3d convolution lstm gru rnn_tanh rnn_relu lstm_cell gru_cell rnn_tanh_cell
+    rnn_relu_cell scaled_dot_product_attention"""
 EVERY_LAYER_LOWERED = ",".join(f"{name}=lower" for name in _LAYERS.split())
 
 _in_force = []

@@ -12,11 +12,13 @@ from dropcast.tune.speed import Speed, Timing
 from dropcast.tune.trial import Trial
 
 _LABEL = "with dropcast"
+# A report that the environment asks for would slow every step, and count the lines of all.
+_SETTINGS = {"DROPCAST_REPORT": "off"}
 
 
 def _compare_speeds(experiment: Experiment) -> tuple[Trial, str]:
     """For a job that trains, but shows no loss that could be judged."""
-    plain, cast = experiment.judge.plain, experiment.runner.run(_LABEL, {})
+    plain, cast = experiment.judge.plain, experiment.runner.run(_LABEL, _SETTINGS)
     speed = Speed(Timing.of([plain]), Timing.of([cast]))
     verdict = (
         f"Verdict: with dropcast the job {speed}. Nothing is known of what it learns, since "
@@ -29,7 +31,7 @@ def _compare(experiment: Experiment) -> tuple[Trial, str]:
     """The first run with dropcast, and all that there is to say."""
     judge = experiment.judge
     if not judge.problem:
-        finding = experiment.measure(_LABEL, {})
+        finding = experiment.measure(_LABEL, _SETTINGS)
         return finding.trials[0], comparison.describe(finding, experiment)
     if judge.metric or judge.plain.kind == CALL or len(judge.plain.steps) < 2:
         raise ValueError(f"{judge.plain.label}, {judge.problem}")

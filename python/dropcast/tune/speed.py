@@ -20,8 +20,8 @@ class Timing(NamedTuple):
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "Timing":
         """Of the later half's steps, since the first ones pay for warming up; or of whole runs."""
-        later = (step for each in trials for step in each.steps[len(each.steps) // 2 :])
-        seconds = [step["seconds"] for step in later if step["seconds"]]
+        timed = ([step["seconds"] for step in each.steps if step["seconds"]] for each in trials)
+        seconds = [step for each in timed for step in each[len(each) // 2 :]]
         seconds = seconds or [each.seconds for each in trials]
         is_alone = len(seconds) == 1
         low, median, high = (
