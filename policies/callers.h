@@ -38,6 +38,11 @@ constexpr bool is_harmless_taker(Caller caller) {
                                    "safetensors", "torch", "transformers", "triton"});
 }
 
+// This raises for mixed dtypes before any operator runs, unless it is told that autocast is on.
+constexpr bool refuses_mixed_dtypes(Caller caller) {
+  return caller.module == "torch.nn.modules.rnn" && caller.function == "check_input";
+}
+
 // These enter torch.autocast to repeat the settings of an earlier time, and ask for nothing.
 constexpr bool recomputes(std::string_view module) {
   return is_within(module, {"fairscale.nn.checkpoint", "torch.utils.checkpoint",

@@ -10,6 +10,7 @@
 #include "dispatcher/torch/autograd_state.h"
 #include "dispatcher/torch/float_limits.h"
 #include "dispatcher/torch/patches.h"
+#include "dispatcher/torch/python_frames.h"
 #include "dispatcher/torch/raw_tensor.h"
 #include "dispatcher/torch/thread_keys.h"
 #include "policies/scalars.h"
@@ -27,8 +28,8 @@ namespace {
 // The scope would read, and later restore, the defaults of a thread that is off.
 bool is_autocast_enabled(c10::DeviceType device) {
   sync_thread();
-  return (device == c10::kIPU && is_fenced()) ||
-         at::autocast::is_autocast_enabled(device);  // see Note [Fences]
+  return at::autocast::is_autocast_enabled(device) ||
+         (thread_mode().serves(device) && refuses_mixed_dtypes(internals::python_caller()));
 }
 
 void set_autocast_enabled(c10::DeviceType device, bool enabled) {
@@ -38,6 +39,7 @@ void set_autocast_enabled(c10::DeviceType device, bool enabled) {
 
 c10::ScalarType get_autocast_dtype(c10::DeviceType device) {
   sync_thread();
+  if (device == c10::kPrivateUse1 && is_fenced()) return c10::kFloat;  // see Note [Fences]
   return at::autocast::get_autocast_dtype(device);
 }
 

@@ -10,7 +10,7 @@
 // A checkpoint must recompute as it first ran, and restores only PyTorch's own autocast settings.
 // So a fence shows in one of them that means nothing in a disabled scope: Python is told that the
 // cache is off. A job may switch that cache off itself, so torch.compile's guard is also told that
-// autocast is on for a device that dropcast never serves.
+// autocast's dtype is fp32 for the device whose key dropcast has taken.
 //
 // Checkpoints and DataParallel enter disabled scopes too, but only to repeat what they found. Those
 // are no fences, and policies/callers.h tells them by their modules.

@@ -16,6 +16,7 @@ from precision import PRELUDE, precision_of, run_a_layer
 from support import (
     BF16,
     FP32,
+    HAS_TORCHSCRIPT,
     ON_CPU,
     enabled,
     error,
@@ -212,7 +213,8 @@ def test_a_ruled_model_can_be_scripted_traced_and_exported(casting):
     model, x = network().to(casting), torch.randn(4, 16, device=casting)
     exported = torch.export.export(model, (x,))
     assert "autocast" not in exported.graph_module.code
-    for other in (exported.module(), torch.fx.symbolic_trace(model), torch.jit.script(model)):
+    scripted = [torch.jit.script(model)] if HAS_TORCHSCRIPT else []
+    for other in (exported.module(), torch.fx.symbolic_trace(model), *scripted):
         assert error(nn.Sequential(other).to(casting)(x), model(x)) < 0.03
 
 

@@ -211,6 +211,7 @@ def test_doctor_lists_the_patches_on_request():
     assert len(states) > 30
     assert "missing" not in states.values()
     newer = {"cublasSetSmCountTarget", "toDLPack, read-only", "Tensor.const_data_ptr"}
+    older = {"cublasSgemm", "cublasSgemm, batched", "is_cow_data_ptr"}
     at_first_use = {
         "CUDA allocator",
         "userEnabledCuDNNSDP",
@@ -219,7 +220,9 @@ def test_doctor_lists_the_patches_on_request():
     }
     of_driver = {name for name in states if name.startswith(("cuCtx", "cuGetProc"))}
     if torch.version.cuda:
-        assert unused <= at_first_use | newer | of_driver
+        assert unused <= at_first_use | of_driver | (
+            newer if torch.__version__ < "2.12" else newer | older
+        )
 
 
 def test_the_launcher_passes_on_arguments_and_the_exit_code():

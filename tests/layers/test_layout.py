@@ -21,6 +21,7 @@ from support import (
     enabled,
     error,
     gradients,
+    needs_torchscript,
     output_of,
 )
 from torch import nn
@@ -301,7 +302,7 @@ def test_a_gradient_that_took_its_layout_from_a_saved_result_can_be_viewed(step,
     assert seen[0].view(16, -1).shape == seen[0].square().view(16, -1).shape
 
 
-@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="this torch has no TorchScript")
+@needs_torchscript
 @torch.no_grad()
 def test_the_results_of_torchscript_can_be_viewed(casting):
     @torch.jit.script

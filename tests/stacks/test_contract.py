@@ -24,7 +24,7 @@ from cases import (
 from cases.common import PEAK
 from forked import run_forked
 from fusion import fusing
-from support import error, output_of
+from support import HAS_TORCHSCRIPT, error, output_of
 
 MODULES = (
     dtype_reads,
@@ -85,6 +85,8 @@ def test_a_program_gives_what_it_gives_in_plain_pytorch(case, device, level):
         pytest.skip("needs a CUDA GPU")
     if hasattr(case, "package"):
         pytest.importorskip(case.package)
+    if "torch.jit.script" in inspect.getsource(case) and not HAS_TORCHSCRIPT:
+        pytest.skip("this torch has no TorchScript")
     plain, cast = plain_outcome(case, device), cast_outcome(case, device, level)
     assert cast.was_casting and not plain.was_casting
     assert plain.tensors and cast.tensors.keys() == plain.tensors.keys()

@@ -15,6 +15,7 @@ from support import (
     error,
     is_rounded,
     lowered,
+    needs_torchscript,
     output_of,
     run,
     stored_short,
@@ -66,11 +67,6 @@ def test_a_hook_on_a_layers_result_may_return_fp32(device, outputs):
         output.register_hook(lambda gradient: gradient * kept)
         output.sum().backward()
     assert torch.equal(layer.bias.grad, 2 * kept)
-
-
-needs_torchscript = pytest.mark.skipif(
-    not hasattr(torch.jit, "script"), reason="this torch has no TorchScript"
-)
 
 
 class Net(nn.Module):

@@ -18,6 +18,8 @@ TINY = 2.0**-20  # as a factor of a loss, it leaves gradients that fp16 cannot h
 ON_CPU = {"DROPCAST": "bf16", "DROPCAST_DEVICES": "cpu"}
 ON_GPU = {"DROPCAST": "bf16"}
 LAUNCHER = [sys.executable, "-m", "dropcast"]
+HAS_TORCHSCRIPT = hasattr(torch.jit, "script")
+needs_torchscript = pytest.mark.skipif(not HAS_TORCHSCRIPT, reason="this torch has no TorchScript")
 both_outputs = pytest.mark.parametrize("outputs", ["lowered", "fp32"])
 
 

@@ -28,6 +28,7 @@ LIBRARIES = {
     "libcublas.so.13": (WHEELS / "cu13/lib/libcublas.so.13", ["libraries.cpp"]),
     "libcublasLt.so.13": (WHEELS / "cu13/lib/libcublasLt.so.13", ["libraries.cpp"]),
     "libnccl.so.2": (WHEELS / "nccl/lib/libnccl.so.2", ["libraries.cpp"]),
+    "libcupti.so.13": (WHEELS / "cu13/lib/libcupti.so.13", []),
     # These come with the driver, so their symbols are those that torch looks up or a header names.
     "libnvidia-ml.so.1": (TORCH / "lib/libc10_cuda.so", ["libraries.cpp"]),
     "libcuda.so.1": (HEADERS[0] / "cuda.h", ["driver.cpp", "graphs.cpp"]),

@@ -34,6 +34,8 @@ def side_stream():
     model.down(hidden).add_(batch(1)).cpu()
 
 
+# In newer releases of torch, this check itself starts the current GPU.
+torch.optim.Optimizer._accelerator_graph_capture_health_check = lambda _: None
 for dtype, outputs in [("bf16", "lowered"), ("bf16", "fp32"), ("fp16", "fp32")]:
     dropcast.enable(dtype, outputs=outputs)
     for job in (plain_training, own_autocast, convolutions, side_stream, dropcast.report):
