@@ -199,7 +199,9 @@ def test_doctor_is_short_and_ends_with_a_verdict():
     assert facts["torch"] == torch.__version__
     assert torch.__version__.partition("+")[0] in facts["backends for"]
     assert " in bf16" in facts["test layer"] or " in fp16" in facts["test layer"]
-    assert facts["NVRTC"].partition(".")[0] == (torch.version.cuda or "none").partition(".")[0]
+    if torch.version.cuda:
+        assert facts["CUDA"].startswith(torch.version.cuda)
+        assert facts["NVRTC"].partition(".")[0] == torch.version.cuda.partition(".")[0]
     assert len(lines) < 13 + torch.cuda.device_count() and "problem" not in facts
     assert lines[-1].startswith("verdict") and "dropcast works" in facts["verdict"]
 
