@@ -285,7 +285,7 @@ def test_a_large_bias_is_not_rounded_with_the_scores(name, device, dtype):
     assert_agrees(program, device, dtype)
 
 
-@pytest.mark.skipif(torch.__version__ >= "2.16", reason="PyTorch refuses this call")
+@pytest.mark.skipif(torch.__version__ >= "2.14", reason="PyTorch refuses this call")
 def test_a_bias_beside_the_causal_flag_is_not_rounded():
     def program():
         q, k, v = nn.Linear(32, 48)(2 * torch.randn(1, 1, 1024, 32)).chunk(3, -1)
